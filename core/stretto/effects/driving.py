@@ -1,0 +1,107 @@
+"""A driven run: its ready tasks are dispatched to the agents that play their roles."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from stretto_hookspecs import StrettoError
+
+from ..packs.checks import parameter_faults
+from ..runs import dispatches
+from ..runs.scope import RunScope
+from ..state.records import Dispatch
+from ..state.run import Run
+from ..text import listing, show, suggest
+from .jobs import Binding
+
+if TYPE_CHECKING:
+    from ..runtime import Runtime
+
+ANY_ROLE = "*"
+
+
+class Drive:
+    def __init__(self, runtime: Runtime, project: str, run: Run, agents: Mapping[str, Mapping[str, Any]], jobs: int):
+        for role in agents:
+            if role != ANY_ROLE and role not in run.definition.roles:
+                raise StrettoError(
+                    "unknown_role", f"There is no role {show(role)}. {suggest(role, run.definition.roles)}"
+                )
+        self._runtime = runtime
+        self.project = project
+        self.context = run.id
+        self.jobs = max(1, jobs)
+        self._bindings = {role: _bind(run, role, agents) for role in run.definition.roles}
+        #: Dispatch id → why its agent could not be launched. It stays open, and costs no retry.
+        self.parked: dict[str, str] = {}
+        self._problems: dict[str, None] = {}
+        #: The project's head when nothing was left to do, or None while there is.
+        self.idle_at: int | None = None
+        self.error: StrettoError | None = None
+
+    @property
+    def problems(self) -> Sequence[str]:
+        return list(self._problems)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while self.idle_at != self._runtime.ledger.head(self.project):
+            if self.error:
+                raise self.error
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.01)
+        return True
+
+    def launchable(self, scope: RunScope) -> Iterator[tuple[Dispatch, Binding]]:
+        """Open dispatches first, whoever opened them; then a new one each time that the caller asks for more."""
+        run = scope.run
+        problems: dict[str, None] = {}
+        try:
+            for dispatch in list(run.running.values()):
+                binding = self.parked.get(dispatch.id) or self._bindings[dispatch.role]
+                if isinstance(binding, str):
+                    problems[binding] = None
+                elif dispatch.node.request is None and not run.is_held:
+                    yield dispatch, binding
+            for role, ready in list(run.ready.items()):
+                binding = self._bindings[role]
+                while ready and not run.is_held and not run.is_role_busy(role):
+                    if isinstance(binding, str):
+                        problems[binding] = None
+                        break
+                    try:
+                        yield dispatches.open_dispatch(scope, next(iter(ready.values()))), binding
+                    except StrettoError as error:
+                        if error.code.startswith("store_"):
+                            raise
+                        problems[error.message] = None
+                        break
+        finally:
+            self._problems = problems
+
+
+def _bind(run: Run, role: str, agents: Mapping[str, Mapping[str, Any]]) -> Binding | str:
+    """The role's agent, or why it has none. The most particular setting wins."""
+    own = run.definition.roles[role]
+    layers: list[Mapping[str, Any]] = [
+        agents.get(role, {}),
+        run.settings["roles"].get(role, {}),
+        agents.get(ANY_ROLE, {}),
+        {"agent": own.agent, "with": own.params, "model": own.model},
+    ]
+    name = next((layer["agent"] for layer in layers if layer.get("agent")), None)
+    adapters = run.pack.providers.adapters
+    if name not in adapters:
+        cause = f"is set to the agent {show(name)}, which no plugin provides" if name else "has no agent"
+        return (
+            f'The role "{role}" {cause} (installed: {listing(adapters)}). Give it one, or do its tasks in an assistant.'
+        )
+    params: Mapping[str, Any] = next(
+        (layer["with"] for layer in layers if layer.get("with") and layer.get("agent") in (name, None)), {}
+    )
+    if faults := list(parameter_faults(adapters[name], params)):
+        return f'The agent "{name}" of the role "{role}" is not set up: {" ".join(faults)}'
+    return Binding(adapters[name], dict(params), next((layer["model"] for layer in layers if layer.get("model")), None))

@@ -1,0 +1,287 @@
+"""One piece of leased work on its own thread: an action, a check, a survey of the source, or an agent."""
+
+from __future__ import annotations
+
+import json
+import logging
+import threading
+import time
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from stretto_hookspecs import (
+    ActionRequest,
+    ActionResult,
+    Adapter,
+    AgentRequest,
+    AgentResult,
+    Caller,
+    ConditionRequest,
+    ConditionResult,
+    StrettoError,
+)
+
+from ..packs.references import MissingValue
+from ..plugins import describe
+from ..runs import artifacts, copies, prompts, referee
+from ..runs.reading import InvalidEdit, Reader
+from ..runs.scope import RunScope
+from ..state.records import Dispatch, Effect
+from ..state.run import Run
+from ..storage.ledger import Transaction
+from ..text import canonical, clip
+from . import leases
+from .work import LentWork
+
+if TYPE_CHECKING:
+    from ..runtime import Runtime
+
+logger = logging.getLogger("stretto")
+R = TypeVar("R", ActionResult, ConditionResult, AgentResult)
+_TAIL_CHARACTERS = 2000
+_MESSAGE_CHARACTERS = 4000
+
+
+class Job(ABC):
+    def __init__(self, runtime: Runtime, tx: Transaction, run: Run, id: str, caller: Caller) -> None:
+        self.runtime = runtime
+        self.id = id
+        self.project = tx.name
+        self.context = run.id
+        self.token = uuid.uuid4().hex
+        self.work = LentWork(runtime, tx.name, run.folder, caller)
+        self.work.on_process = self._track
+        self.processes: list[tuple[int, float]] = []
+        self.cancelled_at: float | None = None
+        self.started_at = time.monotonic()
+        self.thread: threading.Thread | None = None
+
+    @abstractmethod
+    def perform(self) -> None:
+        """Do the work, outside any transaction."""
+
+    @abstractmethod
+    def record(self, scope: RunScope) -> None:
+        """Put the result into the run, in the transaction that gives the lease up."""
+
+    @abstractmethod
+    def supervise(self, scope: RunScope) -> None:
+        """Cancel the job if the run no longer wants it."""
+
+    def cancel(self) -> None:
+        self.cancelled_at = self.cancelled_at or time.monotonic()
+        self.work.stop.set()
+
+    def start(self, on_end: Callable[[Job], None]) -> None:
+        self.thread = threading.Thread(target=self._live, args=(on_end,), name=f"stretto-{self.id}", daemon=True)
+        self.thread.start()
+
+    def _live(self, on_end: Callable[[Job], None]) -> None:
+        try:
+            self.perform()
+            with self.runtime.ledger.transaction(self.project) as tx:
+                if leases.is_held_by(tx, self.id, self.token):
+                    leases.release(tx, self.id)
+                    if self.cancelled_at is None:
+                        scope = RunScope(tx, tx.project.runs[self.context])
+                        self.record(scope)
+                        referee.settle(scope)
+        except Exception as error:
+            # The lease lapses, and the work is done again.
+            logger.warning("The result of %s was not recorded: %s", self.id, describe(error))
+            logger.debug("Its traceback", exc_info=True)
+        finally:
+            on_end(self)
+
+    def _track(self, identity: tuple[int, float]) -> None:
+        with self.runtime.ledger.transaction(self.project) as tx:
+            self.processes.append(identity)
+            if leases.is_held_by(tx, self.id, self.token):
+                leases.hold(tx, self.id, self.token, self.processes)
+            else:
+                self.cancel()
+
+    def _save_log(self, scope: RunScope, log: str) -> dict[str, Any]:
+        if not log:
+            return {"log": None, "tail": "", "logFile": None}
+        path = scope.tx.folder / self.context / "logs" / f"{self.id.rpartition('/')[2]}.log"
+        copies.write_later(scope.tx, scope.run, path, log)
+        return {"log": scope.tx.put_blob(log), "tail": log.rstrip()[-_TAIL_CHARACTERS:], "logFile": str(path)}
+
+
+def _ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
+    """A plugin's answer, or `on_crash` with the reason if it gave no usable one."""
+    try:
+        result = ask()
+        if not isinstance(result, type(on_crash)):
+            raise TypeError(f"it must return {type(on_crash).__name__}, not {type(result).__name__}")
+        canonical([getattr(result, "output", None), dict(getattr(result, "evidence", {}))])
+        return replace(result, message=clip(str(result.message), _MESSAGE_CHARACTERS), log=str(result.log))
+    except (Exception, SystemExit) as error:
+        logger.debug("%s failed", name, exc_info=True)
+        return replace(on_crash, message=f'"{name}" failed: {describe(error)}')
+
+
+class EffectJob(Job):
+    def __init__(self, runtime: Runtime, tx: Transaction, run: Run, effect: Effect) -> None:
+        super().__init__(runtime, tx, run, effect.id, Caller())
+        self._kind, self._name, self._providers = effect.kind, effect.provider, run.pack.providers
+        node, params = effect.node, deepcopy(effect.params)
+        self._timeout = node.spec.timeout if effect.kind == "action" and node.spec.type == "task" else None
+        self._tree: str | None = None
+        self._result: ActionResult | ConditionResult = ConditionResult(status="met")
+        if effect.kind == "action":
+            output_format = next((run.spec_of(key).format for key in run.outputs_of(node)), None)
+            self._action = ActionRequest(**self.work.action_fields(run, node, params), output_format=output_format)
+        elif effect.kind == "check":
+            baseline = json.loads(tx.blob(run.baselines[self._name])) if self._name in run.baselines else None
+            fields = self.work.request_fields(run.id, effect.subject or node.id, params, run.settings)
+            self._check = ConditionRequest(**fields, baseline=baseline)
+
+    def perform(self) -> None:
+        name, providers = self._name, self._providers
+        if self._kind != "survey" and name not in (
+            providers.actions if self._kind == "action" else providers.conditions
+        ):
+            message = f'No plugin provides "{name}" here. Install or mend it.{providers.set_aside_note}'
+            self._result = ConditionResult(status="blocked", message=message)
+        elif self._kind == "action":
+            crashed = ActionResult(status="failed")
+            self._result = _ask_provider(name, lambda: providers.actions[name].run(self._action), crashed)
+        else:
+            if self._kind == "check":
+                stuck = ConditionResult(status="blocked")
+                self._result = _ask_provider(name, lambda: providers.conditions[name].check(self._check), stuck)
+            if not self.work.cancelled():
+                self._tree = self.work.source_files().digest()
+
+    def supervise(self, scope: RunScope) -> None:
+        if self.id not in scope.run.effects:
+            self.cancel()
+        elif self._timeout and time.monotonic() - self.started_at > self._timeout:
+            self.cancel()
+            self._finish(scope, ActionResult(status="failed", message=f"It timed out after {self._timeout:g} seconds."))
+
+    def record(self, scope: RunScope) -> None:
+        if self.id in scope.run.effects:
+            self._finish(scope, self._result)
+
+    def _finish(self, scope: RunScope, result: ActionResult | ConditionResult) -> None:
+        node = scope.run.effects[self.id].node
+        if isinstance(result, ActionResult) and result.status == "completed":
+            result = _save_output(scope, scope.run.outputs_of(node), result)
+        facts = {"status": result.status, "message": result.message, "evidence": dict(result.evidence)}
+        log = self._save_log(scope, result.log or (result.message if result.status == "ask" else ""))
+        scope.note("effect.finished", {"node": node.id, "effect": self.id, "tree": self._tree, **facts, **log})
+        scope.tree = self._tree if node.phase == "closing" else None
+        if self._kind == "action" and result.status == "completed":
+            scope.machine.complete(node)
+        elif self._kind == "action" and result.status != "blocked":
+            tail = f"\nIts log ({log['logFile']}) ends:\n{log['tail']}" if log["tail"] else ""
+            scope.machine.fail(node, (result.message or f'The action "{self._name}" failed.') + tail)
+
+
+def _save_output(scope: RunScope, keys: list[str], result: ActionResult) -> ActionResult:
+    for key in (key for key in keys if not scope.run.spec_of(key).unmanaged):
+        if result.output is None:
+            return replace(result, status="failed", message=f'The action gave no output for "{key}".')
+        output = result.output
+        try:
+            text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False, indent=2)
+            artifacts.write(scope, key, text)
+        except StrettoError as error:
+            if error.code.startswith("store_"):
+                raise
+            return replace(result, status="failed", message=error.message)
+    return result
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The agent that plays a role in a driven run."""
+
+    adapter: Adapter
+    params: dict[str, Any]
+    model: str | None
+
+
+class AgentJob(Job):
+    # An agent that has reported for itself gets this long to exit.
+    _WIND_DOWN_SECONDS = 10
+
+    def __init__(self, runtime: Runtime, tx: Transaction, run: Run, dispatch: Dispatch, binding: Binding) -> None:
+        super().__init__(runtime, tx, run, dispatch.id, Caller.worker(tx.name, dispatch.id))
+        self._binding = binding
+        self._role, self._node_id = dispatch.role, dispatch.node.id
+        self._questions = len(dispatch.questions)
+        self._reported_at: float | None = None
+        self.result = AgentResult(status="blocked")
+
+    def perform(self) -> None:
+        adapter = self._binding.adapter
+        try:
+            request = self._request()
+            self._report("running")
+        except (StrettoError, InvalidEdit, MissingValue) as error:
+            self.result = AgentResult(
+                status="failed" if isinstance(error, MissingValue) else "blocked", message=str(error)
+            )
+        else:
+            self.result = _ask_provider(adapter.name, lambda: adapter.launch(request), AgentResult(status="failed"))
+        if self.result.status != "blocked" and not self.work.cancelled() and self._is_ours_to_report():
+            self._report_result()
+
+    def _is_ours_to_report(self) -> bool:
+        """An agent that asked a question is launched again, with the answer."""
+        with self.runtime.ledger.transaction(self.project) as tx:
+            dispatch = tx.project.dispatches[self.id]
+            has_asked = len(dispatch.questions) > self._questions
+            return dispatch.is_open and not has_asked and leases.is_held_by(tx, self.id, self.token)
+
+    def _report_result(self) -> None:
+        result = self.result
+        try:
+            tail = f"\n{result.log.rstrip()[-_TAIL_CHARACTERS:]}" if result.status == "failed" else ""
+            self._report(result.status, (result.message + tail).strip())
+        except StrettoError as error:
+            if error.code == "outputs_missing":
+                self._report("failed", f"The agent ended without writing {', '.join(error.details['missing'])}.")
+            elif error.code != "dispatch_ended":
+                self.result = replace(result, status="blocked", message=error.message)
+
+    def _request(self) -> AgentRequest:
+        dispatched = self.work.call("role_dispatch", {"role": self._role, "node_id": self._node_id})
+        with self.runtime.ledger.transaction(self.project) as tx:
+            run, dispatch = tx.project.runs[self.context], tx.project.dispatches[self.id]
+            params = Reader(RunScope(tx, run, only_reads=True), dispatch.node).fill(self._binding.params)
+            return AgentRequest(
+                **self.work.request_fields(run.id, self._node_id, deepcopy(params), run.settings),
+                dispatch_id=self.id,
+                role=self._role,
+                prompt=dispatched["prompt"],
+                data_dir=self.runtime.data_dir,
+                task=deepcopy(prompts.as_data(tx, run, dispatch)),
+                model=self._binding.model,
+                session=dispatch.session.agent_session_id if dispatch.session else None,
+            )
+
+    def _report(self, status: str, note: str = "") -> None:
+        arguments = {"dispatch_id": self.id, "status": status, "note": note or None}
+        session = {"agent_session_id": self.result.session, "agent_type": self._binding.adapter.name}
+        self.work.call("dispatch_report", {**arguments, **session})
+
+    def supervise(self, scope: RunScope) -> None:
+        dispatch = scope.tx.project.dispatches[self.id]
+        if not dispatch.is_open:
+            self._reported_at = self._reported_at or time.monotonic()
+            if dispatch.withdrawn or time.monotonic() - self._reported_at > self._WIND_DOWN_SECONDS:
+                self.cancel()
+
+    def record(self, scope: RunScope) -> None:
+        log = self._save_log(scope, self.result.log)
+        facts = {"agent": self._binding.adapter.name, "model": self._binding.model, "status": self.result.status}
+        scope.note("agent.ended", {"dispatch": self.id, "message": self.result.message, **facts, **log})

@@ -1,0 +1,46 @@
+"""A task's `beforeDispatch` and `afterComplete` actions. They add text to a reply, and cannot veto."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from typing import TYPE_CHECKING
+
+from stretto_hookspecs import ActionRequest, Caller
+
+from ..plugins import describe
+from ..state.nodes import Node
+from ..state.run import Run
+from .work import LentWork
+
+if TYPE_CHECKING:
+    from ..runtime import Runtime
+
+logger = logging.getLogger("stretto")
+_SECONDS = 20
+
+
+class HookActions:
+    """Made inside the transaction, so that the actions see the task as it was then, and run after it."""
+
+    def __init__(self, runtime: Runtime, project: str, run: Run, node: Node, names: list[str]) -> None:
+        self._work = LentWork(runtime, project, run.folder, Caller())
+        self._request = ActionRequest(**self._work.action_fields(run, node, {}))
+        self._actions = run.pack.providers.actions
+        self._names = names
+
+    def run(self) -> list[str]:
+        texts: list[str] = []
+        thread = threading.Thread(target=self._run_each, args=(texts,), name="stretto-hook", daemon=True)
+        thread.start()
+        thread.join(_SECONDS)
+        self._work.stop.set()
+        return [*texts, f"(A node hook was given up after {_SECONDS} seconds.)"] if thread.is_alive() else texts
+
+    def _run_each(self, texts: list[str]) -> None:
+        for name in self._names:
+            try:
+                texts.extend(map(str, self._actions[name].run(self._request).inject))
+            except (Exception, SystemExit) as error:
+                logger.debug("The node hook %s failed", name, exc_info=True)
+                texts.append(f'(The node hook "{name}" failed: {describe(error)})')

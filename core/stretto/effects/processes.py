@@ -1,0 +1,114 @@
+"""Runs a program so that it, and all that it starts, can be ended: by this process or by its successor."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from stretto_hookspecs import ProcessResult
+
+from .. import limits
+
+#: A process id and its start time, which tells it from a later process with the same id.
+ProcessId = tuple[int, float]
+
+_LOG_BYTES = 2**20
+_GRACE_SECONDS = 1.0
+_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)($|_)", re.IGNORECASE)
+_SHORTEST_SECRET = 8
+
+
+def run_process(
+    argv: Sequence[str],
+    cwd: Path | str,
+    env: Mapping[str, str],
+    stdin: str,
+    timeout: float | None,
+    split_output: bool,
+    on_start: Callable[[ProcessId], None],
+    is_cancelled: Callable[[], bool],
+) -> ProcessResult:
+    # The mark makes the CLI refuse a person's verbs to anything that the engine has started.
+    environment = {**os.environ, **env, "STRETTO_AGENT": "1"}
+    started = time.monotonic()
+    # Files, not pipes: a child that keeps a pipe open, or fills one, cannot hold the engine up.
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        source.write(stdin.encode(errors="replace"))
+        source.seek(0)
+        process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=environment,
+            stdin=source,
+            stdout=out,
+            stderr=err if split_output else out,
+            start_new_session=True,
+        )
+        identity, exit_code = (process.pid, psutil.Process(process.pid).create_time()), None
+        try:
+            on_start(identity)
+            while exit_code is None and not is_cancelled() and time.monotonic() - started < (timeout or float("inf")):
+                with suppress(subprocess.TimeoutExpired):
+                    exit_code = process.wait(0.05)
+        finally:
+            end_processes(identity)
+            process.wait()
+        stdout = _read_end(out, limits.ARTIFACT_BYTES + 1 if split_output else _LOG_BYTES)
+        return ProcessResult(
+            exit_code=exit_code,
+            stdout=_redact(stdout, environment),
+            stderr=_redact(_read_end(err, _LOG_BYTES), environment),
+            seconds=time.monotonic() - started,
+        )
+
+
+def end_processes(identity: ProcessId) -> None:
+    """End a process that the engine started, its descendants, and what is left of its process group."""
+    pid, created = identity
+    family: list[psutil.Process] = []
+    with suppress(psutil.Error):
+        leader = psutil.Process(pid)
+        if abs(leader.create_time() - created) > 2:
+            return
+        family = [leader, *leader.children(recursive=True)]
+    if created < psutil.boot_time() - 2:
+        return
+    for member in family:
+        with suppress(psutil.Error):
+            member.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while any(map(_is_running, family)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for member in family:
+        with suppress(psutil.Error):
+            member.kill()
+    if hasattr(os, "killpg"):
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
+
+
+def _is_running(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _read_end(file: IO[bytes], limit: int) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - limit))
+    return file.read(limit).decode(errors="replace")
+
+
+def _redact(text: str, environment: Mapping[str, str]) -> str:
+    for name, value in environment.items():
+        if len(value) >= _SHORTEST_SECRET and _SECRET_NAME.search(name):
+            text = text.replace(value, f"[{name} redacted]")
+    return text

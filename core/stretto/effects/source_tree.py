@@ -1,0 +1,97 @@
+"""The source tree: the content of a project's tracked and unignored files, whatever has been committed."""
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from ..file_hashes import FileHashes
+
+
+class SourceFiles(Mapping[str, str]):
+    """Relative POSIX path → content hash. A file is read only when its hash is asked for."""
+
+    def __init__(self, folder: Path, data_dir: Path, hashes: FileHashes) -> None:
+        self._folder = folder
+        self._hashes = hashes
+        is_inside = data_dir != folder and data_dir.is_relative_to(folder)
+        own = (f"{data_dir.relative_to(folder).as_posix()}/",) if is_inside else ()
+        self._paths = dict.fromkeys(sorted(path for path in _list_files(folder) if not path.startswith(own)))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def __getitem__(self, relative: str) -> str:
+        if relative not in self._paths:
+            raise KeyError(relative)
+        path = f"{self._folder}/{relative}"
+        try:
+            return self._hashes.of(path) or hashlib.sha256(b"link:" + os.fsencode(Path(path).readlink())).hexdigest()
+        except OSError:
+            return "unreadable"
+
+    def digest(self) -> str:
+        total = hashlib.sha256()
+        for relative, content in self.items():
+            total.update(os.fsencode(f"{relative}\0{content}\n"))
+        return total.hexdigest()
+
+
+def _list_files(folder: Path) -> Iterator[str]:
+    listed = _git_files(folder)
+    if listed is None:
+        yield from _walk(folder)
+        return
+    for relative in listed:
+        path = folder / relative
+        if path.is_symlink() or path.is_file():
+            yield relative
+        elif (path / ".git").exists():
+            yield from (f"{relative.rstrip('/')}/{inner}" for inner in _list_files(path))
+
+
+def _git_files(folder: Path) -> list[str] | None:
+    """None without git, outside a repository, or in a folder that its repository ignores."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+
+    def git(*arguments: str) -> subprocess.CompletedProcess[bytes]:
+        command = ["git", "-c", "core.fsmonitor=false", *arguments]
+        return subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+
+    try:
+        if not (folder / ".git").exists() and git("check-ignore", "--quiet", ".").returncode != 1:
+            return None
+        result = git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    except OSError:
+        return None
+    return None if result.returncode else list(dict.fromkeys(filter(None, os.fsdecode(result.stdout).split("\0"))))
+
+
+def _walk(root: Path) -> Iterator[str]:
+    # Each folder comes with the .gitignore files above it, as (the prefix that they apply below, their rules).
+    folders: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
+    while folders:
+        prefix, rules = folders.pop()
+        try:
+            if (ignore_file := root / prefix / ".gitignore").is_file():
+                lines = ignore_file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+                rules = [(prefix, GitIgnoreSpec.from_lines(lines)), *rules]
+            entries = list(os.scandir(root / prefix))
+        except OSError:
+            continue
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            relative = prefix + entry.name + ("/" if is_folder else "")
+            verdicts = (spec.check_file(relative.removeprefix(base)).include for base, spec in rules)
+            if entry.name == ".git" or next((verdict for verdict in verdicts if verdict is not None), False):
+                continue
+            if is_folder:
+                folders.append((relative, rules))
+            elif entry.is_symlink() or entry.is_file():
+                yield relative

@@ -1,0 +1,78 @@
+"""What the engine lends to an action, a condition or an adapter while it works."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stretto_hookspecs import Caller, ProcessResult, ProjectCommand
+
+from ..state.nodes import Node
+from ..state.records import Settings
+from ..state.run import Run
+
+if TYPE_CHECKING:
+    from ..runtime import Runtime
+    from .source_tree import SourceFiles
+
+
+class LentWork:
+    def __init__(self, runtime: Runtime, project: str, folder: str, caller: Caller) -> None:
+        self.runtime = runtime
+        self.project = project
+        self.folder = Path(folder)
+        self.caller = caller
+        self.stop = threading.Event()
+        self.on_process: Callable[[tuple[int, float]], None] = lambda identity: None
+
+    def cancelled(self, wait: float = 0) -> bool:
+        return self.stop.wait(wait)
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path | str,
+        env: Mapping[str, str] | None = None,
+        stdin: str = "",
+        timeout: float | None = None,
+        split_output: bool = False,
+    ) -> ProcessResult:
+        from .processes import run_process
+
+        return run_process(argv, cwd, env or {}, stdin, timeout, split_output, self.on_process, self.stop.is_set)
+
+    def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        found = self.runtime.plugins.providers.operations.get(operation)
+        defaults = {"project_name": self.project} if found and "project_name" in found.input.model_fields else {}
+        return self.runtime.call(operation, {**defaults, **(arguments or {})}, self.caller, paged=False)
+
+    def source_files(self) -> SourceFiles:
+        from .source_tree import SourceFiles
+
+        return SourceFiles(self.folder, self.runtime.data_dir, self.runtime.ledger.file_hashes)
+
+    def request_fields(
+        self, context: str, node_id: str, params: Mapping[str, Any], settings: Settings
+    ) -> dict[str, Any]:
+        """What every kind of work request holds."""
+        return {
+            "project": self.project,
+            "context": context,
+            "node_id": node_id,
+            "project_dir": self.folder,
+            "params": params,
+            "commands": {name: ProjectCommand(**command) for name, command in settings["commands"].items()},
+            "work": self,
+        }
+
+    def action_fields(self, run: Run, node: Node, params: Mapping[str, Any]) -> dict[str, Any]:
+        loop = node.enclosing_loop()
+        return {
+            **self.request_fields(run.id, node.id, params, run.settings),
+            "role": getattr(node.spec, "role", None),
+            "retry_count": node.retries,
+            "loop_round": loop.round if loop else None,
+        }

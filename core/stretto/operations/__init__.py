@@ -1,0 +1,1 @@
+"""The operations that the core offers to every door."""

@@ -1,0 +1,296 @@
+"""Writing and reading artifacts."""
+
+import json
+from collections.abc import Iterator
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import StrettoError
+
+from .. import limits
+from ..documents import DocumentError, read_text
+from ..packs.references import base_id
+from ..runs import artifacts, copies, dispatches, overrides, validation
+from ..runs.scope import RunScope
+from ..state.records import Dispatch
+from ..state.run import Run
+from ..storage.ledger import Transaction
+from ..text import clip, listing, show, suggest
+from .call import CoreCall, InRun, Moved, Offset, Operations, check_open, moved
+
+operations = Operations()
+
+
+class OnArtifact(InRun):
+    artifact_id: str
+
+
+def check_declared(run: Run, name: str) -> None:
+    known = run.definition.artifacts
+    if base_id(name) not in known:
+        raise StrettoError("unknown_artifact", f"This workflow has no artifact {show(name)}. {suggest(name, known)}")
+
+
+def instances(run: Run, name: str, own: Dispatch | None = None) -> list[str]:
+    """The artifacts that an id from a caller means."""
+    check_declared(run, name)
+    if "[" not in name:
+        return run.keys_of(name, own.node if own else None) or []
+    if name not in run.artifacts and not any(name in run.outputs_of(node) for node in run.producers_of(name)):
+        hint = suggest(name, run.keys_of(base_id(name)) or [])
+        raise StrettoError("unknown_artifact", f"{run.id} has no artifact {show(name)}. {hint}")
+    return [name]
+
+
+class ArtifactWrite(OnArtifact):
+    content: str
+    step: str | None = None
+
+
+class Written(Moved):
+    artifactId: str
+    #: 0 until the last step has been written.
+    revision: int
+    path: str
+    review: str | None
+    amendment: NotRequired[bool]
+    nextStep: NotRequired[str]
+
+
+@operations.add("worker")
+def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
+    """Validate and save an artifact, or one step of it."""
+    with call.run(args.project_name, args.context) as scope:
+        run, own = scope.run, call.own_dispatch(scope.tx)
+        check_open(run)
+        if own:
+            dispatches.check_open(own)
+        key = _key_to_write(run, args.artifact_id, own)
+        if own and key not in dispatches.writable(run, own.node):
+            raise call.out_of_reach(f'write "{key}" (its outputs: {listing(dispatches.writable(run, own.node))})')
+        folder = copies.folder_of(scope.tx, run, key)
+        if run.spec_of(key).unmanaged:
+            raise StrettoError("unmanaged", f'"{key}" is not saved with this tool. Put its files in {folder}.')
+        if artifacts.is_engine_output(run, key):
+            raise StrettoError("engine_output", f'"{key}" is the result of an action, which only the engine writes.')
+        overrides.notice_edit(scope.tx)
+        # An edit of the file becomes a revision first, so that this write does not bury it.
+        artifacts.refresh(scope, key)
+        dispatches.catch_up(scope)
+        check_open(run)
+        upcoming = artifacts.write(scope, key, args.content, args.step)
+        artifact = run.artifacts[key]
+        result = Written(
+            artifactId=key,
+            revision=artifact.current.number if artifact.current else 0,
+            path=str(copies.path_of(scope.tx, run, key)),
+            review=run.review_state(artifact),
+            **moved(scope),
+        )
+        if key in run.amendments:
+            result["amendment"] = True
+        if upcoming:
+            step = artifacts.find_step(run, key, args.step)
+            result["path"], result["nextStep"] = str(folder / f"{key}.{step.id}.{step.format}"), upcoming.id
+        return result
+
+
+def _key_to_write(run: Run, name: str, own: Dispatch | None) -> str:
+    keys = instances(run, name, own)
+    if keys != [name] and not own:
+        in_hand = [key for dispatch in run.running.values() for key in run.outputs_of(dispatch.node)]
+        keys = [key for key in in_hand if base_id(key) == name] or [key for key in keys if run.is_being_produced(key)]
+    if len(keys) != 1:
+        raise StrettoError(
+            "ambiguous_artifact",
+            f'"{name}" has an instance for each item. Name one, as the prompt does (open now: {listing(keys)}).',
+        )
+    return keys[0]
+
+
+class ArtifactRead(OnArtifact):
+    revision: Annotated[int, Field(ge=1)] | None = None
+    offset: Offset = 0
+
+
+class Content(Moved):
+    artifactId: str
+    #: 0 for a step, an unmanaged file, or several instances at once.
+    revision: int
+    format: str
+    content: str
+    review: NotRequired[str]
+    comment: NotRequired[str]
+    #: The iteration that a patch read it from.
+    inheritedFrom: NotRequired[str]
+    nextOffset: NotRequired[int]
+
+
+@operations.add("worker", read_only=True)
+def artifact_read(call: CoreCall, args: ArtifactRead) -> Content:
+    """Read an artifact, or a step of one as id.step."""
+    with call.run(args.project_name, args.context) as scope:
+        run, own = scope.run, call.own_dispatch(scope.tx)
+        name, _, step_id = args.artifact_id.partition(".")
+        if run.base and base_id(name) not in run.definition.artifacts and name in run.base.artifacts and not own:
+            keys = [name]
+        else:
+            keys = [name] if run.holder_of(name) is not run else instances(run, name, own)
+        if own and not set(keys) <= {*own.inputs, *own.node.relies, *dispatches.writable(run, own.node)}:
+            raise call.out_of_reach(f"read {show(args.artifact_id)}")
+        for key in keys:
+            artifacts.refresh(scope, key)
+        dispatches.catch_up(scope)
+        result = Content(artifactId=name, revision=0, format="", content="", **moved(scope))
+        text = (
+            _read_one(scope, keys[0], step_id, args.revision, result)
+            if len(keys) == 1
+            else _read_all(scope, keys, result)
+        )
+        call.add_text(result, "content", text, args.offset)
+        return result
+
+
+def _read_one(scope: RunScope, key: str, step_id: str, number: int | None, result: Content) -> str:
+    tx, run = scope.tx, scope.run
+    holder = run if step_id and key in run.artifacts else run.holder_of(key)
+    spec, artifact = holder.spec_of(key), holder.artifacts.get(key)
+    result["artifactId"], result["format"] = key, spec.format
+    if holder is not run:
+        result["inheritedFrom"] = holder.id
+    if step_id:
+        result["format"] = artifacts.find_step(holder, key, step_id).format
+        if artifact and step_id in artifact.steps:
+            return tx.blob(artifact.steps[step_id])
+    elif spec.unmanaged and (path := copies.unmanaged_file(tx, run, key)):
+        try:
+            return read_text(path, limits.ARTIFACT_BYTES)
+        except DocumentError as error:
+            raise StrettoError("invalid_artifact", f"{path}: {error}.") from None
+    elif artifact and artifact.current:
+        if number and number > len(artifact.revisions):
+            raise StrettoError(
+                "not_found", f'"{key}" has revisions 1 to {len(artifact.revisions)}. Ask for one of those.'
+            )
+        revision = artifact.revisions[number - 1] if number else artifact.current
+        result["revision"] = revision.number
+        if state := holder.review_state(artifact) if revision is artifact.current else revision.verdict:
+            result["review"] = state
+        if revision.comment:
+            result["comment"] = clip(revision.comment, 500)
+        return tx.blob(revision.sha256)
+    raise _not_written(run, f"{key}.{step_id}" if step_id else key)
+
+
+def _read_all(scope: RunScope, keys: list[str], result: Content) -> str:
+    run, name = scope.run, result["artifactId"]
+    revisions = {key: revision for key in keys if key in run.artifacts and (revision := run.artifacts[key].current)}
+    if not revisions:
+        raise _not_written(run, name)
+    result["format"] = run.spec_of(name).format
+    if result["format"] == "json":
+        return json.dumps([artifacts.data_of(scope.tx, run, key) for key in revisions], ensure_ascii=False)
+    return "\n\n".join(f"<!-- {key} -->\n{scope.tx.blob(revision.sha256)}" for key, revision in revisions.items())
+
+
+def _not_written(run: Run, name: str) -> StrettoError:
+    return StrettoError("not_found", f'"{name}" has not been written in {run.id}. artifact_list shows what has.')
+
+
+class ArtifactQuery(InRun):
+    offset: Offset = 0
+
+
+class ArtifactEntry(TypedDict):
+    id: str
+    revision: int
+    review: NotRequired[str]
+    reviewedBy: NotRequired[str]
+    channel: NotRequired[str]
+    stepsDone: NotRequired[list[str]]
+    invalidEdit: NotRequired[str]
+    inheritedFrom: NotRequired[str]
+    path: NotRequired[str]
+
+
+class ArtifactList(Moved):
+    artifacts: list[ArtifactEntry]
+    nextOffset: NotRequired[int]
+
+
+def artifact_entries(tx: Transaction, run: Run, paths: bool = True) -> Iterator[ArtifactEntry]:
+    inherited = (key for key in run.base.artifacts if run.holder_of(key) is not run) if run.base and paths else ()
+    for key in {**run.artifacts, **dict.fromkeys(inherited)}:
+        holder = run.holder_of(key)
+        artifact, steps = holder.artifacts[key], holder.spec_of(key).steps
+        revision = artifact.current
+        entry = ArtifactEntry(id=key, revision=revision.number if revision else 0)
+        if state := holder.review_state(artifact):
+            entry["review"] = state
+        if revision and revision.channel:
+            entry["reviewedBy"], entry["channel"] = revision.judged_by or "an agent", revision.channel
+        if 0 < len(artifact.steps) < len(steps):
+            entry["stepsDone"] = list(artifact.steps)
+        if artifact.invalid_edit:
+            entry["invalidEdit"] = clip(artifact.invalid_edit, 300)
+        if holder is not run:
+            entry["inheritedFrom"] = holder.id
+        if paths and revision:
+            entry["path"] = str(copies.path_of(tx, holder, key))
+        yield entry
+    for key, spec in run.definition.artifacts.items() if paths else ():
+        if spec.unmanaged and (path := copies.unmanaged_file(tx, run, key)):
+            yield ArtifactEntry(id=key, revision=0, path=str(path))
+
+
+@operations.add(read_only=True)
+def artifact_list(call: CoreCall, args: ArtifactQuery) -> ArtifactList:
+    """List the artifacts written so far."""
+    with call.run(args.project_name, args.context) as scope:
+        refresh_all(scope)
+        result = ArtifactList(artifacts=[], **moved(scope))
+        call.add_items(result, "artifacts", artifact_entries(scope.tx, scope.run), args.offset)
+        return result
+
+
+def refresh_all(scope: RunScope) -> None:
+    for key in list(scope.run.artifacts):
+        artifacts.refresh(scope, key)
+    dispatches.catch_up(scope)
+
+
+class SchemaQuery(OnArtifact):
+    step: str | None = None
+    offset: Offset = 0
+
+
+class Requirements(Moved):
+    artifactId: str
+    format: str
+    review: bool
+    steps: list[str]
+    requirements: str
+    nextOffset: NotRequired[int]
+
+
+@operations.add("worker", read_only=True)
+def artifact_schema(call: CoreCall, args: SchemaQuery) -> Requirements:
+    """What an artifact, or one step of it, must contain."""
+    with call.run(args.project_name, args.context) as scope:
+        run, key = scope.run, base_id(args.artifact_id)
+        check_declared(run, key)
+        spec = run.spec_of(key)
+        step = artifacts.find_step(run, key, args.step) if args.step else None
+        result = Requirements(
+            artifactId=key,
+            format=step.format if step else spec.format,
+            review=run.needs_review(key),
+            steps=[step.id for step in spec.steps],
+            requirements="",
+            **moved(scope),
+        )
+        text = validation.requirements(run, key, step) or "Anything that is not empty."
+        call.add_text(result, "requirements", text, args.offset)
+        return result

@@ -1,0 +1,139 @@
+"""What is installed: packs, their roles, and plugins."""
+
+from pathlib import Path
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import StrettoError
+
+from ..models import Model
+from ..runs import overrides, prompts
+from ..text import fit, show, suggest
+from .call import ADMIN, CoreCall, Offset, Operations
+
+operations = Operations()
+
+
+class RoleQuery(Model):
+    role: str
+    workflow: str | None = None
+    project_name: str | None = None
+    offset: Offset = 0
+
+
+class RolePrompt(TypedDict):
+    role: str
+    workflow: str
+    #: The role's front matter, with the project's overrides of `agent` and `model`.
+    settings: dict[str, Any]
+    prompt: str
+    nextOffset: NotRequired[int]
+
+
+@operations.add(read_only=True)
+def role_prompt(call: CoreCall, args: RoleQuery) -> RolePrompt:
+    """A role's prompt and settings."""
+    pack, workflow, role_overrides = None, args.workflow, {}
+    if args.project_name is not None:
+        with call.project(args.project_name) as tx:
+            run = tx.project.active
+            if run and workflow in (None, run.definition.source["name"]):
+                pack, role_overrides = run.pack, run.settings["roles"]
+            else:
+                workflow, role_overrides = workflow or tx.project.workflow, overrides.for_new_run(tx)["roles"]
+    definition = (pack or call.runtime.catalog.load(workflow or "dev")).definition
+    if args.role not in definition.roles:
+        raise StrettoError(
+            "unknown_role", f"There is no role {show(args.role)}. {suggest(args.role, definition.roles)}"
+        )
+    override = role_overrides.get(args.role, {})
+    settings = definition.roles[args.role].model_dump(by_alias=True, exclude_none=True, exclude={"params"})
+    settings.update({key: override[key] for key in ("agent", "model") if key in override})
+    result = RolePrompt(role=args.role, workflow=definition.source["name"], settings=settings, prompt="")
+    text = prompts.role_prompt(definition.source["roles"][args.role]["prompt"], override)
+    call.add_text(result, "prompt", text, args.offset)
+    return result
+
+
+class Nothing(Model):
+    pass
+
+
+class PackEntry(TypedDict):
+    name: str
+    path: str
+    description: str | None
+    roles: list[str]
+    nodes: int
+    #: Why it does not load; empty if it does.
+    faults: list[str]
+
+
+class Packs(TypedDict):
+    packs: list[PackEntry]
+
+
+def _pack_entry(call: CoreCall, name: str, folder: Path) -> PackEntry:
+    pack, faults = call.runtime.catalog.check(name, folder)
+    definition = pack and pack.definition
+    return {
+        "name": name,
+        "path": str(folder),
+        "description": definition.workflow.description if definition else None,
+        "roles": list(definition.roles) if definition else [],
+        "nodes": len(definition.main.blueprints) if definition else 0,
+        "faults": fit(faults, call.budget),
+    }
+
+
+@operations.add(group=ADMIN, read_only=True)
+def pack_list(call: CoreCall, args: Nothing) -> Packs:
+    """The workflow packs that can be used."""
+    folders = call.runtime.catalog.folders()
+    return {"packs": fit((_pack_entry(call, name, folder) for name, folder in folders.items()), call.budget)}
+
+
+class PackQuery(Model):
+    #: A pack's folder or, for an installed pack, its name.
+    pack: str
+
+
+@operations.add("person", ADMIN, read_only=True)
+def pack_check(call: CoreCall, args: PackQuery) -> PackEntry:
+    """Load a pack, which runs its hooks.py, and list its faults."""
+    path = Path(args.pack).expanduser()
+    folder = path.parent if path.is_file() else path if path.is_dir() else call.runtime.catalog.folders().get(args.pack)
+    if folder is None:
+        raise StrettoError("unknown_workflow", f"{show(args.pack, 300)} is neither a folder nor an installed pack.")
+    return _pack_entry(call, folder.resolve().name, folder.resolve())
+
+
+class PluginEntry(TypedDict):
+    name: str
+    distribution: str | None
+    #: "loaded", "disabled" or "failed".
+    status: str
+    error: str | None
+    #: Hook → the names that it provides.
+    hooks: dict[str, list[str]]
+
+
+class Plugins(TypedDict):
+    plugins: list[PluginEntry]
+
+
+@operations.add(group=ADMIN, read_only=True)
+def plugin_list(call: CoreCall, args: Nothing) -> Plugins:
+    """The plugins that were found, and why any was set aside."""
+    entries = (
+        PluginEntry(
+            name=record.name,
+            distribution=record.distribution,
+            status="failed" if record.error else "disabled" if record.disabled else "loaded",
+            error=record.error,
+            hooks={hook: list(names) for hook, names in record.hooks.items()},
+        )
+        for record in call.runtime.plugins.records
+    )
+    return {"plugins": fit(entries, call.budget)}

@@ -1,0 +1,200 @@
+"""What only a person may do to a run: decide, answer, confirm, pause and abort."""
+
+import os
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import StrettoError
+
+from .. import limits
+from ..runs import dispatches, overrides, requests
+from ..runs.next_action import NextAction, next_action
+from ..runs.scope import RunScope
+from ..state.nodes import Node
+from ..state.records import CommandSetting, Request
+from ..storage.ledger import Transaction
+from ..text import clip, fit, listing, show
+from .call import ADMIN, CoreCall, InProject, InRun, Moved, Note, Operations, check_open, moved
+from .projects import settle_all
+
+operations = Operations()
+
+
+class Decision(InRun):
+    choice: Literal["retry", "skip", "abort"]
+    node_id: str | None = None
+    comment: Note | None = None
+
+
+class Decided(Moved):
+    nodeId: str | None
+
+
+@operations.add("person", ADMIN)
+def run_decide(call: CoreCall, args: Decision) -> Decided:
+    """Free a node that is blocked or held, or restart a failed run. skip is recorded as a waiver."""
+    with call.run(args.project_name, args.context) as scope:
+        run, machine = scope.run, scope.machine
+        node = None
+        if run.root.status != "failed":
+            check_open(run)
+            node = None if args.choice == "abort" else _node_to_decide(scope, args.node_id)
+        elif args.choice == "skip":
+            raise StrettoError("run_ended", f"{run.id} has failed, so nothing is left to skip. Choose retry or abort.")
+        elif args.choice == "retry" and run.kind == "iteration" and scope.tx.project.latest("iteration") is not run:
+            raise StrettoError("run_ended", f"A later iteration has taken the place of {run.id}. Go on with that one.")
+        if args.choice == "skip" and run.amendments:
+            raise StrettoError("amendment_pending", f"Review the amendment to {listing(run.amendments)} first.")
+        scope.emit("run.decided", {"choice": args.choice, "node": node and node.id, "comment": args.comment})
+        if args.choice == "abort":
+            machine.abort()
+        elif node is None:
+            scope.was_open = True
+            machine.retry_run()
+        elif args.choice == "skip":
+            machine.waive(node)
+        elif node.block:
+            machine.retry(node, args.comment)
+        else:
+            scope.note("node.unstuck", {"node": node.id})
+        return Decided(nodeId=node.id if node else None, **moved(scope))
+
+
+def _node_to_decide(scope: RunScope, node_id: str | None) -> Node:
+    waiting = {**scope.run.blocked, **scope.run.stuck}
+    node = dispatches.find_node(scope.run, node_id) if node_id else next(iter(waiting.values()), None)
+    if node is None or node.id not in waiting:
+        subject = f'"{node.id}" is not' if node else "Nothing is"
+        raise StrettoError("nothing_to_decide", f"{subject} waiting for a decision. Waiting: {listing(waiting)}.")
+    return node
+
+
+@operations.add("person", ADMIN)
+def run_abort(call: CoreCall, args: InRun) -> Moved:
+    """End a run for good, cancelling whatever is running."""
+    decided = run_decide(call, Decision(project_name=args.project_name, context=args.context, choice="abort"))
+    return {"context": decided["context"], "nextAction": decided["nextAction"]}
+
+
+@operations.add("person", ADMIN)
+def run_pause(call: CoreCall, args: InRun) -> Moved:
+    """Let what is running finish, and start nothing new."""
+    return _set_paused(call, args, True)
+
+
+@operations.add("person", ADMIN)
+def run_resume(call: CoreCall, args: InRun) -> Moved:
+    """Carry on with a paused run."""
+    return _set_paused(call, args, False)
+
+
+def _set_paused(call: CoreCall, args: InRun, paused: bool) -> Moved:
+    with call.run(args.project_name, args.context) as scope:
+        check_open(scope.run)
+        if scope.run.paused != paused:
+            scope.emit("run.paused" if paused else "run.resumed", {})
+        return moved(scope)
+
+
+class RequestEntry(TypedDict):
+    id: str
+    #: "question", "operation", "command", "settings" or "check".
+    kind: str
+    summary: str
+    context: str | None
+    nodeId: str | None
+    #: What a condition wants the person to read, such as a diff.
+    detail: NotRequired[str]
+
+
+class Requests(TypedDict):
+    requests: list[RequestEntry]
+
+
+@operations.add(group=ADMIN, read_only=True)
+def request_list(call: CoreCall, args: InProject) -> Requests:
+    """The questions and confirmations that are waiting for a person, oldest first."""
+    with call.project(args.project_name) as tx:
+        overrides.notice_edit(tx)
+        length = 300 if call.budget else limits.ARTIFACT_BYTES
+        return {
+            "requests": fit((_entry(tx, request, length) for request in tx.project.open_requests.values()), call.budget)
+        }
+
+
+def _entry(tx: Transaction, request: Request, length: int) -> RequestEntry:
+    node_id = request.node.id if request.node else None
+    entry = RequestEntry(
+        id=request.id, kind=request.kind, summary=clip(request.summary, length), context=request.context, nodeId=node_id
+    )
+    if request.kind == "check" and request.data["detail"]:
+        entry["detail"] = clip(tx.blob(request.data["detail"]), length)
+    return entry
+
+
+def _find_request(tx: Transaction, id: str, is_question: bool) -> Request:
+    overrides.notice_edit(tx)
+    tx.keep()
+    waiting = {r.id: r for r in tx.project.open_requests.values() if (r.kind == "question") == is_question}
+    if id not in waiting:
+        known = tx.project.requests.get(id)
+        state = f"is {known.status}" if known and known.status != "open" else "is not one of them"
+        what = "Open questions" if is_question else "Waiting for confirmation"
+        raise StrettoError("unknown_request", f"{what}: {listing(waiting)}. {show(id)} {state}.")
+    return waiting[id]
+
+
+class Answer(InProject):
+    question_id: str
+    answer: Annotated[str, Field(pattern=r"\S", max_length=limits.NOTE_CHARACTERS)]
+
+
+@operations.add("person", ADMIN)
+def question_answer(call: CoreCall, args: Answer) -> Moved:
+    """Answer an agent's question, which frees its task."""
+    with call.project(args.project_name) as tx:
+        question = _find_request(tx, args.question_id, is_question=True)
+        with call.run(args.project_name, question.context) as scope:
+            requests.close(tx, question, "answered", args.answer)
+            return moved(scope)
+
+
+class Confirmation(InProject):
+    request_id: str
+    confirmed: bool = True
+    comment: Note | None = None
+
+
+class Settled(TypedDict):
+    requestId: str
+    status: str
+    #: What a confirmed operation returned.
+    result: NotRequired[dict[str, Any]]
+    context: NotRequired[str]
+    nextAction: NotRequired[NextAction]
+
+
+@operations.add("person", ADMIN)
+def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
+    """Confirm or decline a command, a change of settings, what a check found, or what an agent asked for."""
+    with call.project(args.project_name, registry=True) as tx:
+        request = _find_request(tx, args.request_id, is_question=False)
+        data = request.data
+        requests.close(tx, request, "confirmed" if args.confirmed else "declined", args.comment)
+        settled = Settled(requestId=request.id, status=request.status)
+        if args.confirmed and request.kind == "operation":
+            settled["result"] = call.call(data["operation"], data["arguments"])
+        elif args.confirmed and request.kind == "settings":
+            overrides.confirm(tx, data["overrides"])
+        elif args.confirmed and request.kind == "command":
+            path = os.pathsep.join(filter(None, (data["path"], os.environ.get("PATH", os.defpath))))
+            place = CommandSetting(argv=data["argv"], folder=data["folder"], path=path)
+            overrides.set_value(tx, f"commands.{data['name']}", data["argv"], place)
+        if tx.project.registered:
+            settle_all(tx)
+            if run := tx.project.active:
+                call.runtime.work_on(tx.name)
+                settled["context"], settled["nextAction"] = run.id, next_action(tx.project, run)
+        return settled

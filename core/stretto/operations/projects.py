@@ -1,0 +1,257 @@
+"""Registering projects, and their settings."""
+
+import os
+import shlex
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import ProjectCommand, StrettoError
+
+from ..names import name_fault
+from ..packs.catalog import Pack
+from ..runs import overrides, referee, requests
+from ..runs.scope import RunScope
+from ..state.records import CommandSetting
+from ..storage.ledger import REGISTRY, Transaction
+from ..text import listing, show, suggest
+from .call import ADMIN, CoreCall, InProject, Operations, stored_name
+
+operations = Operations()
+
+_DEFAULT_WORKFLOW = "dev"
+# A project's data folder lies beside the store and the settings files.
+_RESERVED_ENDINGS = (".db", ".db-wal", ".db-shm", ".db-journal", ".json")
+
+
+class ProjectInit(InProject):
+    project_dir: str = Field(description="Absolute path")
+    workflow: str | None = None
+    test_command: list[str] | None = Field(None, description="Proposed to the person", min_length=1, max_length=100)
+
+
+class Proposal(TypedDict):
+    requestId: str
+    name: str
+    argv: list[str]
+
+
+class Registered(TypedDict):
+    project: str
+    dir: str
+    workflow: str
+    created: bool
+    roles: list[str]
+    proposals: list[Proposal]
+    instructions: str
+
+
+@operations.add()
+def project_init(call: CoreCall, args: ProjectInit) -> Registered:
+    """Register a source folder as a project (workflow: dev by default)."""
+    name, ledger = stored_name(args.project_name), call.runtime.ledger
+    fault = name_fault(name, " -_.") or (name.lower().endswith(_RESERVED_ENDINGS) and "its ending is reserved")
+    if fault:
+        raise StrettoError("invalid_name", f"{show(name)} cannot be a project's name: {fault}. Choose another.")
+    folder = _source_folder(args.project_dir, call.data_dir / name)
+    with ledger.transaction(name) as tx:
+        known = tx.project.registered and (tx.project.workflow, Path(tx.project.folder))
+    workflow, folder = known or (args.workflow or _DEFAULT_WORKFLOW, folder)
+    pack = call.runtime.catalog.load(workflow)
+    guesses = _guess_commands(pack, folder)
+    if args.test_command:
+        guess = guesses.get("test")
+        guesses["test"] = ProjectCommand(argv=args.test_command, folder=str(folder), path=guess.path if guess else "")
+
+    with ledger.transaction(name, call.caller, registry=True) as tx:
+        created = not tx.project.registered
+        if created:
+            _register(tx, folder, workflow)
+        proposals = _propose(tx, guesses, insist=["test"] if args.test_command else [])
+        steps = [] if created else [f'"{name}" was registered already, and keeps its folder and workflow.']
+        for proposal in proposals:
+            line = requests.command_line("confirm", name, proposal["requestId"])
+            steps.append(f"Ask the person to confirm the {proposal['name']} command with {line}; you need not wait.")
+        steps.append(
+            "Call project_status to go on." if tx.project.open_runs else "Call iteration_start with the request."
+        )
+        return {
+            "project": name,
+            "dir": tx.project.folder,
+            "workflow": tx.project.workflow,
+            "created": created,
+            "roles": list(pack.definition.roles)[:50],
+            "proposals": proposals,
+            "instructions": " ".join(steps),
+        }
+
+
+def _source_folder(given: str, own_data: Path) -> Path:
+    try:
+        path = Path(given).expanduser()
+        folder = path.resolve()
+        is_file = folder.exists() and not folder.is_dir()
+        given.encode()
+    except (OSError, ValueError, RuntimeError) as error:
+        raise StrettoError("invalid_path", f"{show(given)} is not a usable path ({error}). Give another.") from None
+    if not path.is_absolute() or is_file:
+        raise StrettoError("invalid_path", f"{show(given, 300)} is not the absolute path of a folder. Give one.")
+    if folder.is_relative_to(own_data) or folder == own_data.parent:
+        raise StrettoError("invalid_path", f"Stretto keeps its data in {own_data}. Give a source folder outside that.")
+    return folder
+
+
+def _register(tx: Transaction, folder: Path, workflow: str) -> None:
+    for other, other_folder in tx.ledger.registered().items():
+        if other.casefold() == tx.name.casefold():
+            raise StrettoError(
+                "name_taken", f'The project "{other}" differs only in letter case. Use that name, or another.'
+            )
+        if Path(other_folder) == folder:
+            raise StrettoError("folder_taken", f'{folder} belongs to the project "{other}". Go on under that name.')
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tx.folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise StrettoError(
+            "invalid_path", f"{error.filename} cannot be made ({error.strerror}). Give another."
+        ) from None
+    tx.emit(None, "project.registered", {"folder": str(folder), "workflow": workflow})
+    tx.store.set_slot(REGISTRY, tx.name, str(folder))
+
+
+def _guess_commands(pack: Pack, folder: Path) -> dict[str, ProjectCommand]:
+    needed = {
+        name: provider
+        for tree in pack.definition.trees
+        for provider, params in pack.work_in(tree)
+        for name in provider.needed_commands(params)
+    }
+    return {name: guess for name, provider in needed.items() if (guess := provider.propose_command(name, folder))}
+
+
+def _propose(tx: Transaction, guesses: dict[str, ProjectCommand], insist: list[str]) -> list[Proposal]:
+    """Open a request for each guess at a command that the project lacks, and for each one that is insisted on."""
+    have = overrides.in_force(tx.project.settings)["commands"]
+    with suppress(StrettoError):
+        have = {**overrides.parse(tx, overrides.read_raw(tx))["commands"], **have}
+    earlier = [request for request in tx.project.requests.values() if request.kind == "command"]
+    for name, guess in guesses.items():
+        argv = list(guess.argv)
+        was_asked = any(request.data["name"] == name for request in earlier)
+        if have.get(name) == argv or (name not in insist and (name in have or was_asked)):
+            continue
+        summary = f"Run `{shlex.join(argv)}` in {guess.folder} as the project's {name} command."
+        opened = requests.open(
+            tx, "command", summary, {"name": name, "argv": argv, "folder": guess.folder, "path": guess.path}
+        )
+        for request in earlier:
+            if request.status == "open" and request.data["name"] == name and request is not opened:
+                requests.close(tx, request, "withdrawn")
+    return [
+        {"requestId": request.id, "name": request.data["name"], "argv": request.data["argv"]}
+        for request in tx.project.open_requests.values()
+        if request.kind == "command"
+    ]
+
+
+class Unregister(InProject):
+    keep_data: bool = False
+
+
+class Unregistered(TypedDict):
+    project: str
+    keptData: bool
+
+
+@operations.add("person", ADMIN)
+def project_unregister(call: CoreCall, args: Unregister) -> Unregistered:
+    """Forget a project. Its source folder is never touched; with keep_data, registering the name again restores it."""
+    with call.project(args.project_name, registry=True) as tx:
+        tx.store.set_slot(REGISTRY, tx.name, None)
+        tx.emit(None, "project.unregistered", {})
+        if not args.keep_data:
+            contexts = list(tx.project.runs)
+            tx.erase_project()
+            tx.after_commit[tx.folder] = lambda: _delete_data(tx.folder, contexts)
+        return {"project": tx.name, "keptData": args.keep_data}
+
+
+def _delete_data(folder: Path, contexts: list[str]) -> None:
+    # Only what Stretto put there, in case the folder is also somebody's source.
+    for context in contexts:
+        shutil.rmtree(folder / context, ignore_errors=True)
+    with suppress(OSError):
+        (folder / "overrides.json").unlink(missing_ok=True)
+        folder.rmdir()
+
+
+class Config(TypedDict):
+    file: str
+    #: What the file says.
+    overrides: dict[str, Any]
+    #: What the next run starts with, each command with its folder and PATH.
+    inForce: dict[str, Any]
+    #: The open request for an edit of the file that has not been confirmed.
+    unconfirmed: NotRequired[str]
+
+
+@operations.add(group=ADMIN, read_only=True)
+def config_get(call: CoreCall, args: InProject) -> Config:
+    """A project's overrides: what the file says, and what is in force."""
+    with call.project(args.project_name) as tx:
+        overrides.notice_edit(tx)
+        return _config(tx)
+
+
+def _config(tx: Transaction) -> Config:
+    raw, settings = overrides.read_raw(tx), overrides.for_new_run(tx)
+    config = Config(file=str(overrides.path_of(tx)), overrides=raw, inForce=dict(settings))
+    for request in tx.project.open_requests.values():
+        if request.kind == "settings":
+            config["unconfirmed"] = request.id
+    return config
+
+
+class ConfigSet(InProject):
+    key: str = Field(description="A dotted path, such as review.prd or commands.test", max_length=200)
+    value: Any = Field(None, description="Left out, the setting is removed")
+    folder: str | None = Field(None, description="Where a command runs, if not in the project's folder")
+
+
+@operations.add("person", ADMIN)
+def config_set(call: CoreCall, args: ConfigSet) -> Config:
+    """Change one override. review, approvals and commands count at once; roles count from the next run."""
+    with call.project(args.project_name) as tx:
+        section, _, name = args.key.partition(".")
+        known = ["review", "approvals", "commands", "roles"]
+        if section not in known or args.key.endswith("."):
+            raise StrettoError("invalid_overrides", f"There is no setting {show(args.key)}. {suggest(section, known)}")
+        place = None
+        if section == "commands" and name and args.value is not None:
+            folder = Path(tx.project.folder, args.folder or "").resolve()
+            if not folder.is_dir():
+                raise StrettoError("invalid_path", f"{folder} is not a folder. Give one that exists.")
+            place = CommandSetting(argv=args.value, folder=str(folder), path=os.environ.get("PATH", os.defpath))
+        overrides.set_value(tx, args.key, args.value, place)
+        settle_all(tx)
+        return _config(tx)
+
+
+def settle_all(tx: Transaction) -> None:
+    """After a change of settings, which can free a gate in any open run."""
+    for run in list(tx.project.open_runs.values()):
+        referee.settle(RunScope(tx, run))
+
+
+def unknown_override_ids(tx: Transaction, pack: Pack) -> list[str]:
+    """A project's runs may use different packs, so an id that this pack lacks is worth a warning and no more."""
+    settings, definition = tx.project.settings, pack.definition
+    review = settings["review"] if isinstance(settings["review"], dict) else {}
+    strange = [f"review.{name}" for name in review if name not in definition.artifacts]
+    strange += [f"roles.{name}" for name in settings["roles"] if name not in definition.roles]
+    return [f"overrides.json names {listing(strange)}, which this workflow does not have."] if strange else []

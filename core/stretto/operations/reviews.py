@@ -1,0 +1,141 @@
+"""Verdicts. One comes from a person, and holds for one exact revision."""
+
+from itertools import islice
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import StrettoError
+
+from ..runs import artifacts, copies, dispatches, overrides, requests
+from ..runs.scope import RunScope
+from ..state.records import Artifact
+from ..text import timestamp
+from .artifacts import ArtifactQuery, OnArtifact, check_declared, refresh_all
+from .call import ADMIN, CoreCall, Moved, Note, Offset, Operations, check_open, moved
+
+operations = Operations()
+
+
+class Verdict(OnArtifact):
+    approved: bool
+    comment: Note | None = None
+    revision: Annotated[int, Field(ge=1)] | None = None
+    #: Approve an amendment without redoing what relied on the old revision. It is a person's choice alone.
+    keep: SkipJsonSchema[bool] = False
+
+
+class Judged(Moved):
+    artifactId: str
+    revision: int
+    #: "approved" or "rejected"; "pending" if an agent has only asked.
+    review: str
+    message: NotRequired[str]
+
+
+def _under_review(scope: RunScope, name: str, revision: int | None, is_verdict: bool) -> tuple[Artifact, int]:
+    run = scope.run
+    check_declared(run, name)
+    if run.root.status != "completed":
+        check_open(run)
+    overrides.notice_edit(scope.tx)
+    instances = [key for key in run.reviews if key.startswith(f"{name}[")]
+    key = instances[0] if len(instances) == 1 else name
+    # With no revision named, the verdict is on the one known before any edit of the file is taken in.
+    known = run.artifacts[key].current if key in run.artifacts else None
+    artifacts.refresh(scope, key)
+    dispatches.catch_up(scope)
+    artifact = artifacts.pending_review(run, key, revision or (known.number if known and is_verdict else None))
+    assert artifact.current
+    return artifact, artifact.current.number
+
+
+@operations.add()
+def artifact_approve(call: CoreCall, args: Verdict) -> Judged:
+    """Pass on the person's rejection, or ask them to approve. You cannot approve."""
+    with call.run(args.project_name, args.context) as scope:
+        artifact, number = _under_review(scope, args.artifact_id, args.revision, is_verdict=True)
+        if args.keep and not call.is_person:
+            raise StrettoError("needs_person", "Only a person can keep work that relied on an older revision.")
+        if args.approved and not call.is_person and scope.run.settings["approvals"] != "relay":
+            result = Judged(artifactId=artifact.key, revision=number, review="pending", **moved(scope))
+            context = () if scope.tx.project.active is scope.run else ("--context", scope.run.id)
+            line = requests.command_line("approve", scope.tx.name, artifact.key, *context)
+            result["message"] = f"Not approved: only the person can do that, with {line} in their own terminal."
+            return result
+        artifacts.judge(scope, artifact, args.approved, args.comment, args.keep)
+        review = "approved" if args.approved else "rejected"
+        return Judged(artifactId=artifact.key, revision=number, review=review, **moved(scope))
+
+
+class ReviewEntry(TypedDict):
+    artifactId: str
+    revision: int
+    amendment: bool
+    submittedAt: str
+    path: str
+
+
+class Reviews(Moved):
+    reviews: list[ReviewEntry]
+    total: int
+    nextOffset: NotRequired[int]
+
+
+def _entry(scope: RunScope, artifact: Artifact) -> ReviewEntry:
+    assert artifact.current
+    return {
+        "artifactId": artifact.key,
+        "revision": artifact.current.number,
+        "amendment": artifact.key in scope.run.amendments,
+        "submittedAt": timestamp(artifact.current.at),
+        "path": str(copies.path_of(scope.tx, scope.run, artifact.key)),
+    }
+
+
+@operations.add(read_only=True)
+def review_list(call: CoreCall, args: ArtifactQuery) -> Reviews:
+    """List what is waiting for the person's review."""
+    with call.run(args.project_name, args.context) as scope:
+        refresh_all(scope)
+        pending = scope.run.reviews
+        result = Reviews(reviews=[], total=len(pending), **moved(scope))
+        call.add_items(result, "reviews", (_entry(scope, artifact) for artifact in pending.values()), args.offset)
+        return result
+
+
+class ReviewQuery(OnArtifact):
+    offset: Offset = 0
+
+
+class Review(Moved, ReviewEntry):
+    format: str
+    content: str
+    #: The last revision that had a verdict or was relied on, with which this one is to be compared.
+    previous: int | None
+    #: The nodes that an approval sends back to be done again, unless it says `keep`.
+    redo: list[str]
+    nextOffset: NotRequired[int]
+
+
+@operations.add(group=ADMIN, read_only=True)
+def review_read(call: CoreCall, args: ReviewQuery) -> Review:
+    """What a person needs to see before a verdict."""
+    with call.run(args.project_name, args.context) as scope:
+        artifact, number = _under_review(scope, args.artifact_id, None, is_verdict=False)
+        earlier = artifact.revisions[: number - 1]
+        judged = (revision for revision in reversed(earlier) if revision.verdict in ("approved", "rejected"))
+        previous = artifact.before_amendment or next(judged, None)
+        result = Review(
+            format=scope.run.spec_of(artifact.key).format,
+            content="",
+            previous=previous.number if previous else None,
+            redo=list(islice(scope.run.reliers.get(artifact.key, ()), 10)) if artifact.before_amendment else [],
+            **_entry(scope, artifact),
+            **moved(scope),
+        )
+        text = scope.tx.blob(artifact.revisions[number - 1].sha256)
+        call.add_text(result, "content", text, args.offset)
+        return result

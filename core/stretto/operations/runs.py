@@ -1,0 +1,148 @@
+"""Starting iterations and patches."""
+
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+
+from stretto_hookspecs import Caller, Condition, StrettoError, WorkRequest
+
+from .. import limits
+from ..packs.catalog import Pack
+from ..plugins import describe
+from ..runs import overrides, referee
+from ..state.run import Run
+from ..storage.ledger import Transaction
+from ..text import canonical, listing
+from .call import CoreCall, InProject, Moved, NeedsPerson, Operations, moved
+from .issues import find_issue
+from .projects import unknown_override_ids
+
+operations = Operations()
+
+Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS)]
+
+
+class IterationStart(InProject):
+    request: Request = Field("", description="What the user wants, in their words")
+    workflow: str | None = None
+    force: bool = Field(False, description="Abandon the open one; the person must confirm")
+
+
+class PatchStart(InProject):
+    description: Request = ""
+    issue_id: str | None = None
+    workflow: str | None = None
+
+
+class Started(Moved):
+    workflow: str
+    warnings: NotRequired[list[str]]
+
+
+@operations.add()
+def iteration_start(call: CoreCall, args: IterationStart) -> Started:
+    """Start a new iteration of the workflow."""
+
+    def unfinished(tx: Transaction) -> Run | None:
+        run = tx.project.latest("iteration")
+        if not (run and run.is_open):
+            return None
+        call.enter(tx, run)
+        if not args.force:
+            active = listing(
+                (node.id for node in run.nodes.values() if node.status == "active" and not node.children), 5
+            )
+            raise StrettoError(
+                "run_open",
+                f"{run.id} is not finished (active: {active}). Go on with it, start a patch, or pass force to ask "
+                "the person to abandon it.",
+            )
+        if not call.is_person:
+            raise NeedsPerson(f"abandon {run.id} and start a new iteration of {args.workflow or tx.project.workflow}")
+        return run
+
+    with call.project(args.project_name) as tx:
+        unfinished(tx)
+        workflow = args.workflow or tx.project.workflow
+    pack = call.runtime.catalog.load(workflow)
+    baselines = _take_baselines(call, tx, pack, "iteration")
+    with call.project(args.project_name) as tx:
+        if abandoned := unfinished(tx):
+            scope = call.enter(tx, abandoned)
+            scope.emit("run.decided", {"choice": "abort", "node": None, "comment": "A new iteration was forced."})
+            scope.machine.abort()
+            referee.settle(scope)
+        return _start(call, tx, pack, "iteration", args.request, baselines)
+
+
+@operations.add()
+def patch_start(call: CoreCall, args: PatchStart) -> Started:
+    """Start a short run for a small fix. It closes its issue when it completes."""
+    with call.project(args.project_name) as tx:
+        base = tx.project.latest("iteration")
+        if base is None:
+            raise StrettoError("no_run", "A patch mends an iteration, and there is none yet. Call iteration_start.")
+        issue = find_issue(tx, args.issue_id) if args.issue_id else None
+        about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
+    pack = call.runtime.catalog.load(args.workflow or base.definition.source["name"])
+    baselines = _take_baselines(call, tx, pack, "patch")
+    with call.project(args.project_name) as tx:
+        return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), baselines, args.issue_id or None)
+
+
+def _next_run(tx: Transaction, kind: str) -> tuple[str, int]:
+    number = previous.number + 1 if (previous := tx.project.latest(kind)) else 1
+    return f"{'iter' if kind == 'iteration' else 'patch'}-{number}", number
+
+
+def _take_baselines(call: CoreCall, ended: Transaction, pack: Pack, kind: str) -> dict[str, str]:
+    """What conditions want kept from the start of the run. It can be slow, so no transaction is open."""
+    from ..effects.work import LentWork
+
+    baselines: dict[str, str] = {}
+    for provider, params in pack.work_in(pack.definition.tree_for(kind)):
+        if isinstance(provider, Condition) and provider.name not in baselines:
+            work = LentWork(call.runtime, ended.name, ended.project.folder, Caller())
+            request = WorkRequest(**work.request_fields(_next_run(ended, kind)[0], "", params, ended.project.settings))
+            try:
+                baselines[provider.name] = canonical(provider.baseline(request))
+            except Exception as error:
+                message = (
+                    f'The condition "{provider.name}" could not prepare: {describe(error)}. Mend that and try again.'
+                )
+                raise StrettoError("plugin_failed", message) from error
+    return {name: baseline for name, baseline in baselines.items() if baseline != "null"}
+
+
+def _start(
+    call: CoreCall,
+    tx: Transaction,
+    pack: Pack,
+    kind: str,
+    request: str,
+    baselines: dict[str, str],
+    issue: str | None = None,
+) -> Started:
+    context, number = _next_run(tx, kind)
+    base = tx.project.latest("iteration") if kind == "patch" else None
+    call.runtime.catalog.pin(pack)
+    started = {
+        "kind": kind,
+        "number": number,
+        "request": request,
+        "issue": issue,
+        "base": base and base.id,
+        "folder": tx.project.folder,
+        "workflow": pack.definition.source["name"],
+        "settings": overrides.for_new_run(tx),
+        "pack": tx.put_blob(pack.stored),
+        "baselines": {name: tx.put_blob(baseline) for name, baseline in baselines.items()},
+    }
+    tx.emit(context, "run.started", started)
+    overrides.notice_edit(tx)
+    scope = call.enter(tx, tx.project.runs[context])
+    scope.machine.start(scope.run.root)
+    result = Started(workflow=pack.definition.source["name"], **moved(scope))
+    if warnings := unknown_override_ids(tx, pack):
+        result["warnings"] = warnings
+    return result

@@ -1,0 +1,104 @@
+"""Finds packs by name, and loads them with their own `hooks.py`."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from stretto_hookspecs import StrettoError, WorkProvider
+
+from ..plugins import PluginHost, Providers
+from ..text import digest, fit, show, suggest
+from . import format as fmt
+from .files import PackSource, read_pack
+from .model import Definition, Parser, Tree
+
+
+@dataclass(frozen=True)
+class Pack:
+    definition: Definition
+    #: The engine's providers, and the pack's own.
+    providers: Providers
+    #: The source as a run stores it.
+    stored: str
+    digest: str
+
+    def work_in(self, tree: Tree) -> Iterator[tuple[WorkProvider, Mapping[str, Any]]]:
+        """Each use of an action or a plugin's condition, with its parameters."""
+        for blueprint in tree.blueprints:
+            if blueprint.spec.type == "task" and blueprint.spec.action in self.providers.actions:
+                yield self.providers.actions[blueprint.spec.action], blueprint.spec.params
+            for clause in blueprint.leaves():
+                if isinstance(clause.spec, fmt.PluginCondition) and clause.spec.type in self.providers.conditions:
+                    yield self.providers.conditions[clause.spec.type], clause.spec.params
+
+
+class Catalog:
+    def __init__(self, plugins: PluginHost, data_dir: Path) -> None:
+        self._plugins = plugins
+        self._user_folder = data_dir / ".workflows"
+        self._pinned: dict[str, Pack] = {}
+
+    def folders(self) -> dict[str, Path]:
+        found = {name: Path(pack.path) for name, pack in self._plugins.providers.packs.items()}
+        for path in sorted(self._user_folder.glob("[!.]*")):
+            if path.is_dir():
+                found[path.name] = path
+        return found
+
+    def load(self, name: str) -> Pack:
+        """The pack as its files are now."""
+        folders = self.folders()
+        if name not in folders:
+            raise StrettoError(
+                "unknown_workflow",
+                f"There is no workflow {show(name)}. {suggest(name, folders)} "
+                f"Packs of your own go in {self._user_folder}.{self._plugins.providers.set_aside_note}",
+            )
+        pack, faults = self.check(name, folders[name])
+        if pack is None:
+            shown = fit(faults, 4000)
+            more = f"\n…and {len(faults) - len(shown)} more." if len(shown) < len(faults) else ""
+            raise StrettoError(
+                "invalid_pack",
+                f"The workflow {show(name)} in {folders[name]} does not load:\n- " + "\n- ".join(shown) + f"{more}\n"
+                "Mend it, then check it with `stretto pack check`.",
+            )
+        return pack
+
+    def check(self, name: str, folder: Path) -> tuple[Pack | None, list[str]]:
+        from .checks import find_faults
+
+        source, faults = read_pack(name, folder)
+        if faults:
+            return None, faults
+        parser = Parser(source)
+        definition = parser.parse()
+        if definition is None:
+            return None, parser.faults
+        providers, hooks_fault = self._plugins.scoped(source["hooks"], folder / "hooks.py")
+        faults = [f"hooks.py: {hooks_fault}"] if hooks_fault else find_faults(definition, providers)
+        if faults:
+            return None, faults
+        # Keys keep the author's order, which prompts and listings follow.
+        stored = json.dumps(source, separators=(",", ":"))
+        return Pack(definition, providers, stored, digest(stored)), []
+
+    def pin(self, pack: Pack) -> None:
+        self._pinned.setdefault(pack.digest, pack)
+
+    def pinned(self, digest: str) -> Pack | None:
+        return self._pinned.get(digest)
+
+    def restore(self, stored: str) -> Pack:
+        """The pack that a run started with. It is not checked again: a run opens even when a plugin has gone."""
+        source: PackSource = json.loads(stored)
+        parser = Parser(source)
+        definition = parser.parse()
+        if definition is None:
+            raise StrettoError("store_newer", f"A run's pack cannot be read ({parser.faults[0]}) Upgrade Stretto.")
+        providers, _ = self._plugins.scoped(source["hooks"], Path(source["folder"], "hooks.py"))
+        pack = Pack(definition, providers, stored, digest(stored))
+        self.pin(pack)
+        return pack

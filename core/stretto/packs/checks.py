@@ -1,0 +1,242 @@
+"""Finds what is wrong with a well-formed pack: names that lead nowhere, and jumps that could skip a step."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from stretto_hookspecs import WorkProvider
+
+from ..names import name_fault
+from ..plugins import Providers
+from ..text import show, suggest
+from . import format as fmt
+from .model import Blueprint, Definition, Tree
+from .references import RUN_FIELDS, base_id, references_in
+
+Faults = Iterator[str]
+
+
+def find_faults(definition: Definition, providers: Providers) -> list[str]:
+    file = definition.source["file"]
+    faults = [f"{file}: {fault}" for fault in _artifact_faults(definition)]
+    coordinator = definition.workflow.coordinator
+    if coordinator is not None:
+        faults += [f"{file}: coordinator: {fault}" for fault in _unknown("role", coordinator, definition.roles)]
+    for tree in definition.trees:
+        faults += [f"{file}: {fault}" for fault in _TreeCheck(definition, tree, providers).faults()]
+    faults += _role_faults(definition, providers)
+    faults += _schema_faults(definition, providers)
+    return list(dict.fromkeys(faults))
+
+
+def cycle_in(needs: Mapping[str, Iterable[str]]) -> str | None:
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        return " → ".join(error.args[1][:12])
+    return None
+
+
+def parameter_faults(provider: WorkProvider, params: Mapping[str, Any]) -> Faults:
+    if provider.keys is not None:
+        for key in params:
+            if not fmt.is_annotation(key):
+                yield from _unknown("key", key, list(provider.keys))
+    yield from provider.faults(params)
+
+
+def _unknown(kind: str, name: str, known: Mapping[str, Any] | list[str]) -> Faults:
+    if name not in known:
+        yield f"unknown {kind} {show(name)}. {suggest(name, known)}"
+
+
+def _id_faults(kind: str, ids: list[str]) -> Faults:
+    """Artifact and step ids become file names, also where letter case is ignored."""
+    for name in ids:
+        if fault := name_fault(name):
+            yield f"{show(name)} cannot be the id of {kind}: {fault}."
+    for name, count in Counter(name.casefold() for name in ids).items():
+        if count > 1:
+            yield f"{show(name)} is the id of {kind} more than once (letter case aside). Rename one."
+
+
+def _artifact_faults(definition: Definition) -> Faults:
+    yield from _id_faults("an artifact", list(definition.artifacts))
+    for name, artifact in definition.artifacts.items():
+        place = f"artifact {show(name)}: "
+        yield from (place + fault for fault in _id_faults("a step", [step.id for step in artifact.steps]))
+        if not re.fullmatch(r"\{(global|project)\}(/[^\\:\0]*)?", artifact.output) or ".." in artifact.output:
+            yield place + '"output" must be {global} or {project}, or a folder below one, written with "/" and no "..".'
+        for placeholder in re.findall(r"\{([^{}]*)\}", artifact.output)[1:]:
+            yield from (place + fault for fault in _unknown("placeholder", placeholder, ["context"]))
+        if artifact.unmanaged and (artifact.review or artifact.steps):
+            yield place + 'an unmanaged artifact has no revisions, so it cannot have "review" or "steps".'
+
+
+def _role_faults(definition: Definition, providers: Providers) -> Faults:
+    for name, role in definition.roles.items():
+        faults = [
+            fault
+            for capability in role.capabilities
+            if capability.artifact is not None
+            for fault in _unknown("artifact", capability.artifact, definition.artifacts)
+        ]
+        # An agent that no adapter knows is advice for whoever dispatches the role.
+        if role.agent in providers.adapters and role.params:
+            faults += parameter_faults(providers.adapters[role.agent], role.params)
+        yield from (f"roles/{name}.md: {fault}" for fault in faults)
+
+
+def _schema_faults(definition: Definition, providers: Providers) -> Faults:
+    names = list(definition.artifacts)
+    names += [f"{name}.{step.id}" for name, artifact in definition.artifacts.items() for step in artifact.steps]
+    for name, schema in definition.source["schemas"].items():
+        faults = list(_unknown("artifact or step", name, names))
+        faults += providers.dialect_of(schema).faults(schema) if isinstance(schema, dict) else ["must be an object."]
+        yield from (f"schemas/{name}.json: {fault}" for fault in faults)
+
+
+class _TreeCheck:
+    def __init__(self, definition: Definition, tree: Tree, providers: Providers) -> None:
+        self.definition = definition
+        self.tree = tree
+        self.providers = providers
+        self.by_id = {blueprint.spec.id: blueprint for blueprint in tree.blueprints}
+
+    def faults(self) -> Faults:
+        for blueprint in self.tree.blueprints:
+            yield from (f"node {show(blueprint.spec.id)}: {fault}" for fault in self._node(blueprint))
+        for name, producers in self.tree.producers.items():
+            artifact = self.definition.artifacts.get(name)
+            if artifact and not artifact.unmanaged and len({producer.scope for producer in producers}) > 1:
+                yield f'artifact {show(name)} is an output both in and outside one "each". Use two artifacts.'
+
+    def _node(self, node: Blueprint) -> Faults:
+        spec = node.spec
+        if self.by_id[spec.id] is not node:
+            yield "another node has this id. Ids must be unique."
+        if fault := name_fault(spec.id, " -_.:"):
+            yield f"this cannot be an id: {fault}."
+        if node.slot == "floatingNodes" and spec.type != "task":
+            yield "a floating node must be a task."
+        if spec.needs and not (node.slot == "child" and node.parent and node.parent.spec.type == "parallel"):
+            yield '"needs" is for the children of a parallel.'
+        for handler in filter(None, (spec.on_failed, node.on_unmet)):
+            yield from self._handler(node, handler)
+        if node.each is not None:
+            yield from self._reference(node, node.each)
+        for clause in node.leaves():
+            yield from (f"condition {clause.path}: {fault}" for fault in self._condition(node, clause.spec))
+        if spec.type == "task":
+            yield from self._task(node, spec)
+        elif spec.type == "parallel":
+            yield from self._parallel(node, spec)
+        elif spec.type == "loop" and not any(map(_does_work, node.inner[0].walk())):
+            yield "its body holds no task, so nothing could change from round to round."
+
+    def _task(self, node: Blueprint, spec: fmt.Task) -> Faults:
+        artifacts = self.definition.artifacts
+        for name in (*map(base_id, spec.input_artifacts), *spec.outputs):
+            yield from _unknown("artifact", name, artifacts)
+        for reference in references_in([spec.brief, spec.params]):
+            yield from self._reference(node, reference)
+        hooks = list(filter(None, (spec.before_dispatch, spec.after_complete)))
+        for action in (action for hook in hooks for action in hook.actions):
+            yield from self._provider("action", action, self.providers.actions, {})
+        if spec.role is not None and spec.action is None:
+            for fault in _unknown("role", spec.role, self.definition.roles):
+                yield f"{fault} A role is a file, roles/<id>.md."
+            if spec.params:
+                yield '"with" goes with "action".'
+        elif spec.action is not None and spec.role is None:
+            yield from self._provider("action", spec.action, self.providers.actions, spec.params)
+            if hooks:
+                yield "an action task has no prompt or reply, so it takes no node hooks."
+            if len(spec.outputs) > 1 or any(artifacts[name].steps for name in spec.outputs if name in artifacts):
+                yield "an action saves one result, so it can have one output, without steps."
+        else:
+            yield 'a task has either "role" or "action".'
+
+    def _parallel(self, node: Blueprint, spec: fmt.Parallel) -> Faults:
+        needs = {child.spec.id: child.spec.needs for child in node.inner}
+        for name, needed in needs.items():
+            for sibling in needed:
+                yield from (f"{show(name)} needs an {fault}" for fault in _unknown("sibling", sibling, needs))
+        if cycle := cycle_in(needs):
+            yield f'its children\'s "needs" go round in a circle: {cycle}.'
+        if spec.min_completed and spec.fail_strategy != "wait-all":
+            yield '"minCompleted" goes with "failStrategy": "wait-all".'
+        if node.each is None and (spec.min_completed or 0) > len(node.inner):
+            yield f'"minCompleted" is {spec.min_completed}, but it has {len(node.inner)} children.'
+
+    def _condition(self, node: Blueprint, spec: fmt.ConditionSpec) -> Faults:
+        if isinstance(spec, fmt.ArtifactCondition | fmt.FieldCondition):
+            yield from _unknown("artifact", base_id(spec.artifact), self.definition.artifacts)
+        if isinstance(spec, fmt.FieldCondition) and spec.operator == "in" and not isinstance(spec.value, list):
+            yield 'the operator "in" takes a list as its "value".'
+        if isinstance(spec, fmt.PluginCondition):
+            yield from self._provider("condition type", spec.type, self.providers.conditions, spec.params)
+            for reference in references_in(spec.params):
+                yield from self._reference(node, reference)
+
+    def _provider(self, kind: str, name: str, known: Mapping[str, WorkProvider], params: Mapping[str, Any]) -> Faults:
+        if name in known:
+            yield from parameter_faults(known[name], params)
+        else:
+            built_in = fmt.CONDITION_TYPES if kind == "condition type" else ()
+            yield f"unknown {kind} {show(name)}. {suggest(name, [*known, *built_in])}{self.providers.set_aside_note}"
+
+    def _reference(self, node: Blueprint, reference: str) -> Faults:
+        head, _, path = reference.partition(".")
+        if (node.scope and head in ("item", "index")) or base_id(head) in self.definition.artifacts:
+            return
+        if head == "run":
+            yield from _unknown("field of ${run}", path, list(RUN_FIELDS))
+        elif head in ("item", "index"):
+            yield f'${{{reference}}} has a value only in the body of an "each".'
+        else:
+            for fault in _unknown("artifact", head, self.definition.artifacts):
+                yield f"${{{reference}}}: {fault} Write $${{ for a literal ${{."
+
+    def _handler(self, node: Blueprint, handler: fmt.Handler) -> Faults:
+        if handler.on_exhausted is not None:
+            yield from _unknown("floating task", handler.on_exhausted, [task.spec.id for task in self.tree.floating])
+            if node.slot == "floatingNodes":
+                yield 'a floating task cannot have "onExhausted"; a person decides when it ends.'
+        yield from _unknown('"goto" target', handler.goto, self.by_id)
+        if handler.goto in self.by_id and not _may_jump(node, self.by_id[handler.goto]):
+            yield (
+                f'"goto" cannot lead to {show(handler.goto)}. A jump goes back: to the node itself, an ancestor, or '
+                'something that came before it, and not into the body of a loop or an "each".'
+            )
+
+
+def _does_work(node: Blueprint) -> bool:
+    return node.spec.type == "task" or node.on_unmet is not None
+
+
+def _may_jump(source: Blueprint, target: Blueprint) -> bool:
+    # Each ancestor of the source → its child on the way to the source.
+    toward_source: dict[Blueprint, Blueprint] = {}
+    node = source
+    while node.parent:
+        toward_source[node.parent] = node
+        node = node.parent
+    if target is source or target in toward_source:
+        return True
+    while target.parent and target.parent not in toward_source:
+        if target.slot == "body":
+            return False
+        target = target.parent
+    if target.parent is None:
+        return False
+    branch = toward_source[target.parent]
+    if target.parent.spec.type == "sequence":
+        return target.index < branch.index
+    needs = {child.spec.id: child.spec.needs for child in target.parent.inner}
+    needed = list(branch.spec.needs)
+    for name in needed:
+        needed.extend(needs.pop(name, ()))
+    return target.spec.id in needed

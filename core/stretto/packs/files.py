@@ -1,0 +1,79 @@
+"""Reads a pack's folder into one JSON value: the form in which a run keeps its pack."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypedDict
+
+from .. import limits
+from ..documents import DocumentError, parse_json, parse_yaml, read_text, split_front_matter
+
+# A level of nodes or conditions takes two levels of JSON; the loader counts them exactly.
+_WORKFLOW_DEPTH = 3 * limits.NESTING
+_WORKFLOW_FILES = ("workflow.json", "workflow.yaml", "workflow.yml")
+
+
+class RoleFile(TypedDict):
+    settings: dict[str, Any]
+    prompt: str
+
+
+class PackSource(TypedDict):
+    name: str
+    folder: str
+    file: str
+    workflow: Any
+    roles: dict[str, RoleFile]
+    schemas: dict[str, Any]
+    hooks: str | None
+
+
+def read_pack(name: str, folder: Path) -> tuple[PackSource, list[str]]:
+    """The pack's files, and the faults of those that cannot be read."""
+    faults: list[str] = []
+
+    def read(path: Path, parse: Callable[[str], Any]) -> Any:
+        try:
+            return parse(read_text(path))
+        except DocumentError as error:
+            faults.append(f"{path.relative_to(folder).as_posix()}: {error}.")
+            return None
+
+    def read_all(subfolder: str, suffix: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+        return {
+            path.stem: read(path, parse)
+            for parent in _entries(folder, subfolder)
+            for path in _entries(parent)
+            if path.suffix.lower() == suffix
+        }
+
+    files = list(_entries(folder, *_WORKFLOW_FILES))
+    workflow = None
+    if len(files) == 1:
+        parse = parse_json if files[0].suffix.lower() == ".json" else parse_yaml
+        workflow = read(files[0], lambda text: parse(text, _WORKFLOW_DEPTH))
+    elif files:
+        faults.append(f"{' and '.join(path.name for path in files)} both exist. Keep one.")
+    else:
+        faults.append(f"{folder} has no workflow.json or workflow.yaml. Give the folder that holds one.")
+    source = PackSource(
+        name=name,
+        folder=str(folder),
+        file=files[0].name if files else _WORKFLOW_FILES[0],
+        workflow=workflow,
+        roles=read_all("roles", ".md", _parse_role),
+        schemas=read_all("schemas", ".json", parse_json),
+        hooks=next((read(path, str) for path in _entries(folder, "hooks.py")), None),
+    )
+    return source, faults
+
+
+def _entries(folder: Path, *names: str) -> Iterator[Path]:
+    """The folder's visible entries, or those with one of `names` in any letter case."""
+    for path in sorted(folder.glob("*")):
+        if path.name.lower() in names if names else not path.name.startswith("."):
+            yield path
+
+
+def _parse_role(text: str) -> RoleFile:
+    settings, body = split_front_matter(text)
+    return RoleFile(settings=settings or {}, prompt=body.strip())

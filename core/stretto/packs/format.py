@@ -1,0 +1,212 @@
+"""The pack format. A model holds one level only; the loader walks the tree, so that depth costs no recursion."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, model_validator
+from pydantic.alias_generators import to_camel
+
+from ..models import Model
+
+FORMAT_VERSION = 1
+
+Count = Annotated[StrictInt, Field(ge=1)]
+Label = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
+Format = Literal["md", "json", "html"]
+
+
+def is_annotation(key: Any) -> bool:
+    """Keys that are allowed anywhere."""
+    return key in ("description", "name", "$schema") or str(key).startswith("x-")
+
+
+class Spec(Model):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    name: Label | None = None
+    description: Label | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_extensions(cls, raw: Any) -> Any:
+        if not isinstance(raw, dict):
+            return raw
+        return {key: value for key, value in raw.items() if key != "$schema" and not key.startswith("x-")}
+
+
+class Handler(Spec):
+    goto: str
+    max_retries: Annotated[StrictInt, Field(ge=0)]
+    on_exhausted: str | None = None
+
+
+class NodeHook(Spec):
+    inject: list[str] = []
+    actions: list[str] = []
+
+
+class _Node(Spec):
+    id: str
+    on_failed: Handler | None = None
+    needs: list[str] = []
+
+
+class Task(_Node):
+    type: Literal["task"]
+    role: str | None = None
+    action: str | None = None
+    params: dict[str, Any] = Field({}, alias="with")
+    brief: str | None = None
+    input_artifacts: list[str] = []
+    outputs: list[str] = []
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    before_dispatch: NodeHook | None = None
+    after_complete: NodeHook | None = None
+
+
+class _Group(_Node):
+    children: list[Any] | None = None
+    each: str | None = None
+    body: Any = None
+    allow_empty: bool = False
+
+    @model_validator(mode="after")
+    def _children_or_each(self) -> "_Group":
+        if (self.children is None) == (self.each is None) or (self.each is None) != (self.body is None):
+            raise ValueError('give either "children", or "each" with "body"')
+        return self
+
+
+class Sequence(_Group):
+    type: Literal["sequence"]
+
+
+class Parallel(_Group):
+    type: Literal["parallel"]
+    fail_strategy: Literal["fail-fast", "wait-all"]
+    max_concurrency: Count | None = None
+    min_completed: Count | None = None
+
+
+class Gate(_Node):
+    type: Literal["gate"]
+    conditions: list[Any]
+    on_pass: Any = Field(None, alias="pass")
+    fail: Any = None
+
+
+class Loop(_Node):
+    type: Literal["loop"]
+    body: dict[str, Any]
+    max_iterations: Count
+    until: list[Any] | None = None
+
+
+NodeSpec = Task | Sequence | Parallel | Gate | Loop
+NODE_TYPES: dict[str, type[NodeSpec]] = {
+    "task": Task,
+    "sequence": Sequence,
+    "parallel": Parallel,
+    "gate": Gate,
+    "loop": Loop,
+}
+
+
+class ArtifactCondition(Spec):
+    type: Literal["artifact_exists", "artifact_approved"]
+    artifact: str
+
+
+class FieldCondition(Spec):
+    type: Literal["artifact_field"]
+    artifact: str
+    field: Annotated[str, Field(min_length=1)]
+    operator: Literal["eq", "neq", "gt", "lt", "gte", "lte", "contains", "in"]
+    value: Any
+
+
+class AnyCondition(Spec):
+    type: Literal["any"]
+    conditions: Annotated[list[Any], Field(min_length=1)]
+
+
+class NotCondition(Spec):
+    type: Literal["not"]
+    condition: dict[str, Any]
+
+
+class PluginCondition(Spec):
+    """Any other type. Its remaining keys are its provider's parameters."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str
+    recheck: bool = True
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {**({} if self.name is None else {"name": self.name}), **(self.model_extra or {})}
+
+
+ConditionSpec = ArtifactCondition | FieldCondition | AnyCondition | NotCondition | PluginCondition
+CONDITION_TYPES: dict[str, type[ConditionSpec]] = {
+    "artifact_exists": ArtifactCondition,
+    "artifact_approved": ArtifactCondition,
+    "artifact_field": FieldCondition,
+    "any": AnyCondition,
+    "not": NotCondition,
+}
+
+
+class Step(Spec):
+    id: str
+    format: Literal["md", "json"] = "md"
+
+
+class ArtifactSpec(Spec):
+    format: Format = "md"
+    review: bool = False
+    unmanaged: bool = False
+    external: bool = False
+    output: str = "{global}"
+    steps: list[Step] = []
+
+    @model_validator(mode="after")
+    def _external_is_unmanaged(self) -> "ArtifactSpec":
+        self.unmanaged = self.unmanaged or self.external
+        return self
+
+
+class Capability(Spec):
+    id: str
+    artifact: str | None = None
+
+
+class ShellPolicy(Spec):
+    allow: list[str] | None = None
+    deny: list[str] = []
+
+
+class Role(Spec):
+    model: Label | None = None
+    agent: str | None = None
+    params: dict[str, Any] = Field({}, alias="with")
+    session: Literal["none", "persistent", "optional"] = "none"
+    #: Only an explicit false limits the role to one dispatch at a time.
+    parallel: bool | None = None
+    capabilities: list[Capability] = []
+    writes: list[str] | None = None
+    shell: ShellPolicy | None = None
+    tools: list[str] | None = None
+    skills: list[str] | None = None
+    priority: float = 0
+
+
+class Workflow(Spec):
+    format_version: Count = FORMAT_VERSION
+    version: Label | None = None
+    author: Label | None = None
+    coordinator: str | None = None
+    root: dict[str, Any]
+    patch_root: dict[str, Any] | None = None
+    floating_nodes: list[Any] = []
+    artifacts: dict[str, ArtifactSpec] = {}

@@ -1,0 +1,252 @@
+"""A pack's definition, parsed: trees of blueprints from which a run's nodes are made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from .. import limits
+from ..models import explain
+from ..text import show, suggest
+from . import format as fmt
+from .files import PackSource
+from .references import base_id, references_in
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(slots=True, eq=False)
+class Clause:
+    """A condition, with the conditions inside it."""
+
+    spec: fmt.ConditionSpec
+    #: Its position among its node's conditions, such as "1.0".
+    path: str
+    #: Whether it stands under a `not`.
+    negated: bool
+    inner: list[Clause] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class Blueprint:
+    """A node as the pack wrote it. The body of an `each` is made into one node for every item."""
+
+    spec: fmt.NodeSpec
+    parent: Blueprint | None
+    #: "child", "body", "pass" or "fail"; at the top, "root", "patchRoot" or "floatingNodes".
+    slot: str
+    index: int
+    #: The `each` nodes whose bodies it is in, outermost first.
+    scope: tuple[str, ...]
+    inner: list[Blueprint] = field(default_factory=list)
+    #: A gate's `conditions` or a loop's `until`.
+    clauses: list[Clause] = field(default_factory=list)
+    #: A gate's `fail`, where that is a jump.
+    on_unmet: fmt.Handler | None = None
+    each: str | None = None
+
+    def walk(self) -> Iterator[Blueprint]:
+        stack = [self]
+        while stack:
+            blueprint = stack.pop()
+            yield blueprint
+            stack.extend(reversed(blueprint.inner))
+
+    def leaves(self) -> Iterator[Clause]:
+        """Its conditions, without `any` and `not`."""
+        stack = self.clauses[::-1]
+        while stack:
+            clause = stack.pop()
+            stack.extend(reversed(clause.inner))
+            if not clause.inner:
+                yield clause
+
+
+class Tree:
+    """What one run follows: `root` or `patchRoot`, with the floating tasks."""
+
+    def __init__(self, root: Blueprint, floating: list[Blueprint]) -> None:
+        self.root = root
+        self.floating = floating
+        self.blueprints = [blueprint for top in (root, *floating) for blueprint in top.walk()]
+        #: Artifact id → the tasks that list it in `outputs`.
+        self.producers: dict[str, list[Blueprint]] = {}
+        for blueprint in self.blueprints:
+            if blueprint.spec.type == "task":
+                for output in blueprint.spec.outputs:
+                    self.producers.setdefault(output, []).append(blueprint)
+
+    @cached_property
+    def fields_read(self) -> dict[str, list[str]]:
+        """Artifact id → a phrase for each field of it that some node reads."""
+        found: dict[str, dict[str, None]] = {}
+        for blueprint in self.blueprints:
+            spec = blueprint.spec
+            texts: list[Any] = [spec.brief, spec.params] if spec.type == "task" else []
+            uses = [(blueprint.each, "a list; work is done for each item")] if blueprint.each else []
+            for clause in blueprint.leaves():
+                if isinstance(test := clause.spec, fmt.FieldCondition):
+                    uses.append((f"{test.artifact}.{test.field}", f"checked with {test.operator} {show(test.value)}"))
+                elif isinstance(test, fmt.PluginCondition):
+                    texts.append(test.params)
+            for reference, use in [*uses, *((reference, "used later") for reference in references_in(texts))]:
+                name, _, path = reference.partition(".")
+                if path:
+                    found.setdefault(base_id(name), {})[f"`{path}` ({use})"] = None
+        return {name: list(phrases) for name, phrases in found.items()}
+
+
+@dataclass(frozen=True)
+class Definition:
+    source: PackSource
+    workflow: fmt.Workflow
+    roles: dict[str, fmt.Role]
+    main: Tree
+    patch: Tree | None
+
+    @property
+    def artifacts(self) -> dict[str, fmt.ArtifactSpec]:
+        return self.workflow.artifacts
+
+    @property
+    def trees(self) -> list[Tree]:
+        return [self.main, self.patch] if self.patch else [self.main]
+
+    def tree_for(self, kind: str) -> Tree:
+        return self.patch if kind == "patch" and self.patch else self.main
+
+    def scope_of(self, tree: Tree, artifact_id: str) -> tuple[str, ...]:
+        """The `each` nodes for whose every item the artifact has an instance."""
+        producers = tree.producers.get(artifact_id)
+        return producers[0].scope if producers and not self.artifacts[artifact_id].unmanaged else ()
+
+
+class Parser:
+    """Turns a pack's source into a definition, collecting every fault of form on the way."""
+
+    def __init__(self, source: PackSource) -> None:
+        self.source = source
+        self.faults: list[str] = []
+
+    def parse(self) -> Definition | None:
+        file, raw = self.source["file"], self.source["workflow"]
+        version = raw.get("formatVersion") if isinstance(raw, dict) else None
+        if isinstance(version, int) and version > fmt.FORMAT_VERSION:
+            self.faults.append(f"{file}: formatVersion {version} is newer than this Stretto reads. Upgrade Stretto.")
+            return None
+        roles = {
+            name: role
+            for name, content in self.source["roles"].items()
+            if (role := self._model(fmt.Role, content["settings"], f"roles/{name}.md"))
+        }
+        workflow = self._model(fmt.Workflow, raw, file)
+        if not isinstance(raw, dict):
+            return None
+        root = self._tree(raw["root"], "root", "root") if isinstance(raw.get("root"), dict) else None
+        patch = self._tree(raw["patchRoot"], "patchRoot", "patchRoot") if raw.get("patchRoot") else None
+        floating = [
+            blueprint
+            for index, node in enumerate(workflow.floating_nodes if workflow else ())
+            if (blueprint := self._tree(node, "floatingNodes", f"floatingNodes[{index}]"))
+        ]
+        if self.faults or not workflow or not root:
+            return None
+        return Definition(self.source, workflow, roles, Tree(root, floating), Tree(patch, floating) if patch else None)
+
+    def _model(self, model: type[M], raw: Any, place: str) -> M | None:
+        try:
+            return model.model_validate(raw)
+        except ValidationError as error:
+            self.faults.extend(f"{place}: {fault}" for fault in explain(error, model))
+            return None
+
+    def _tree(self, raw_root: Any, root_slot: str, root_path: str) -> Blueprint | None:
+        if _count_nodes(raw_root) > limits.RUN_NODES:
+            self.faults.append(
+                f"{self.source['file']}: {root_path} has more than {limits.RUN_NODES:,} nodes, the limit."
+            )
+            return None
+        made: list[Blueprint] = []
+        stack: list[tuple[Any, Blueprint | None, str, str, int]] = [(raw_root, None, root_slot, root_path, 1)]
+        while stack:
+            raw, parent, slot, path, depth = stack.pop()
+            named = f" (node {show(raw['id'])})" if isinstance(raw, dict) and isinstance(raw.get("id"), str) else ""
+            place = f"{self.source['file']}: {path if len(path) < 120 else '…' + path[-100:]}{named}"
+            if depth > limits.NESTING:
+                self.faults.append(f"{place}: nested deeper than the limit of {limits.NESTING} levels.")
+                continue
+            blueprint = self._node(raw, parent, slot, place)
+            if blueprint:
+                made.append(blueprint)
+            for inner_slot, inner_path, inner in reversed(list(_inner_nodes(raw))):
+                stack.append((inner, blueprint, inner_slot, f"{path}.{inner_path}", depth + 1))
+        return made[0] if made else None
+
+    def _node(self, raw: Any, parent: Blueprint | None, slot: str, place: str) -> Blueprint | None:
+        kind = raw.get("type") if isinstance(raw, dict) else None
+        if not isinstance(kind, str):
+            self.faults.append(f'{place}: a node is an object with a "type": {", ".join(fmt.NODE_TYPES)}.')
+            return None
+        if kind not in fmt.NODE_TYPES:
+            self.faults.append(f"{place}: unknown node type {show(kind)}. {suggest(kind, fmt.NODE_TYPES)}")
+            return None
+        spec: fmt.NodeSpec | None = self._model(fmt.NODE_TYPES[kind], raw, place)
+        if spec is None:
+            return None
+        scope = () if parent is None else (*parent.scope, parent.spec.id) if parent.each else parent.scope
+        blueprint = Blueprint(spec, parent, slot, len(parent.inner) if parent else 0, scope)
+        if parent:
+            parent.inner.append(blueprint)
+        if spec.type == "gate":
+            blueprint.clauses = self._clauses(spec.conditions, f"{place}: condition ")
+            if spec.fail is not None and not _is_node(spec.fail):
+                blueprint.on_unmet = self._model(fmt.Handler, spec.fail, f"{place}: fail")
+        elif spec.type == "loop":
+            blueprint.clauses = self._clauses(spec.until or [], f"{place}: until ")
+        elif spec.type != "task" and spec.each is not None:
+            blueprint.each = spec.each.strip().removeprefix("${").removesuffix("}")
+        return blueprint
+
+    def _clauses(self, raws: list[Any], place: str, prefix: str = "", negated: bool = False) -> list[Clause]:
+        if prefix.count(".") >= limits.NESTING:
+            self.faults.append(f"{place}{prefix[0]}: nested deeper than the limit of {limits.NESTING} levels.")
+            return []
+        clauses = []
+        for index, raw in enumerate(raws):
+            path = f"{prefix}{index}"
+            model = fmt.CONDITION_TYPES.get(str(raw.get("type")) if isinstance(raw, dict) else "", fmt.PluginCondition)
+            spec: fmt.ConditionSpec | None = self._model(model, raw, place + path)
+            if spec is None:
+                continue
+            clause = Clause(spec, path, negated)
+            if isinstance(spec, fmt.AnyCondition):
+                clause.inner = self._clauses(spec.conditions, place, f"{path}.", negated)
+            elif isinstance(spec, fmt.NotCondition):
+                clause.inner = self._clauses([spec.condition], place, f"{path}.", True)
+            clauses.append(clause)
+        return clauses
+
+
+def _is_node(fail: Any) -> bool:
+    return isinstance(fail, dict) and "type" in fail
+
+
+def _inner_nodes(raw: Any) -> Iterator[tuple[str, str, Any]]:
+    if not isinstance(raw, dict):
+        return
+    if isinstance(raw.get("children"), list):
+        yield from (("child", f"children[{index}]", child) for index, child in enumerate(raw["children"]))
+    for slot in ("body", "pass", "fail"):
+        if raw.get(slot) is not None and (slot != "fail" or _is_node(raw[slot])):
+            yield slot, slot, raw[slot]
+
+
+def _count_nodes(root: Any) -> int:
+    nodes = [root]
+    for node in nodes:
+        nodes.extend(inner for _, _, inner in _inner_nodes(node))
+    return len(nodes)

@@ -1,0 +1,60 @@
+"""`${artifact.field}` references, and the field paths inside them."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Final
+
+MISSING: Final[Any] = object()
+RUN_FIELDS = ("request", "project", "context", "dir", "pack", "python")
+
+# `$${` is a literal `${`.
+_REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")
+
+
+class MissingValue(LookupError):
+    """A reference has no value; the message names it."""
+
+
+def references_in(value: Any) -> Iterator[str]:
+    """Every reference in the strings of a JSON value, as `artifact.field`."""
+    if isinstance(value, str):
+        yield from (match[2].strip() for match in _REFERENCE.finditer(value) if not match[1])
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from references_in(item)
+
+
+def fill(value: Any, look_up: Callable[[str], Any]) -> Any:
+    """Replace references. One that is a whole string keeps its value's type. What is inserted is not scanned again."""
+    if isinstance(value, dict):
+        return {key: fill(item, look_up) for key, item in value.items()}
+    if isinstance(value, list):
+        return [fill(item, look_up) for item in value]
+    if not isinstance(value, str):
+        return value
+    whole = _REFERENCE.fullmatch(value)
+    if whole and not whole[1]:
+        return look_up(whole[2].strip())
+    return _REFERENCE.sub(lambda match: match[0][1:] if match[1] else as_text(look_up(match[2].strip())), value)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def walk(value: Any, path: str) -> Any:
+    """The value at a dotted path, where numbers index lists; MISSING if there is none."""
+    for step in path.split(".") if path else ():
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return MISSING
+    return value
+
+
+def base_id(key: str) -> str:
+    """`report` for `report[0]`."""
+    return key.partition("[")[0]

@@ -1,0 +1,1 @@
+"""The rules of a run that need the world: artifacts, judging, dispatches, settings."""

@@ -1,0 +1,189 @@
+"""The next legal step, which every reply about a run names."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from .. import limits
+from ..state.nodes import Node
+from ..state.project import Project
+from ..state.records import Dispatch, Request
+from ..state.run import Run
+from ..text import clip, wire_size
+from .requests import command_line, how_to_settle
+
+Kind = Literal["completed", "failed", "dispatch", "review", "decide", "wait"]
+
+
+class ReadyTask(TypedDict):
+    nodeId: str
+    role: str
+
+
+class RunningTask(ReadyTask):
+    dispatchId: str
+    answer: NotRequired[str]
+
+
+class PendingReview(TypedDict):
+    artifactId: str
+    revision: int
+
+
+class OpenRequest(TypedDict):
+    id: str
+    kind: str
+    summary: str
+
+
+class NextAction(TypedDict):
+    type: Kind
+    instructions: str
+    tasks: list[ReadyTask]
+    running: list[RunningTask]
+    reviews: list[PendingReview]
+    requests: NotRequired[list[OpenRequest]]
+
+
+_DISPATCH = "Call role_dispatch for each of tasks, have its prompt carried out, then call dispatch_report."
+_RUNNING = (
+    " If nobody is working on one of running (as after a restart), call role_dispatch with its node_id to get its "
+    "prompt again, or report it as failed."
+)
+_END_TURN = " Tell the person, then end your turn; do not poll. Call project_status when they are back."
+
+
+def next_action(project: Project, run: Run) -> NextAction:
+    tasks: list[ReadyTask] = [
+        {"nodeId": node.id, "role": node.spec.role or ""}
+        for node in ready_tasks(run, limits.LISTED_TASKS)
+        if node.spec.type == "task"
+    ]
+    running = list(map(_running, islice(run.running.values(), limits.LISTED_TASKS))) if run.running else []
+    reviews: list[PendingReview] = []
+    if run.reviews and run.root.status in ("active", "completed"):
+        pending = islice(run.reviews.values(), limits.LISTED_TASKS)
+        reviews = [{"artifactId": a.key, "revision": a.current.number} for a in pending if a.current]
+    asked = [r for r in project.open_requests.values() if r.context in (None, run.id)] if project.open_requests else []
+
+    kind, instructions = _instruct(project, run, bool(tasks), reviews, asked)
+    if running:
+        instructions += _RUNNING
+    action = NextAction(type=kind, instructions=instructions, tasks=tasks, running=running, reviews=reviews)
+    if asked:
+        action["requests"] = [{"id": r.id, "kind": r.kind, "summary": clip(r.summary, 300)} for r in asked[:5]]
+    # Two short lines always fit, and measuring them would be a good part of a plain call's time.
+    if len(tasks) + len(running) > 2 or len(instructions) > 300 or reviews or asked:
+        _trim(action)
+    return action
+
+
+def ready_tasks(run: Run, limit: int) -> list[Node]:
+    """The tasks that can be dispatched now, longest waiting first."""
+    if run.is_held:
+        return []
+    queues = [queue for role, queue in run.ready.items() if queue and not run.is_role_busy(role)]
+    nodes = [node for queue in queues for node in islice(queue.values(), limit)]
+    return sorted(nodes, key=lambda node: node.started)[:limit] if len(queues) > 1 else nodes
+
+
+def _running(dispatch: Dispatch) -> RunningTask:
+    task: RunningTask = {"nodeId": dispatch.node.id, "role": dispatch.role, "dispatchId": dispatch.id}
+    if dispatch.questions and (answer := dispatch.questions[-1].reply):
+        task["answer"] = clip(answer, 300)
+    return task
+
+
+def _instruct(
+    project: Project, run: Run, has_tasks: bool, reviews: list[PendingReview], asked: list[Request]
+) -> tuple[Kind, str]:
+    if not run.is_open:
+        return _ended(project, run)
+    if has_tasks and not (reviews or asked or run.invalid_edits):
+        return "dispatch", _DISPATCH
+    context = () if project.active is run else ("--context", run.id)
+    needs = list(islice(_needs_of_person(project, run, asked, context), 3)) if _may_need_person(run, asked) else []
+    if reviews:
+        key = reviews[0]["artifactId"]
+        approve, reject = (command_line(verb, project.name, key, *context) for verb in ("approve", "reject"))
+        what = "an amendment to " if key in run.amendments else ""
+        needs.insert(0, f'The person must review {what}"{key}", with {approve} or {reject}. You cannot approve it.')
+    text = " ".join(needs)
+    if has_tasks:
+        return "dispatch", f"{_DISPATCH} Meanwhile, tell the person: {text}"
+    is_busy = any(dispatch.node.request is None for dispatch in run.running.values())
+    if reviews or _is_waiting_for_person(run, asked):
+        ending = " Tell the person, and carry on with running." if is_busy else _END_TURN
+        return "review" if reviews else "decide", text + ending
+    if is_busy:
+        return "wait", f"Finish the work in running, then call dispatch_report. {text}".rstrip()
+    work = next((f'on "{effect.node.id}"' for effect in run.effects.values()), "")
+    return (
+        "wait",
+        f"The engine is working {work}. Call project_status with wait=30 to learn the result. {text}".rstrip(),
+    )
+
+
+def _may_need_person(run: Run, asked: list[Request]) -> bool:
+    return bool(asked or run.paused or run.blocked or run.stuck or run.invalid_edits)
+
+
+def _undecided(run: Run) -> Iterator[Node]:
+    """The blocked nodes whose escalation has ended."""
+    return (node for node in run.blocked.values() if node.block and run.nodes[node.block.floating].status != "active")
+
+
+def _is_waiting_for_person(run: Run, asked: list[Request]) -> bool:
+    holding = any(request.node or request.kind == "operation" for request in asked)
+    return holding or run.paused or bool(run.stuck) or any(True for _ in _undecided(run))
+
+
+def _needs_of_person(project: Project, run: Run, asked: list[Request], context: tuple[str, ...]) -> Iterator[str]:
+    name = project.name
+    if run.paused:
+        yield f"The run is paused until the person runs {command_line('resume', name, *context)}."
+    for node in _undecided(run):
+        assert node.block
+        line = command_line("decide", name, "retry", "--node", node.id, *context)
+        yield f'"{node.id}" is out of retries ({clip(node.block.why)}). The person decides: {line}, skip or abort.'
+    for request in sorted(asked, key=lambda request: request.node is None):
+        verb = "answer" if request.kind == "question" else "confirm or decline"
+        yield f"The person must {verb} {request.id} with {how_to_settle(name, request)}."
+    for node in run.stuck.values():
+        line = command_line("decide", name, "retry", "--node", node.id, *context)
+        yield f'"{node.id}" is held: {clip(node.hold or "", 400)} It tries again on {line}.'
+    if not run.stuck:
+        for artifact in run.invalid_edits.values():
+            yield f"{clip(artifact.invalid_edit or '', 400)}. That file must be mended."
+
+
+def _ended(project: Project, run: Run) -> tuple[Kind, str]:
+    active = project.active
+    onward = "For more work, call iteration_start, or patch_start for a small fix."
+    if active and active.is_open:
+        onward = f"{active.id} is unfinished and active; call project_status to go on with it."
+    if run.root.status == "completed":
+        return "completed", f"{run.id} is complete. {onward}"
+    if run.root.status == "cancelled":
+        return "failed", f"{run.id} was aborted. {onward}"
+    line = command_line("decide", project.name, "retry", *(() if active is run else ("--context", run.id)))
+    return (
+        "failed",
+        f"{run.id} failed: {clip(run.root.error or '', 400)} The person can restart it with {line}. {onward}",
+    )
+
+
+def _trim(action: NextAction) -> None:
+    """Shorten the lists, the tasks last, until it fits its share of a reply."""
+    excess = wire_size(action) - limits.NEXT_ACTION_BYTES
+    lists: list[list[Any]] = [action.get("requests", []), action["running"], action["reviews"], action["tasks"]]
+    for floor in (3, 1):
+        for items in lists:
+            while excess > 0 and len(items) > floor:
+                excess -= wire_size(items.pop()) + 2
+    while excess > 0 and len(action["instructions"]) > 100:
+        before = action["instructions"]
+        action["instructions"] = clip(before, len(before) * 3 // 4)
+        excess -= wire_size(before) - wire_size(action["instructions"])

@@ -1,0 +1,78 @@
+"""What one node reads from artifacts, and what the run therefore relies on."""
+
+import sys
+from typing import Any
+
+from ..packs.references import MISSING, MissingValue, base_id, fill, walk
+from ..state.nodes import Node
+from ..state.run import Run
+from . import artifacts
+from .scope import RunScope
+
+
+class InvalidEdit(Exception):
+    """The node must wait until an artifact's file has been mended."""
+
+
+class Reader:
+    def __init__(self, scope: RunScope, node: Node) -> None:
+        self.scope = scope
+        self.node = node
+        #: Artifact key → whether it is the approval that is relied on.
+        self.relies: dict[str, bool] = {}
+
+    def open(self, key: str) -> Run:
+        """Take in any edit, and return the run that holds the artifact."""
+        run = self.scope.run
+        holder = run.holder_of(key)
+        artifacts.refresh(self.scope if holder is run else RunScope(self.scope.tx, holder, only_reads=True), key)
+        artifact = run.artifacts.get(key)
+        if artifact and artifact.invalid_edit:
+            raise InvalidEdit(artifacts.edit_refusal(artifact))
+        if artifact and artifact.current and self._can_rely() and base_id(key) in run.tree.producers:
+            self.relies.setdefault(key, False)
+        return holder
+
+    def _can_rely(self) -> bool:
+        return self.node.blueprint.slot != "floatingNodes"
+
+    def fill(self, value: Any) -> Any:
+        return fill(value, self.look_up)
+
+    def look_up(self, reference: str) -> Any:
+        value = self._value(*reference.partition(".")[::2])
+        if value is MISSING or value is None:
+            raise MissingValue(f"${{{reference}}} has no value.")
+        return value
+
+    def _value(self, head: str, path: str) -> Any:
+        run, node = self.scope.run, self.node
+        if node.indexes and head in ("item", "index"):
+            return walk(node.item if head == "item" else node.indexes[-1], path)
+        if base_id(head) not in run.definition.artifacts:
+            return run_values(self.scope.tx.name, run).get(path, MISSING)
+        keys = run.keys_of(head, node)
+        values = [self._field(key, path) for key in keys or ()]
+        if keys is None or any(value is MISSING for value in values):
+            return MISSING
+        is_one = "[" in head or (scope := run.definition.scope_of(run.tree, head)) == node.blueprint.scope[: len(scope)]
+        return values[0] if is_one else values
+
+    def _field(self, key: str, path: str) -> Any:
+        holder = self.open(key)
+        artifact = holder.artifacts.get(key)
+        if not path and holder.spec_of(key).format != "json" and artifact and artifact.current:
+            return self.scope.tx.blob(artifact.current.sha256)
+        return walk(artifacts.data_of(self.scope.tx, holder, key), path)
+
+
+def run_values(project: str, run: Run) -> dict[str, str]:
+    """What `${run.…}` stands for."""
+    return {
+        "request": run.request,
+        "project": project,
+        "context": run.id,
+        "dir": run.folder,
+        "pack": run.definition.source["folder"],
+        "python": sys.executable,
+    }

@@ -1,0 +1,129 @@
+"""The parts of one engine, and the one path that every call takes through them."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ValidationError
+
+from stretto_hookspecs import Caller, EventRow, Operation, Store, StrettoError
+
+from . import builtin
+from .models import explain
+from .observers import Observers
+from .operations.call import CoreCall, NeedsPerson
+from .packs.catalog import Catalog
+from .plugins import PluginHost, describe
+from .state.project import Project
+from .storage.ledger import Ledger
+from .text import clip, show, suggest
+
+if TYPE_CHECKING:
+    from .effects.scheduler import Scheduler
+
+logger = logging.getLogger("stretto")
+
+
+class Runtime:
+    def __init__(self, data_dir: Path, plugins: Iterable[object], runs_effects: bool) -> None:
+        self.data_dir = data_dir
+        self.runs_effects = runs_effects
+        self.plugins = PluginHost(builtin, plugins)
+        self.catalog = Catalog(self.plugins, data_dir)
+        self.ledger = Ledger(self._open_store, self.catalog, data_dir, self._on_commit)
+        self._observers = Observers(self.plugins.providers)
+        self._scheduler: Scheduler | None = None
+
+    def scheduler(self) -> Scheduler:
+        with self.ledger.lock:
+            if self._scheduler is None:
+                from .effects.scheduler import Scheduler
+
+                self._scheduler = Scheduler(self)
+            return self._scheduler
+
+    def work_on(self, project: str) -> None:
+        """From now on, take part in running the project's effects."""
+        if self.runs_effects:
+            (self._scheduler or self.scheduler()).watch(project)
+
+    def close(self) -> None:
+        self.runs_effects = False
+        if self._scheduler:
+            self._scheduler.close()
+        self._observers.close()
+        self.ledger.close()
+
+    def call(self, name: str, arguments: Mapping[str, Any] | None, caller: Caller, paged: bool) -> dict[str, Any]:
+        providers = self.plugins.providers
+        operation = providers.operations.get(name)
+        if operation is None:
+            hint = suggest(str(name), providers.operations)
+            raise StrettoError(
+                "unknown_operation", f"There is no operation {show(name)}. {hint}{providers.set_aside_note}"
+            )
+        call = CoreCall(self, operation, caller, paged)
+        try:
+            call.arguments = _validate(operation, arguments or {})
+            call.check_access()
+            if (providers.vetoes or providers.broken_veto) and name != "plugin_list":
+                providers.check_vetoes(call.as_request())
+            result = operation.handler(call, call.arguments)
+            if isinstance(result, BaseModel):
+                return result.model_dump(mode="json", by_alias=True)
+            if not isinstance(result, dict):
+                raise TypeError(f"its handler must return a model or a dict, not {type(result).__name__}")
+            return result
+        except NeedsPerson as need:
+            raise call.explain(call.ask_person(need.summary), arguments) from None
+        except StrettoError as error:
+            call.explain(error, arguments)
+            raise
+        except (Exception, SystemExit) as error:
+            logger.debug("%s crashed", name, exc_info=True)
+            message = f"{name} failed ({describe(error)}). This is a fault in the engine or a plugin; please report it."
+            raise call.explain(StrettoError("internal", message), arguments) from error
+
+    def _open_store(self) -> Store:
+        url, stores = os.environ.get("STRETTO_STORE") or "sqlite:", self.plugins.providers.stores
+        scheme = url.partition(":")[0]
+        if scheme not in stores:
+            raise StrettoError(
+                "unknown_store", f"STRETTO_STORE names the store {show(scheme, 20)}. {suggest(scheme, stores)}"
+            )
+        return stores[scheme].open(url, self.data_dir)
+
+    def _on_commit(self, project: Project, rows: list[EventRow]) -> None:
+        self._observers.publish(project, rows)
+        if self._scheduler:
+            self._scheduler.on_commit(project)
+
+
+def _validate(operation: Operation, arguments: Mapping[str, Any]) -> BaseModel:
+    try:
+        return operation.input.model_validate(arguments)
+    except ValidationError as first:
+        error = first
+    # Clients send null for what they leave out, JSON in a string for a list, and parsed JSON for a string.
+    mended = dict(arguments) if isinstance(arguments, Mapping) else {}
+    for item in error.errors():
+        key, value = str(item["loc"][0]) if len(item["loc"]) == 1 else "", item["input"]
+        if key in mended and value is None:
+            del mended[key]
+        elif key in mended and item["type"] in ("list_type", "dict_type") and isinstance(value, str):
+            with suppress(ValueError, RecursionError):
+                mended[key] = json.loads(value)
+        elif key == "content" and item["type"] == "string_type":
+            with suppress(TypeError, ValueError, RecursionError):
+                mended[key] = json.dumps(value, ensure_ascii=False, indent=2)
+    try:
+        return operation.input.model_validate(mended if isinstance(arguments, Mapping) else arguments)
+    except ValidationError as second:
+        faults = clip(" ".join(explain(second, operation.input, "argument")), 900)
+        raise StrettoError("invalid_arguments", f"{operation.name}: {faults} Correct this and call again.") from None

@@ -1,0 +1,41 @@
+"""A project: its runs, issues and what it is waiting for a person to settle."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from .records import Dispatch, Issue, Request, Settings
+from .run import Run
+
+if TYPE_CHECKING:
+    from ..packs.catalog import Pack
+
+
+class Project:
+    def __init__(self, name: str, load_pack: Callable[[str], Pack]) -> None:
+        self.name = name
+        self.load_pack = load_pack
+        self.registered = False
+        self.folder = ""
+        self.workflow = ""
+        self.created_at = 0
+        self.updated_at = 0
+        self.settings = Settings(review={}, approvals="person", commands={}, roles={})
+        #: An edit of the overrides that a person has declined, so as not to ask again.
+        self.declined_settings: object = None
+        self.runs: dict[str, Run] = {}
+        #: In the order in which they were started or retried.
+        self.open_runs: dict[str, Run] = {}
+        self.last_ended: Run | None = None
+        self.dispatches: dict[str, Dispatch] = {}
+        self.issues: dict[str, Issue] = {}
+        self.requests: dict[str, Request] = {}
+        self.open_requests: dict[str, Request] = {}
+
+    @property
+    def active(self) -> Run | None:
+        return next(reversed(self.open_runs.values()), self.last_ended)
+
+    def latest(self, kind: str) -> Run | None:
+        return next((run for run in reversed(self.runs.values()) if run.kind == kind), None)

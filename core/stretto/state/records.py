@@ -1,0 +1,156 @@
+"""The things that a project keeps track of, besides its nodes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+if TYPE_CHECKING:
+    from .nodes import Node
+
+
+class CommandSetting(TypedDict):
+    argv: list[str]
+    folder: str
+    path: str
+
+
+class Settings(TypedDict):
+    """A project's overrides, as they are in force."""
+
+    review: bool | dict[str, bool]
+    approvals: str
+    commands: dict[str, CommandSetting]
+    roles: dict[str, dict[str, Any]]
+
+
+@dataclass(slots=True)
+class Revision:
+    number: int
+    sha256: str
+    size: int
+    at: int
+    amendment: bool
+    verdict: Literal["approved", "rejected", "withdrawn"] | None = None
+    comment: str | None = None
+    judged_by: str | None = None
+    channel: str | None = None
+
+
+@dataclass(slots=True)
+class Artifact:
+    #: The id, with an index for each `each` around its task: `report[0]`.
+    key: str
+    revisions: list[Revision] = field(default_factory=list)
+    #: The newest revision, unless that was an amendment which did not stand.
+    current: Revision | None = None
+    #: What stands if the pending amendment is rejected.
+    before_amendment: Revision | None = None
+    #: Seq of the last write, whether or not it changed the content.
+    written: int = 0
+    #: Step id → content hash, for the steps done so far.
+    steps: dict[str, str] = field(default_factory=dict)
+    #: What is wrong with an edit of its file.
+    invalid_edit: str | None = None
+    #: Hash of what its file held at the last write, by which a copy that a crash left behind is known.
+    replaced: str | None = None
+    #: A cache: the hash of a revision, and its JSON value or front matter.
+    parsed: tuple[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class Session:
+    id: str
+    role: str
+    agent_session_id: str
+    status: Literal["active", "idle", "lost"] = "active"
+    agent_type: str | None = None
+    label: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Dispatch:
+    id: str
+    context: str
+    node: Node
+    role: str
+    brief: str
+    #: Artifact key → revision; 0 for one that is missing or unmanaged.
+    inputs: dict[str, int]
+    round: int | None
+    attempt: int
+    deadline: int | None
+    session: Session | None
+    status: str = "dispatched"
+    note: str | None = None
+    #: The engine ended it: a jump, a cancellation or a timeout.
+    withdrawn: bool = False
+    #: What its `beforeDispatch` actions gave, once they have run.
+    injected: list[str] | None = None
+    questions: tuple[Request, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("dispatched", "running")
+
+
+@dataclass(slots=True, eq=False)
+class Effect:
+    """Slow work that has been asked for and has no result yet."""
+
+    id: str
+    #: "action", "check" (a plugin's condition) or "survey" (hash the source tree).
+    kind: str
+    #: The node that waits for it. For the last checks of a run, that is the root.
+    node: Node
+    provider: str
+    params: dict[str, Any]
+    #: For a check: the node whose condition it is, and the condition's path.
+    subject: str | None
+    clause: str | None
+
+
+@dataclass(slots=True)
+class Check:
+    """The result of a plugin's condition."""
+
+    provider: str
+    params: dict[str, Any]
+    #: A ConditionResult's status, or "expired".
+    status: str
+    message: str
+    #: The hash of its whole log, the log's last lines, and the file that holds a copy.
+    log: str | None
+    tail: str
+    log_file: str | None
+    #: The source tree's hash when it ended.
+    tree: str | None
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    """Something that only a person can settle."""
+
+    id: str
+    #: "question", "operation", "command", "settings" or "check".
+    kind: str
+    context: str | None
+    node: Node | None
+    summary: str
+    data: dict[str, Any]
+    #: "open", "answered", "confirmed", "declined" or "withdrawn".
+    status: str = "open"
+    reply: str | None = None
+
+
+@dataclass(slots=True)
+class Issue:
+    id: str
+    title: str
+    description: str
+    source: str
+    iteration: int
+    created_at: int
+    status: str = "open"
+    closed_at: int | None = None
+    resolved_by: dict[str, Any] | None = None

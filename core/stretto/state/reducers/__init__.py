@@ -1,0 +1,9 @@
+"""Applies events to state. The same functions serve a live call and a replay, so the two cannot differ.
+
+Events state facts, not commands: a replay runs neither the machine nor a plugin.
+"""
+
+from . import artifacts, nodes, projects, work
+from .registry import REDUCERS
+
+__all__ = ["REDUCERS", "artifacts", "nodes", "projects", "work"]

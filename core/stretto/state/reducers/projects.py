@@ -1,0 +1,122 @@
+"""Events about a project, its runs as wholes, its issues and its requests."""
+
+from stretto_hookspecs import EventRow
+
+from ..project import Project
+from ..records import Issue, Request
+from ..run import Run
+from .artifacts import index_artifact
+from .nodes import unstick
+from .registry import REDUCERS, Data, on
+from .work import set_deadline
+
+
+@on("project.registered")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.registered, project.folder, project.workflow = True, data["folder"], data["workflow"]
+    project.created_at = project.created_at or row.at
+    for run in project.runs.values():
+        run.folder = project.folder
+
+
+@on("project.unregistered")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.registered = False
+
+
+@on("settings.confirmed")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.settings = data["settings"]
+    for run in project.runs.values():
+        if run.root.status in ("completed", "cancelled"):
+            continue
+        commands_changed = run.settings["commands"] != project.settings["commands"]
+        roles, run.settings = run.settings["roles"], project.settings.copy()
+        run.settings["roles"] = roles
+        for artifact in run.artifacts.values():
+            index_artifact(run, artifact)
+        if commands_changed:
+            for node in (*run.judging.values(), *run.provers.values()):
+                for check in node.checks.values():
+                    check.status, check.tree = "expired", None
+            for node in list(run.stuck.values()):
+                unstick(run, node)
+        run.wake()
+
+
+@on("run.started")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    base = project.runs[data["base"]] if data["base"] else None
+    run = Run(row.context, project.load_pack(data["pack"]), data, base, row.at)
+    project.runs[run.id] = project.open_runs[run.id] = run
+    project.settings = run.settings
+
+
+@on("run.ended")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.last_ended = project.open_runs.pop(row.context)
+    project.last_ended.paused = False
+
+
+@on("run.retried")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.open_runs[row.context] = project.runs[row.context]
+
+
+@on("run.paused")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.runs[row.context].paused = True
+
+
+@on("run.resumed")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.runs[row.context].paused = False
+    project.runs[row.context].wake()
+
+
+def _only_recorded(project: Project, data: Data, row: EventRow) -> None:
+    """Evidence of who chose or did what; other events carry the consequences."""
+
+
+REDUCERS.update({"run.decided": _only_recorded, "agent.ended": _only_recorded})
+
+
+@on("issue.created")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    issue = Issue(data["issue"], data["title"], data["description"], data["source"], data["iteration"], row.at)
+    project.issues[issue.id] = issue
+
+
+@on("issue.updated")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    issue = project.issues[data["issue"]]
+    issue.closed_at = (issue.closed_at or row.at) if data["status"] == "closed" else None
+    issue.status, issue.resolved_by = data["status"], data["resolvedBy"]
+
+
+@on("request.opened")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    node = project.runs[row.context].nodes[data["node"]] if data["node"] else None
+    request = Request(data["request"], data["kind"], row.context or None, node, data["summary"], data["data"])
+    project.requests[request.id] = project.open_requests[request.id] = request
+    if node:
+        node.request = request
+        if node.dispatch:
+            node.dispatch.questions += (request,)
+            node.dispatch.deadline = None
+
+
+@on("request.closed")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    request = project.open_requests.pop(data["request"])
+    request.status, request.reply = data["status"], data.get("reply")
+    if request.kind == "settings" and request.status != "withdrawn":
+        project.declined_settings = request.data["overrides"] if request.status == "declined" else None
+    if request.node:
+        run = project.runs[row.context]
+        request.node.request = None
+        if request.node.dispatch:
+            set_deadline(run, request.node.dispatch, row.at)
+        elif request.status != "withdrawn":
+            run.answers[request.data["detail"]] = request
+            run.wake()

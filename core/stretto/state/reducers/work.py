@@ -1,0 +1,113 @@
+"""Events about dispatches, sessions and effects."""
+
+import heapq
+from typing import Any
+
+from stretto_hookspecs import EventRow
+
+from ...text import canonical
+from ..nodes import Node
+from ..project import Project
+from ..records import Check, Dispatch, Effect, Session
+from ..run import Run
+from .nodes import rely
+from .registry import Data, keep_if, on, on_node
+
+
+def set_deadline(run: Run, dispatch: Dispatch, now: int) -> None:
+    spec = dispatch.node.spec
+    if spec.type == "task" and spec.timeout:
+        dispatch.deadline = now + int(spec.timeout * 1000)
+        heapq.heappush(run.deadlines, (dispatch.deadline, dispatch.id))
+
+
+def _set_session(run: Run, session: Session, status: Any) -> None:
+    session.status = status
+    keep_if(run.idle_sessions.setdefault(session.role, {}), session.id, session, status == "idle")
+
+
+@on("dispatch.opened")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    run = project.runs[row.context]
+    node, role = run.nodes[data["node"]], data["role"]
+    session = run.idle_sessions[role][data["session"]] if "session" in data else None
+    dispatch = Dispatch(
+        data["dispatch"], run.id, node, role, data["brief"], dict(data.get("inputs", ())), data.get("round"),
+        node.retries + 1, None, session,
+    )  # fmt: skip
+    node.dispatch = project.dispatches[dispatch.id] = run.running[dispatch.id] = dispatch
+    run.running_roles[role] += 1
+    del run.ready[role][node.id]
+    if "relies" in data:
+        rely(run, node, data["relies"])
+    set_deadline(run, dispatch, row.at)
+    if session:
+        _set_session(run, session, "active")
+
+
+@on("dispatch.injected")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.dispatches[data["dispatch"]].injected = data["texts"]
+
+
+@on("dispatch.running")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.dispatches[data["dispatch"]].status = "running"
+
+
+@on("dispatch.ended")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    run = project.runs[row.context]
+    dispatch = run.running.pop(data["dispatch"])
+    dispatch.status, dispatch.note, dispatch.withdrawn = data["status"], data.get("note"), "withdrawn" in data
+    dispatch.node.dispatch = dispatch.deadline = None
+    run.running_roles[dispatch.role] -= 1
+    if dispatch.session:
+        _set_session(run, dispatch.session, "idle" if dispatch.status == "completed" else "lost")
+
+
+@on("session.linked")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    run, dispatch = project.runs[row.context], project.dispatches[data["dispatch"]]
+    key = (dispatch.role, data["agentSessionId"])
+    session = run.sessions.setdefault(key, Session(f"ses-{len(run.sessions) + 1:03}", *key))
+    if dispatch.session and dispatch.session is not session:
+        # It was offered for reuse, and another session did the work.
+        _set_session(run, dispatch.session, "lost")
+    session.agent_type, session.label = data["agentType"] or session.agent_type, data["label"] or session.label
+    dispatch.session = session
+    _set_session(run, session, "active" if dispatch.is_open else "idle" if dispatch.status == "completed" else "lost")
+
+
+@on_node("effect.requested")
+def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
+    effect = Effect(
+        data["effect"], data["kind"], node, data["provider"], data["params"], data.get("subject"), data.get("clause")
+    )
+    node.effect = run.effects[effect.id] = effect
+    run.effects_requested += 1
+    rely(run, node, data.get("relies", {}))
+
+
+@on_node("effect.withdrawn")
+def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
+    del run.effects[data["effect"]]
+    node.effect = None
+
+
+@on_node("effect.finished")
+def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
+    effect = run.effects.pop(data["effect"])
+    node.effect = None
+    run.due[node.id] = node
+    if effect.kind == "survey":
+        run.rechecked.clear()
+    if effect.subject and effect.clause:
+        run.nodes[effect.subject].checks[effect.clause] = Check(
+            effect.provider, effect.params, data["status"], data["message"], data["log"], data["tail"],
+            data["logFile"], data["tree"],
+        )  # fmt: skip
+        if node.phase == "closing":
+            run.rechecked.add(canonical([effect.provider, effect.params]))
+    elif data["status"] == "blocked":
+        node.error = data["message"]

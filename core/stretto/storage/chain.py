@@ -1,0 +1,57 @@
+"""Seals events into a hash chain, and checks them when they are read back.
+
+The chain covers the hash of each payload and not the payload itself, so that one can be erased.
+"""
+
+from dataclasses import asdict
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+from stretto_hookspecs import Caller, EventRow, StrettoError
+
+from ..text import canonical
+
+EVENT_VERSION = 1
+GENESIS = bytes(32)
+
+
+def seal(previous: bytes, seq: int, type: str, at: int, context: str, caller: Caller, data: dict[str, Any]) -> EventRow:
+    payload = canonical(data)
+    who = _caller_json(caller)
+    digest = sha256(payload.encode()).digest()
+    link = _link(previous, digest, seq, type, EVENT_VERSION, at, context, who)
+    return EventRow(seq, type, EVENT_VERSION, at, context, who, payload, digest, link)
+
+
+def verify(project: str, previous: bytes, row: EventRow) -> None:
+    if row.version > EVENT_VERSION:
+        raise newer(project, row)
+    digest = sha256(str(row.data).encode()).digest()
+    if digest != row.digest or _link(previous, digest, *row[:6]) != row.hash:
+        raise damaged(project, f"event {row.seq} does not match the hash chain")
+
+
+def newer(project: str, row: EventRow) -> StrettoError:
+    return StrettoError(
+        "store_newer",
+        f'Project "{project}" has an event from a newer Stretto ({row.type}, version {row.version}). '
+        "It was left untouched. Upgrade Stretto.",
+    )
+
+
+def damaged(project: str, cause: str) -> StrettoError:
+    return StrettoError(
+        "store_damaged",
+        f'The record of project "{project}" is damaged: {cause}. It was left untouched. '
+        "Restore the data folder from a backup.",
+    )
+
+
+def _link(previous: bytes, digest: bytes, *envelope: Any) -> bytes:
+    return sha256(previous + digest + ("%s\n%s\n%s\n%s\n%s\n%s" % envelope).encode()).digest()  # noqa: UP031
+
+
+@lru_cache(maxsize=256)
+def _caller_json(caller: Caller) -> str:
+    return canonical({key: value for key, value in asdict(caller).items() if value is not None})

@@ -1,0 +1,230 @@
+"""Transactions: catch up with the log, decide, append, commit. State in memory is only a cache of the log."""
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+from stretto_hookspecs import Caller, EventRow, Store, StrettoError
+
+from ..file_hashes import FileHashes
+from ..packs.catalog import Catalog, Pack
+from ..state.project import Project
+from ..state.reducers import REDUCERS
+from ..state.run import Run
+from ..text import digest
+from . import chain
+
+ENGINE = Caller("engine")
+#: The stream whose slots list the registered projects: name → folder.
+REGISTRY = ""
+
+
+class _Cache:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.seq = 0
+        self.hash = chain.GENESIS
+
+
+class Ledger:
+    def __init__(
+        self,
+        open_store: Callable[[], Store],
+        catalog: Catalog,
+        data_dir: Path,
+        on_commit: Callable[[Project, list[EventRow]], None],
+    ) -> None:
+        self.catalog = catalog
+        self.data_dir = data_dir
+        self.file_hashes = FileHashes()
+        self.lock = threading.RLock()
+        self._open_store = open_store
+        self._on_commit = on_commit
+        self._store: Store | None = None
+        self._closed = False
+        self._caches: dict[str, _Cache] = {}
+        self._current: Transaction | None = None
+
+    @property
+    def store(self) -> Store:
+        """Use it only while holding `lock`."""
+        if self._store is None:
+            if self._closed:
+                raise StrettoError("closed", "This engine has been closed. Open a new one.")
+            self._store = self._open_store()
+        return self._store
+
+    def transaction(self, project: str, caller: Caller = ENGINE, registry: bool = False) -> "Transaction":
+        """A context manager. Inside another transaction it joins that one."""
+        with self.lock:
+            if self._current:
+                assert self._current.name == project, "one transaction covers one project"
+                return self._current
+        return Transaction(self, project, caller, registry)
+
+    def registered(self) -> dict[str, str]:
+        with self.lock:
+            return self.store.slots(REGISTRY)
+
+    def head(self, project: str) -> int:
+        """A number that grows when the project changes, in this process or another. It takes no write lock."""
+        with self.lock:
+            seq = cache.seq if (cache := self._caches.get(project)) else 0
+            return seq + len(self.store.read(project, seq + 1, 1))
+
+    def read_blob(self, project: str, key: str) -> str:
+        with self.lock:
+            content = self.store.get_blob(project, key)
+        if content is None or digest(content) != key:
+            raise chain.damaged(project, f"the content with hash {key[:12]} is missing or altered")
+        return content.decode()
+
+    def close(self) -> None:
+        with self.lock:
+            self._closed = True
+            if self._store:
+                self._store.close()
+                self._store = None
+
+    def _load_pack(self, project: str, key: str) -> Pack:
+        return self.catalog.pinned(key) or self.catalog.restore(self.read_blob(project, key))
+
+    def _catch_up(self, name: str) -> _Cache:
+        cache = self._caches.get(name)
+        rows = self.store.read(name, cache.seq if cache else 1)
+        # The last event that we know is read again: if it differs, the project was deleted and made anew.
+        if cache and rows and rows[0].hash == cache.hash:
+            if len(rows) == 1:
+                return cache
+            rows = rows[1:]
+        else:
+            rows = self.store.read(name, 1) if cache else rows
+            cache = _Cache(Project(name, partial(self._load_pack, name)))
+        self._caches.pop(name, None)
+        for row in rows:
+            chain.verify(name, cache.hash, row)
+            if row.type not in REDUCERS:
+                raise chain.newer(name, row)
+            REDUCERS[row.type](cache.project, json.loads(row.data), row)
+            cache.seq, cache.hash, cache.project.updated_at = row.seq, row.hash, row.at
+        for run in cache.project.runs.values():
+            run.due.clear()
+        if rows:
+            self._caches[name] = cache
+        return cache
+
+
+class Transaction:
+    project: Project
+    #: Milliseconds since the epoch.
+    now: int
+
+    def __init__(self, ledger: Ledger, name: str, caller: Caller, registry: bool) -> None:
+        self.ledger = ledger
+        self.name = name
+        self.caller = caller
+        self._streams = (REGISTRY, name) if registry else (name,)
+        self._rows: list[EventRow] = []
+        self._kept = 0
+        self._depth = 0
+        #: File writes that follow the commit, by path. They are copies, so a crash before them loses nothing.
+        self.after_commit: dict[object, Callable[[], None]] = {}
+
+    @property
+    def store(self) -> Store:
+        return self.ledger.store
+
+    @property
+    def seq(self) -> int:
+        """Of the project's last event."""
+        return self._cache.seq
+
+    @property
+    def folder(self) -> Path:
+        return self.ledger.data_dir / self.name
+
+    def emit(self, run: Run | str | None, type: str, data: dict[str, Any], caller: Caller | None = None) -> None:
+        """Record an event and apply it. It is the caller's, unless another is given."""
+        cache = self._cache
+        context = run.id if isinstance(run, Run) else run or ""
+        row = chain.seal(cache.hash, cache.seq + 1, type, self.now, context, caller or self.caller, data)
+        self._rows.append(row)
+        cache.seq, cache.hash = row.seq, row.hash
+        REDUCERS[type](self.project, data, row)
+
+    def keep(self) -> None:
+        """Commit the events so far even if the call is then refused: they are not the call's own doing."""
+        if self._depth == 1:
+            self._kept = len(self._rows)
+
+    def put_blob(self, text: str) -> str:
+        content = text.encode(errors="replace")
+        key = digest(content)
+        self.store.put_blob(self.name, key, content)
+        return key
+
+    def blob(self, key: str) -> str:
+        return self.ledger.read_blob(self.name, key)
+
+    def erase_project(self) -> None:
+        self.store.drop(self.name)
+        self._rows.clear()
+        self._cache = _Cache(self.project)
+
+    def __enter__(self) -> "Transaction":
+        ledger = self.ledger
+        ledger.lock.acquire()
+        self._depth += 1
+        if self._depth == 1:
+            try:
+                ledger.store.begin(self._streams)
+                self._cache = ledger._catch_up(self.name)
+            except BaseException:
+                self._abandon()
+                ledger.lock.release()
+                raise
+            self.project, self.now = self._cache.project, time.time_ns() // 1_000_000
+            ledger._current = self
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        ledger = self.ledger
+        self._depth -= 1
+        try:
+            if self._depth:
+                return
+            ledger._current = None
+            if error is None or (isinstance(error, StrettoError) and self._kept == len(self._rows)):
+                self._commit()
+            else:
+                self._abandon()
+        finally:
+            ledger.lock.release()
+
+    def _commit(self) -> None:
+        ledger, store = self.ledger, self.store
+        try:
+            if self._rows:
+                store.append(self.name, self._rows)
+            store.commit()
+        except BaseException:
+            self._abandon()
+            raise
+        if self._rows:
+            self.project.updated_at = self.now
+            ledger._caches[self.name] = self._cache
+            ledger._on_commit(self.project, self._rows)
+        for write in self.after_commit.values():
+            write()
+
+    def _abandon(self) -> None:
+        # The events were applied as they were emitted, so the cache must go with them.
+        if self._rows:
+            self.ledger._caches.pop(self.name, None)
+        if self.ledger._store:
+            self.ledger._store.rollback()

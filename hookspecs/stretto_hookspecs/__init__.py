@@ -1,0 +1,61 @@
+"""Stretto's hooks and the types that cross them: all that a plugin needs."""
+
+from .content import Document, PackFolder, Validator, Violation
+from .errors import StrettoError
+from .events import Caller, Event
+from .operations import Call, Command, Driver, Host, Operation, OperationRequest, ServeRequest, Transport
+from .specs import Hooks, hookimpl
+from .stores import EventRow, Store, StoreProvider
+from .work import (
+    Action,
+    ActionRequest,
+    ActionResult,
+    Adapter,
+    AgentRequest,
+    AgentResult,
+    Condition,
+    ConditionRequest,
+    ConditionResult,
+    ProcessResult,
+    ProjectCommand,
+    Work,
+    WorkProvider,
+    WorkRequest,
+)
+
+__all__ = [
+    "Action",
+    "ActionRequest",
+    "ActionResult",
+    "Adapter",
+    "AgentRequest",
+    "AgentResult",
+    "Call",
+    "Caller",
+    "Command",
+    "Condition",
+    "ConditionRequest",
+    "ConditionResult",
+    "Document",
+    "Driver",
+    "Event",
+    "EventRow",
+    "Hooks",
+    "Host",
+    "Operation",
+    "OperationRequest",
+    "PackFolder",
+    "ProcessResult",
+    "ProjectCommand",
+    "ServeRequest",
+    "Store",
+    "StoreProvider",
+    "StrettoError",
+    "Transport",
+    "Validator",
+    "Violation",
+    "Work",
+    "WorkProvider",
+    "WorkRequest",
+    "hookimpl",
+]

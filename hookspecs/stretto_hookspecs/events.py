@@ -1,0 +1,42 @@
+"""Who acts, and the record of what they did."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Who makes a call. The default is an unattributed agent."""
+
+    kind: Literal["person", "agent", "engine"] = "agent"
+    name: str | None = None
+    #: How a person was heard: terminal, script, studio, chat, elicitation or api.
+    channel: str | None = None
+    session: str | None = None
+    #: An agent with `project` and `dispatch` is a worker: it can reach only what that task needs.
+    project: str | None = None
+    dispatch: str | None = None
+
+    @classmethod
+    def person(cls, name: str, channel: str = "api") -> "Caller":
+        return cls("person", name, channel)
+
+    @classmethod
+    def worker(cls, project: str, dispatch: str) -> "Caller":
+        return cls("agent", project=project, dispatch=dispatch)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A committed fact. Observers must tolerate types and keys that they do not know."""
+
+    project: str
+    seq: int
+    type: str
+    version: int
+    #: Seconds since the epoch.
+    at: float
+    context: str | None
+    caller: Caller
+    data: Mapping[str, Any]

@@ -1,0 +1,80 @@
+"""Where state lives: streams of events, with blobs and a few mutable slots beside each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+
+class EventRow(NamedTuple):
+    """An event as it is stored. A store gives back every field exactly as it got it."""
+
+    seq: int
+    type: str
+    version: int
+    #: Milliseconds since the epoch.
+    at: int
+    #: Empty for an event of the project as a whole.
+    context: str
+    caller: str
+    data: str
+    digest: bytes
+    hash: bytes
+
+
+class Store(ABC):
+    """One connection, used by one thread at a time. Faults are raised as StrettoError.
+
+    Writes happen between `begin` and `commit`; reads may also happen outside.
+    """
+
+    @abstractmethod
+    def begin(self, streams: Sequence[str]) -> None:
+        """Start a transaction, shutting every other writer out of `streams` until it ends."""
+
+    @abstractmethod
+    def commit(self) -> None:
+        """Make all of the transaction's writes durable, or none."""
+
+    @abstractmethod
+    def rollback(self) -> None:
+        """Undo the transaction, if one is open."""
+
+    @abstractmethod
+    def read(self, stream: str, start: int, limit: int | None = None) -> Sequence[EventRow]:
+        """The stream's events from seq `start` on, in order."""
+
+    @abstractmethod
+    def append(self, stream: str, rows: Sequence[EventRow]) -> None:
+        """Add events. A seq that the stream already has is refused."""
+
+    @abstractmethod
+    def put_blob(self, stream: str, digest: str, content: bytes) -> None:
+        """Keep content under its hash. Doing so twice is harmless."""
+
+    @abstractmethod
+    def get_blob(self, stream: str, digest: str) -> bytes | None: ...
+
+    @abstractmethod
+    def slots(self, stream: str) -> dict[str, str]:
+        """The stream's mutable values, such as leases."""
+
+    @abstractmethod
+    def set_slot(self, stream: str, key: str, value: str | None) -> None:
+        """Set a slot, or remove it with None."""
+
+    @abstractmethod
+    def drop(self, stream: str) -> None:
+        """Delete a stream with its blobs and slots."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class StoreProvider(ABC):
+    #: The scheme of the store URLs that it opens.
+    name: str
+
+    @abstractmethod
+    def open(self, url: str, data_dir: Path) -> Store:
+        """Open or create the store. One of a newer format, or damaged, is refused and left untouched."""

@@ -1,0 +1,180 @@
+"""Slow work that the engine has done outside its transactions: actions, gate conditions and agents."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectCommand:
+    """A project's named command, with the folder and PATH that it was confirmed with."""
+
+    argv: Sequence[str]
+    folder: str
+    path: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProcessResult:
+    #: None if the process was ended, for its timeout or because the work was cancelled.
+    exit_code: int | None
+    stdout: str
+    #: Empty unless `split_output` was asked for.
+    stderr: str
+    seconds: float
+
+
+class Work(Protocol):
+    """What the engine lends to one piece of work."""
+
+    def cancelled(self, wait: float = 0) -> bool:
+        """Whether the result is no longer wanted, waiting up to `wait` seconds for that."""
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path | str,
+        env: Mapping[str, str] | None = None,
+        stdin: str = "",
+        timeout: float | None = None,
+        split_output: bool = False,
+    ) -> ProcessResult:
+        """Run a program, without a shell, with `env` added to the engine's environment.
+
+        The program and its children are ended on timeout, on cancellation and, if this process dies, by the one that
+        takes the work over. Raises OSError if it cannot start.
+        """
+
+    def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Call an operation of this project, unpaged: as the dispatch's worker for an agent, else as an agent."""
+
+    def source_files(self) -> Mapping[str, str]:
+        """The source tree: each tracked or unignored file's relative POSIX path, and its content hash."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkRequest:
+    project: str
+    context: str
+    #: Empty for a condition's baseline.
+    node_id: str
+    project_dir: Path
+    #: The pack's own keys for this piece of work, with references filled in.
+    params: Mapping[str, Any]
+    commands: Mapping[str, ProjectCommand]
+    work: Work
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionRequest(WorkRequest):
+    #: md, json or html; None if nothing is saved.
+    output_format: str | None = None
+    role: str | None = None
+    retry_count: int = 0
+    #: The nearest enclosing loop's round, from 0. A node hook sees the round that its task belongs to.
+    loop_round: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConditionRequest(WorkRequest):
+    #: What `Condition.baseline` returned when the run started.
+    baseline: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentRequest(WorkRequest):
+    dispatch_id: str
+    role: str
+    prompt: str
+    data_dir: Path
+    #: The task as data: `request`, `brief`, `item`, `index`, `attempt`, `feedback`, `answers`, `inputs` (id, path,
+    #: revision) and `outputs` (id, format, steps).
+    task: Mapping[str, Any]
+    model: str | None = None
+    #: The agent's own id of a session to resume.
+    session: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionResult:
+    #: "blocked" means that the work could not be tried: a person is asked, and no retry is spent.
+    status: Literal["completed", "failed", "blocked"] = "completed"
+    #: Text, or any JSON value, to save as the task's output.
+    output: Any = None
+    #: For a node hook: texts to add to the prompt or the reply.
+    inject: Sequence[str] = ()
+    message: str = ""
+    log: str = ""
+    #: Small JSON facts to record with the result.
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConditionResult:
+    #: "ask" has a person read `log` and say whether it is met; the same `log` is not asked about twice in a run.
+    status: Literal["met", "unmet", "blocked", "ask"]
+    message: str = ""
+    log: str = ""
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentResult:
+    status: Literal["completed", "failed", "blocked"] = "completed"
+    message: str = ""
+    log: str = ""
+    session: str | None = None
+
+
+class WorkProvider:
+    """What actions, conditions and adapters share."""
+
+    name: str
+    #: The keys that a pack may give; None allows any.
+    keys: Collection[str] | None = None
+
+    def faults(self, params: Mapping[str, Any]) -> Sequence[str]:
+        """What is wrong with `params` as a pack wrote them, before references are filled in."""
+        return ()
+
+    def needed_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
+        """Names of project commands that a person must have confirmed before this can run."""
+        return ()
+
+    def propose_command(self, name: str, project_dir: Path) -> ProjectCommand | None:
+        """A guess at one of the needed commands, for a person to confirm. It must run none of the project's code.
+
+        Its `path` holds only the folders to put in front of the PATH of the person who confirms it.
+        """
+        return None
+
+
+class Action(WorkProvider, ABC):
+    """A task that the engine does itself, or a node hook. It runs at least once, so it must bear repeating."""
+
+    @abstractmethod
+    def run(self, request: ActionRequest) -> ActionResult:
+        """Do the work. An exception fails the task."""
+
+
+class Condition(WorkProvider, ABC):
+    """A gate condition type. Its result holds for the source tree as it was when the check ended."""
+
+    @abstractmethod
+    def check(self, request: ConditionRequest) -> ConditionResult:
+        """Judge the condition. An exception counts as "blocked", so a crash never opens a gate."""
+
+    def baseline(self, request: WorkRequest) -> Any:
+        """A JSON value to keep from the start of each run that uses this condition type."""
+        return None
+
+
+class Adapter(WorkProvider, ABC):
+    """Launches an agent for a dispatch."""
+
+    @abstractmethod
+    def launch(self, request: AgentRequest) -> AgentResult:
+        """Return when the agent has ended. The engine reports the dispatch, unless the agent already has."""
