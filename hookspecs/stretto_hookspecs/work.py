@@ -82,6 +82,8 @@ class ActionRequest(WorkRequest):
 class ConditionRequest(WorkRequest):
     #: What `Condition.baseline` returned when the run started.
     baseline: Any = None
+    #: It stands under a `not`, where "unmet" opens the gate; so a check that proved nothing should say "blocked".
+    negated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -139,8 +139,10 @@ class EffectJob(Job):
             self._action = ActionRequest(**self.work.action_fields(run, node, params), output_format=output_format)
         elif effect.kind == "check":
             baseline = json.loads(tx.blob(run.baselines[self._name])) if self._name in run.baselines else None
-            fields = self.work.request_fields(run.id, effect.subject or node.id, params, run.settings)
-            self._check = ConditionRequest(**fields, baseline=baseline)
+            subject = run.nodes[effect.subject or node.id]
+            negated = any(clause.negated for clause in subject.blueprint.leaves() if clause.path == effect.clause)
+            fields = self.work.request_fields(run.id, subject.id, params, run.settings)
+            self._check = ConditionRequest(**fields, baseline=baseline, negated=negated)
 
     def perform(self) -> None:
         name, providers = self._name, self._providers

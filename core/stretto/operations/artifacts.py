@@ -18,7 +18,7 @@ from ..state.records import Dispatch
 from ..state.run import Run
 from ..storage.ledger import Transaction
 from ..text import clip, listing, show, suggest
-from .call import CoreCall, InRun, Moved, Offset, Operations, check_open, moved
+from .call import CoreCall, InRun, Moved, Offset, Operations, check_open, onward
 
 operations = Operations()
 
@@ -87,7 +87,8 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
             revision=artifact.current.number if artifact.current else 0,
             path=str(copies.path_of(scope.tx, run, key)),
             review=run.review_state(artifact),
-            **moved(scope),
+            context=scope.run.id,
+            nextAction=onward(scope),
         )
         if key in run.amendments:
             result["amendment"] = True
@@ -143,7 +144,9 @@ def artifact_read(call: CoreCall, args: ArtifactRead) -> Content:
         for key in keys:
             artifacts.refresh(scope, key)
         dispatches.catch_up(scope)
-        result = Content(artifactId=name, revision=0, format="", content="", **moved(scope))
+        result = Content(
+            artifactId=name, revision=0, format="", content="", context=scope.run.id, nextAction=onward(scope)
+        )
         text = (
             _read_one(scope, keys[0], step_id, args.revision, result)
             if len(keys) == 1
@@ -250,7 +253,7 @@ def artifact_list(call: CoreCall, args: ArtifactQuery) -> ArtifactList:
     """List the artifacts written so far."""
     with call.run(args.project_name, args.context) as scope:
         refresh_all(scope)
-        result = ArtifactList(artifacts=[], **moved(scope))
+        result = ArtifactList(artifacts=[], context=scope.run.id, nextAction=onward(scope))
         call.add_items(result, "artifacts", artifact_entries(scope.tx, scope.run), args.offset)
         return result
 
@@ -289,7 +292,8 @@ def artifact_schema(call: CoreCall, args: SchemaQuery) -> Requirements:
             review=run.needs_review(key),
             steps=[step.id for step in spec.steps],
             requirements="",
-            **moved(scope),
+            context=scope.run.id,
+            nextAction=onward(scope),
         )
         text = validation.requirements(run, key, step) or "Anything that is not empty."
         call.add_text(result, "requirements", text, args.offset)

@@ -111,10 +111,10 @@ def check_open(run: Run) -> None:
         raise StrettoError("run_ended", f"{run.id} {state}, so it takes no changes. Follow nextAction.")
 
 
-def moved(scope: RunScope) -> Any:
-    """Settle the run, and give the keys of `Moved`. mypy lets only Any be spread into a result with optional keys."""
+def onward(scope: RunScope) -> NextAction:
+    """Carry out all that follows from the call, and say what comes next."""
     referee.settle(scope)
-    return {"context": scope.run.id, "nextAction": next_action(scope.tx.project, scope.run)}
+    return next_action(scope.tx.project, scope.run)
 
 
 class CoreCall:

@@ -16,7 +16,7 @@ from ..state.nodes import Node
 from ..state.records import CommandSetting, Request
 from ..storage.ledger import Transaction
 from ..text import clip, fit, listing, show
-from .call import ADMIN, CoreCall, InProject, InRun, Moved, Note, Operations, check_open, moved
+from .call import ADMIN, CoreCall, InProject, InRun, Moved, Note, Operations, check_open, onward
 from .projects import settle_all
 
 operations = Operations()
@@ -59,7 +59,7 @@ def run_decide(call: CoreCall, args: Decision) -> Decided:
             machine.retry(node, args.comment)
         else:
             scope.note("node.unstuck", {"node": node.id})
-        return Decided(nodeId=node.id if node else None, **moved(scope))
+        return Decided(nodeId=node.id if node else None, context=scope.run.id, nextAction=onward(scope))
 
 
 def _node_to_decide(scope: RunScope, node_id: str | None) -> Node:
@@ -95,7 +95,7 @@ def _set_paused(call: CoreCall, args: InRun, paused: bool) -> Moved:
         check_open(scope.run)
         if scope.run.paused != paused:
             scope.emit("run.paused" if paused else "run.resumed", {})
-        return moved(scope)
+        return Moved(context=scope.run.id, nextAction=onward(scope))
 
 
 class RequestEntry(TypedDict):
@@ -158,7 +158,7 @@ def question_answer(call: CoreCall, args: Answer) -> Moved:
         question = _find_request(tx, args.question_id, is_question=True)
         with call.run(args.project_name, question.context) as scope:
             requests.close(tx, question, "answered", args.answer)
-            return moved(scope)
+            return Moved(context=scope.run.id, nextAction=onward(scope))
 
 
 class Confirmation(InProject):

@@ -14,7 +14,7 @@ from ..runs.scope import RunScope
 from ..state.records import Artifact
 from ..text import timestamp
 from .artifacts import ArtifactQuery, OnArtifact, check_declared, refresh_all
-from .call import ADMIN, CoreCall, Moved, Note, Offset, Operations, check_open, moved
+from .call import ADMIN, CoreCall, Moved, Note, Offset, Operations, check_open, onward
 
 operations = Operations()
 
@@ -60,14 +60,22 @@ def artifact_approve(call: CoreCall, args: Verdict) -> Judged:
         if args.keep and not call.is_person:
             raise StrettoError("needs_person", "Only a person can keep work that relied on an older revision.")
         if args.approved and not call.is_person and scope.run.settings["approvals"] != "relay":
-            result = Judged(artifactId=artifact.key, revision=number, review="pending", **moved(scope))
+            result = Judged(
+                artifactId=artifact.key,
+                revision=number,
+                review="pending",
+                context=scope.run.id,
+                nextAction=onward(scope),
+            )
             context = () if scope.tx.project.active is scope.run else ("--context", scope.run.id)
             line = requests.command_line("approve", scope.tx.name, artifact.key, *context)
             result["message"] = f"Not approved: only the person can do that, with {line} in their own terminal."
             return result
         artifacts.judge(scope, artifact, args.approved, args.comment, args.keep)
         review = "approved" if args.approved else "rejected"
-        return Judged(artifactId=artifact.key, revision=number, review=review, **moved(scope))
+        return Judged(
+            artifactId=artifact.key, revision=number, review=review, context=scope.run.id, nextAction=onward(scope)
+        )
 
 
 class ReviewEntry(TypedDict):
@@ -101,7 +109,7 @@ def review_list(call: CoreCall, args: ArtifactQuery) -> Reviews:
     with call.run(args.project_name, args.context) as scope:
         refresh_all(scope)
         pending = scope.run.reviews
-        result = Reviews(reviews=[], total=len(pending), **moved(scope))
+        result = Reviews(reviews=[], total=len(pending), context=scope.run.id, nextAction=onward(scope))
         call.add_items(result, "reviews", (_entry(scope, artifact) for artifact in pending.values()), args.offset)
         return result
 
@@ -134,7 +142,8 @@ def review_read(call: CoreCall, args: ReviewQuery) -> Review:
             previous=previous.number if previous else None,
             redo=list(islice(scope.run.reliers.get(artifact.key, ()), 10)) if artifact.before_amendment else [],
             **_entry(scope, artifact),
-            **moved(scope),
+            context=scope.run.id,
+            nextAction=onward(scope),
         )
         text = scope.tx.blob(artifact.revisions[number - 1].sha256)
         call.add_text(result, "content", text, args.offset)

@@ -13,7 +13,7 @@ from ..runs import overrides, referee
 from ..state.run import Run
 from ..storage.ledger import Transaction
 from ..text import canonical, listing
-from .call import CoreCall, InProject, Moved, NeedsPerson, Operations, moved
+from .call import CoreCall, InProject, Moved, NeedsPerson, Operations, onward
 from .issues import find_issue
 from .projects import unknown_override_ids
 
@@ -142,7 +142,7 @@ def _start(
     overrides.notice_edit(tx)
     scope = call.enter(tx, tx.project.runs[context])
     scope.machine.start(scope.run.root)
-    result = Started(workflow=pack.definition.source["name"], **moved(scope))
+    result = Started(workflow=pack.definition.source["name"], context=scope.run.id, nextAction=onward(scope))
     if warnings := unknown_override_ids(tx, pack):
         result["warnings"] = warnings
     return result

@@ -15,7 +15,7 @@ from ..runs.scope import RunScope
 from ..state.nodes import Node
 from ..state.records import Dispatch
 from ..text import clip, fit
-from .call import CoreCall, InProject, InRun, Moved, Note, Offset, Operations, check_open, moved
+from .call import CoreCall, InProject, InRun, Moved, Note, Offset, Operations, check_open, onward
 
 operations = Operations()
 
@@ -72,7 +72,14 @@ def role_dispatch(call: CoreCall, args: RoleDispatch) -> Dispatched:
 
 def _dispatched(call: CoreCall, scope: RunScope, dispatch: Dispatch, offset: int) -> Dispatched:
     run = scope.run
-    result = Dispatched(dispatchId=dispatch.id, nodeId=dispatch.node.id, role=dispatch.role, prompt="", **moved(scope))
+    result = Dispatched(
+        dispatchId=dispatch.id,
+        nodeId=dispatch.node.id,
+        role=dispatch.role,
+        prompt="",
+        context=scope.run.id,
+        nextAction=onward(scope),
+    )
     role, override = run.definition.roles[dispatch.role], run.settings["roles"].get(dispatch.role, {})
     if agent := override.get("agent") or role.agent:
         result["agent"] = agent
@@ -122,7 +129,9 @@ def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
             actions = hook.actions and HookActions(call.runtime, scope.tx.name, scope.run, dispatch.node, hook.actions)
         if dispatch.withdrawn or args.status != dispatch.status or dispatch.is_open:
             _report(scope, dispatch, args)
-        result = Reported(dispatchId=dispatch.id, status=dispatch.status, **moved(scope))
+        result = Reported(
+            dispatchId=dispatch.id, status=dispatch.status, context=scope.run.id, nextAction=onward(scope)
+        )
         if dispatch.is_open and dispatch.node.request:
             result["questionId"] = dispatch.node.request.id
         surveying = _is_surveying(scope)
@@ -133,7 +142,7 @@ def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
     while deadline and surveying and time.monotonic() < deadline:
         time.sleep(0.01)
         with call.run(args.project_name, None, args.dispatch_id) as scope:
-            result["nextAction"], surveying = moved(scope)["nextAction"], _is_surveying(scope)
+            result["nextAction"], surveying = onward(scope), _is_surveying(scope)
     return result
 
 
@@ -194,7 +203,7 @@ def loop_done(call: CoreCall, args: LoopDone) -> LoopEnding:
             scope.emit("loop.done", {"node": loop.id, "round": loop.round - is_late})
             if is_late:
                 scope.machine.end_loop_now(loop)
-        return LoopEnding(nodeId=loop.id, round=loop.round, **moved(scope))
+        return LoopEnding(nodeId=loop.id, round=loop.round, context=scope.run.id, nextAction=onward(scope))
 
 
 def _answers_a_hook(loop: Node) -> bool:
