@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_WIDEST_CHARACTER = len(r"\ud83d\ude00")
+
 canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True, allow_nan=False, check_circular=False).encode
 
 
@@ -50,6 +52,8 @@ def wire_size(value: Any) -> int:
 
 def page_of_text(text: str, offset: int, budget: int | None) -> tuple[str, int | None]:
     """The text from character `offset` that fits `budget` bytes, and the offset of the rest."""
+    if budget is not None and len(text) * _WIDEST_CHARACTER < budget:
+        return text[offset:], None
     page = text[offset:] if budget is None else text[offset : offset + budget]
     while budget is not None and (size := wire_size(page)) > budget:
         page = page[: len(page) * budget // size]

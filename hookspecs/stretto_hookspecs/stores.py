@@ -41,6 +41,10 @@ class Store(ABC):
         """Undo the transaction, if one is open."""
 
     @abstractmethod
+    def head(self, stream: str) -> bytes | None:
+        """The hash of the stream's last event, if it has any."""
+
+    @abstractmethod
     def read(self, stream: str, start: int, limit: int | None = None) -> Sequence[EventRow]:
         """The stream's events from seq `start` on, in order."""
 

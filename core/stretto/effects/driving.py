@@ -38,7 +38,7 @@ class Drive:
         self.parked: dict[str, str] = {}
         self._problems: dict[str, None] = {}
         #: The project's head when nothing was left to do, or None while there is.
-        self.idle_at: int | None = None
+        self.idle_at: bytes | None = None
         self.error: StrettoError | None = None
 
     @property
@@ -47,7 +47,7 @@ class Drive:
 
     def wait(self, timeout: float | None = None) -> bool:
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        while self.idle_at != self._runtime.ledger.head(self.project):
+        while not self.idle_at or self.idle_at != self._runtime.ledger.head(self.project):
             if self.error:
                 raise self.error
             if time.monotonic() >= deadline:

@@ -36,7 +36,7 @@ _ENDING_SECONDS = 3
 class _Watch:
     jobs: dict[str, Job] = field(default_factory=dict)
     drives: dict[str, Drive] = field(default_factory=dict)
-    head: int = -1
+    head: bytes | None = None
     #: Something will happen with no new event: a lease will lapse, a deadline will pass.
     is_ticking: bool = True
     renewed_at: float = 0
@@ -121,7 +121,7 @@ class Scheduler:
                     leases.hold(tx, job.id, job.token, [])
                 runs = tx.project.open_runs.values()
                 watch.is_ticking = bool(held or new or watch.jobs or any(run.deadlines for run in runs))
-            watch.head, watch.last_fault = tx.seq, ""
+            watch.head, watch.last_fault = tx.head, ""
             for job in new:
                 watch.jobs[job.id] = job
                 job.start(self._on_end)

@@ -141,7 +141,7 @@ def review_read(call: CoreCall, args: ReviewQuery) -> Review:
             content="",
             previous=previous.number if previous else None,
             redo=list(islice(scope.run.reliers.get(artifact.key, ()), 10)) if artifact.before_amendment else [],
-            **_entry(scope, artifact),
+            **_entry(scope, artifact),  # type: ignore[typeddict-item]
             context=scope.run.id,
             nextAction=onward(scope),
         )

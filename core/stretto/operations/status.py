@@ -94,14 +94,14 @@ def project_status(call: CoreCall, args: StatusQuery) -> Status:
     """Where a run stands and what to do next. With no name, lists the projects."""
     if args.project_name is None:
         return _list_projects(call, args.offset)
-    status, seq = _status(call, args.project_name, args.context, args.offset)
+    status, head = _status(call, args.project_name, args.context, args.offset)
     deadline = time.monotonic() + min(args.wait, limits.WAIT_SECONDS)
     first = status.get("nextAction")
     while first and not _has_news(first, status["nextAction"]) and time.monotonic() < deadline:
         until = min(deadline, time.monotonic() + _LOOK_SECONDS)
-        while time.monotonic() < until and call.runtime.ledger.head(status["project"]) == seq:
+        while time.monotonic() < until and call.runtime.ledger.head(status["project"]) == head:
             time.sleep(_POLL_SECONDS)
-        status, seq = _status(call, args.project_name, status["context"], args.offset)
+        status, head = _status(call, args.project_name, status["context"], args.offset)
     return status
 
 
@@ -138,7 +138,7 @@ def _list_projects(call: CoreCall, offset: int) -> Status:
     return status
 
 
-def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tuple[Status, int]:
+def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tuple[Status, bytes | None]:
     with call.project(name) as tx:
         project, fault = tx.project, overrides.notice_edit(tx)
         status = Status(project=tx.name, dir=project.folder, workflow=project.workflow, context=None, status=None)
@@ -146,12 +146,12 @@ def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tupl
             status["warnings"] = [clip(fault, 400)]
         if not project.runs and not context:
             status["instructions"] = "Nothing has been started. Call iteration_start with the user's request."
-            return status, tx.seq
+            return status, tx.head
         with call.run(name, context) as scope:
             refresh_all(scope)
             status.update(_run_status(call, scope))
             call.add_items(status, "nodes", _node_entries(scope.run), offset)
-        return status, tx.seq
+        return status, tx.head
 
 
 def _run_status(call: CoreCall, scope: RunScope) -> Status:

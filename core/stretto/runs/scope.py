@@ -25,8 +25,8 @@ class RunScope:
 
     def emit(self, type: str, data: dict[str, Any]) -> None:
         """Record what the caller did."""
-        self.tx.emit(self.run, type, data)
+        self.tx.emit(self.run.id, type, data)
 
     def note(self, type: str, data: dict[str, Any]) -> None:
         """Record what the engine found or decided."""
-        self.tx.emit(self.run, type, data, ENGINE)
+        self.tx.emit(self.run.id, type, data, ENGINE)

@@ -15,7 +15,6 @@ from ..file_hashes import FileHashes
 from ..packs.catalog import Catalog, Pack
 from ..state.project import Project
 from ..state.reducers import REDUCERS
-from ..state.run import Run
 from ..text import digest
 from . import chain
 
@@ -61,21 +60,20 @@ class Ledger:
 
     def transaction(self, project: str, caller: Caller = ENGINE, registry: bool = False) -> "Transaction":
         """A context manager. Inside another transaction it joins that one."""
-        with self.lock:
-            if self._current:
-                assert self._current.name == project, "one transaction covers one project"
-                return self._current
+        current = self._current
+        if current and current.thread == threading.get_ident():
+            assert current.name == project, "one transaction covers one project"
+            return current
         return Transaction(self, project, caller, registry)
 
     def registered(self) -> dict[str, str]:
         with self.lock:
             return self.store.slots(REGISTRY)
 
-    def head(self, project: str) -> int:
-        """A number that grows when the project changes, in this process or another. It takes no write lock."""
+    def head(self, project: str) -> bytes | None:
+        """It changes whenever the project does, in this process or another, and takes no write lock."""
         with self.lock:
-            seq = cache.seq if (cache := self._caches.get(project)) else 0
-            return seq + len(self.store.read(project, seq + 1, 1))
+            return self.store.head(project)
 
     def read_blob(self, project: str, key: str) -> str:
         with self.lock:
@@ -96,11 +94,11 @@ class Ledger:
 
     def _catch_up(self, name: str) -> _Cache:
         cache = self._caches.get(name)
+        if cache and self.store.head(name) == cache.hash:
+            return cache
         rows = self.store.read(name, cache.seq if cache else 1)
         # The last event that we know is read again: if it differs, the project was deleted and made anew.
         if cache and rows and rows[0].hash == cache.hash:
-            if len(rows) == 1:
-                return cache
             rows = rows[1:]
         else:
             rows = self.store.read(name, 1) if cache else rows
@@ -128,6 +126,7 @@ class Transaction:
         self.ledger = ledger
         self.name = name
         self.caller = caller
+        self.thread = threading.get_ident()
         self._streams = (REGISTRY, name) if registry else (name,)
         self._rows: list[EventRow] = []
         self._kept = 0
@@ -145,14 +144,17 @@ class Transaction:
         return self._cache.seq
 
     @property
+    def head(self) -> bytes | None:
+        return self._cache.hash if self._cache.seq else None
+
+    @property
     def folder(self) -> Path:
         return self.ledger.data_dir / self.name
 
-    def emit(self, run: Run | str | None, type: str, data: dict[str, Any], caller: Caller | None = None) -> None:
+    def emit(self, context: str | None, type: str, data: dict[str, Any], caller: Caller | None = None) -> None:
         """Record an event and apply it. It is the caller's, unless another is given."""
         cache = self._cache
-        context = run.id if isinstance(run, Run) else run or ""
-        row = chain.seal(cache.hash, cache.seq + 1, type, self.now, context, caller or self.caller, data)
+        row = chain.seal(cache.hash, cache.seq + 1, type, self.now, context or "", caller or self.caller, data)
         self._rows.append(row)
         cache.seq, cache.hash = row.seq, row.hash
         REDUCERS[type](self.project, data, row)

@@ -12,10 +12,16 @@ FILE_NAME = "stretto.db"
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"STRT")
 _BUSY_SECONDS = 30
+# A commit syncs whole pages, and most commits add only a few hundred bytes.
+_PAGE_BYTES = 1024
+# An event's id is its stream's number, then its seq: with no second index, a commit usually touches one page.
+_SEQ_BITS = 40
+_LAST_SEQ = 2**_SEQ_BITS - 1
 _TABLES = (
-    "CREATE TABLE events (stream TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, version INTEGER NOT NULL,"
+    "CREATE TABLE streams (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
+    "CREATE TABLE events (id INTEGER PRIMARY KEY, seq INTEGER NOT NULL, type TEXT NOT NULL, version INTEGER NOT NULL,"
     " at INTEGER NOT NULL, context TEXT NOT NULL, caller TEXT NOT NULL, data TEXT NOT NULL, digest BLOB NOT NULL,"
-    " hash BLOB NOT NULL, PRIMARY KEY (stream, seq)) WITHOUT ROWID",
+    " hash BLOB NOT NULL)",
     "CREATE TABLE blobs (stream TEXT NOT NULL, digest TEXT NOT NULL, content BLOB NOT NULL,"
     " PRIMARY KEY (stream, digest))",
     "CREATE TABLE slots (stream TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,"
@@ -33,6 +39,8 @@ class SqliteProvider(StoreProvider):
 class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         self._path = path
+        #: Stream → the id before its first event. A stream keeps its number for good, even when it is dropped.
+        self._bases: dict[str, int] = {}
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
@@ -47,6 +55,7 @@ class SqliteStore(Store):
     def _prepare(self) -> None:
         # Look before any write, so that a store we refuse stays as it was.
         is_new = self._is_new()
+        self._run(f"PRAGMA page_size={_PAGE_BYTES}")
         self._enter_wal_mode()
         self._run("PRAGMA synchronous=FULL")
         if is_new:
@@ -94,22 +103,40 @@ class SqliteStore(Store):
         self._run("COMMIT")
 
     def rollback(self) -> None:
+        self._bases.clear()
         if self._db.in_transaction:
             self._run("ROLLBACK")
 
+    def head(self, stream: str) -> bytes | None:
+        base = self._bases.get(stream) or self._base(stream)
+        rows = self._run(
+            "SELECT hash FROM events WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1", (base, base + _LAST_SEQ)
+        )
+        return rows[0][0] if rows else None
+
     def read(self, stream: str, start: int, limit: int | None = None) -> Sequence[EventRow]:
+        base = self._base(stream)
         rows = self._run(
             "SELECT seq, type, version, at, context, caller, data, digest, hash FROM events"
-            " WHERE stream = ? AND seq >= ? ORDER BY seq LIMIT ?",
-            (stream, start, -1 if limit is None else limit),
+            " WHERE id BETWEEN ? AND ? ORDER BY id LIMIT ?",
+            (base + min(start, _LAST_SEQ), base + _LAST_SEQ, -1 if limit is None else limit),
         )
         return list(map(EventRow._make, rows))
 
     def append(self, stream: str, rows: Sequence[EventRow]) -> None:
+        if stream not in self._bases:
+            self._run("INSERT OR IGNORE INTO streams (name) VALUES (?)", (stream,))
+            self._base(stream)
         try:
-            self._db.executemany("INSERT INTO events VALUES (?,?,?,?,?,?,?,?,?,?)", [(stream, *row) for row in rows])
+            self._db.executemany(f"INSERT INTO events VALUES ({self._bases[stream]} + ?1, ?1,?,?,?,?,?,?,?,?)", rows)
         except sqlite3.Error as error:
             raise self._refusal(error) from error
+
+    def _base(self, stream: str) -> int:
+        """0, where no event lies, for a stream that has never had one."""
+        for (number,) in self._run("SELECT number FROM streams WHERE name = ?", (stream,)):
+            self._bases[stream] = number << _SEQ_BITS
+        return self._bases.get(stream, 0)
 
     def put_blob(self, stream: str, digest: str, content: bytes) -> None:
         self._run("INSERT OR IGNORE INTO blobs VALUES (?,?,?)", (stream, digest, content))
@@ -128,7 +155,9 @@ class SqliteStore(Store):
             self._run("INSERT OR REPLACE INTO slots VALUES (?,?,?)", (stream, key, value))
 
     def drop(self, stream: str) -> None:
-        for table in ("events", "blobs", "slots"):
+        base = self._base(stream)
+        self._run("DELETE FROM events WHERE id BETWEEN ? AND ?", (base, base + _LAST_SEQ))
+        for table in ("blobs", "slots"):
             self._run(f"DELETE FROM {table} WHERE stream = ?", (stream,))
 
     def close(self) -> None:
