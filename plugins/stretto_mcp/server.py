@@ -1,0 +1,76 @@
+"""The MCP server: lists a toolbox's tools, and turns whatever comes of a call into a reply."""
+
+import logging
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp.server import Server, ServerRequestContext
+from mcp.types import CallToolRequestParams, CallToolResult, InputRequiredResult, ListToolsResult, Tool
+
+from stretto_hookspecs import StrettoError
+
+from .approvals import APPROVE, Approvals
+from .replies import reply
+from .toolbox import Toolbox
+
+logger = logging.getLogger("stretto")
+
+CALL_SECONDS = 44
+
+_INSTRUCTIONS = """\
+Stretto takes a project through a workflow and checks each step. Begin with project_status. Register a new folder \
+with project_init, then call iteration_start with the user's request (patch_start for a small fix).
+Replies carry nextAction. Do what it says, by its type:
+- dispatch: for each of tasks, call role_dispatch, carry out the prompt (in a subagent, if you can), save its outputs \
+with artifact_write, then call dispatch_report.
+- wait: finish what is running; while the engine runs tests, call project_status with wait=30.
+- review, decide: only the person can settle this. Tell them how, then end your turn; do not poll.
+- completed, failed: tell the person.
+A refusal changes nothing and names the next step. If a reply has nextOffset, call again with it as offset."""
+
+_WORKER_INSTRUCTIONS = """\
+You are the worker of one task in a Stretto workflow. role_dispatch gives its prompt. Read its inputs with \
+artifact_read, save its outputs with artifact_write, then call dispatch_report with status completed or failed, and \
+stop: other tasks in nextAction are not yours. project_name, dispatch_id and role may be left out.
+A refusal changes nothing and names the next step. If a reply has nextOffset, call again with it as offset."""
+
+
+def build_server(toolbox: Toolbox) -> Server[Any]:
+    tools = [Tool.model_validate(tool) for tool in toolbox.describe()]
+    approvals = Approvals(toolbox)
+
+    async def list_tools(ctx: ServerRequestContext[Any], params: object) -> ListToolsResult:
+        return ListToolsResult(tools=tools)
+
+    async def call_tool(
+        ctx: ServerRequestContext[Any], params: CallToolRequestParams
+    ) -> CallToolResult | InputRequiredResult:
+        caller = toolbox.caller(ctx.meta or {})
+        try:
+            with anyio.move_on_after(CALL_SECONDS):
+                if params.name == APPROVE:
+                    result = await approvals.call(ctx, params, caller)
+                else:
+                    result = await toolbox.call_tool(params.name, params.arguments or {}, caller)
+                return result if isinstance(result, InputRequiredResult) else reply(result)
+            refusal = StrettoError(
+                "timeout",
+                f"{params.name} has not ended after {CALL_SECONDS} seconds, and may still take effect. "
+                "Call project_status before you try it again.",
+            )
+        except StrettoError as error:
+            refusal = error
+        except Exception as error:
+            logger.debug("%s crashed", params.name, exc_info=True)
+            fault = f"{params.name} failed ({type(error).__name__}: {error})."
+            refusal = StrettoError("internal", f"{fault} This is a fault in the server or a plugin; please report it.")
+        return reply(refusal.to_dict(), is_error=True)
+
+    return Server(
+        "stretto",
+        version=version("stretto"),
+        instructions=_WORKER_INSTRUCTIONS if toolbox.worker else _INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )

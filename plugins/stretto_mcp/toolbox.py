@@ -1,0 +1,78 @@
+"""Which operations a server offers as tools, and in whose name it calls them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from stretto_hookspecs import Caller, Host, Operation, StrettoError
+
+from .schemas import input_schema
+from .threads import in_thread
+from .worker import Worker
+
+#: Where clients name their session in a request's `_meta`: Codex, then OpenCode.
+_SESSION_KEYS = ("sessionId", "threadId", "ai.opencode/sessionID")
+_NAME_CHARACTERS = 200
+
+
+class Toolbox:
+    def __init__(self, host: Host, groups: Collection[str] = (), worker: Worker | None = None) -> None:
+        known = sorted({operation.group for operation in host.operations.values() if operation.group})
+        if unknown := [group for group in groups if group not in known]:
+            raise StrettoError("unknown_group", f'There is no group "{unknown[0]}". {_suggest(unknown[0], known)}')
+        self.worker = worker
+        self._host = host
+        self._known_arguments = worker.known_arguments if worker else {}
+        self._offered = {
+            name: operation
+            for name, operation in host.operations.items()
+            if operation.group in (None, *groups) and (worker is None or operation.access == "worker")
+        }
+
+    def describe(self) -> list[dict[str, Any]]:
+        """The tools, as `tools/list` sends them."""
+        return [
+            {
+                "name": operation.name,
+                "description": operation.description,
+                "inputSchema": input_schema(operation.input, optional=self._known_arguments),
+                **({"annotations": {"readOnlyHint": True}} if operation.read_only else {}),
+            }
+            for operation in self._offered.values()
+        ]
+
+    def caller(self, meta: Mapping[str, Any]) -> Caller:
+        sessions = (value for key in _SESSION_KEYS if isinstance(value := meta.get(key), str))
+        session = next(sessions, "")[:_NAME_CHARACTERS] or None
+        return replace(self.worker.caller if self.worker else Caller(), session=session)
+
+    async def call_tool(self, name: str, arguments: Mapping[str, Any], caller: Caller) -> dict[str, Any]:
+        fields = self._find(name).input.model_fields
+        left_out = {k: value for k, value in self._known_arguments.items() if k in fields and arguments.get(k) is None}
+        return await self.call_operation(name, {**arguments, **left_out}, caller)
+
+    async def call_operation(self, name: str, arguments: Mapping[str, Any], caller: Caller) -> dict[str, Any]:
+        """For the server's own needs: the operation need not be on offer."""
+        return await in_thread(lambda: self._host.call(name, arguments, caller=caller))
+
+    def _find(self, name: str) -> Operation:
+        if name in self._offered:
+            return self._offered[name]
+        operation = self._host.operations.get(name)
+        if operation is None:
+            message = f'There is no tool "{name[:_NAME_CHARACTERS]}". {_suggest(name, self._offered)}'
+        elif self.worker:
+            message = f"{name} is not offered to a worker. Keep to your task, with {', '.join(self._offered)}."
+        else:
+            message = (
+                f'{name} is in the group "{operation.group}", which this server was started without. '
+                "Ask the person to do this, or call project_status for the next step."
+            )
+        raise StrettoError("unknown_tool", message)
+
+
+def _suggest(word: str, choices: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(word[:_NAME_CHARACTERS], choices, n=1)
+    return f'Did you mean "{near[0]}"?' if near else f"Known: {', '.join(choices)}."
