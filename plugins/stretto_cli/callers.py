@@ -1,0 +1,59 @@
+"""Who is at the keyboard."""
+
+import os
+
+from stretto_hookspecs import Caller, StrettoError
+
+#: The variables that assistants, and the engine, set in the shells that they start.
+MARKS = {
+    "STRETTO_AGENT": "a program that Stretto started",
+    "STRETTO_DISPATCH": "a program that Stretto started",
+    "CLAUDECODE": "Claude Code",
+    "CLAUDE_CODE_ENTRYPOINT": "Claude Code",
+    "CODEX_SANDBOX": "Codex",
+    "CODEX_THREAD_ID": "Codex",
+    "CODEX_CI": "Codex",
+    "OPENCODE": "OpenCode",
+    "OPENCLAW_SHELL": "OpenClaw",
+    "GEMINI_CLI": "Gemini CLI",
+    "CURSOR_AGENT": "Cursor's agent",
+}
+
+
+def shell_owner() -> str | None:
+    """The assistant or runner that has marked this environment as its own."""
+    return next((owner for mark, owner in MARKS.items() if os.environ.get(mark)), None)
+
+
+def user(channel: str) -> Caller:
+    import getpass
+
+    try:
+        return Caller.person(getpass.getuser(), channel)
+    except (KeyError, OSError):  # A container's user may have no name.
+        return Caller.person("unknown", channel)
+
+
+def ordinary(is_interactive: bool) -> Caller:
+    """The caller of a verb that anybody may use."""
+    project, dispatch = os.environ.get("STRETTO_PROJECT"), os.environ.get("STRETTO_DISPATCH")
+    if project and dispatch:
+        return Caller.worker(project, dispatch)
+    return user("terminal") if is_interactive and not shell_owner() else Caller()
+
+
+def person(is_interactive: bool, said_yes: bool) -> Caller:
+    """The caller of a person's verb. An agent may be reading either refusal, so neither names a way round it."""
+    if owner := shell_owner():
+        raise StrettoError(
+            "needs_person",
+            f"Only a person can do this, and this shell belongs to {owner}. Nothing was changed. "
+            "Ask the person to run the command in a terminal of their own.",
+        )
+    if not (said_yes or is_interactive):
+        raise StrettoError(
+            "needs_person",
+            "Only a person can do this, and the input is not a terminal. Nothing was changed. "
+            "The person can run the command in a terminal.",
+        )
+    return user("script" if said_yes else "terminal")

@@ -1,0 +1,46 @@
+"""Shows what is under review. It is shown as source: rendering would hide comments and the targets of links."""
+
+from difflib import unified_diff
+
+from .session import Json, Session
+from .terminal import Styled, Terminal, harmless
+
+_LEXERS = {"md": "markdown", "json": "json", "html": "html"}
+_MOST_HIGHLIGHTED = 200_000
+
+
+def show_review(session: Session, review: Json, whole: bool = False) -> None:
+    """The document, or what has changed since the revision that was last judged, and what approving it will redo."""
+    terminal, previous = session.terminal, review["previous"]
+    changes = "" if whole or not previous else _changes(session, review)
+    facts = [f"revision {review['revision']}"]
+    facts += ["an amendment"] if review["amendment"] else []
+    facts += [f"changes since revision {previous}"] if changes else []
+    terminal.say(Styled(review["artifactId"], "bold"), f", {', '.join(facts)}")
+    terminal.say(Styled(review["path"], "dim"), "\n")
+    show_source(terminal, changes or review["content"], "diff" if changes else _LEXERS.get(review["format"], "text"))
+    terminal.say()
+    if review["redo"] and not getattr(session.args, "keep", False):
+        terminal.say(Styled(f"Approving it redoes {', '.join(review['redo'])}, and what follows.", "yellow"))
+
+
+def _changes(session: Session, review: Json) -> str:
+    old = session.call("artifact_read", artifact_id=review["artifactId"], revision=review["previous"])
+    before, after = (harmless(version["content"]).removesuffix("\n").split("\n") for version in (old, review))
+    names = (f"revision {review['previous']}", f"revision {review['revision']}")
+    return "\n".join(unified_diff(before, after, *names, lineterm=""))
+
+
+def show_source(terminal: Terminal, text: str, language: str) -> None:
+    source = harmless(text).rstrip("\n") + "\n"
+    if not terminal.has_colour or len(source) > _MOST_HIGHLIGHTED:
+        terminal.write_drawn(source)
+        return
+
+    from rich.console import Console
+    from rich.syntax import Syntax
+
+    console = Console(force_terminal=True, color_system="standard")
+    with console.capture() as drawn:
+        console.print(Syntax(source, language, theme="ansi_dark").highlight(source), soft_wrap=True, end="")
+    terminal.write_drawn(drawn.get())

@@ -1,0 +1,114 @@
+"""The CLI's own verbs, with the words and options that each takes."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+    from stretto_hookspecs import Host
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--agent": {"metavar": "NAME", "help": "the adapter for every role that has no override"},
+    "--comment": {"metavar": "TEXT", "help": "your reason, for the agents and the log"},
+    "--context": {"metavar": "RUN", "help": "a run other than the active one, such as iter-1 or patch-2"},
+    "--decline": {"action": "store_true", "help": "say no to it"},
+    "--folder": {"metavar": "DIR", "help": "where the command runs (default: the project's folder)"},
+    "--force": {"action": "store_true", "help": "abandon the open iteration"},
+    "--issue": {"metavar": "ID", "help": "the issue to fix, which is closed when the patch completes"},
+    "--jobs": {"metavar": "N", "type": int, "default": 8, "help": "the most agents at once (default: 8)"},
+    "--json": {"action": "store_true", "help": "print the result, or the refusal, as JSON"},
+    "--keep": {"action": "store_true", "help": "approve an amendment without redoing what relied on the old revision"},
+    "--keep-data": {"action": "store_true", "help": "keep its history, which registering the name again restores"},
+    "--node": {"metavar": "ID", "help": "the node to decide on (default: the one that has waited longest)"},
+    "--revision": {"metavar": "N", "type": int, "help": "refuse unless this is the revision under review"},
+    "--unset": {"action": "store_true", "help": "remove the setting"},
+    "--wait": {"action": "store_true", "help": "when a person is needed, keep waiting instead of exiting"},
+    "--workflow": {"metavar": "NAME", "help": "the workflow pack to use"},
+    "--yes": {"action": "store_true", "help": "do not ask; for a person's own scripts"},
+}
+
+
+class Verb(NamedTuple):
+    name: str
+    #: The module under `verbs` that has a function of this name.
+    module: str
+    help: str
+    #: One usage line for each form.
+    forms: tuple[str, ...]
+    options: str = ""
+
+    @property
+    def takes_program(self) -> bool:
+        return any("-- PROGRAM" in form for form in self.forms)
+
+    def configure(self, parser: ArgumentParser) -> None:
+        from argparse import SUPPRESS
+
+        from .callers import shell_owner
+
+        parser.usage = "\n       ".join(f"%(prog)s {form}" for form in self.forms)
+        # Which word is the project depends on the folder, so the verb sorts them out itself.
+        parser.add_argument("words", nargs="*", help=SUPPRESS)
+        for option in self.options.split():
+            hidden = {"help": SUPPRESS} if option == "--yes" and shell_owner() else {}
+            parser.add_argument(option, **_OPTIONS[option] | hidden)
+        if any("[PROJECT]" in form for form in self.forms):
+            parser.epilog = "Inside a project's folder, PROJECT may be left out."
+
+    def run(self, host: Host, args: Namespace) -> int:
+        from .session import Session
+
+        verb = getattr(import_module(f".verbs.{self.module}", __package__), self.name)
+        return verb(Session(host, args)) or 0
+
+
+# fmt: off
+VERBS = {verb.name: verb for verb in (
+    Verb("init", "projects", "register a folder as a project",
+         ("[NAME] [DIR]",), "--workflow --yes"),
+    Verb("start", "runs", "start an iteration",
+         ("[PROJECT] [REQUEST]",), "--workflow --force --yes"),
+    Verb("patch", "runs", "start a short run for a small fix",
+         ("[PROJECT] [DESCRIPTION]",), "--issue"),
+    Verb("run", "drive", "drive a run, launching an agent for each task",
+         ("[PROJECT] [REQUEST] [-- PROGRAM ARGS...]",), "--workflow --context --jobs --wait --agent"),
+    Verb("status", "status", "show where a run stands, or list the projects",
+         ("[PROJECT]",), "--context --json"),
+    Verb("review", "reviews", "list what waits for your review, or show one document",
+         ("[PROJECT] [ARTIFACT]",), "--context --json"),
+    Verb("approve", "reviews", "read a document and approve it",
+         ("[PROJECT] ARTIFACT",), "--revision --keep --context --yes"),
+    Verb("reject", "reviews", "send a document back with a comment",
+         ("[PROJECT] ARTIFACT --comment TEXT",), "--comment --context --yes"),
+    Verb("decide", "runs", "free a node that is blocked or held, or restart a failed run",
+         ("[PROJECT] retry|skip|abort",), "--node --comment --context --yes"),
+    Verb("answer", "requests", "answer an agent's question",
+         ("[PROJECT] [QUESTION-ID] ANSWER",), "--yes"),
+    Verb("confirm", "requests", "confirm or decline a command, a setting or what an agent asked for",
+         ("[PROJECT] [REQUEST-ID]",), "--decline --comment --yes"),
+    Verb("pause", "runs", "let what is running finish, and start nothing new",
+         ("[PROJECT]",), "--context --yes"),
+    Verb("resume", "runs", "carry on with a paused run",
+         ("[PROJECT]",), "--context --yes"),
+    Verb("abort", "runs", "end a run for good",
+         ("[PROJECT]",), "--context --yes"),
+    Verb("log", "log", "show what happened, and who did it",
+         ("[PROJECT]",), "--context --json"),
+    Verb("issue", "issues", "list, create, close or reopen issues",
+         ("list [PROJECT]", "create [PROJECT] TITLE [DESCRIPTION]", "close|reopen [PROJECT] ISSUE-ID"), "--json"),
+    Verb("config", "config", "show or change a project's settings",
+         ("[PROJECT] [KEY [VALUE]]", "[PROJECT] KEY --unset", "[PROJECT] commands.NAME -- PROGRAM ARGS..."),
+         "--unset --folder --json --yes"),
+    Verb("unregister", "projects", "forget a project; its source folder is never touched",
+         ("[PROJECT]",), "--keep-data --yes"),
+    Verb("pack", "catalog", "list the workflow packs, or check one",
+         ("list", "check DIR"), "--json"),
+    Verb("plugin", "catalog", "list the plugins",
+         ("list",), "--json"),
+    Verb("call", "call", "call any operation with JSON arguments, or list the operations",
+         ("[OPERATION [JSON|-]]",), "--yes"),
+)}
+# fmt: on

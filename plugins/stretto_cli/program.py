@@ -1,0 +1,164 @@
+"""From a command line to an exit status."""
+
+import os
+import signal
+import sys
+import threading
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from typing import NoReturn
+
+from stretto_hookspecs import Command, Host, StrettoError
+
+from . import exits
+from .grammar import VERBS
+from .session import UsageError
+from .streams import Streams
+from .terminal import Terminal, harmless
+
+# The engine words its refusals for a caller of tools.
+_IN_COMMANDS = {
+    "iteration_start or `stretto start`": "`stretto start`",
+    "Call iteration_start": "Run `stretto start`",
+    "project_init registers": "`stretto init` registers",
+    "See issue_list": "See `stretto issue list`",
+    "Follow nextAction": "See `stretto status`",
+    "pass force to ask the person to abandon it": "have a person abandon it with `stretto start --force`",
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(harmless(message))
+
+
+def run(argv: Sequence[str] | None) -> int:
+    with Streams() as streams:
+        try:
+            with _exiting_on_signals():
+                status = _run(list(sys.argv[1:] if argv is None else argv), streams)
+        except KeyboardInterrupt:
+            status = exits.INTERRUPTED
+        except BrokenPipeError:
+            status = exits.CLOSED_PIPE
+        except SystemExit as stop:
+            if isinstance(stop.code, str):
+                raise
+            status = stop.code or exits.OK
+    if argv is None:
+        # The process is ours, and a plugin may still print as it exits.
+        os.dup2(2, 1)
+    return status
+
+
+def _run(argv: list[str], streams: Streams) -> int:
+    terminal = Terminal(streams)
+    if argv[:1] in (["--version"], ["-v"]):
+        from importlib.metadata import version
+
+        terminal.say(f"stretto {version('stretto')}")
+        return exits.OK
+
+    from stretto import Engine
+
+    args = Namespace(terminal=terminal)
+    try:
+        with Engine(effects=False) as engine:
+            return _run_command(engine, argv or ["--help" if terminal.is_interactive else "serve"], args, streams)
+    except StrettoError as error:
+        _refuse(terminal, error, args)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        _refuse(terminal, StrettoError("os_error", f"{error}. Mend that and try again."), args)
+    return exits.FAILED
+
+
+def _run_command(engine: Host, argv: list[str], args: Namespace, streams: Streams) -> int:
+    name, *words = argv
+    command = engine.commands.get(name)
+    if command is None:
+        with streams.lent():
+            _explain(engine.commands, name)
+    parser = _Parser(prog=f"stretto {name}", description=command.help, allow_abbrev=False)
+    if command.configure:
+        command.configure(parser)
+    verb = VERBS.get(name)
+    is_ours = verb is not None and command.run == verb.run
+    with streams.lent():
+        if verb and is_ours:
+            _parse_verb(parser, words, args, verb.takes_program)
+        else:
+            parser.parse_args(words, args)
+    try:
+        # Our verbs write through the terminal, so the streams stay out of other plugins' reach while they run.
+        with nullcontext() if is_ours else streams.lent():
+            return command.run(engine, args)
+    except UsageError as error:
+        parser.error(str(error))
+
+
+def _parse_verb(parser: ArgumentParser, words: list[str], args: Namespace, takes_program: bool) -> None:
+    """Options may stand anywhere before `--`. What follows it is a program, or else more words."""
+    end = words.index("--") if "--" in words else len(words)
+    parser.parse_intermixed_args(words[:end], args)
+    if not takes_program:
+        args.words = [*args.words, *words[end + 1 :]]
+    elif end == len(words) - 1:
+        parser.error("a program must follow --")
+    else:
+        args.program = words[end + 1 :]
+
+
+def _explain(commands: Mapping[str, Command], word: str) -> NoReturn:
+    """Print the help, or why `word` is no command, and exit."""
+    width = max(map(len, commands), default=0)
+    listing = "\n".join(f"  {name:{width}}  {command.help}" for name, command in commands.items())
+    parser = _Parser(
+        prog="stretto",
+        usage="%(prog)s COMMAND ...",
+        description=f"Makes AI coding agents follow a workflow, and shows that they did.\n\ncommands:\n{listing}",
+        epilog="`stretto COMMAND --help` says more. With no command and no terminal, stretto serves MCP on stdio.",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("-v", "--version", action="store_true", help="show the version and exit")
+    if word in ("-h", "--help", "help"):
+        parser.print_help()
+        parser.exit()
+
+    from difflib import get_close_matches
+
+    near = get_close_matches(word, commands, n=1)
+    hint = f'Did you mean "{near[0]}"?' if near else "See `stretto --help`, or `stretto plugin list` if it is missing."
+    parser.error(f'there is no command "{word}". {hint}')
+
+
+def _refuse(terminal: Terminal, error: StrettoError, args: Namespace) -> None:
+    if getattr(args, "json", False):
+        terminal.json(error.to_dict())
+        return
+    message = error.message
+    for for_tools, for_people in _IN_COMMANDS.items():
+        message = message.replace(for_tools, for_people)
+    with suppress(OSError):
+        terminal.complain(message)
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """Unwind as for Ctrl-C, so that the engine ends its child processes. An ignored signal (nohup) stays ignored."""
+
+    def leave(number: int, frame: object) -> NoReturn:
+        raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)]
+    taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)

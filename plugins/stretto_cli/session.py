@@ -1,0 +1,107 @@
+"""One use of a verb: its words, its project, and its calls to the engine."""
+
+import unicodedata
+from argparse import Namespace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from stretto_hookspecs import Host, StrettoError
+
+from . import callers
+from .terminal import Terminal
+
+Json = dict[str, Any]
+
+
+class UsageError(Exception):
+    """The command line is wrong, whatever the engine's state."""
+
+
+class Session:
+    def __init__(self, host: Host, args: Namespace) -> None:
+        self.host = host
+        self.args = args
+        self.terminal: Terminal = args.terminal
+        self.caller = callers.ordinary(self.terminal.is_interactive)
+        self.project: str | None = None
+        self.context: str | None = getattr(args, "context", None)
+        self._words: list[str] = list(args.words)
+
+    def call(self, operation: str, **arguments: Any) -> Json:
+        """Call an operation, on this session's project and run if it takes them. None means left out."""
+        fields = self.host.operations[operation].input.model_fields
+        place = {"project_name": self.project, "context": self.context}
+        given = {**{key: value for key, value in place.items() if key in fields}, **arguments}
+        sent = {key: value for key, value in given.items() if value is not None}
+        return self.host.call(operation, sent, caller=self.caller, paged=False)
+
+    def require_person(self) -> None:
+        """Make the calls from here on as the person, or refuse."""
+        self.caller = callers.person(self.terminal.is_interactive, self.args.yes)
+
+    @property
+    def can_ask(self) -> bool:
+        return self.caller.channel == "terminal"
+
+    def make_sure(self, question: str) -> None:
+        """Go on only if the person at the terminal says yes. A script has said it already."""
+        if self.can_ask and not self.terminal.agrees(question):
+            raise StrettoError("not_confirmed", "That was not a yes, so nothing was changed.")
+
+    def take_action(self, *actions: str) -> str:
+        """The first word, for a verb with several actions."""
+        if not self._words or self._words[0] not in actions:
+            raise UsageError(f"the first word must be {' or '.join(actions)}")
+        return self._words.pop(0)
+
+    def take_words(self, *names: str) -> list[Any]:
+        """One word for each name. A name in brackets is optional, and None if it was left out."""
+        spare = len(self._words) - _count_required(names)
+        if spare < 0:
+            raise UsageError(f"{[name for name in names if name[0] != '['][spare]} is missing")
+        if len(self._words) > len(names):
+            raise UsageError(f'"{self._words[len(names)]}" is one word too many; put quotes around text with spaces')
+        words, taken = iter(self._words), []
+        for name in names:
+            spare -= name[0] == "["
+            taken.append(None if name[0] == "[" and spare < 0 else next(words))
+        return taken
+
+    def take_project(self, *names: str) -> list[Any]:
+        """Settle the project, and return the words after it.
+
+        The first word is the project if it can be nothing else, or if a project has that name. Otherwise the project
+        is the one whose folder we are in.
+        """
+        first = unicodedata.normalize("NFC", self._words[0]) if self._words else None
+        if len(self._words) > len(names) or (first and first in self.folders):
+            self.project = first
+            del self._words[0]
+            return self.take_words(*names)
+        self.project = self.project_here()
+        words = self.take_words(*names)
+        if self.project is None:
+            cause = "This folder belongs to no project" + (f', and none is called "{first}"' if first else "")
+            choice = f"Name one ({', '.join(list(self.folders)[:12])}), or register" if self.folders else "Register"
+            raise StrettoError("unknown_project", f"{cause}. {choice} this folder with `stretto init`.")
+        return words
+
+    def project_here(self) -> str | None:
+        """A worker's own project; otherwise the one whose folder is nearest above the current one."""
+        if self.caller.project:
+            return self.caller.project
+        here, owners = Path.cwd(), {Path(folder): name for name, folder in self.folders.items()}
+        return next((owners[folder] for folder in (here, *here.parents) if folder in owners), None)
+
+    @cached_property
+    def folders(self) -> dict[str, str]:
+        """Each project's source folder, by name. A worker knows only the name of its own."""
+        if self.caller.project:
+            return {self.caller.project: ""}
+        projects = self.host.call("project_status", caller=self.caller, paged=False)["projects"]
+        return {entry["project"]: entry["dir"] for entry in projects}
+
+
+def _count_required(names: tuple[str, ...]) -> int:
+    return sum(not name.startswith("[") for name in names)

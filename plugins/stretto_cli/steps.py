@@ -1,0 +1,105 @@
+"""The next step in a run, in words for a person."""
+
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .session import Json, Session
+from .terminal import Styled, one_line
+
+
+class Need(NamedTuple):
+    """Something that only a person can settle."""
+
+    #: review, question, confirmation, decision, pause or edit.
+    kind: str
+    #: The artifact, request or node.
+    subject: str
+    summary: str
+    #: What to type.
+    command: str = ""
+
+
+def command_line(*words: str) -> str:
+    # shlex would also quote words of other scripts, which no shell needs.
+    plain = (word if word.replace("-", "").replace("_", "").isalnum() else shlex.quote(word) for word in words)
+    return " ".join(["stretto", *plain])
+
+
+def on_run(session: Session, status: Json, verb: str, *words: str) -> str:
+    """A command line for this run, which names it if another could be meant."""
+    others = [state for context, state in status["contexts"].items() if context != status["context"]]
+    is_named = getattr(session.args, "context", None) or "active" in others
+    context = ("--context", status["context"]) if is_named else ()
+    return command_line(verb, status["project"], *words, *context)
+
+
+def request_need(project: str, request: Json) -> Need:
+    id, summary = request["id"], one_line(request["summary"], 300)
+    if request["kind"] == "question":
+        return Need("question", id, f"Answer {id}: {summary}", command_line("answer", project, id, "ANSWER"))
+    return Need("confirmation", id, f"Confirm {id}: {summary}", command_line("confirm", project, id))
+
+
+def needs(session: Session, status: Json) -> Iterator[Need]:
+    """Requests come first, since settling one can free a node that would otherwise need a decision."""
+    # A worker may not list the requests, and is told of the first few in the status.
+    requests = status.get("nextAction", {}) if session.caller.dispatch else session.call("request_list")
+    for request in requests.get("requests", ()):
+        if request.get("context") in (None, status["context"]):
+            yield request_need(status["project"], request)
+    if status["status"] != "active":
+        return
+    for artifact in status["artifacts"]:
+        name = artifact["id"]
+        if "invalidEdit" in artifact:
+            yield Need("edit", name, f"Mend the file of {name}: {one_line(artifact['invalidEdit'], 300)}")
+        elif artifact.get("review") == "pending":
+            summary = f"Review {name}, revision {artifact['revision']}."
+            yield Need("review", name, summary, on_run(session, status, "approve", name))
+    for node in status["nodes"]:
+        if node.get("needsDecision"):
+            summary = f"Decide on {node['id']} (retry, skip or abort): {one_line(node.get('note', ''), 300)}"
+            yield Need(
+                "decision", node["id"], summary, on_run(session, status, "decide", "retry", "--node", node["id"])
+            )
+    if status["paused"]:
+        yield Need("pause", status["context"], "The run is paused.", on_run(session, status, "resume"))
+
+
+def show_step(session: Session, summary: str, command: str = "", style: str = "") -> None:
+    session.terminal.say(Styled(summary, style))
+    if command:
+        session.terminal.say("  ", Styled(command, "cyan"))
+
+
+def show_next(session: Session, status: Json | None = None) -> None:
+    status = status or session.call("project_status")
+    for need in needs(session, status):
+        show_step(session, need.summary, need.command, "yellow")
+    if step := _onward(session, status):
+        show_step(session, *step)
+
+
+def _onward(session: Session, status: Json) -> tuple[str, str] | None:
+    context, start = status["context"], command_line("start", status["project"], "REQUEST")
+    if context is None:
+        return "Nothing has been started. Ask your assistant for something, or:", start
+    if status["status"] == "completed":
+        return f"{context} is complete. For more work:", start
+    if status["status"] == "cancelled":
+        return f"{context} was aborted. To start afresh:", start
+    if status["status"] == "failed":
+        return f"{context} failed. To try its failed tasks again:", on_run(session, status, "decide", "retry")
+    action, run = status["nextAction"], on_run(session, status, "run")
+    if action["tasks"]:
+        return f"Ready: {_names(action['tasks'])}. Have your assistant carry on, or:", run
+    if action["type"] != "wait":
+        return None
+    if action["running"]:
+        return f"Under way: {_names(action['running'])}. If nobody is working on that any more:", run
+    return "The engine has work to do. An assistant's server that is on this project does it, or:", run
+
+
+def _names(tasks: list[Json]) -> str:
+    return ", ".join(task["nodeId"] for task in tasks)

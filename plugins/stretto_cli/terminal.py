@@ -1,0 +1,142 @@
+"""All that the verbs print and ask. Text is made harmless here, so that no verb can forget to."""
+
+import json
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from .streams import Streams
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+# What moves the cursor, reorders a line or cannot be seen. Joiners stay, since scripts and emoji need them.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
+    "\U000e0000-\U000e007f]"
+)
+_POLL_SECONDS = 0.3
+
+
+class Styled(NamedTuple):
+    text: str
+    #: One of `_CODES`, or empty.
+    style: str = ""
+
+
+Part = str | Styled
+
+
+def harmless(text: str) -> str:
+    """The text with each control character spelled out, as `\\x1b`."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def _width(part: Part) -> int:
+    text = harmless(part if isinstance(part, str) else part.text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def _has_colour(descriptor: int) -> bool:
+    return os.isatty(descriptor) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+class Terminal:
+    """Results go to stdout; questions and refusals go to stderr."""
+
+    def __init__(self, streams: Streams) -> None:
+        self._streams = streams
+        self.is_interactive = os.isatty(streams.input)
+        self.has_colour = _has_colour(streams.output)
+        self._has_live_line = False
+
+    def say(self, *parts: Part) -> None:
+        self.write_drawn(self._draw(parts, self.has_colour) + "\n")
+
+    def quote(self, text: str) -> None:
+        """Someone else's words, set off so that they cannot pass for ours."""
+        for line in text.rstrip().replace("\r\n", "\n").split("\n"):
+            self.say(Styled("  │ ", "dim"), line)
+
+    def table(self, rows: Iterable[Sequence[Part]]) -> None:
+        rows = list(rows)
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            cells = (
+                self._draw([cell, " " * (width - _width(cell))], self.has_colour)
+                for cell, width in zip(row, widths, strict=True)
+            )
+            self.write_drawn("  ".join(cells).rstrip() + "\n")
+
+    def json(self, value: Any) -> None:
+        text = json.dumps(value, indent=2, ensure_ascii=not self._streams.encoding.lower().startswith("utf"))
+        self.write_drawn(_UNSAFE.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n")
+
+    def complain(self, message: str) -> None:
+        self._send(2, self._draw([Styled("stretto: ", "red"), message, "\n"], _has_colour(2)))
+
+    def live(self, text: str) -> None:
+        """Show a line that the next output replaces. Only a terminal gets it."""
+        if self.has_colour:
+            # With wrapping off it stays on one row, however wide its characters are.
+            self.write_drawn(f"\x1b[?7l{self._draw([Styled(one_line(text), 'dim')], True)}\x1b[?7h")
+            self._has_live_line = True
+
+    def write_drawn(self, text: str) -> None:
+        """Write text whose escape sequences are ours."""
+        self._send(self._streams.output, text)
+
+    def read_all(self) -> bytes:
+        with open(self._streams.input, "rb", closefd=False) as source:
+            return source.read()
+
+    def ask(self, question: str, is_wanted: Callable[[], bool] = lambda: True) -> str:
+        """The line that the person types; empty at the end of input, or once the answer is no longer wanted."""
+        self._send(2, self._draw([Styled(one_line(question, 500), "bold"), " "], _has_colour(2)))
+        typed = self._read_line(is_wanted)
+        if not typed.endswith(b"\n"):
+            self._send(2, "\n")
+            return ""
+        return typed.decode(self._streams.encoding, errors="replace").strip()
+
+    def agrees(self, question: str) -> bool:
+        return self.ask(f"{question} [y/N]").lower() in ("y", "yes")
+
+    def forget_typing(self) -> None:
+        """Drop what was typed ahead, which cannot be an answer to a question that was not yet there."""
+        if sys.platform != "win32":
+            import termios
+
+            termios.tcflush(self._streams.input, termios.TCIFLUSH)
+
+    def _read_line(self, is_wanted: Callable[[], bool]) -> bytes:
+        from select import select
+
+        while sys.platform != "win32" and not select([self._streams.input], [], [], _POLL_SECONDS)[0]:
+            if not is_wanted():
+                return b""
+        try:
+            return os.read(self._streams.input, 65536)
+        except OSError:  # The terminal has gone.
+            return b""
+
+    def _draw(self, parts: Iterable[Part], colour: bool) -> str:
+        styled = (Styled(part) if isinstance(part, str) else part for part in parts)
+        return "".join(
+            f"\x1b[{_CODES[style]}m{harmless(text)}\x1b[0m" if colour and style and text else harmless(text)
+            for text, style in styled
+        )
+
+    def _send(self, descriptor: int, text: str) -> None:
+        if self._has_live_line:
+            self._has_live_line = False
+            self.write_drawn("\r\x1b[K")
+        data = memoryview(text.encode(self._streams.encoding, errors="backslashreplace"))
+        while data:
+            data = data[os.write(descriptor, data) :]
