@@ -1,0 +1,23 @@
+"""A gate condition that is met when a program exits with 0."""
+
+from stretto_hookspecs import Condition, ConditionRequest, ConditionResult
+
+from .programs import CannotStart, CommandProvider
+
+
+class CommandCondition(CommandProvider, Condition):
+    def check(self, request: ConditionRequest) -> ConditionResult:
+        try:
+            ending = self.execute(request)
+        except CannotStart as error:
+            return ConditionResult(status="blocked", message=str(error))
+        if ending.was_stopped and request.negated:
+            # Under `not`, "unmet" would open the gate.
+            message = f"{ending.summary} It never finished, so it was not seen to fail."
+            return ConditionResult(status="blocked", message=message, log=ending.log, evidence=ending.evidence)
+        return ConditionResult(
+            status="met" if ending.succeeded else "unmet",
+            message=ending.summary,
+            log=ending.log,
+            evidence=ending.evidence,
+        )
