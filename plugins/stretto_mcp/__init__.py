@@ -28,6 +28,10 @@ def _configure(parser: ArgumentParser) -> None:
 
 
 def _run(host: Host, args: Namespace) -> int:
+    from .streams import claim_streams
+
+    # First, since a plugin's thread may print during the imports.
+    claim_streams()
     from .command import serve
 
     serve(host, [name.strip() for name in args.groups.split(",") if name.strip()], args.dispatch, args.project)

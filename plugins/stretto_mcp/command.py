@@ -1,4 +1,4 @@
-"""`stretto serve`: the life of a server process, from claiming its streams to its last signal."""
+"""`stretto serve`: the life of a server process, from its flags to its last signal."""
 
 import asyncio
 import gc
@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from stretto_hookspecs import Host, ServeRequest, StrettoError, Transport
 
-from .streams import claim_streams
 from .toolbox import Toolbox
 from .worker import find_worker
 
@@ -19,7 +18,6 @@ _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGINT", "SIGH
 
 def serve(host: Host, groups: Collection[str], dispatch: str | None, project: str | None) -> None:
     """Return when the client has gone or a signal has come. The caller then closes the engine."""
-    claim_streams()
     if project is not None and dispatch is None:
         raise StrettoError("invalid_arguments", "--project names the project of --dispatch. Give both, or neither.")
     toolbox = Toolbox(host, groups, None if dispatch is None else find_worker(host, dispatch, project))
