@@ -1,0 +1,79 @@
+"""Prints each speed target beside its figure: `python scripts/dev.py bench [ROUNDS]`.
+
+Every case runs once a round, in a new process. A ratio is the median of the ratios within the rounds.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import startup
+
+STRETTO = str(Path(sys.executable).with_name("stretto"))
+
+
+def steps(case, size, warm_up):
+    command = [sys.executable, Path(__file__).with_name("steps.py"), case, str(size), str(warm_up)]
+    return lambda: json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+CASES = {
+    "commit": steps("commit", 1000, 3),
+    "task": steps("chain", 1000, 3),
+    "LangGraph step": steps("langgraph", 1000, 3),
+    "commit, warm": steps("commit", 1000, 1000),
+    "chain of 100, warm": steps("chain", 100, 1000),
+    "chain of 10,000, warm": steps("chain", 10_000, 1000),
+    "fan-out of 100, warm": steps("fan-out", 100, 1000),
+    "fan-out of 10,000, warm": steps("fan-out", 10_000, 1000),
+    "empty server": lambda: startup.until_tools_listed(startup.python(startup.EMPTY_SERVER)),
+    "server": lambda: startup.until_tools_listed([STRETTO]),
+    "import LangGraph": lambda: startup.whole_process(startup.python(startup.IMPORT_LANGGRAPH)),
+    "open an Engine": lambda: startup.whole_process(startup.python(startup.OPEN_ENGINE)),
+    "stretto status": lambda: startup.whole_process([STRETTO, "status", "demo"]),
+}
+#: The case, its baseline, and the greatest ratio allowed.
+RATIOS = [
+    ("task", "LangGraph step", 1 / 3),
+    ("task", "commit", 3),
+    ("chain of 100, warm", "commit, warm", 3),
+    ("chain of 10,000, warm", "chain of 100, warm", 1.3),
+    ("fan-out of 10,000, warm", "fan-out of 100, warm", 1.3),
+    ("server", "empty server", 1.25),
+    ("open an Engine", "import LangGraph", 0.4),
+    ("stretto status", "import LangGraph", 0.4),
+]
+SIZES = [
+    ("chain of 10,000, warm", "bytes", "bytes stored a task", 2000),
+    ("fan-out of 10,000, warm", "bytes", "bytes stored a task", 2000),
+    ("server", "mib", "MiB resident", 100),
+    ("server", "bytes", "bytes of tools/list", 6900),
+]
+
+
+def line(label, figure, target, more=""):
+    print(f"{label:52} {figure:8.2f}  at most {target:<7.4g} {'met' if figure <= target else 'MISSED':7}{more}")
+
+
+def main(rounds):
+    with tempfile.TemporaryDirectory() as folder:
+        kept = {"PATH": os.environ["PATH"], "HOME": folder, "STRETTO_DATA_DIR": f"{folder}/data"}
+        os.environ.clear()
+        os.environ.update(kept)
+        for command in (["init", "demo", f"{folder}/demo"], ["start", "demo", "A to-do list."]):
+            subprocess.run([STRETTO, *command], check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        results = [{name: case() for name, case in CASES.items()} for _ in range(rounds)]
+    for name, baseline, target in RATIOS:
+        ratio = median(result[name]["seconds"] / result[baseline]["seconds"] for result in results)
+        ours, theirs = (median(result[case]["seconds"] for result in results) * 1000 for case in (name, baseline))
+        line(f"{name} / {baseline}", ratio, target, f"{ours:.2f} ms against {theirs:.2f} ms")
+    for name, key, unit, target in SIZES:
+        line(f"{name}: {unit}", median(result[name][key] for result in results), target)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 7)
