@@ -20,10 +20,10 @@ class Observers:
 
     def publish(self, project: Project, rows: list[EventRow]) -> None:
         for row in rows:
-            run = project.runs.get(row.context)
-            for providers in (self._shared, run.pack.providers) if run else (self._shared,):
-                if providers.observers:
-                    self._queue.put((providers, project.name, row))
+            if self._shared.observers:
+                self._queue.put((self._shared, project.name, row))
+            if row.context and (scoped := project.runs[row.context].pack.providers).observers:
+                self._queue.put((scoped, project.name, row))
         if self._thread is None and not self._queue.empty():
             self._thread = threading.Thread(target=self._deliver, name="stretto-observers", daemon=True)
             self._thread.start()

@@ -34,6 +34,10 @@ Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS)]
 ADMIN = "admin"
 
 
+class Nothing(Model):
+    pass
+
+
 class InProject(Model):
     project_name: str
 

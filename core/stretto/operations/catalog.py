@@ -10,7 +10,7 @@ from stretto_hookspecs import StrettoError
 from ..models import Model
 from ..runs import overrides, prompts
 from ..text import fit, show, suggest
-from .call import ADMIN, CoreCall, Offset, Operations
+from .call import ADMIN, CoreCall, Nothing, Offset, Operations
 
 operations = Operations()
 
@@ -54,10 +54,6 @@ def role_prompt(call: CoreCall, args: RoleQuery) -> RolePrompt:
     text = prompts.role_prompt(definition.source["roles"][args.role]["prompt"], override)
     call.add_text(result, "prompt", text, args.offset)
     return result
-
-
-class Nothing(Model):
-    pass
 
 
 class PackEntry(TypedDict):

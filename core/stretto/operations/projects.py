@@ -18,8 +18,8 @@ from ..runs import overrides, referee, requests
 from ..runs.scope import RunScope
 from ..state.records import CommandSetting
 from ..storage.ledger import REGISTRY, Transaction
-from ..text import listing, show, suggest
-from .call import ADMIN, CoreCall, InProject, Operations, stored_name
+from ..text import fit, listing, show, suggest
+from .call import ADMIN, CoreCall, InProject, Nothing, Operations, stored_name
 
 operations = Operations()
 
@@ -157,6 +157,17 @@ def _propose(tx: Transaction, guesses: dict[str, ProjectCommand], insist: list[s
         for request in tx.project.open_requests.values()
         if request.kind == "command"
     ]
+
+
+class Folders(TypedDict):
+    #: Name → source folder.
+    projects: dict[str, str]
+
+
+@operations.add(group=ADMIN, read_only=True)
+def project_folders(call: CoreCall, args: Nothing) -> Folders:
+    """Each project's source folder. Unlike project_status, it opens none of them."""
+    return {"projects": dict(fit(call.runtime.ledger.registered().items(), call.budget))}
 
 
 class Unregister(InProject):

@@ -14,7 +14,7 @@ from stretto_hookspecs import StrettoError
 from .. import limits
 from ..models import Model
 from ..runs import overrides
-from ..runs.next_action import NextAction, next_action
+from ..runs.next_action import NextAction, next_action, undecided
 from ..runs.scope import RunScope
 from ..state.nodes import Node
 from ..state.run import Run
@@ -51,6 +51,8 @@ class NodeEntry(TypedDict):
     branch: NotRequired[str]
     dispatchId: NotRequired[str]
     blocked: NotRequired[bool]
+    #: A person can free it now, with run_decide.
+    needsDecision: NotRequired[bool]
     waived: NotRequired[bool]
     #: Why it failed, is blocked or waits.
     note: NotRequired[str]
@@ -178,14 +180,15 @@ def _run_status(call: CoreCall, scope: RunScope) -> Status:
 
 def _node_entries(run: Run) -> Iterator[NodeEntry]:
     """Every node, each before those inside it."""
+    to_decide = {*run.stuck.values(), *undecided(run)}
     stack = [(top, 0) for top in reversed([run.root, *run.floating])]
     while stack:
         node, depth = stack.pop()
-        yield _node_entry(node, depth)
+        yield _node_entry(node, depth, node in to_decide)
         stack.extend((child, depth + 1) for child in reversed(node.children))
 
 
-def _node_entry(node: Node, depth: int) -> NodeEntry:
+def _node_entry(node: Node, depth: int, needs_decision: bool) -> NodeEntry:
     spec, note = node.spec, node.block.why if node.block else node.hold or node.error
     if node.effect:
         note = "Running the last checks." if node.phase == "closing" else f'Running "{node.effect.provider}".'
@@ -199,6 +202,7 @@ def _node_entry(node: Node, depth: int) -> NodeEntry:
         "branch": node.branch,
         "dispatchId": node.dispatch and node.dispatch.id,
         "blocked": node.block is not None,
+        "needsDecision": needs_decision,
         "waived": node.waived,
         "note": note and clip(note, 240),
     }

@@ -48,6 +48,7 @@ class NextAction(TypedDict):
 
 
 _DISPATCH = "Call role_dispatch for each of tasks, have its prompt carried out, then call dispatch_report."
+_FINISH = "Finish the work in running, then call dispatch_report."
 _RUNNING = (
     " If nobody is working on one of running (as after a restart), call role_dispatch with its node_id to get its "
     "prompt again, or report it as failed."
@@ -56,11 +57,7 @@ _END_TURN = " Tell the person, then end your turn; do not poll. Call project_sta
 
 
 def next_action(project: Project, run: Run) -> NextAction:
-    tasks: list[ReadyTask] = [
-        {"nodeId": node.id, "role": node.spec.role or ""}
-        for node in ready_tasks(run, limits.LISTED_TASKS)
-        if node.spec.type == "task"
-    ]
+    tasks = [] if run.is_held else _ready_tasks(run)
     running = list(map(_running, islice(run.running.values(), limits.LISTED_TASKS))) if run.running else []
     reviews: list[PendingReview] = []
     if run.reviews and run.root.status in ("active", "completed"):
@@ -71,7 +68,13 @@ def next_action(project: Project, run: Run) -> NextAction:
     kind, instructions = _instruct(project, run, bool(tasks), reviews, asked)
     if running:
         instructions += _RUNNING
-    action = NextAction(type=kind, instructions=instructions, tasks=tasks, running=running, reviews=reviews)
+    action: NextAction = {
+        "type": kind,
+        "instructions": instructions,
+        "tasks": tasks,
+        "running": running,
+        "reviews": reviews,
+    }
     if asked:
         action["requests"] = [{"id": r.id, "kind": r.kind, "summary": clip(r.summary, 300)} for r in asked[:5]]
     # Two short lines always fit, and measuring them would be a good part of a plain call's time.
@@ -80,13 +83,16 @@ def next_action(project: Project, run: Run) -> NextAction:
     return action
 
 
-def ready_tasks(run: Run, limit: int) -> list[Node]:
+def _ready_tasks(run: Run) -> list[ReadyTask]:
     """The tasks that can be dispatched now, longest waiting first."""
-    if run.is_held:
-        return []
-    queues = [queue for role, queue in run.ready.items() if queue and not run.is_role_busy(role)]
-    nodes = [node for queue in queues for node in islice(queue.values(), limit)]
-    return sorted(nodes, key=lambda node: node.started)[:limit] if len(queues) > 1 else nodes
+    tasks: list[ReadyTask] = []
+    for role, queue in run.ready.items():
+        if queue and not run.is_role_busy(role):
+            is_alone = not tasks
+            tasks += [{"nodeId": id, "role": role} for id in islice(queue, limits.LISTED_TASKS)]
+            if not is_alone:
+                tasks = sorted(tasks, key=lambda task: run.nodes[task["nodeId"]].started)[: limits.LISTED_TASKS]
+    return tasks
 
 
 def _running(dispatch: Dispatch) -> RunningTask:
@@ -101,10 +107,10 @@ def _instruct(
 ) -> tuple[Kind, str]:
     if not run.is_open:
         return _ended(project, run)
-    if has_tasks and not (reviews or asked or run.invalid_edits):
-        return "dispatch", _DISPATCH
+    if (has_tasks or run.running) and not (reviews or _may_need_person(run, asked)):
+        return ("dispatch", _DISPATCH) if has_tasks else ("wait", _FINISH)
     context = () if project.active is run else ("--context", run.id)
-    needs = list(islice(_needs_of_person(project, run, asked, context), 3)) if _may_need_person(run, asked) else []
+    needs = list(islice(_needs_of_person(project, run, asked, context), 3))
     if reviews:
         key = reviews[0]["artifactId"]
         approve, reject = (command_line(verb, project.name, key, *context) for verb in ("approve", "reject"))
@@ -112,13 +118,13 @@ def _instruct(
         needs.insert(0, f'The person must review {what}"{key}", with {approve} or {reject}. You cannot approve it.')
     text = " ".join(needs)
     if has_tasks:
-        return "dispatch", f"{_DISPATCH} Meanwhile, tell the person: {text}"
+        return "dispatch", f"{_DISPATCH} Meanwhile, tell the person: {text}" if text else _DISPATCH
     is_busy = any(dispatch.node.request is None for dispatch in run.running.values())
     if reviews or _is_waiting_for_person(run, asked):
         ending = " Tell the person, and carry on with running." if is_busy else _END_TURN
         return "review" if reviews else "decide", text + ending
     if is_busy:
-        return "wait", f"Finish the work in running, then call dispatch_report. {text}".rstrip()
+        return "wait", f"{_FINISH} {text}".rstrip()
     work = next((f'on "{effect.node.id}"' for effect in run.effects.values()), "")
     return (
         "wait",
@@ -130,21 +136,21 @@ def _may_need_person(run: Run, asked: list[Request]) -> bool:
     return bool(asked or run.paused or run.blocked or run.stuck or run.invalid_edits)
 
 
-def _undecided(run: Run) -> Iterator[Node]:
+def undecided(run: Run) -> Iterator[Node]:
     """The blocked nodes whose escalation has ended."""
     return (node for node in run.blocked.values() if node.block and run.nodes[node.block.floating].status != "active")
 
 
 def _is_waiting_for_person(run: Run, asked: list[Request]) -> bool:
     holding = any(request.node or request.kind == "operation" for request in asked)
-    return holding or run.paused or bool(run.stuck) or any(True for _ in _undecided(run))
+    return holding or run.paused or bool(run.stuck) or any(True for _ in undecided(run))
 
 
 def _needs_of_person(project: Project, run: Run, asked: list[Request], context: tuple[str, ...]) -> Iterator[str]:
     name = project.name
     if run.paused:
         yield f"The run is paused until the person runs {command_line('resume', name, *context)}."
-    for node in _undecided(run):
+    for node in undecided(run):
         assert node.block
         line = command_line("decide", name, "retry", "--node", node.id, *context)
         yield f'"{node.id}" is out of retries ({clip(node.block.why)}). The person decides: {line}, skip or abort.'

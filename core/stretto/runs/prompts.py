@@ -34,7 +34,7 @@ def feedback(run: Run, dispatch: Dispatch) -> list[str]:
         for blocked in run.blocked.values():
             if blocked.block and blocked.block.floating == node.id:
                 reasons.append(f'"{blocked.id}" has used up its retries. {blocked.block.why}')
-    for key in run.outputs_of(node):
+    for key in run.outputs_of(node) if run.artifacts else ():
         revision = run.artifacts[key].current if key in run.artifacts else None
         if revision and revision.verdict == "rejected":
             reason = conditions.rejection(key, revision.number, revision.comment)

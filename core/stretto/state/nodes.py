@@ -106,7 +106,10 @@ class Node:
         return nodes
 
     def enclosing_loop(self) -> Node | None:
-        return next((node for node in self.ancestors() if node.spec.type == "loop"), None)
+        node = self.parent
+        while node and node.spec.type != "loop":
+            node = node.parent
+        return node
 
     def chosen_branch(self) -> Node | None:
         return next((child for child in self.children if child.blueprint.slot == self.branch), None)
