@@ -114,6 +114,8 @@ class Machine:
         if spec.type == "parallel":
             self._advance_parallel(node, spec.fail_strategy == "fail-fast", spec.max_concurrency, spec.min_completed)
             return
+        if spec.type == "task":
+            return
         if spec.type == "sequence":
             # The children that have succeeded are always the first ones.
             more = node.succeeded_children < len(node.children)
@@ -176,9 +178,9 @@ class Machine:
                 self._emit("node.skipped", {"node": child.id})
         self._agenda.append(gate)
 
-    def satisfy(self, loop: Node, proofs: list[str]) -> None:
+    def satisfy(self, loop: Node, facts: dict[str, Any]) -> None:
         self._release(loop)
-        self._emit("loop.satisfied", {"node": loop.id, "proofs": proofs})
+        self._emit("loop.satisfied", {"node": loop.id, **facts})
         self.complete(loop)
 
     def repeat(self, loop: Node, why: str | None) -> None:

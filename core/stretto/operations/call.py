@@ -233,9 +233,12 @@ class CoreCall:
             return StrettoError("needs_person", f"Only a person can call {self.operation.name}. Ask them to do it.")
         with self.project(arguments["project_name"]) as tx:
             run = tx.project.runs.get(arguments.get("context") or self._context or "", tx.project.active)
-            # By the time that it is confirmed another run may be active, and it was not asked about that one.
+            # By the time that it is confirmed another run may be active, or another node be waiting.
             if run and "context" in self.operation.input.model_fields:
                 arguments["context"] = run.id
+            if run and self.operation.name == "run_decide" and not arguments.get("node_id"):
+                arguments["node_id"] = next(iter({**run.blocked, **run.stuck}), run.root.id)
+                summary += f' for "{arguments["node_id"]}"'
             data = {"operation": self.operation.name, "arguments": arguments}
             request = requests.open(tx, "operation", f"An agent asks for: {summary}", data, run)
             return StrettoError(

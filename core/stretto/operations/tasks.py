@@ -207,7 +207,12 @@ def loop_done(call: CoreCall, args: LoopDone) -> LoopEnding:
 
 
 def _answers_a_hook(loop: Node) -> bool:
-    """An afterComplete text is read once the next round has begun; acting on it must not cost that round."""
+    """An afterComplete text is read once the next round has begun; acting on it must not cost that round.
+
+    With a gate in the body it does: the new round has wiped out what that gate passed on.
+    """
+    if any(blueprint.spec.type == "gate" for blueprint in loop.blueprint.walk()):
+        return False
     tasks = [node for node in loop.walk() if node.spec.type == "task"]
     untouched = all(n.status in ("pending", "skipped", "active") and not (n.dispatch or n.retries) for n in tasks)
     return loop.round > 0 and untouched and any(task_of(node).after_complete for node in tasks)

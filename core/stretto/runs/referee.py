@@ -107,10 +107,9 @@ def _judge_conditions(scope: RunScope, node: Node) -> None:
     machine, outcome = scope.machine, conditions.judge_all(scope, node)
     if scope.run.amendments:
         return
-    if outcome.state == "met" and node.spec.type == "gate":
-        machine.pass_gate(node, {"relies": outcome.relies, "proofs": outcome.proofs})
-    elif outcome.state == "met":
-        machine.satisfy(node, outcome.proofs)
+    if outcome.state == "met":
+        facts = {"relies": outcome.relies, "proofs": outcome.proofs}
+        (machine.pass_gate if node.spec.type == "gate" else machine.satisfy)(node, facts)
     elif outcome.state == "unmet":
         (machine.fail_gate if node.spec.type == "gate" else machine.repeat)(node, conditions.explain(node, outcome))
     elif outcome.state != "unchecked":

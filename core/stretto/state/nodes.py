@@ -60,6 +60,8 @@ class Node:
     overturned: str | None = None
     round: int = 0
     loop_done: bool = False
+    #: What a loop's previous round relied on, in case the current one is taken back.
+    relied_last_round: tuple[str, ...] = ()
     expanded: bool = False
     brief: str | None = None
 

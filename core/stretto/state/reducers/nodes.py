@@ -53,14 +53,18 @@ def unstick(run: Run, node: Node) -> None:
     run.due[node.id] = node
 
 
+def _forget_evidence(run: Run, node: Node) -> None:
+    for key in node.relies:
+        del run.reliers[key][node.id]
+        keep_if(run.reliers, key, run.reliers[key], run.reliers[key])
+    _set_proofs(run, node, [])
+    node.relies, node.checks = {}, {}
+
+
 def _reset(run: Run, top: Node) -> None:
     for node in reversed(top.touched()):
         _move(run, node, "pending")
-        for key in node.relies:
-            del run.reliers[key][node.id]
-            keep_if(run.reliers, key, run.reliers[key], run.reliers[key])
-        _set_proofs(run, node, [])
-        node.relies, node.checks = {}, {}
+        _forget_evidence(run, node)
         node.why = node.error = node.branch = node.overturned = node.brief = None
         node.retries = node.round = 0
         node.loop_done, node.fresh = False, True
@@ -140,8 +144,7 @@ def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
     _move(run, node, "active" if node.status == "active" else "pending")
     node.error = None
     if node.spec.type == "loop":
-        node.checks = {}
-        _set_proofs(run, node, [])
+        _forget_evidence(run, node)
 
 
 @on_node("node.retries_cleared")
@@ -184,16 +187,21 @@ def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
 def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
     _set_phase(run, node, None)
     body = node.children[0]
+    node.relied_last_round = tuple(key for inner in body.touched() for key in inner.relies)
     _reset(run, body)
-    node.round, node.checks = data["round"], {}
+    _forget_evidence(run, node)
+    node.round = data["round"]
     body.why, body.fresh = data["why"], False
 
 
 @on_node("loop.satisfied")
 def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
+    rely(run, node, data["relies"])
     _set_proofs(run, node, data["proofs"])
 
 
 @on_node("loop.done")
 def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
+    if data["round"] < node.round:
+        rely(run, node, dict.fromkeys(node.relied_last_round, False))
     node.loop_done, node.round = True, data["round"]
