@@ -53,7 +53,7 @@ class Verb(NamedTuple):
         # Which word is the project depends on the folder, so the verb sorts them out itself.
         parser.add_argument("words", nargs="*", help=SUPPRESS)
         for option in self.options.split():
-            hidden = {"help": SUPPRESS} if option == "--yes" and shell_owner() else {}
+            hidden: dict[str, Any] = {"help": SUPPRESS} if option == "--yes" and shell_owner() else {}
             parser.add_argument(option, **_OPTIONS[option] | hidden)
         if any("[PROJECT]" in form for form in self.forms):
             parser.epilog = "Inside a project's folder, PROJECT may be left out."

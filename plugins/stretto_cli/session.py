@@ -2,7 +2,6 @@
 
 import unicodedata
 from argparse import Namespace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +23,15 @@ class Session:
         self.args = args
         self.terminal: Terminal = args.terminal
         self.caller = callers.ordinary(self.terminal.is_interactive)
-        self.project: str | None = None
+        #: Empty until it is settled.
+        self.project = ""
         self.context: str | None = getattr(args, "context", None)
         self._words: list[str] = list(args.words)
 
     def call(self, operation: str, **arguments: Any) -> Json:
         """Call an operation, on this session's project and run if it takes them. None means left out."""
         fields = self.host.operations[operation].input.model_fields
-        place = {"project_name": self.project, "context": self.context}
+        place = {"project_name": self.project or None, "context": self.context}
         given = {**{key: value for key, value in place.items() if key in fields}, **arguments}
         sent = {key: value for key, value in given.items() if value is not None}
         return self.host.call(operation, sent, caller=self.caller, paged=False)
@@ -57,16 +57,15 @@ class Session:
 
     def take_words(self, *names: str) -> list[Any]:
         """One word for each name. A name in brackets is optional, and None if it was left out."""
-        spare = len(self._words) - _count_required(names)
+        required = [name for name in names if not name.startswith("[")]
+        spare = len(self._words) - len(required)
         if spare < 0:
-            raise UsageError(f"{[name for name in names if name[0] != '['][spare]} is missing")
+            raise UsageError(f"{required[spare]} is missing")
         if len(self._words) > len(names):
             raise UsageError(f'"{self._words[len(names)]}" is one word too many; put quotes around text with spaces')
-        words, taken = iter(self._words), []
-        for name in names:
-            spare -= name[0] == "["
-            taken.append(None if name[0] == "[" and spare < 0 else next(words))
-        return taken
+        left_out = [name for name in names if name not in required][spare:]
+        words = iter(self._words)
+        return [None if name in left_out else next(words) for name in names]
 
     def take_project(self, *names: str) -> list[Any]:
         """Settle the project, and return the words after it.
@@ -74,34 +73,30 @@ class Session:
         The first word is the project if it can be nothing else, or if a project has that name. Otherwise the project
         is the one whose folder we are in.
         """
-        first = unicodedata.normalize("NFC", self._words[0]) if self._words else None
-        if len(self._words) > len(names) or (first and first in self.folders):
+        first = unicodedata.normalize("NFC", self._words[0]) if self._words else ""
+        if first and (len(self._words) > len(names) or first in self.folders()):
             self.project = first
             del self._words[0]
             return self.take_words(*names)
         self.project = self.project_here()
         words = self.take_words(*names)
-        if self.project is None:
+        if not self.project:
             cause = "This folder belongs to no project" + (f', and none is called "{first}"' if first else "")
-            choice = f"Name one ({', '.join(list(self.folders)[:12])}), or register" if self.folders else "Register"
+            known = ", ".join(list(self.folders())[:12])
+            choice = f"Name one ({known}), or register" if known else "Register"
             raise StrettoError("unknown_project", f"{cause}. {choice} this folder with `stretto init`.")
         return words
 
-    def project_here(self) -> str | None:
+    def project_here(self) -> str:
         """A worker's own project; otherwise the one whose folder is nearest above the current one."""
         if self.caller.project:
             return self.caller.project
-        here, owners = Path.cwd(), {Path(folder): name for name, folder in self.folders.items()}
-        return next((owners[folder] for folder in (here, *here.parents) if folder in owners), None)
+        here, owners = Path.cwd(), {Path(folder): name for name, folder in self.folders().items()}
+        return next((owners[folder] for folder in (here, *here.parents) if folder in owners), "")
 
-    @cached_property
     def folders(self) -> dict[str, str]:
         """Each project's source folder, by name. A worker knows only the name of its own."""
         if self.caller.project:
             return {self.caller.project: ""}
         projects = self.host.call("project_status", caller=self.caller, paged=False)["projects"]
         return {entry["project"]: entry["dir"] for entry in projects}
-
-
-def _count_required(names: tuple[str, ...]) -> int:
-    return sum(not name.startswith("[") for name in names)

@@ -108,6 +108,15 @@ class Terminal:
     def agrees(self, question: str) -> bool:
         return self.ask(f"{question} [y/N]").lower() in ("y", "yes")
 
+    def choose(self, question: str, choices: Sequence[str], is_wanted: Callable[[], bool]) -> str:
+        """One of `choices`, typed whole or by its first letter; empty if the person leaves it for later."""
+        offered = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
+        while typed := self.ask(f"{question} {offered}, or Enter for later:", is_wanted).lower():
+            for choice in choices:
+                if typed in (choice, choice[0]):
+                    return choice
+        return ""
+
     def forget_typing(self) -> None:
         """Drop what was typed ahead, which cannot be an answer to a question that was not yet there."""
         if sys.platform != "win32":

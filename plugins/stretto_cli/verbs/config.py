@@ -1,0 +1,95 @@
+"""config: a project's overrides."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from stretto_hookspecs import StrettoError
+
+from ..session import Json, Session, UsageError
+from ..steps import command_line, show_step
+from ..terminal import Styled
+
+
+def config(session: Session) -> None:
+    args = session.args
+    if args.program and args.unset:
+        raise UsageError("give a program or --unset, not both")
+    if args.folder and not args.program:
+        raise UsageError("--folder goes with commands.NAME -- PROGRAM ARGS...")
+    if args.program or args.unset:
+        (key,) = session.take_project("KEY")
+        _change(session, key, args.program or None)
+        return
+    key, text = session.take_project("[KEY]", "[VALUE]")
+    if text is not None:
+        _change(session, key, _parse(text))
+    elif key:
+        _show_one(session, session.call("config_get"), key)
+    else:
+        _show_all(session, session.call("config_get"))
+
+
+def _change(session: Session, key: str, value: Any) -> None:
+    session.require_person()
+    if key.startswith("commands.") and isinstance(value, str):
+        raise UsageError(f"a command never meets a shell, so give its words one by one: {key} -- PROGRAM ARGS...")
+    folder = session.args.folder and str(Path(session.args.folder).resolve())
+    _show_all(session, session.call("config_set", key=key, value=value, folder=folder))
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _in_force(config: Json) -> Json:
+    """The settings, written as they are set."""
+    commands = {name: command["argv"] for name, command in config["inForce"]["commands"].items()}
+    return {**config["inForce"], "commands": commands}
+
+
+def _show_one(session: Session, config: Json, key: str) -> None:
+    value: Any = _in_force(config)
+    for step in key.split("."):
+        if not isinstance(value, dict) or step not in value:
+            line = command_line("config", session.project)
+            raise StrettoError("not_found", f'"{key}" is not set. `{line}` shows what is.')
+        value = value[step]
+    if session.args.json:
+        session.terminal.json(value)
+    else:
+        session.terminal.say(_as_text(value))
+
+
+def _show_all(session: Session, config: Json) -> None:
+    if session.args.json:
+        session.terminal.json(config)
+        return
+    places = {f"commands.{name}": f"in {entry['folder']}" for name, entry in config["inForce"]["commands"].items()}
+    session.terminal.say(Styled(config["file"], "dim"))
+    session.terminal.table(
+        (Styled(key, "bold"), _as_text(value), Styled(places.get(key, ""), "dim"))
+        for key, value in _leaves(_in_force(config))
+    )
+    if request := config.get("unconfirmed"):
+        line = command_line("confirm", session.project, request)
+        show_step(session, "The file has an edit that counts only once it is confirmed:", line, "yellow")
+
+
+def _leaves(tree: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list) and value and all(isinstance(word, str) for word in value):
+        return shlex.join(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,125 @@
+"""run: drive a run until it ends or cannot go on."""
+
+import time
+
+from stretto_hookspecs import Driver, StrettoError
+
+from .. import exits
+from ..interview import Interview
+from ..progress import Progress
+from ..session import Json, Session, UsageError
+from ..steps import Need, needs, on_run, show_next, show_step
+from ..terminal import Styled, one_line
+from .runs import announce
+
+_POLL_SECONDS = 0.2
+
+
+def run(session: Session) -> int:
+    args = session.args
+    (request,) = session.take_project("[REQUEST]")
+    if args.jobs < 1:
+        raise UsageError("--jobs must be at least 1")
+    if request is not None and args.context:
+        raise UsageError("a REQUEST starts a new iteration, so it cannot go with --context")
+    status = _open_run(session, request)
+    if status["status"] != "active":
+        show_next(session, status)
+        return _outcome(status)
+    session.context = status["context"]
+    progress = Progress(session)
+    try:
+        with session.host.drive(
+            session.project, context=session.context, agents=_agents(session), jobs=args.jobs
+        ) as driver:
+            return _follow(session, driver, progress)
+    except KeyboardInterrupt:
+        session.terminal.say(
+            f"\nStopped. Nothing that was finished is lost, and `{on_run(session, status, 'run')}` carries on."
+        )
+        return exits.INTERRUPTED
+
+
+def _open_run(session: Session, request: str | None) -> Json:
+    """The status of the run to drive, which is started if need be."""
+    status, workflow = session.call("project_status"), session.args.workflow
+    context = status["context"]
+    if status["status"] == "active":
+        if request is not None or workflow not in (None, status["workflow"]):
+            raise StrettoError(
+                "run_open",
+                f"{context} is not finished, so no other {'workflow' if request is None else 'request'} can start. "
+                f"Carry on with `{on_run(session, status, 'run')}`, or have a person end it with "
+                f"`{on_run(session, status, 'abort')}`.",
+            )
+        session.terminal.say("Carrying on with ", Styled(context, "bold"), f" of {session.project}.")
+    elif context is None or request is not None:
+        started = session.call("iteration_start", request=request, workflow=workflow)
+        announce(session, started)
+        return session.call("project_status", context=started["context"])
+    return status
+
+
+def _agents(session: Session) -> dict[str, Json]:
+    name, program = session.args.agent, session.args.program
+    if program:
+        return {"*": {"agent": name or "command", "with": {"run": program}}}
+    return {"*": {"agent": name}} if name else {}
+
+
+def _follow(session: Session, driver: Driver, progress: Progress) -> int:
+    interview = Interview(session) if session.can_ask else None
+    announced: list[Need] = []
+    may_have_more = True
+    while True:
+        is_idle = driver.wait(_POLL_SECONDS)
+        moved = progress.catch_up()
+        if is_idle or (interview and (moved or may_have_more)):
+            status = session.call("project_status")
+            if status["status"] != "active":
+                progress.catch_up()
+                return _finish(session, status)
+            waiting = list(needs(session, status))
+            may_have_more = interview is not None and interview.ask_next(waiting)
+            if may_have_more:
+                continue
+            # Unless the log stood still, the status may be of a later moment than the one at which nothing ran.
+            if is_idle and not moved and not progress.catch_up():
+                if driver.problems:
+                    return _give_up(session, status, driver)
+                if waiting and waiting != announced:
+                    announced = waiting
+                    _show_needs(session, status, waiting)
+                if waiting and not session.args.wait:
+                    return exits.NEEDS_PERSON
+                time.sleep(_POLL_SECONDS)
+        progress.spin()
+
+
+def _show_needs(session: Session, status: Json, waiting: list[Need]) -> None:
+    session.terminal.say(f"\n{status['context']} is waiting for a person.")
+    for need in waiting:
+        show_step(session, need.summary, need.command, "yellow")
+    if not session.args.wait:
+        session.terminal.say("Then give this command again, without a REQUEST, to carry on.")
+
+
+def _give_up(session: Session, status: Json, driver: Driver) -> int:
+    for problem in driver.problems:
+        session.terminal.complain(one_line(problem, 1000))
+    session.terminal.complain(
+        f"{status['context']} stays open. To carry on with a program in every role that has no agent of its own: "
+        f"`{on_run(session, status, 'run')} -- PROGRAM ARGS...`."
+    )
+    return exits.FAILED
+
+
+def _finish(session: Session, status: Json) -> int:
+    if status["status"] != "completed":
+        session.terminal.say()
+        show_next(session, status)
+    return _outcome(status)
+
+
+def _outcome(status: Json) -> int:
+    return exits.OK if status["status"] == "completed" else exits.FAILED

@@ -1,0 +1,106 @@
+"""answer and confirm."""
+
+import re
+from collections.abc import Callable
+
+from stretto_hookspecs import StrettoError
+
+from ..documents import show_source
+from ..session import Json, Session, UsageError
+from ..steps import show_next
+from ..terminal import Styled, one_line
+
+
+def answer(session: Session) -> None:
+    session.require_person()
+    id, text = session.take_project("[QUESTION-ID]", "ANSWER")
+    if id is None and re.fullmatch(r"question-\d+", text):
+        raise UsageError("ANSWER is missing")
+    id = id or _the_only(_waiting(session, questions=True), "question")["id"]
+    _send_answer(session, id, text)
+    show_next(session)
+
+
+def confirm(session: Session) -> None:
+    session.require_person()
+    (id,) = session.take_project("[REQUEST-ID]")
+    waiting, declines = _waiting(session, questions=False), session.args.decline
+    if id:
+        chosen = [request for request in waiting if request["id"] == id]
+        if not chosen:
+            raise StrettoError("unknown_request", f'"{id}" is not waiting for confirmation.{_listing(waiting)}')
+    else:
+        chosen = waiting if waiting and session.can_ask and not declines else [_the_only(waiting, "request")]
+    settled = False
+    for request in chosen:
+        if declines or not session.can_ask:
+            settle(session, request, confirmed=not declines)
+            settled = True
+        elif _is_open(session, request):
+            settled = offer_request(session, request) or settled
+    if not settled:
+        raise StrettoError("not_confirmed", "No answer was given, so nothing was changed.")
+    if _is_registered(session):
+        show_next(session)
+
+
+def _waiting(session: Session, questions: bool) -> list[Json]:
+    requests = session.call("request_list")["requests"]
+    return [request for request in requests if (request["kind"] == "question") == questions]
+
+
+def _is_registered(session: Session) -> bool:
+    """What was confirmed may have been an agent's request to unregister the project."""
+    return session.project in session.folders()
+
+
+def _is_open(session: Session, request: Json) -> bool:
+    return _is_registered(session) and request in _waiting(session, questions=False)
+
+
+def _the_only(waiting: list[Json], noun: str) -> Json:
+    if len(waiting) != 1:
+        cause = (
+            f"Several {noun}s are waiting, so name one." if waiting else f"No {noun} is waiting. See `stretto status`."
+        )
+        raise StrettoError("unknown_request", cause + _listing(waiting))
+    return waiting[0]
+
+
+def _listing(waiting: list[Json]) -> str:
+    return "".join(f"\n  {request['id']}: {one_line(request['summary'])}" for request in waiting)
+
+
+def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool] = lambda: True) -> bool:
+    """Show a request and settle it as the person says. False if they leave it for later."""
+    terminal = session.terminal
+    origin = f" (from {request['nodeId']})" if request["nodeId"] else ""
+    terminal.say("\n", Styled(request["id"], "bold"), origin)
+    terminal.quote(request["summary"])
+    if "detail" in request:
+        terminal.say()
+        show_source(terminal, request["detail"], "diff")
+    if request["kind"] == "question":
+        text = terminal.ask("Your answer (Enter for later):", is_wanted)
+        if text:
+            _send_answer(session, request["id"], text)
+        return bool(text)
+    choice = terminal.choose("Confirm it?", ("yes", "no"), is_wanted)
+    # Declining what a check found sends the work back, so its author should hear why.
+    asks_why = choice == "no" and request["kind"] == "check" and not getattr(session.args, "comment", None)
+    comment = terminal.ask("What should change?", is_wanted) if asks_why else None
+    if choice:
+        settle(session, request, choice == "yes", comment)
+    return bool(choice)
+
+
+def settle(session: Session, request: Json, confirmed: bool, comment: str | None = None) -> None:
+    comment = comment or getattr(session.args, "comment", None)
+    session.call("request_confirm", request_id=request["id"], confirmed=confirmed, comment=comment)
+    word = Styled("Confirmed", "green") if confirmed else Styled("Declined", "red")
+    session.terminal.say(word, f" {request['id']}: {one_line(request['summary'])}")
+
+
+def _send_answer(session: Session, id: str, text: str) -> None:
+    session.call("question_answer", question_id=id, answer=text)
+    session.terminal.say(f"Answered {id}.")
