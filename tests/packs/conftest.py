@@ -1,0 +1,69 @@
+import subprocess
+import sys
+
+import pytest
+
+ADDS = """\
+import unittest
+
+from calc import add
+
+
+class AddTest(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(add(2, 3), 5)
+"""
+
+
+class Repository:
+    """A real little project, and the moves that agents make in it."""
+
+    def __init__(self, bench):
+        self.bench = bench
+        self.put("calc.py", "def add(a, b):\n    return a + b\n")
+        self.put("tests/test_add.py", ADDS)
+        subprocess.run(["git", "init", "--quiet"], cwd=bench.source, check=True)
+
+    def put(self, name, text):
+        (self.bench.source / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.bench.source / name).write_text(text, encoding="utf-8")
+
+    def remove(self, name):
+        (self.bench.source / name).unlink()
+
+    def add_test_of_double(self):
+        self.put("tests/test_double.py", ADDS.replace("add(2, 3), 5", "double(4), 8").replace("add", "double"))
+
+    def define_double(self, expression):
+        self.put("calc.py", f"def add(a, b):\n    return a + b\n\n\ndef double(a):\n    return {expression}\n")
+
+    def start(self, workflow):
+        command = [sys.executable, "-B", "-m", "unittest", "discover", "-s", "tests"]
+        made = self.bench.call(
+            "project_init", project_dir=str(self.bench.source), workflow=workflow, test_command=command
+        )
+        self.bench.person("request_confirm", request_id=made["proposals"][0]["requestId"])
+        self.bench.call("iteration_start", request="Add double().")
+
+    def do(self, node, outputs=()):
+        """Do the one task that is ready, which must be `node`, and return its prompt."""
+        [ready] = self.bench.settled()["tasks"]
+        assert ready["nodeId"] == node
+        dispatch = self.bench.dispatch(node, ready["role"])
+        assert "nextOffset" not in dispatch, "a prompt should fit one page"
+        for name, content in dict(outputs).items():
+            artifact, _, step = name.partition(".")
+            self.bench.write(artifact, content, step=step or None)
+        self.bench.report(dispatch)
+        return dispatch["prompt"]
+
+    def request(self):
+        """The one request that the run is waiting on."""
+        assert self.bench.settled()["type"] == "decide"
+        [request] = self.bench.engine.call("request_list", {"project_name": "p"}, paged=False)["requests"]
+        return request
+
+
+@pytest.fixture
+def repo(bench):
+    return Repository(bench)

@@ -1,0 +1,43 @@
+REPRODUCED = {"reproduction": "tests/test_double.py fails."}
+FIXED = {"fix-note": "Added double."}
+
+
+def reach_the_fix(repo):
+    repo.start("fix")
+    repo.add_test_of_double()
+    repo.do("reproduce", REPRODUCED)
+    repo.bench.settled()
+
+
+def test_the_engine_sees_the_test_fail_and_then_pass(repo, bench):
+    repo.start("fix")
+    repo.do("reproduce", {"reproduction": "Trust me."})
+    bench.settled()
+    repo.add_test_of_double()
+    assert "This must not hold, but does" in repo.do("reproduce", REPRODUCED)
+    bench.settled()
+    repo.define_double("a + 2")
+    repo.do("fix", FIXED)
+    bench.settled()
+    repo.define_double("a * 2")
+    repo.put("tests/test_more.py", "# A further test needs nobody.\n")
+    assert "AssertionError: 6 != 8" in repo.do("fix", FIXED)
+    assert bench.settled()["type"] == "completed"
+
+
+def test_removing_the_failing_test_is_no_fix(repo, bench):
+    reach_the_fix(repo)
+    repo.remove("tests/test_double.py")
+    repo.do("fix", FIXED)
+    request = repo.request()
+    assert request["detail"] == "tests/test_double.py: deleted\n"
+    bench.person("request_confirm", request_id=request["id"], confirmed=False)
+    assert bench.ready() == ["fix"]
+
+
+def test_a_fix_that_never_works_escalates(repo, bench):
+    reach_the_fix(repo)
+    for _ in range(4):
+        repo.do("fix", FIXED)
+    assert '"green-gate" has used up its retries' in repo.do("escalate", {"escalation": "Abort."})
+    assert bench.next()["type"] == "decide"
