@@ -25,7 +25,9 @@ def serve(host: Host, groups: Collection[str], dispatch: str | None, project: st
         from .server import build_server
     server = build_server(toolbox)
     request = ServeRequest(server=server, options=server.create_initialization_options())
-    host.start_effects()
+    # A worker's server ends with its agent, which would cut a gate's command short.
+    if dispatch is None:
+        host.start_effects()
     try:
         asyncio.run(_serve_until_signalled(host.transports["stdio"], request))
     finally:
