@@ -33,14 +33,19 @@ def _changes(session: Session, review: Json) -> str:
 
 def show_source(terminal: Terminal, text: str, language: str) -> None:
     source = harmless(text).rstrip("\n") + "\n"
-    if not terminal.has_colour or len(source) > _MOST_HIGHLIGHTED:
-        terminal.write_drawn(source)
-        return
+    is_worth_colour = terminal.has_colour and len(source) <= _MOST_HIGHLIGHTED
+    terminal.write_drawn(_highlight(source.expandtabs(4), language) if is_worth_colour else source)
 
+
+def _highlight(source: str, language: str) -> str:
     from rich.console import Console
     from rich.syntax import Syntax
 
+    coloured = Syntax(source, language, theme="ansi_dark").highlight(source)
+    # A code fence lets the author choose a lexer, so make sure that the text came back whole.
+    if coloured.plain != source:
+        return source
     console = Console(force_terminal=True, color_system="standard")
     with console.capture() as drawn:
-        console.print(Syntax(source, language, theme="ansi_dark").highlight(source), soft_wrap=True, end="")
-    terminal.write_drawn(drawn.get())
+        console.print(coloured, soft_wrap=True, end="")
+    return drawn.get()

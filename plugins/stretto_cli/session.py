@@ -98,5 +98,4 @@ class Session:
         """Each project's source folder, by name. A worker knows only the name of its own."""
         if self.caller.project:
             return {self.caller.project: ""}
-        projects = self.host.call("project_status", caller=self.caller, paged=False)["projects"]
-        return {entry["project"]: entry["dir"] for entry in projects}
+        return dict(self.call("project_folders")["projects"])

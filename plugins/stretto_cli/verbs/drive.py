@@ -13,6 +13,7 @@ from ..terminal import Styled, one_line
 from .runs import announce
 
 _POLL_SECONDS = 0.2
+_CARRY_ON = "To carry on, give the same `stretto run` again, without a REQUEST."
 
 
 def run(session: Session) -> int:
@@ -34,9 +35,7 @@ def run(session: Session) -> int:
         ) as driver:
             return _follow(session, driver, progress)
     except KeyboardInterrupt:
-        session.terminal.say(
-            f"\nStopped. Nothing that was finished is lost, and `{on_run(session, status, 'run')}` carries on."
-        )
+        session.terminal.say(f"\nStopped. Nothing that was finished is lost. {_CARRY_ON}")
         return exits.INTERRUPTED
 
 
@@ -76,15 +75,15 @@ def _follow(session: Session, driver: Driver, progress: Progress) -> int:
         moved = progress.catch_up()
         if is_idle or (interview and (moved or may_have_more)):
             status = session.call("project_status")
-            if status["status"] != "active":
-                progress.catch_up()
-                return _finish(session, status)
             waiting = list(needs(session, status))
+            moved = progress.catch_up() or moved
+            if status["status"] != "active":
+                return _finish(session, status)
             may_have_more = interview is not None and interview.ask_next(waiting)
             if may_have_more:
                 continue
             # Unless the log stood still, the status may be of a later moment than the one at which nothing ran.
-            if is_idle and not moved and not progress.catch_up():
+            if is_idle and not moved:
                 if driver.problems:
                     return _give_up(session, status, driver)
                 if waiting and waiting != announced:
@@ -101,7 +100,7 @@ def _show_needs(session: Session, status: Json, waiting: list[Need]) -> None:
     for need in waiting:
         show_step(session, need.summary, need.command, "yellow")
     if not session.args.wait:
-        session.terminal.say("Then give this command again, without a REQUEST, to carry on.")
+        session.terminal.say(_CARRY_ON)
 
 
 def _give_up(session: Session, status: Json, driver: Driver) -> int:
