@@ -19,6 +19,22 @@ def call(operation, **arguments):
     project, dispatch = os.environ["STRETTO_PROJECT"], os.environ["STRETTO_DISPATCH"]
     with Engine(effects=False) as engine:
         engine.call(operation, {"project_name": project, **arguments}, caller=Caller.worker(project, dispatch))
+
+def ask_over_mcp(question):
+    from subprocess import PIPE, Popen
+    project, dispatch = os.environ["STRETTO_PROJECT"], os.environ["STRETTO_DISPATCH"]
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "script", "version": "1"}}
+    arguments = {"project_name": project, "dispatch_id": dispatch, "question": question}
+    serve = [Path(sys.executable).with_name("stretto"), "serve", "--dispatch", dispatch]
+    with Popen(serve, stdin=PIPE, stdout=PIPE, text=True) as server:
+        for message in (
+            {"id": 1, "method": "initialize", "params": hello},
+            {"method": "notifications/initialized"},
+            {"id": 2, "method": "tools/call", "params": {"name": "dispatch_report", "arguments": arguments}},
+        ):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            if "id" in message:
+                print(server.stdout.readline(), file=sys.stderr)
 """
 WRITES_NOTE = task("work", outputs=["note"])
 
@@ -133,9 +149,9 @@ def test_the_next_attempt_is_told_of_a_schema_refusal(bench):
     "ask",
     [
         "(outputs / 'question.txt').write_text('Which colour?')",
-        "call('dispatch_report', dispatch_id=os.environ['STRETTO_DISPATCH'], question='Which colour?')",
+        "ask_over_mcp('Which colour?')",
     ],
-    ids=["file", "stretto"],
+    ids=["file", "serve"],
 )
 def test_a_question_holds_the_task_and_the_program_runs_again_with_the_answer(bench, ask):
     assert play(bench, f"print(task['answers'][0]['answer'] if task['answers'] else {ask})") == "decide"
