@@ -131,7 +131,7 @@ def test_a_roles_long_settings_fit_beside_its_prompt(rig):
 
 
 def test_many_open_requests_can_all_be_reached(rig):
-    names = [f"t{number}" for number in range(6)]
+    names = [f"t{number}" for number in range(40)]
     rig.start(par(*names))
     for name in names:
         rig.report(rig.dispatch(name), "running", question="问" * 300)
