@@ -234,10 +234,10 @@ class Machine:
         self._restarts[node.id] += 1
         return self._restarts[node.id] > _IDLE_RESTARTS
 
-    def redo(self, target: Node, retries: int, why: str) -> None:
+    def redo(self, target: Node, retries: int, why: str, tell_followers: bool = False) -> None:
         """Do `target` again, and all that follows it."""
         self._reset(target, retries=retries, why=why)
-        self._resume_at(target)
+        self._resume_at(target, why if tell_followers else None)
 
     def overturn(self, node: Node, why: str) -> None:
         """What a gate or a loop passed on no longer holds."""
@@ -257,12 +257,12 @@ class Machine:
             self._release(node)
             self._emit("node.reopened", {"node": node.id})
 
-    def _resume_at(self, node: Node) -> None:
+    def _resume_at(self, node: Node, why: str | None = None) -> None:
         """Reset what follows a node that is pending again, reopen its ancestors, and let them start it."""
         waiting = [node]
         while node.parent:
             for follower in list(_followers(node)):
-                self._reset(follower)
+                self._reset(follower, **({"why": why} if why and not follower.fresh else {}))
             node = node.parent
             self._reopen(node)
             waiting.append(node)

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
@@ -89,7 +90,7 @@ class Providers:
     def notify(self, event: Event) -> None:
         for observer in self.observers:
             try:
-                observer.function(*(event for _ in observer.argnames))
+                observer.function(*(deepcopy(event) for _ in observer.argnames))
             except (Exception, SystemExit) as error:
                 logger.warning("The observer of %s failed on %s: %s", observer.plugin_name, event.type, describe(error))
 

@@ -22,7 +22,9 @@ def timestamp(milliseconds: int) -> str:
 
 
 def clip(text: str, limit: int = 200) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """At most `limit` characters, and about twice as many bytes on the wire, where CJK takes six each."""
+    kept, rest = page_of_text(text[:limit], 0, 2 * limit + 2)
+    return text if len(text) <= limit and rest is None else kept[: limit - 1] + "…"
 
 
 def show(value: Any, limit: int = 80) -> str:

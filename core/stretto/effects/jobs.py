@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from stretto_hookspecs import (
     ActionRequest,
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("stretto")
 R = TypeVar("R", ActionResult, ConditionResult, AgentResult)
+_STATUSES = {kind: get_args(kind.__annotations__["status"]) for kind in (ActionResult, ConditionResult, AgentResult)}
 _TAIL_CHARACTERS = 2000
 _MESSAGE_CHARACTERS = 4000
 
@@ -119,6 +120,8 @@ def _ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
         result = ask()
         if not isinstance(result, type(on_crash)):
             raise TypeError(f"it must return {type(on_crash).__name__}, not {type(result).__name__}")
+        if result.status not in _STATUSES[type(on_crash)]:
+            raise ValueError(f"its status must be one of {', '.join(_STATUSES[type(on_crash)])}")
         canonical([getattr(result, "output", None), dict(getattr(result, "evidence", {}))])
         return replace(result, message=clip(str(result.message), _MESSAGE_CHARACTERS), log=str(result.log))
     except (Exception, SystemExit) as error:

@@ -17,7 +17,7 @@ from ..runs.scope import RunScope
 from ..state.records import Dispatch
 from ..state.run import Run
 from ..storage.ledger import Transaction
-from ..text import clip, listing, show, suggest
+from ..text import clip, listing, show
 from .call import CoreCall, InRun, Moved, Offset, Operations, check_open, onward
 
 operations = Operations()
@@ -25,23 +25,6 @@ operations = Operations()
 
 class OnArtifact(InRun):
     artifact_id: str
-
-
-def check_declared(run: Run, name: str) -> None:
-    known = run.definition.artifacts
-    if base_id(name) not in known:
-        raise StrettoError("unknown_artifact", f"This workflow has no artifact {show(name)}. {suggest(name, known)}")
-
-
-def instances(run: Run, name: str, own: Dispatch | None = None) -> list[str]:
-    """The artifacts that an id from a caller means."""
-    check_declared(run, name)
-    if "[" not in name:
-        return run.keys_of(name, own.node if own else None) or []
-    if name not in run.artifacts and not any(name in run.outputs_of(node) for node in run.producers_of(name)):
-        hint = suggest(name, run.keys_of(base_id(name)) or [])
-        raise StrettoError("unknown_artifact", f"{run.id} has no artifact {show(name)}. {hint}")
-    return [name]
 
 
 class ArtifactWrite(OnArtifact):
@@ -99,7 +82,7 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
 
 
 def _key_to_write(run: Run, name: str, own: Dispatch | None) -> str:
-    keys = instances(run, name, own)
+    keys = artifacts.instances(run, name, own)
     if keys != [name] and not own:
         in_hand = [key for dispatch in run.running.values() for key in run.outputs_of(dispatch.node)]
         keys = [key for key in in_hand if base_id(key) == name] or [key for key in keys if run.is_being_produced(key)]
@@ -138,7 +121,7 @@ def artifact_read(call: CoreCall, args: ArtifactRead) -> Content:
         if run.base and base_id(name) not in run.definition.artifacts and name in run.base.artifacts and not own:
             keys = [name]
         else:
-            keys = [name] if run.holder_of(name) is not run else instances(run, name, own)
+            keys = [name] if run.holder_of(name) is not run else artifacts.instances(run, name, own)
         if own and not set(keys) <= {*own.inputs, *own.node.relies, *dispatches.writable(run, own.node)}:
             raise call.out_of_reach(f"read {show(args.artifact_id)}")
         for key in keys:
@@ -283,7 +266,7 @@ def artifact_schema(call: CoreCall, args: SchemaQuery) -> Requirements:
     """What an artifact, or one step of it, must contain."""
     with call.run(args.project_name, args.context) as scope:
         run, key = scope.run, base_id(args.artifact_id)
-        check_declared(run, key)
+        artifacts.check_declared(run, key)
         spec = run.spec_of(key)
         step = artifacts.find_step(run, key, args.step) if args.step else None
         result = Requirements(

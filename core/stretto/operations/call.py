@@ -34,8 +34,8 @@ Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS)]
 ADMIN = "admin"
 
 
-class Nothing(Model):
-    pass
+class Listing(Model):
+    offset: Offset = 0
 
 
 class InProject(Model):
@@ -149,10 +149,9 @@ class CoreCall:
 
     def add_text(self, reply: Any, key: str, text: str, offset: int) -> None:
         """Put as much of a text into the reply as fits, and `nextOffset` if there is more."""
-        reply[key], rest = page_of_text(text, offset, self.budget)
-        if rest is not None:
-            reply[key] = ""
-            reply[key], rest = page_of_text(text, offset, self.room_beside(reply))
+        # Measuring the rest of the reply would be a good part of a plain call's time.
+        is_tiny = len(text) < 500 and text.isascii()
+        reply[key], rest = (text[offset:], None) if is_tiny else page_of_text(text, offset, self.room_beside(reply))
         if rest is not None:
             reply["nextOffset"] = rest
 
@@ -193,7 +192,8 @@ class CoreCall:
     def run(self, name: str, context: str | None, dispatch_id: str | None = None) -> Iterator[RunScope]:
         """The run that the call is about: a dispatch's own, the named one, or else the active one."""
         with self.runtime.ledger.transaction(stored_name(name), self.caller) as tx:
-            if dispatch_id := dispatch_id or self.caller.dispatch:
+            dispatch_id = self.caller.dispatch if dispatch_id is None else dispatch_id
+            if dispatch_id is not None:
                 own = self._find_dispatch(tx, dispatch_id).context
                 if self.caller.dispatch and context not in (None, own):
                     raise self.out_of_reach(f"reach {context}")

@@ -1,5 +1,6 @@
 """What is installed: packs, their roles, and plugins."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -9,8 +10,8 @@ from stretto_hookspecs import StrettoError
 
 from ..models import Model
 from ..runs import overrides, prompts
-from ..text import fit, show, suggest
-from .call import ADMIN, CoreCall, Nothing, Offset, Operations
+from ..text import fit, show, suggest, wire_size
+from .call import ADMIN, CoreCall, Listing, Offset, Operations
 
 operations = Operations()
 
@@ -50,6 +51,8 @@ def role_prompt(call: CoreCall, args: RoleQuery) -> RolePrompt:
     override = role_overrides.get(args.role, {})
     settings = definition.roles[args.role].model_dump(by_alias=True, exclude_none=True, exclude={"params"})
     settings.update({key: override[key] for key in ("agent", "model") if key in override})
+    if call.budget:
+        settings = dict(fit(sorted(settings.items(), key=wire_size), call.budget // 2))
     result = RolePrompt(role=args.role, workflow=definition.source["name"], settings=settings, prompt="")
     text = prompts.role_prompt(definition.source["roles"][args.role]["prompt"], override)
     call.add_text(result, "prompt", text, args.offset)
@@ -68,6 +71,7 @@ class PackEntry(TypedDict):
 
 class Packs(TypedDict):
     packs: list[PackEntry]
+    nextOffset: NotRequired[int]
 
 
 def _pack_entry(call: CoreCall, name: str, folder: Path) -> PackEntry:
@@ -84,10 +88,12 @@ def _pack_entry(call: CoreCall, name: str, folder: Path) -> PackEntry:
 
 
 @operations.add(group=ADMIN, read_only=True)
-def pack_list(call: CoreCall, args: Nothing) -> Packs:
+def pack_list(call: CoreCall, args: Listing) -> Packs:
     """The workflow packs that can be used."""
     folders = call.runtime.catalog.folders()
-    return {"packs": fit((_pack_entry(call, name, folder) for name, folder in folders.items()), call.budget)}
+    result = Packs(packs=[])
+    call.add_items(result, "packs", (_pack_entry(call, *named) for named in folders.items()), args.offset)
+    return result
 
 
 class PackQuery(Model):
@@ -98,8 +104,10 @@ class PackQuery(Model):
 @operations.add("person", ADMIN, read_only=True)
 def pack_check(call: CoreCall, args: PackQuery) -> PackEntry:
     """Load a pack, which runs its hooks.py, and list its faults."""
-    path = Path(args.pack).expanduser()
-    folder = path.parent if path.is_file() else path if path.is_dir() else call.runtime.catalog.folders().get(args.pack)
+    folder = call.runtime.catalog.folders().get(args.pack)
+    with suppress(OSError, ValueError, RuntimeError):
+        path = Path(args.pack).expanduser()
+        folder = path.parent if path.is_file() else path if path.is_dir() else folder
     if folder is None:
         raise StrettoError("unknown_workflow", f"{show(args.pack, 300)} is neither a folder nor an installed pack.")
     return _pack_entry(call, folder.resolve().name, folder.resolve())
@@ -117,10 +125,11 @@ class PluginEntry(TypedDict):
 
 class Plugins(TypedDict):
     plugins: list[PluginEntry]
+    nextOffset: NotRequired[int]
 
 
 @operations.add(group=ADMIN, read_only=True)
-def plugin_list(call: CoreCall, args: Nothing) -> Plugins:
+def plugin_list(call: CoreCall, args: Listing) -> Plugins:
     """The plugins that were found, and why any was set aside."""
     entries = (
         PluginEntry(
@@ -132,4 +141,6 @@ def plugin_list(call: CoreCall, args: Nothing) -> Plugins:
         )
         for record in call.runtime.plugins.records
     )
-    return {"plugins": fit(entries, call.budget)}
+    result = Plugins(plugins=[])
+    call.add_items(result, "plugins", entries, args.offset)
+    return result

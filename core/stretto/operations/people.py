@@ -15,8 +15,8 @@ from ..runs.scope import RunScope
 from ..state.nodes import Node
 from ..state.records import CommandSetting, Request
 from ..storage.ledger import Transaction
-from ..text import clip, fit, listing, show
-from .call import ADMIN, CoreCall, InProject, InRun, Moved, Note, Operations, check_open, onward
+from ..text import clip, listing, show
+from .call import ADMIN, CoreCall, InProject, InRun, Listing, Moved, Note, Operations, check_open, onward
 from .projects import settle_all
 
 operations = Operations()
@@ -109,19 +109,24 @@ class RequestEntry(TypedDict):
     detail: NotRequired[str]
 
 
+class RequestQuery(InProject, Listing):
+    pass
+
+
 class Requests(TypedDict):
     requests: list[RequestEntry]
+    nextOffset: NotRequired[int]
 
 
 @operations.add(group=ADMIN, read_only=True)
-def request_list(call: CoreCall, args: InProject) -> Requests:
+def request_list(call: CoreCall, args: RequestQuery) -> Requests:
     """The questions and confirmations that are waiting for a person, oldest first."""
     with call.project(args.project_name) as tx:
         overrides.notice_edit(tx)
         length = 300 if call.budget else limits.ARTIFACT_BYTES
-        return {
-            "requests": fit((_entry(tx, request, length) for request in tx.project.open_requests.values()), call.budget)
-        }
+        result, waiting = Requests(requests=[]), tx.project.open_requests.values()
+        call.add_items(result, "requests", (_entry(tx, request, length) for request in waiting), args.offset)
+        return result
 
 
 def _entry(tx: Transaction, request: Request, length: int) -> RequestEntry:

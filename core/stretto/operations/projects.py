@@ -18,8 +18,8 @@ from ..runs import overrides, referee, requests
 from ..runs.scope import RunScope
 from ..state.records import CommandSetting
 from ..storage.ledger import REGISTRY, Transaction
-from ..text import fit, listing, show, suggest
-from .call import ADMIN, CoreCall, InProject, Nothing, Operations, stored_name
+from ..text import listing, show, suggest
+from .call import ADMIN, CoreCall, InProject, Listing, Operations, stored_name
 
 operations = Operations()
 
@@ -162,12 +162,16 @@ def _propose(tx: Transaction, guesses: dict[str, ProjectCommand], insist: list[s
 class Folders(TypedDict):
     #: Name → source folder.
     projects: dict[str, str]
+    nextOffset: NotRequired[int]
 
 
 @operations.add(group=ADMIN, read_only=True)
-def project_folders(call: CoreCall, args: Nothing) -> Folders:
+def project_folders(call: CoreCall, args: Listing) -> Folders:
     """Each project's source folder. Unlike project_status, it opens none of them."""
-    return {"projects": dict(fit(call.runtime.ledger.registered().items(), call.budget))}
+    result = Folders(projects={})
+    call.add_items(result, "projects", call.runtime.ledger.registered().items(), args.offset)
+    result["projects"] = dict(result["projects"])
+    return result
 
 
 class Unregister(InProject):

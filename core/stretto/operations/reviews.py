@@ -13,7 +13,7 @@ from ..runs import artifacts, copies, dispatches, overrides, requests
 from ..runs.scope import RunScope
 from ..state.records import Artifact
 from ..text import timestamp
-from .artifacts import ArtifactQuery, OnArtifact, check_declared, refresh_all
+from .artifacts import ArtifactQuery, OnArtifact, refresh_all
 from .call import ADMIN, CoreCall, Moved, Note, Offset, Operations, check_open, onward
 
 operations = Operations()
@@ -37,7 +37,7 @@ class Judged(Moved):
 
 def _under_review(scope: RunScope, name: str, revision: int | None, is_verdict: bool) -> tuple[Artifact, int]:
     run = scope.run
-    check_declared(run, name)
+    artifacts.check_declared(run, name)
     if run.root.status != "completed":
         check_open(run)
     overrides.notice_edit(scope.tx)

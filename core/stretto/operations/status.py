@@ -159,7 +159,13 @@ def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tupl
 def _run_status(call: CoreCall, scope: RunScope) -> Status:
     project, run = scope.tx.project, scope.run
     sessions = (
-        {"id": s.id, "role": s.role, "status": s.status, "agentSessionId": s.agent_session_id, "label": s.label}
+        {
+            "id": s.id,
+            "role": s.role,
+            "status": s.status,
+            "agentSessionId": clip(s.agent_session_id),
+            "label": clip(s.label or "", 60),
+        }
         for s in reversed(run.sessions.values())
     )
     return Status(

@@ -8,12 +8,29 @@ from .. import limits
 from ..documents import DocumentError, read_text
 from ..packs.format import Step
 from ..packs.references import MISSING, base_id
-from ..state.records import Artifact
+from ..state.records import Artifact, Dispatch
 from ..state.run import Run
 from ..storage.ledger import Transaction
 from ..text import clip, digest, listing, show, suggest
 from . import copies, validation
 from .scope import RunScope
+
+
+def check_declared(run: Run, name: str) -> None:
+    known = run.definition.artifacts
+    if base_id(name) not in known:
+        raise StrettoError("unknown_artifact", f"This workflow has no artifact {show(name)}. {suggest(name, known)}")
+
+
+def instances(run: Run, name: str, own: Dispatch | None = None) -> list[str]:
+    """The artifacts that an id from a caller means."""
+    check_declared(run, name)
+    if "[" not in name:
+        return run.keys_of(name, own.node if own else None) or []
+    if name not in run.artifacts and not any(name in run.outputs_of(node) for node in run.producers_of(name)):
+        hint = suggest(name, run.keys_of(base_id(name)) or [])
+        raise StrettoError("unknown_artifact", f"{run.id} has no artifact {show(name)}. {hint}")
+    return [name]
 
 
 def find_step(run: Run, key: str, step_id: str | None) -> Step:
@@ -99,6 +116,9 @@ def refresh(scope: RunScope, key: str) -> None:
     """Bring an artifact and its file into step: take in an edit, or write a missing or outdated copy again."""
     artifact = scope.run.artifacts.get(key)
     if artifact is None or artifact.current is None or key in scope.refreshed:
+        return
+    # Once a run has ended, its files in the source folder are the person's, or a later run's.
+    if not scope.run.is_open and scope.run.spec_of(key).output.startswith("{project}"):
         return
     scope.refreshed.add(key)
     fault = _reconcile(scope, artifact, artifact.current.sha256)
@@ -193,4 +213,4 @@ def judge(scope: RunScope, artifact: Artifact, approved: bool, comment: str | No
         why = f'"{artifact.key}" was amended (revision {number}) after this was done. Bring the work in line with it.'
         while reliers := run.reliers.get(artifact.key):
             node = next(iter(reliers.values()))
-            scope.machine.redo(node, node.retries, why)
+            scope.machine.redo(node, node.retries, why, tell_followers=True)

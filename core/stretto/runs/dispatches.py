@@ -5,11 +5,10 @@ from typing import Any
 from stretto_hookspecs import StrettoError
 
 from ..packs import format as fmt
-from ..packs.references import base_id
 from ..state.nodes import Node
 from ..state.records import Dispatch
 from ..state.run import Run
-from ..text import listing, show, suggest
+from ..text import fit, listing, show, suggest
 from . import artifacts, referee, requests
 from .reading import InvalidEdit, Reader
 from .scope import RunScope
@@ -56,6 +55,8 @@ def find_node(run: Run, node_id: str) -> Node:
 def open_dispatch(scope: RunScope, node: Node, brief: str = "", extra_inputs: list[str] | None = None) -> Dispatch:
     run, spec = scope.run, task_of(node)
     assert spec.role
+    for name in extra_inputs or ():
+        artifacts.instances(run, name)
     data: dict[str, Any] = {"node": node.id, "role": spec.role, "brief": brief}
     if spec.input_artifacts or extra_inputs:
         data["inputs"], data["relies"] = _read_inputs(scope, node, [*spec.input_artifacts, *(extra_inputs or ())])
@@ -82,12 +83,6 @@ def open_dispatch(scope: RunScope, node: Node, brief: str = "", extra_inputs: li
 
 def _read_inputs(scope: RunScope, node: Node, names: list[str]) -> tuple[list[tuple[str, int]], dict[str, bool]]:
     run, reader = scope.run, Reader(scope, node)
-    for name in names:
-        if base_id(name) not in run.definition.artifacts:
-            hint = suggest(name, run.definition.artifacts)
-            raise StrettoError(
-                "unknown_artifact", f"The input {show(name)} is not an artifact of this workflow. {hint}"
-            )
     inputs = {}
     try:
         for key in (key for name in names for key in run.keys_of(name, node) or ()):
@@ -141,7 +136,7 @@ def check_can_end(scope: RunScope, dispatch: Dispatch, status: str) -> None:
             "outputs_missing",
             f'"{node.id}" is not done: {listing(missing)} must be written since the task started. {dispatch.id} stays '
             "open. Save each with artifact_write (through its last step, if it has steps), then report again.",
-            {"missing": missing[:20]},
+            {"missing": fit(missing, 1000)},
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -69,6 +70,9 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
     if dispatch.questions:
         answers = (f"Q: {q.summary}\nA: {q.reply or '(not answered yet)'}" for q in dispatch.questions)
         parts.append("## Your questions to the person\n" + "\n\n".join(answers))
+    if commands := run.settings["commands"]:
+        lines = (f"- {name}: `{shlex.join(c['argv'])}`, run in {c['folder']}" for name, c in sorted(commands.items()))
+        parts.append("## The project's commands\n" + "\n".join(lines))
     if run.definition.artifacts:
         parts += _outputs(tx, run, dispatch)
     parts.append("\n".join(_finishing(run, dispatch)))

@@ -18,6 +18,9 @@ from .items import ItemsFault, item_needs
 from .reading import InvalidEdit, Reader
 from .scope import RunScope
 
+# Two commands that write into the tree would otherwise undo each other's results for ever.
+_MOST_RECHECKS = 3
+
 
 def settle(scope: RunScope) -> None:
     run = scope.run
@@ -206,8 +209,8 @@ def _checks_hold(scope: RunScope, root: Node) -> bool:
     if proofs and scope.tree is None:
         _request_effect(scope, root, {"kind": "survey", "provider": "", "params": {}})
         return False
-    # Each distinct check is repeated once at most, or two that write into the tree would undo each other for ever.
-    holding = run.rechecked | {canonical([c.provider, c.params]) for _, _, c in proofs if c.tree == scope.tree}
+    holding = {canonical([check.provider, check.params]) for _, _, check in proofs if check.tree == scope.tree}
+    holding.update(key for key, count in run.rechecked.items() if count >= _MOST_RECHECKS)
     for node, clause, check in proofs:
         if canonical([check.provider, check.params]) not in holding:
             _request_check(scope, root, node, clause, check.params)

@@ -101,4 +101,7 @@ def requirements(run: Run, key: str, only: Step | None = None) -> str:
 
 def _described(run: Run, schema_name: str, format: str) -> str | None:
     schema = run.definition.source["schemas"].get(schema_name)
-    return None if schema is None else run.pack.providers.dialect_of(schema).describe(schema, format)
+    try:
+        return None if schema is None else run.pack.providers.dialect_of(schema).describe(schema, format)
+    except Exception as error:
+        return f"(What schemas/{schema_name}.json requires cannot be shown: {describe(error)})"

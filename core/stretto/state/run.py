@@ -61,9 +61,9 @@ class Run:
         self.blocked: dict[str, Node] = {}
         #: Artifact key → the nodes that rely on it.
         self.reliers: dict[str, dict[str, Node]] = {}
-        #: Nodes that have proofs, and the checks that have been repeated since the tree was last surveyed.
+        #: Nodes that have proofs, and how often each check has been repeated since the tree was last surveyed.
         self.provers: dict[str, Node] = {}
-        self.rechecked: set[str] = set()
+        self.rechecked: Counter[str] = Counter()
 
     def add(self, nodes: list[Node]) -> Node:
         self.nodes.update((node.id, node) for node in nodes)

@@ -17,7 +17,7 @@ from .registry import Data, keep_if, on, on_node
 def set_deadline(run: Run, dispatch: Dispatch, now: int) -> None:
     spec = dispatch.node.spec
     if spec.type == "task" and spec.timeout:
-        dispatch.deadline = now + int(spec.timeout * 1000)
+        dispatch.deadline = now + int(min(spec.timeout, 1e12) * 1000)
         heapq.heappush(run.deadlines, (dispatch.deadline, dispatch.id))
 
 
@@ -108,6 +108,6 @@ def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
             data["logFile"], data["tree"],
         )  # fmt: skip
         if node.phase == "closing":
-            run.rechecked.add(canonical([effect.provider, effect.params]))
+            run.rechecked[canonical([effect.provider, effect.params])] += 1
     elif data["status"] == "blocked":
         node.error = data["message"]
