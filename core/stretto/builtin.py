@@ -4,13 +4,13 @@ from stretto_hookspecs import Operation, StoreProvider, Validator, hookimpl
 
 from .dialects.harmonia import Harmonia
 from .dialects.json_schema import JsonSchema
-from .operations import artifacts, catalog, issues, people, projects, reviews, runs, status, tasks
+from .operations import artifacts, catalog, issues, people, policy, projects, reviews, runs, status, tasks
 from .storage.sqlite import SqliteProvider
 
 
 @hookimpl
 def stretto_operations() -> list[Operation]:
-    modules = (projects, runs, status, tasks, artifacts, reviews, issues, people, catalog)
+    modules = (projects, runs, status, tasks, artifacts, reviews, issues, people, policy, catalog)
     return [operation for module in modules for operation in module.operations]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self
 
-from stretto_hookspecs import Caller, Command, Driver, Operation, Transport
+from stretto_hookspecs import Adapter, Caller, Check, Command, Driver, Operation, StrettoError, Transport
 
 from .operations.call import find_run, stored_name
 from .runtime import Runtime
@@ -50,17 +50,24 @@ class Engine:
         context: str | None = None,
         agents: Mapping[str, Mapping[str, Any]] | None = None,
         jobs: int = 8,
+        budget: float | None = None,
     ) -> AbstractContextManager[Driver]:
         """While the block lasts, launch an agent for each of the run's tasks, at most `jobs` at once.
 
         `agents` maps a role, or "*" for any, to `{"agent": adapter, "with": {…}, "model": …}`. Leaving the block ends
-        the agents that are still running; their dispatches stay open for whoever comes next.
+        the agents that are still running; their dispatches stay open for whoever comes next. No agent is launched once
+        the run's recorded cost has reached `budget` US dollars; the run keeps the last budget that it was given.
         """
         from .effects.driving import Drive
 
         runtime = self._runtime
         with runtime.ledger.transaction(stored_name(project)) as tx:
-            drive = Drive(runtime, tx.name, find_run(tx, context), agents or {}, jobs)
+            run = find_run(tx, context)
+            drive = Drive(runtime, tx.name, run, agents or {}, jobs)
+            if budget is not None and not 0 <= budget < float("inf"):
+                raise StrettoError("invalid_arguments", f"A budget is a number of US dollars from 0 up, not {budget}.")
+            if budget not in (None, run.budget):
+                tx.emit(run.id, "run.budget_set", {"budget": budget})
         return runtime.scheduler().driving(drive)
 
     def start_effects(self) -> None:
@@ -82,6 +89,14 @@ class Engine:
     @property
     def transports(self) -> Mapping[str, Transport]:
         return MappingProxyType(self._runtime.plugins.providers.transports)
+
+    @property
+    def adapters(self) -> Mapping[str, Adapter]:
+        return MappingProxyType(self._runtime.plugins.providers.adapters)
+
+    @property
+    def checks(self) -> Mapping[str, Check]:
+        return MappingProxyType(self._runtime.plugins.providers.checks)
 
     def close(self) -> None:
         """End the processes that this engine started, give up its leases, and close the store."""

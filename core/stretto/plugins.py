@@ -31,10 +31,13 @@ _PROVIDED: dict[str, type[Any]] = {
     "validators": specs.Validator,
     "transports": specs.Transport,
     "adapters": specs.Adapter,
+    "guards": specs.Guard,
+    "checks": specs.Check,
     "stores": specs.StoreProvider,
 }
 _ALL_HOOKS = (*(f"stretto_{kind}" for kind in _PROVIDED), _VETO, _OBSERVER)
-_PACK_HOOKS = ("stretto_actions", "stretto_conditions", "stretto_validators", "stretto_adapters", _VETO, _OBSERVER)
+_PACK_KINDS = ("actions", "conditions", "validators", "adapters", "guards")
+_PACK_HOOKS = (*(f"stretto_{kind}" for kind in _PACK_KINDS), _VETO, _OBSERVER)
 
 
 @dataclass
@@ -60,6 +63,8 @@ class Providers:
     validators: dict[str, specs.Validator] = field(default_factory=dict)
     transports: dict[str, specs.Transport] = field(default_factory=dict)
     adapters: dict[str, specs.Adapter] = field(default_factory=dict)
+    guards: dict[str, specs.Guard] = field(default_factory=dict)
+    checks: dict[str, specs.Check] = field(default_factory=dict)
     stores: dict[str, specs.StoreProvider] = field(default_factory=dict)
     #: A sentence for errors about something missing, if a plugin that might have had it failed to load.
     set_aside_note: str = ""

@@ -1,5 +1,6 @@
 """Stretto's hooks and the types that cross them: all that a plugin needs."""
 
+from .assistants import Check, FileChange, Finding, Guard, SetupRequest
 from .content import Document, PackFolder, Validator, Violation
 from .errors import StrettoError
 from .events import Caller, Event
@@ -18,6 +19,7 @@ from .work import (
     ConditionResult,
     ProcessResult,
     ProjectCommand,
+    Usage,
     Work,
     WorkProvider,
     WorkRequest,
@@ -32,6 +34,7 @@ __all__ = [
     "AgentResult",
     "Call",
     "Caller",
+    "Check",
     "Command",
     "Condition",
     "ConditionRequest",
@@ -40,6 +43,9 @@ __all__ = [
     "Driver",
     "Event",
     "EventRow",
+    "FileChange",
+    "Finding",
+    "Guard",
     "Hooks",
     "Host",
     "Operation",
@@ -48,10 +54,12 @@ __all__ = [
     "ProcessResult",
     "ProjectCommand",
     "ServeRequest",
+    "SetupRequest",
     "Store",
     "StoreProvider",
     "StrettoError",
     "Transport",
+    "Usage",
     "Validator",
     "Violation",
     "Work",

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
+    from .assistants import Check
+    from .work import Adapter
+
 
 class Call(Protocol):
     """One call of an operation, as its handler sees it."""
@@ -82,6 +85,12 @@ class Host(Protocol):
     @property
     def transports(self) -> Mapping[str, Transport]: ...
 
+    @property
+    def adapters(self) -> Mapping[str, Adapter]: ...
+
+    @property
+    def checks(self) -> Mapping[str, Check]: ...
+
     def call(
         self,
         operation: str,
@@ -101,6 +110,7 @@ class Host(Protocol):
         context: str | None = None,
         agents: Mapping[str, Mapping[str, Any]] | None = None,
         jobs: int = 8,
+        budget: float | None = None,
     ) -> AbstractContextManager[Driver]: ...
 
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 import pluggy
 
+from .assistants import Check, Guard
 from .content import PackFolder, Validator
 from .events import Event
 from .operations import Command, Operation, OperationRequest, Transport
@@ -49,7 +50,15 @@ class Hooks(Protocol):
 
     @hookspec
     def stretto_adapters(self) -> Iterable[Adapter]:
-        """Ways to launch an agent for a role."""
+        """Ways to set up an assistant, and to launch an agent for a role."""
+
+    @hookspec
+    def stretto_guards(self) -> Iterable[Guard]:
+        """Rules and reminders for assistants' hooks. Those of a pack's `hooks.py` bind only its runs."""
+
+    @hookspec
+    def stretto_checks(self) -> Iterable[Check]:
+        """Checks for `stretto doctor`."""
 
     @hookspec
     def stretto_stores(self) -> Iterable[StoreProvider]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from .assistants import FileChange, SetupRequest
+
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectCommand:
@@ -26,6 +28,15 @@ class ProcessResult:
     seconds: float
 
 
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """What an agent has used. What its program does not tell stays None."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
 class Work(Protocol):
     """What the engine lends to one piece of work."""
 
@@ -37,12 +48,12 @@ class Work(Protocol):
         argv: Sequence[str],
         *,
         cwd: Path | str,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str | None] | None = None,
         stdin: str = "",
         timeout: float | None = None,
         split_output: bool = False,
     ) -> ProcessResult:
-        """Run a program, without a shell, with `env` added to the engine's environment.
+        """Run a program, without a shell, with `env` laid over the engine's environment (None removes).
 
         The program and its children are ended on timeout, on cancellation and, if this process dies, by the one that
         takes the work over. Raises OSError if it cannot start.
@@ -96,8 +107,11 @@ class AgentRequest(WorkRequest):
     #: revision) and `outputs` (id, format, steps).
     task: Mapping[str, Any]
     model: str | None = None
-    #: The agent's own id of a session to resume.
+    #: The agent's own id of a session to resume, and what has been recorded for that session so far.
     session: str | None = None
+    session_usage: Usage = Usage()
+    #: What is left of the run's budget, in US dollars.
+    budget: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,8 +141,11 @@ class ConditionResult:
 class AgentResult:
     status: Literal["completed", "failed", "blocked"] = "completed"
     message: str = ""
+    #: The transcript.
     log: str = ""
     session: str | None = None
+    #: Of this launch alone. It is recorded even if the work was cancelled.
+    usage: Usage = Usage()
 
 
 class WorkProvider:
@@ -179,4 +196,18 @@ class Adapter(WorkProvider, ABC):
 
     @abstractmethod
     def launch(self, request: AgentRequest) -> AgentResult:
-        """Return when the agent has ended. The engine reports the dispatch, unless the agent already has."""
+        """Return when the agent has ended. The engine reports the dispatch, unless the agent already has.
+
+        `project_dir` may be a worktree. The operation `run_policy` gives what the role may do.
+        """
+
+    def is_installed(self) -> bool:
+        """Whether its assistant is on this machine, for `stretto setup` to pick it unasked. It must run nothing."""
+        return False
+
+    def plan_setup(self, request: SetupRequest) -> Sequence[FileChange] | None:
+        """The files that must change to set its assistant up, or to undo that; None if it has nothing to set up.
+
+        It writes nothing. A file that it cannot edit safely is a StrettoError.
+        """
+        return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import signal
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,9 @@ def serve(host: Host, groups: Collection[str], dispatch: str | None, project: st
     """Return when the client has gone or a signal has come. The caller then closes the engine."""
     if project is not None and dispatch is None:
         raise StrettoError("invalid_arguments", "--project names the project of --dispatch. Give both, or neither.")
+    # A launched agent that starts a server of its own is still its task's worker.
+    if dispatch is None and os.environ.get("STRETTO_PROJECT"):
+        dispatch = os.environ.get("STRETTO_DISPATCH") or None
     toolbox = Toolbox(host, groups, None if dispatch is None else find_worker(host, dispatch, project))
     with _quick_imports():
         from .server import build_server

@@ -1,6 +1,7 @@
 """Finds the task that a worker's server is bound to."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,7 @@ class Worker:
 
 
 def find_worker(host: Host, dispatch: str, project: str | None) -> Worker:
-    name = project or os.environ.get("STRETTO_PROJECT") or _project_here(host)
+    name = project or os.environ.get("STRETTO_PROJECT") or _guess_project(host, dispatch)
     # A worker is bound to the name as it is stored, which may be spelt with other code points.
     status = host.call("project_status", {"project_name": name})
     name = status["project"]
@@ -28,11 +29,19 @@ def find_worker(host: Host, dispatch: str, project: str | None) -> Worker:
     return Worker(caller, {"project_name": name, "dispatch_id": dispatch, "role": role})
 
 
-def _project_here(host: Host) -> str:
+def _guess_project(host: Host, dispatch: str) -> str:
+    """The project of the working directory, or else the only one that has this dispatch."""
     here = Path.cwd().resolve()
-    projects = host.call("project_status", paged=False)["projects"]
-    names: dict[Path, str] = {Path(entry["dir"]): entry["project"] for entry in projects}
+    projects: dict[str, str] = host.call("project_folders", paged=False)["projects"]
+    names = {Path(folder): name for name, folder in projects.items()}
     for folder in (here, *here.parents):
         if folder in names:
             return names[folder]
-    raise StrettoError("unknown_project", f"{here} is in no project's folder. Name the project with --project.")
+    having = []
+    for name in projects:
+        with suppress(StrettoError):
+            host.call("run_policy", {"project_name": name}, caller=Caller.worker(name, dispatch))
+            having.append(name)
+    if len(having) != 1:
+        raise StrettoError("unknown_project", f"{here} is in no project's folder. Name the project with --project.")
+    return having[0]

@@ -4,7 +4,7 @@ import pytest
 
 from core.rig import DOC, ids
 from stretto import StrettoError
-from support import each, exists, gate, goto, loop, par, refusal, seq, task
+from support import approved, each, exists, gate, goto, loop, par, refusal, seq, task
 
 FLOATING = {"floatingNodes": [task("e")]}
 
@@ -197,3 +197,12 @@ def test_aborting_cancels_dispatches_and_frees_the_project(rig):
     rig.refused("dispatch_ended", rig.report, running)
     rig.refused("run_ended", rig.dispatch, "a")
     assert rig.call("iteration_start")["context"] == "iter-2"
+
+
+def test_a_run_that_failed_on_an_artifact_can_be_mended_and_retried(rig):
+    rig.start(seq(task("a", outputs=["doc"]), gate(approved("doc"))), artifacts={"doc": {"review": True}})
+    rig.ok("a", doc="First.")
+    assert rig.reject("doc")["type"] == "failed"
+    rig.write("doc", "Second.")
+    assert rig.decide("retry")["type"] == "review"
+    assert rig.approve("doc")["type"] == "completed"

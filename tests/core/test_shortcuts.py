@@ -290,3 +290,18 @@ def test_a_worker_whose_dispatch_has_ended_writes_nothing(started):
     started.write("prd", "Draft.")
     started.report(dispatch)
     started.refused("dispatch_ended", started.write, "prd", "Afterthought.", caller=started.worker(dispatch))
+
+
+def test_a_confirmed_command_cannot_be_swapped_between_runs(rig):
+    rig.init("a")
+    rig.person("config_set", key="commands.test", value=["false"])
+    rig.set_overrides({"commands": {"test": ["true"]}})
+    [request] = rig.call("iteration_start")["nextAction"]["requests"]
+    assert request["kind"] == "settings"
+    assert rig.call("config_get")["inForce"]["commands"]["test"]["argv"] == ["false"]
+
+
+def test_a_patch_is_no_way_round_a_pause(rig):
+    rig.start("a")
+    rig.person("run_pause")
+    refusal("paused", rig.call, "patch_start")

@@ -44,3 +44,13 @@ def test_the_worker_of_an_ended_dispatch_is_told_so(bench, monkeypatch):
 def test_a_project_without_a_run_has_no_worker(bench):
     bench.init(seq("a"))
     refusal("unknown_dispatch", find_worker, bench.engine, "dispatch-001", "p")
+
+
+def test_a_launched_agents_own_server_is_still_its_workers(bench, monkeypatch):
+    bench.start("a")
+    dispatch = bench.dispatch("a")["dispatchId"]
+    assert find_worker(bench.engine, dispatch, None).caller.project == "p"
+    monkeypatch.setenv("STRETTO_PROJECT", "p")
+    monkeypatch.setenv("STRETTO_DISPATCH", dispatch)
+    with serve(MODERN) as worker:
+        worker.refusal("unknown_tool", "patch_start")

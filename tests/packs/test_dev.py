@@ -126,3 +126,14 @@ def test_a_patch_reads_the_iteration_guards_its_tests_and_closes_its_issue(repo,
     repo.do("deliver-patch", {"patch-note": "double is quick."})
     assert bench.settled()["type"] == "completed"
     assert bench.call("issue_list", status="closed")["total"] == 1
+
+
+def test_a_second_patch_does_not_take_deleted_tests_as_its_starting_point(repo, bench):
+    repo.start("dev")
+    repo.add_test_of_double()
+    bench.person("run_abort")
+    bench.call("patch_start", description="Add double().")
+    repo.remove("tests/test_double.py")
+    bench.call("patch_start", description="Add double().")
+    repo.do("fix", {"fix-note": "Nothing was wrong."})
+    assert "tests/test_double.py (deleted)" in repo.request()["summary"]

@@ -41,3 +41,12 @@ def test_a_fix_that_never_works_escalates(repo, bench):
         repo.do("fix", FIXED)
     assert '"green-gate" has used up its retries' in repo.do("escalate", {"escalation": "Abort."})
     assert bench.next()["type"] == "decide"
+
+
+def test_telling_the_runner_to_ignore_the_test_is_no_fix(repo, bench):
+    repo.put("pyproject.toml", "[project]\nname = 'calc'\n")
+    reach_the_fix(repo)
+    repo.define_double("a * 2")
+    repo.put("pyproject.toml", "[project]\nname = 'calc'\n[tool.pytest.ini_options]\naddopts = '--ignore=tests'\n")
+    repo.do("fix", FIXED)
+    assert "pyproject.toml" in repo.request()["summary"]

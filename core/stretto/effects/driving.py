@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import StrettoError
@@ -11,10 +12,12 @@ from stretto_hookspecs import StrettoError
 from ..packs.checks import parameter_faults
 from ..runs import dispatches
 from ..runs.scope import RunScope
+from ..state.nodes import Node
 from ..state.records import Dispatch
 from ..state.run import Run
 from ..text import listing, show, suggest
-from .jobs import Binding
+from .agents import AgentJob, Binding
+from .worktrees import project_prefix
 
 if TYPE_CHECKING:
     from ..runtime import Runtime
@@ -35,7 +38,11 @@ class Drive:
         self.jobs = max(1, jobs)
         self._bindings = {role: _bind(run, role, agents) for role in run.definition.roles}
         #: Dispatch id → why its agent could not be launched. It stays open, and costs no retry.
-        self.parked: dict[str, str] = {}
+        self._parked: dict[str, str] = {}
+        #: The dispatches whose reports were refused for changes that a person may yet accept.
+        self._refused: set[str] = set()
+        writes_code = any(role.writes for role in run.definition.roles.values())
+        self._prefix = project_prefix(Path(run.folder)) if writes_code else None
         self._problems: dict[str, None] = {}
         #: The project's head when nothing was left to do, or None while there is.
         self.idle_at: bytes | None = None
@@ -55,25 +62,39 @@ class Drive:
             time.sleep(0.01)
         return True
 
-    def launchable(self, scope: RunScope) -> Iterator[tuple[Dispatch, Binding]]:
-        """Open dispatches first, whoever opened them; then a new one each time that the caller asks for more."""
+    def on_end(self, job: AgentJob) -> None:
+        if job.result.status == "blocked" and job.cancelled_at is None:
+            self._parked[job.id] = f"{job.id} could not go on: {job.result.message}"
+        elif job.awaits_person:
+            self._refused.add(job.id)
+
+    def launchable(self, scope: RunScope, ending: set[str]) -> Iterator[tuple[Dispatch, Binding]]:
+        """Open dispatches first, whoever opened them; then a new one each time that the caller asks for more.
+
+        `ending` holds the roles of the agents that have reported and not yet exited.
+        """
         run = scope.run
         problems: dict[str, None] = {}
         try:
             for dispatch in list(run.running.values()):
-                binding = self.parked.get(dispatch.id) or self._bindings[dispatch.role]
+                binding = self._binding(run, dispatch.role, dispatch)
                 if isinstance(binding, str):
                     problems[binding] = None
-                elif dispatch.node.request is None and not run.is_held:
+                elif not (run.is_held or self._waits_for_person(dispatch)):
                     yield dispatch, binding
             for role, ready in list(run.ready.items()):
-                binding = self._bindings[role]
-                while ready and not run.is_held and not run.is_role_busy(role):
+                binding = self._binding(run, role)
+                must_wait = ending and (role in ending or run.budget is not None)
+                while ready and not (run.is_held or must_wait):
+                    node = next(iter(ready.values()))
+                    prefix = self._prefix if _runs_beside_others(run, node, role) else None
+                    if run.is_role_busy(role, in_worktree=prefix is not None):
+                        break
                     if isinstance(binding, str):
                         problems[binding] = None
                         break
                     try:
-                        yield dispatches.open_dispatch(scope, next(iter(ready.values()))), binding
+                        yield dispatches.open_dispatch(scope, node, prefix=prefix), binding
                     except StrettoError as error:
                         if error.code.startswith("store_"):
                             raise
@@ -81,6 +102,25 @@ class Drive:
                         break
         finally:
             self._problems = problems
+
+    def _binding(self, run: Run, role: str, dispatch: Dispatch | None = None) -> Binding | str:
+        spent = run.usage.get("cost_usd", 0)
+        if run.budget is not None and spent >= run.budget and not (dispatch and dispatch.awaits_report):
+            return f"The budget of ${run.budget:g} is spent (${spent:.4g}). Give a larger one to go on."
+        return self._parked.get(dispatch.id if dispatch else "") or self._bindings[role]
+
+    def _waits_for_person(self, dispatch: Dispatch) -> bool:
+        request = dispatch.watch.request if dispatch.watch else None
+        is_asking = dispatch.id in self._refused and request is not None and request.status == "open"
+        return is_asking or dispatch.node.request is not None
+
+
+def _runs_beside_others(run: Run, node: Node, role: str) -> bool:
+    """Whether it is a task that writes code in a parallel, and so is better off in a worktree."""
+    return bool(run.definition.roles[role].writes) and any(
+        outer.spec.type == "parallel" and outer.spec.max_concurrency != 1 and len(outer.children) > 1
+        for outer in node.ancestors()
+    )
 
 
 def _bind(run: Run, role: str, agents: Mapping[str, Mapping[str, Any]]) -> Binding | str:

@@ -1,4 +1,4 @@
-"""One piece of leased work on its own thread: an action, a check, a survey of the source, or an agent."""
+"""One piece of leased work on its own thread: an action, a check or a survey of the source."""
 
 from __future__ import annotations
 
@@ -10,31 +10,29 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import astuple, replace
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from stretto_hookspecs import (
     ActionRequest,
     ActionResult,
-    Adapter,
-    AgentRequest,
     AgentResult,
     Caller,
     ConditionRequest,
     ConditionResult,
     StrettoError,
+    Usage,
 )
 
-from ..packs.references import MissingValue
 from ..plugins import describe
-from ..runs import artifacts, copies, prompts, referee
-from ..runs.reading import InvalidEdit, Reader
+from ..runs import artifacts, copies, referee
 from ..runs.scope import RunScope
-from ..state.records import Dispatch, Effect
+from ..state.records import Effect
 from ..state.run import Run
 from ..storage.ledger import Transaction
 from ..text import canonical, clip
 from . import leases
+from .source_tree import differences
 from .work import LentWork
 
 if TYPE_CHECKING:
@@ -43,7 +41,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("stretto")
 R = TypeVar("R", ActionResult, ConditionResult, AgentResult)
 _STATUSES = {kind: get_args(kind.__annotations__["status"]) for kind in (ActionResult, ConditionResult, AgentResult)}
-_TAIL_CHARACTERS = 2000
+TAIL_CHARACTERS = 2000
 _MESSAGE_CHARACTERS = 4000
 
 
@@ -87,10 +85,9 @@ class Job(ABC):
             with self.runtime.ledger.transaction(self.project) as tx:
                 if leases.is_held_by(tx, self.id, self.token):
                     leases.release(tx, self.id)
-                    if self.cancelled_at is None:
-                        scope = RunScope(tx, tx.project.runs[self.context])
-                        self.record(scope)
-                        referee.settle(scope)
+                    scope = RunScope(tx, tx.project.runs[self.context])
+                    self.record(scope)
+                    referee.settle(scope)
         except Exception as error:
             # The lease lapses, and the work is done again.
             logger.warning("The result of %s was not recorded: %s", self.id, describe(error))
@@ -110,11 +107,13 @@ class Job(ABC):
         if not log:
             return {"log": None, "tail": "", "logFile": None}
         path = scope.tx.folder / self.context / "logs" / f"{self.id.rpartition('/')[2]}.log"
+        # A dispatch can be launched more than once.
+        path = path.with_suffix(f".{scope.tx.seq}.log") if path.exists() else path
         copies.write_later(scope.tx, scope.run, path, log)
-        return {"log": scope.tx.put_blob(log), "tail": log.rstrip()[-_TAIL_CHARACTERS:], "logFile": str(path)}
+        return {"log": scope.tx.put_blob(log), "tail": log.rstrip()[-TAIL_CHARACTERS:], "logFile": str(path)}
 
 
-def _ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
+def ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
     """A plugin's answer, or `on_crash` with the reason if it gave no usable one."""
     try:
         result = ask()
@@ -123,6 +122,8 @@ def _ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
         if result.status not in _STATUSES[type(on_crash)]:
             raise ValueError(f"its status must be one of {', '.join(_STATUSES[type(on_crash)])}")
         canonical([getattr(result, "output", None), dict(getattr(result, "evidence", {}))])
+        if not all(amount is None or 0 <= amount < 1e15 for amount in astuple(getattr(result, "usage", Usage()))):
+            raise ValueError("its usage must be numbers from 0 up")
         return replace(result, message=clip(str(result.message), _MESSAGE_CHARACTERS), log=str(result.log))
     except (Exception, SystemExit) as error:
         logger.debug("%s failed", name, exc_info=True)
@@ -136,6 +137,9 @@ class EffectJob(Job):
         node, params = effect.node, deepcopy(effect.params)
         self._timeout = node.spec.timeout if effect.kind == "action" and node.spec.type == "task" else None
         self._tree: str | None = None
+        self._touched: dict[str, str | None] = {}
+        has_watchers = tx.project.watched or any(role.writes is not None for role in run.definition.roles.values())
+        self._may_be_watched = effect.kind != "survey" and has_watchers
         self._result: ActionResult | ConditionResult = ConditionResult(status="met")
         if effect.kind == "action":
             output_format = next((run.spec_of(key).format for key in run.outputs_of(node)), None)
@@ -148,6 +152,13 @@ class EffectJob(Job):
             self._check = ConditionRequest(**fields, baseline=baseline, negated=negated)
 
     def perform(self) -> None:
+        # What the engine's own work changes is not held against a task that is running beside it.
+        before = dict(self.work.source_files()) if self._may_be_watched else None
+        self._perform()
+        if before is not None:
+            self._touched = differences(before, self.work.source_files())
+
+    def _perform(self) -> None:
         name, providers = self._name, self._providers
         if self._kind != "survey" and name not in (
             providers.actions if self._kind == "action" else providers.conditions
@@ -156,11 +167,11 @@ class EffectJob(Job):
             self._result = ConditionResult(status="blocked", message=message)
         elif self._kind == "action":
             crashed = ActionResult(status="failed")
-            self._result = _ask_provider(name, lambda: providers.actions[name].run(self._action), crashed)
+            self._result = ask_provider(name, lambda: providers.actions[name].run(self._action), crashed)
         else:
             if self._kind == "check":
                 stuck = ConditionResult(status="blocked")
-                self._result = _ask_provider(name, lambda: providers.conditions[name].check(self._check), stuck)
+                self._result = ask_provider(name, lambda: providers.conditions[name].check(self._check), stuck)
             if not self.work.cancelled():
                 self._tree = self.work.source_files().digest()
 
@@ -172,7 +183,9 @@ class EffectJob(Job):
             self._finish(scope, ActionResult(status="failed", message=f"It timed out after {self._timeout:g} seconds."))
 
     def record(self, scope: RunScope) -> None:
-        if self.id in scope.run.effects:
+        if self._touched and scope.tx.project.watched:
+            scope.note("source.touched", {"effect": self.id, "files": self._touched})
+        if self.id in scope.run.effects and self.cancelled_at is None:
             self._finish(scope, self._result)
 
     def _finish(self, scope: RunScope, result: ActionResult | ConditionResult) -> None:
@@ -201,92 +214,7 @@ def _save_output(scope: RunScope, keys: list[str], result: ActionResult) -> Acti
         except StrettoError as error:
             if error.code.startswith("store_"):
                 raise
-            return replace(result, status="failed", message=error.message)
+            faults = "; ".join(fault["message"] for fault in error.details.get("errors", ()))
+            message = f'The action\'s output is not a valid "{key}": {faults}.' if faults else error.message
+            return replace(result, status="failed", message=message)
     return result
-
-
-@dataclass(frozen=True)
-class Binding:
-    """The agent that plays a role in a driven run."""
-
-    adapter: Adapter
-    params: dict[str, Any]
-    model: str | None
-
-
-class AgentJob(Job):
-    # An agent that has reported for itself gets this long to exit.
-    _WIND_DOWN_SECONDS = 10
-
-    def __init__(self, runtime: Runtime, tx: Transaction, run: Run, dispatch: Dispatch, binding: Binding) -> None:
-        super().__init__(runtime, tx, run, dispatch.id, Caller.worker(tx.name, dispatch.id))
-        self._binding = binding
-        self._role, self._node_id = dispatch.role, dispatch.node.id
-        self._questions = len(dispatch.questions)
-        self._reported_at: float | None = None
-        self.result = AgentResult(status="blocked")
-
-    def perform(self) -> None:
-        adapter = self._binding.adapter
-        try:
-            request = self._request()
-            self._report("running")
-        except (StrettoError, InvalidEdit, MissingValue) as error:
-            self.result = AgentResult(
-                status="failed" if isinstance(error, MissingValue) else "blocked", message=str(error)
-            )
-        else:
-            self.result = _ask_provider(adapter.name, lambda: adapter.launch(request), AgentResult(status="failed"))
-        if self.result.status != "blocked" and not self.work.cancelled() and self._is_ours_to_report():
-            self._report_result()
-
-    def _is_ours_to_report(self) -> bool:
-        """An agent that asked a question is launched again, with the answer."""
-        with self.runtime.ledger.transaction(self.project) as tx:
-            dispatch = tx.project.dispatches[self.id]
-            has_asked = len(dispatch.questions) > self._questions
-            return dispatch.is_open and not has_asked and leases.is_held_by(tx, self.id, self.token)
-
-    def _report_result(self) -> None:
-        result = self.result
-        try:
-            tail = f"\n{result.log.rstrip()[-_TAIL_CHARACTERS:]}" if result.status == "failed" else ""
-            self._report(result.status, (result.message + tail).strip())
-        except StrettoError as error:
-            if error.code == "outputs_missing":
-                self._report("failed", f"The agent ended without writing {', '.join(error.details['missing'])}.")
-            elif error.code != "dispatch_ended":
-                self.result = replace(result, status="blocked", message=error.message)
-
-    def _request(self) -> AgentRequest:
-        dispatched = self.work.call("role_dispatch", {"role": self._role, "node_id": self._node_id})
-        with self.runtime.ledger.transaction(self.project) as tx:
-            run, dispatch = tx.project.runs[self.context], tx.project.dispatches[self.id]
-            params = Reader(RunScope(tx, run, only_reads=True), dispatch.node).fill(self._binding.params)
-            return AgentRequest(
-                **self.work.request_fields(run.id, self._node_id, deepcopy(params), run.settings),
-                dispatch_id=self.id,
-                role=self._role,
-                prompt=dispatched["prompt"],
-                data_dir=self.runtime.data_dir,
-                task=deepcopy(prompts.as_data(tx, run, dispatch)),
-                model=self._binding.model,
-                session=dispatch.session.agent_session_id if dispatch.session else None,
-            )
-
-    def _report(self, status: str, note: str = "") -> None:
-        arguments = {"dispatch_id": self.id, "status": status, "note": note or None}
-        session = {"agent_session_id": self.result.session, "agent_type": self._binding.adapter.name}
-        self.work.call("dispatch_report", {**arguments, **session})
-
-    def supervise(self, scope: RunScope) -> None:
-        dispatch = scope.tx.project.dispatches[self.id]
-        if not dispatch.is_open:
-            self._reported_at = self._reported_at or time.monotonic()
-            if dispatch.withdrawn or time.monotonic() - self._reported_at > self._WIND_DOWN_SECONDS:
-                self.cancel()
-
-    def record(self, scope: RunScope) -> None:
-        log = self._save_log(scope, self.result.log)
-        facts = {"agent": self._binding.adapter.name, "model": self._binding.model, "status": self.result.status}
-        scope.note("agent.ended", {"dispatch": self.id, "message": self.result.message, **facts, **log})

@@ -31,6 +31,8 @@ class HookActions:
 
     def run(self) -> list[str]:
         texts: list[str] = []
+        if not self._names:
+            return texts
         thread = threading.Thread(target=self._run_each, args=(texts,), name="stretto-hook", daemon=True)
         thread.start()
         thread.join(_SECONDS)

@@ -29,7 +29,7 @@ _SHORTEST_SECRET = 8
 def run_process(
     argv: Sequence[str],
     cwd: Path | str,
-    env: Mapping[str, str],
+    env: Mapping[str, str | None],
     stdin: str,
     timeout: float | None,
     split_output: bool,
@@ -37,7 +37,8 @@ def run_process(
     is_cancelled: Callable[[], bool],
 ) -> ProcessResult:
     # The mark makes the CLI refuse a person's verbs to anything that the engine has started.
-    environment = {**os.environ, **env, "STRETTO_AGENT": "1"}
+    laid_over = {**os.environ, **env, "STRETTO_AGENT": "1"}
+    environment = {name: value for name, value in laid_over.items() if value is not None}
     started = time.monotonic()
     # Files, not pipes: a child that keeps a pipe open, or fills one, cannot hold the engine up.
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:

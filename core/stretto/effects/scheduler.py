@@ -18,8 +18,9 @@ from ..runs.scope import RunScope
 from ..state.project import Project
 from ..storage.ledger import Transaction
 from . import leases
+from .agents import AgentJob
 from .driving import Drive
-from .jobs import AgentJob, EffectJob, Job
+from .jobs import EffectJob, Job
 
 if TYPE_CHECKING:
     from ..runtime import Runtime
@@ -181,8 +182,11 @@ class Scheduler:
 
     def _find_agents(self, scope: RunScope, drive: Drive, watch: _Watch, held: set[str], busy: set[str]) -> list[Job]:
         new: list[Job] = []
-        room = drive.jobs - sum(isinstance(j, AgentJob) and j.context == drive.context for j in watch.jobs.values())
-        for dispatch, binding in drive.launchable(scope) if room > 0 else ():
+        agents = [job for job in watch.jobs.values() if isinstance(job, AgentJob) and job.context == drive.context]
+        room = drive.jobs - len(agents)
+        # An agent's session and cost are known only once it has exited, and the next launch may depend on them.
+        ending = {job.role for job in agents if job.is_winding_down}
+        for dispatch, binding in drive.launchable(scope, ending) if room > 0 else ():
             busy.add(drive.context)
             if dispatch.id not in held:
                 new.append(AgentJob(self._runtime, scope.tx, scope.run, dispatch, binding))
@@ -196,8 +200,8 @@ class Scheduler:
             del watch.jobs[job.id]
             watch.is_ticking = True
             drive = watch.drives.get(job.context)
-            if drive and isinstance(job, AgentJob) and job.result.status == "blocked":
-                drive.parked[job.id] = f"{job.id} could not go on: {job.result.message}"
+            if drive and isinstance(job, AgentJob):
+                drive.on_end(job)
         self._wake.set()
 
 

@@ -43,6 +43,11 @@ class SourceFiles(Mapping[str, str]):
         return total.hexdigest()
 
 
+def differences(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str | None]:
+    """Path → its new hash, or None if it is gone."""
+    return {path: after.get(path) for path in {*before, *after} if before.get(path) != after.get(path)}
+
+
 def _list_files(folder: Path) -> Iterator[str]:
     listed = _git_files(folder)
     if listed is None:

@@ -35,7 +35,7 @@ class LentWork:
         argv: Sequence[str],
         *,
         cwd: Path | str,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str | None] | None = None,
         stdin: str = "",
         timeout: float | None = None,
         split_output: bool = False,

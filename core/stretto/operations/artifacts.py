@@ -47,7 +47,7 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
     """Validate and save an artifact, or one step of it."""
     with call.run(args.project_name, args.context) as scope:
         run, own = scope.run, call.own_dispatch(scope.tx)
-        check_open(run)
+        _check_writable(run)
         if own:
             dispatches.check_open(own)
         key = _key_to_write(run, args.artifact_id, own)
@@ -62,7 +62,7 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
         # An edit of the file becomes a revision first, so that this write does not bury it.
         artifacts.refresh(scope, key)
         dispatches.catch_up(scope)
-        check_open(run)
+        _check_writable(run)
         upcoming = artifacts.write(scope, key, args.content, args.step)
         artifact = run.artifacts[key]
         result = Written(
@@ -79,6 +79,12 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
             step = artifacts.find_step(run, key, args.step)
             result["path"], result["nextStep"] = str(folder / f"{key}.{step.id}.{step.format}"), upcoming.id
         return result
+
+
+def _check_writable(run: Run) -> None:
+    # A failed run can be retried, and what it failed on may have to be mended first.
+    if run.root.status != "failed":
+        check_open(run)
 
 
 def _key_to_write(run: Run, name: str, own: Dispatch | None) -> str:

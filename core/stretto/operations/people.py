@@ -100,7 +100,7 @@ def _set_paused(call: CoreCall, args: InRun, paused: bool) -> Moved:
 
 class RequestEntry(TypedDict):
     id: str
-    #: "question", "operation", "command", "settings" or "check".
+    #: "question", "operation", "command", "settings", "check" or "changes".
     kind: str
     summary: str
     context: str | None

@@ -18,7 +18,7 @@ from ..runs import overrides, referee, requests
 from ..runs.scope import RunScope
 from ..state.records import CommandSetting
 from ..storage.ledger import REGISTRY, Transaction
-from ..text import listing, show, suggest
+from ..text import clip, listing, show, suggest
 from .call import ADMIN, CoreCall, InProject, Listing, Operations, stored_name
 
 operations = Operations()
@@ -191,6 +191,8 @@ def project_unregister(call: CoreCall, args: Unregister) -> Unregistered:
         tx.emit(None, "project.unregistered", {})
         if not args.keep_data:
             contexts = list(tx.project.runs)
+            for run in tx.project.runs.values():
+                referee.remove_worktrees(tx, run)
             tx.erase_project()
             tx.after_commit[tx.folder] = lambda: _delete_data(tx.folder, contexts)
         return {"project": tx.name, "keptData": args.keep_data}
@@ -263,10 +265,17 @@ def settle_all(tx: Transaction) -> None:
         referee.settle(RunScope(tx, run))
 
 
-def unknown_override_ids(tx: Transaction, pack: Pack) -> list[str]:
+def override_warnings(tx: Transaction, pack: Pack) -> list[str]:
     """A project's runs may use different packs, so an id that this pack lacks is worth a warning and no more."""
-    settings, definition = tx.project.settings, pack.definition
-    review = settings["review"] if isinstance(settings["review"], dict) else {}
+    run, definition = tx.project.active, pack.definition
+    assert run
+    review = run.settings["review"] if isinstance(run.settings["review"], dict) else {}
     strange = [f"review.{name}" for name in review if name not in definition.artifacts]
-    strange += [f"roles.{name}" for name in settings["roles"] if name not in definition.roles]
-    return [f"overrides.json names {listing(strange)}, which this workflow does not have."] if strange else []
+    strange += [f"roles.{name}" for name in run.settings["roles"] if name not in definition.roles]
+    unreviewed = [name for name, spec in definition.artifacts.items() if spec.review and not run.needs_review(name)]
+    warnings = [
+        strange and f"names {listing(strange)}, which this workflow does not have",
+        unreviewed and f"turns off the review of {listing(unreviewed)}",
+        run.settings["approvals"] == "relay" and "lets an agent pass on approvals",
+    ]
+    return [clip(f"overrides.json {warning}.", 400) for warning in warnings if warning]

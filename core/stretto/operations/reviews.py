@@ -47,6 +47,10 @@ def _under_review(scope: RunScope, name: str, revision: int | None, is_verdict: 
     known = run.artifacts[key].current if key in run.artifacts else None
     artifacts.refresh(scope, key)
     dispatches.catch_up(scope)
+    for other in scope.tx.project.open_runs.values() if key not in run.reviews else ():
+        if key in other.reviews:
+            message = f'"{key}" is waiting for a review in {other.id}, not in {run.id}. Name that context.'
+            raise StrettoError("no_review", message)
     artifact = artifacts.pending_review(run, key, revision or (known.number if known and is_verdict else None))
     assert artifact.current
     return artifact, artifact.current.number

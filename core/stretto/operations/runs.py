@@ -15,7 +15,7 @@ from ..storage.ledger import Transaction
 from ..text import canonical, listing
 from .call import CoreCall, InProject, Moved, NeedsPerson, Operations, onward
 from .issues import find_issue
-from .projects import unknown_override_ids
+from .projects import override_warnings
 
 operations = Operations()
 
@@ -62,10 +62,10 @@ def iteration_start(call: CoreCall, args: IterationStart) -> Started:
         return run
 
     with call.project(args.project_name) as tx:
-        unfinished(tx)
+        abandoned = unfinished(tx)
         workflow = args.workflow or tx.project.workflow
     pack = call.runtime.catalog.load(workflow)
-    baselines = _take_baselines(call, tx, pack, "iteration")
+    baselines = _take_baselines(call, tx, pack, "iteration", abandoned)
     with call.project(args.project_name) as tx:
         if abandoned := unfinished(tx):
             scope = call.enter(tx, abandoned)
@@ -82,6 +82,10 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
         base = tx.project.latest("iteration")
         if base is None:
             raise StrettoError("no_run", "A patch mends an iteration, and there is none yet. Call iteration_start.")
+        paused = next((run for run in tx.project.open_runs.values() if run.paused), None)
+        if paused and not call.is_person:
+            call.enter(tx, paused)
+            raise StrettoError("paused", f"The person has paused {paused.id}. Nothing starts until they resume it.")
         issue = find_issue(tx, args.issue_id) if args.issue_id else None
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
     pack = call.runtime.catalog.load(args.workflow or base.definition.source["name"])
@@ -95,11 +99,18 @@ def _next_run(tx: Transaction, kind: str) -> tuple[str, int]:
     return f"{'iter' if kind == 'iteration' else 'patch'}-{number}", number
 
 
-def _take_baselines(call: CoreCall, ended: Transaction, pack: Pack, kind: str) -> dict[str, str]:
+def _take_baselines(
+    call: CoreCall, ended: Transaction, pack: Pack, kind: str, abandoned: Run | None = None
+) -> dict[str, str]:
     """What conditions want kept from the start of the run. It can be slow, so no transaction is open."""
     from ..effects.work import LentWork
 
+    # Starting another run must not turn what an unfinished one has changed into the starting point.
+    project = ended.project
     baselines: dict[str, str] = {}
+    for run in (project.last_ended, *project.open_runs.values()):
+        if run and run is not abandoned and run.root.status in ("active", "failed"):
+            baselines.update({name: ended.blob(key) for name, key in run.baselines.items() if name not in baselines})
     for provider, params in pack.work_in(pack.definition.tree_for(kind)):
         if isinstance(provider, Condition) and provider.name not in baselines:
             work = LentWork(call.runtime, ended.name, ended.project.folder, Caller())
@@ -143,6 +154,6 @@ def _start(
     scope = call.enter(tx, tx.project.runs[context])
     scope.machine.start(scope.run.root)
     result = Started(workflow=pack.definition.source["name"], context=scope.run.id, nextAction=onward(scope))
-    if warnings := unknown_override_ids(tx, pack):
+    if warnings := override_warnings(tx, pack):
         result["warnings"] = warnings
     return result

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NotRequired
 
 from pydantic import Field
+from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import StrettoError
@@ -83,6 +84,9 @@ class Status(TypedDict, total=False):
     contexts: dict[str, str]
     counts: dict[str, int]
     openIssues: int
+    #: What launched agents have used: inputTokens, outputTokens and costUsd where known, and unpricedLaunches.
+    usage: dict[str, float]
+    budgetUsd: float | None
     warnings: list[str]
     nextAction: NextAction
     artifacts: list[ArtifactEntry]
@@ -178,6 +182,11 @@ def _run_status(call: CoreCall, scope: RunScope) -> Status:
         contexts={other.id: other.root.status for other in list(project.runs.values())[-10 if call.budget else 0 :]},
         counts=dict(Counter(node.status for node in run.nodes.values())),
         openIssues=sum(issue.status == "open" for issue in project.issues.values()),
+        usage={
+            **{to_camel(name): amount for name, amount in run.usage.items()},
+            "unpricedLaunches": run.unpriced_launches,
+        },
+        budgetUsd=run.budget,
         nextAction=next_action(project, run),
         artifacts=fit(artifact_entries(scope.tx, run, paths=False), call.budget and 1200),
         sessions=fit(sessions, call.budget and 500),

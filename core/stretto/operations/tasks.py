@@ -1,7 +1,7 @@
 """Taking up a task and reporting on it."""
 
 import time
-from typing import Annotated, Any, Literal, NotRequired
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 
@@ -16,6 +16,9 @@ from ..state.nodes import Node
 from ..state.records import Dispatch
 from ..text import clip, fit
 from .call import CoreCall, InProject, InRun, Moved, Note, Offset, Operations, check_open, onward
+
+if TYPE_CHECKING:
+    from ..effects.workplace import Workplace
 
 operations = Operations()
 
@@ -57,17 +60,29 @@ def role_dispatch(call: CoreCall, args: RoleDispatch) -> Dispatched:
             node = dispatches.find_task(scope.run, args.role, args.node_id, resuming=args.offset > 0)
             dispatch = node.dispatch or dispatches.open_dispatch(scope, node, args.task_brief, args.input_artifact_ids)
         hook = task_of(dispatch.node).before_dispatch
-        if not (hook and hook.actions and dispatch.injected is None):
+        if dispatch.injected is not None or not ((hook and hook.actions) or dispatch.watch):
             return _dispatched(call, scope, dispatch, args.offset)
-        actions = HookActions(call.runtime, scope.tx.name, scope.run, dispatch.node, hook.actions)
-    # Plugin code runs between transactions. Its texts are stored, so that every page comes from one prompt.
+        actions = HookActions(call.runtime, scope.tx.name, scope.run, dispatch.node, hook.actions if hook else [])
+        workplace = _workplace(scope, dispatch)
+    # Slow work runs between transactions. The hooks' texts are stored, so that every page comes from one prompt.
     texts = actions.run()
+    if workplace:
+        workplace.prepare()
     with call.run(args.project_name, None, dispatch.id) as scope:
         dispatch = scope.tx.project.dispatches[dispatch.id]
         dispatches.check_open(dispatch)
         if dispatch.injected is None:
-            scope.note("dispatch.injected", {"dispatch": dispatch.id, "texts": texts})
+            facts = workplace.facts(scope.tx) if workplace else {}
+            scope.note("dispatch.prepared", {"dispatch": dispatch.id, "texts": texts, **facts})
         return _dispatched(call, scope, dispatch, args.offset)
+
+
+def _workplace(scope: RunScope, dispatch: Dispatch) -> "Workplace | None":
+    if dispatch.watch is None:
+        return None
+    from ..effects.workplace import Workplace
+
+    return Workplace(scope.tx, scope.run, dispatch)
 
 
 def _dispatched(call: CoreCall, scope: RunScope, dispatch: Dispatch, offset: int) -> Dispatched:
@@ -119,24 +134,33 @@ def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
     """Report on a dispatch. completed is refused until the task's outputs are written."""
     if call.caller.dispatch not in (None, args.dispatch_id):
         raise call.out_of_reach("report on another dispatch")
+    return _take_report(call, args, None)
+
+
+def _take_report(call: CoreCall, args: DispatchReport, inspected: "Workplace | None") -> Reported:
     texts: list[str] = []
     actions = None
     with call.run(args.project_name, None, args.dispatch_id) as scope:
         dispatch = scope.tx.project.dispatches[args.dispatch_id]
-        hook = task_of(dispatch.node).after_complete
-        if hook and dispatch.is_open and args.status == "completed":
+        is_completing = dispatch.is_open and args.status == "completed"
+        workplace = _workplace(scope, dispatch) if is_completing and not inspected else None
+        if is_completing and (hook := task_of(dispatch.node).after_complete):
             texts = list(hook.inject)
-            actions = hook.actions and HookActions(call.runtime, scope.tx.name, scope.run, dispatch.node, hook.actions)
-        if dispatch.withdrawn or args.status != dispatch.status or dispatch.is_open:
-            _report(scope, dispatch, args)
+            actions = HookActions(call.runtime, scope.tx.name, scope.run, dispatch.node, hook.actions)
+        if workplace:
+            dispatches.check_can_end(scope, dispatch, args.status)
+        elif dispatch.withdrawn or args.status != dispatch.status or dispatch.is_open:
+            _report(scope, dispatch, args, inspected)
         result = Reported(
             dispatchId=dispatch.id, status=dispatch.status, context=scope.run.id, nextAction=onward(scope)
         )
         if dispatch.is_open and dispatch.node.request:
             result["questionId"] = dispatch.node.request.id
         surveying = _is_surveying(scope)
-    if texts or actions:
-        said = [clip(text, 800) for text in texts + (actions.run() if actions else [])]
+    if workplace:
+        workplace.inspect()
+        return _take_report(call, args, workplace)
+    if actions and (said := [clip(text, 800) for text in texts + actions.run()]):
         result["messages"] = fit(said, call.room_beside(result))
     deadline = time.monotonic() + _SURVEY_SECONDS if surveying and call.runtime.runs_effects else 0
     while deadline and surveying and time.monotonic() < deadline:
@@ -151,7 +175,7 @@ def _is_surveying(scope: RunScope) -> bool:
     return effect is not None and effect.kind == "survey"
 
 
-def _report(scope: RunScope, dispatch: Dispatch, args: DispatchReport) -> None:
+def _report(scope: RunScope, dispatch: Dispatch, args: DispatchReport, inspected: "Workplace | None") -> None:
     dispatches.check_open(dispatch)
     question, asked = (args.question or "").strip(), dispatch.node.request
     if question and args.status != "running":
@@ -160,10 +184,11 @@ def _report(scope: RunScope, dispatch: Dispatch, args: DispatchReport) -> None:
         raise StrettoError("question_open", f"{asked.id} has not been answered yet. Ask again after that.")
     if args.status != "running":
         dispatches.check_can_end(scope, dispatch, args.status)
+    conflicts = inspected.hand_in(scope, dispatch) if inspected else []
     if args.agent_session_id:
         dispatches.link_session(scope, dispatch, args.agent_session_id, args.agent_type, args.label)
     if args.status != "running":
-        dispatches.end_dispatch(scope, dispatch, args.status, args.note)
+        dispatches.end_dispatch(scope, dispatch, args.status, args.note, conflicts)
         return
     if dispatch.status == "dispatched":
         scope.emit("dispatch.running", {"dispatch": dispatch.id, "agentType": args.agent_type, "note": args.note})

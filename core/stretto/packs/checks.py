@@ -83,6 +83,9 @@ def _role_faults(definition: Definition, providers: Providers) -> Faults:
             if capability.artifact is not None
             for fault in _unknown("artifact", capability.artifact, definition.artifacts)
         ]
+        for glob in role.writes or ():
+            if not glob.strip() or ".." in glob.split("/") or "\\" in glob:
+                faults.append(f'"writes" has {show(glob)}. A glob is a path within the project, written with "/".')
         # An agent that no adapter knows is advice for whoever dispatches the role.
         if role.agent in providers.adapters and role.params:
             faults += parameter_faults(providers.adapters[role.agent], role.params)

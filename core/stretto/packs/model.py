@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -116,6 +117,19 @@ class Definition:
     def trees(self) -> list[Tree]:
         return [self.main, self.patch] if self.patch else [self.main]
 
+    @cached_property
+    def rivals(self) -> dict[str, list[str]]:
+        """Role → the roles, itself among them, whose `writes` may match the same file as its own."""
+        starts = {name: list(map(_fixed_start, role.writes or ())) for name, role in self.roles.items()}
+        return {
+            name: [
+                other
+                for other, theirs in starts.items()
+                if any(a.startswith(b) or b.startswith(a) for a in ours for b in theirs)
+            ]
+            for name, ours in starts.items()
+        }
+
     def tree_for(self, kind: str) -> Tree:
         return self.patch if kind == "patch" and self.patch else self.main
 
@@ -229,6 +243,11 @@ class Parser:
                 clause.inner = self._clauses([spec.condition], place, f"{path}.", True)
             clauses.append(clause)
         return clauses
+
+
+def _fixed_start(glob: str) -> str:
+    """How every path that a glob matches begins. As in .gitignore, one without an inner slash matches at any depth."""
+    return re.split(r"[*?[\\]", glob.removeprefix("./").lstrip("/"))[0] if "/" in glob.rstrip("/") else ""
 
 
 def _is_node(fail: Any) -> bool:

@@ -146,7 +146,7 @@ def _reconcile(scope: RunScope, artifact: Artifact, current: str) -> str | None:
     if digest(text) in outdated:
         _write_copy(scope, artifact)
     elif faults := validation.violations(run, base_id(key), run.spec_of(key).format, text):
-        return f"{path} was edited, and now {validation.summary(faults)}"
+        return f"{path} was edited, and is no longer valid: {validation.summary(faults)}"
     else:
         scope.note(*_revision_event(scope, artifact, text, {"replaced": None, "edited": True}))
     return None

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Collection
 from pathlib import Path
 
+from ..state.records import Dispatch
 from ..state.run import Run
 from ..storage.ledger import Transaction
 
@@ -21,6 +22,20 @@ def folder_of(tx: Transaction, run: Run, key: str) -> Path:
 
 def path_of(tx: Transaction, run: Run, key: str) -> Path:
     return folder_of(tx, run, key) / f"{key}.{run.spec_of(key).format}"
+
+
+def worktrees_folder(tx: Transaction, run: Run) -> Path:
+    return tx.folder / run.id / "worktrees"
+
+
+def work_folder(tx: Transaction, run: Run, dispatch: Dispatch) -> Path:
+    return worktrees_folder(tx, run).joinpath(*dispatch.worktree) if dispatch.worktree else Path(run.folder)
+
+
+def moved_folder(tx: Transaction, run: Run, dispatch: Dispatch, folder: str) -> Path:
+    """A folder of the project, as the dispatch sees it."""
+    path = Path(folder)
+    return work_folder(tx, run, dispatch) / path.relative_to(run.folder) if path.is_relative_to(run.folder) else path
 
 
 def unmanaged_file(tx: Transaction, run: Run, key: str) -> Path | None:

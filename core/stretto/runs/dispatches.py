@@ -52,7 +52,10 @@ def find_node(run: Run, node_id: str) -> Node:
     return run.nodes[node_id]
 
 
-def open_dispatch(scope: RunScope, node: Node, brief: str = "", extra_inputs: list[str] | None = None) -> Dispatch:
+def open_dispatch(
+    scope: RunScope, node: Node, brief: str = "", extra_inputs: list[str] | None = None, prefix: str | None = None
+) -> Dispatch:
+    """With `prefix`, the project's path within its repository, the task is given a worktree."""
     run, spec = scope.run, task_of(node)
     assert spec.role
     for name in extra_inputs or ():
@@ -68,15 +71,26 @@ def open_dispatch(scope: RunScope, node: Node, brief: str = "", extra_inputs: li
             f"{listing(run.amendments)} changed after the run relied on it. Nothing is dispatched until the person "
             "has reviewed that.",
         )
-    if run.is_role_busy(spec.role):
-        raise StrettoError("role_busy", f'The role "{spec.role}" takes one task at a time. Finish its open one first.')
+    if run.is_role_busy(spec.role, in_worktree=prefix is not None):
+        raise StrettoError(
+            "role_busy",
+            f'"{node.id}" must wait: its role takes one task at a time, or another task is writing the same files. '
+            "Finish what is running first.",
+        )
     if loop := node.enclosing_loop():
         data["round"] = loop.round
-    role = run.definition.roles[spec.role]
+    role, earlier = run.definition.roles[spec.role], scope.tx.project.dispatches
+    data["dispatch"] = f"dispatch-{len(earlier) + 1:03}"
+    last = next(reversed(earlier.values())) if role.writes is not None and earlier else None
+    if prefix is not None or node.id in run.worktrees:
+        data["worktree"] = run.worktrees.get(node.id, (data["dispatch"], prefix))
+    elif last and last.node is node and last.status != "completed":
+        # Giving up and trying again must not turn what the last attempt wrote out of bounds into the starting point.
+        data["after"] = last.id
     idle = run.idle_sessions.get(spec.role)
-    if idle and role.session != "none" and not (role.parallel and run.running_roles[spec.role]):
+    # An assistant keeps its sessions by folder, so a worktree gets a fresh one.
+    if idle and role.session != "none" and not ((role.parallel and run.running_roles[spec.role]) or "worktree" in data):
         data["session"] = next(reversed(idle))
-    data["dispatch"] = f"dispatch-{len(scope.tx.project.dispatches) + 1:03}"
     scope.emit("dispatch.opened", data)
     return run.running[data["dispatch"]]
 
@@ -140,10 +154,18 @@ def check_can_end(scope: RunScope, dispatch: Dispatch, status: str) -> None:
         )
 
 
-def end_dispatch(scope: RunScope, dispatch: Dispatch, status: str, note: str | None) -> None:
+def end_dispatch(scope: RunScope, dispatch: Dispatch, status: str, note: str | None, conflicts: list[str]) -> None:
     data = {"dispatch": dispatch.id, "status": status}
     scope.emit("dispatch.ended", {**data, "note": note} if note else data)
-    if status == "completed":
+    if conflicts:
+        why = (
+            f"Your changes conflict with work that came back first, in {listing(conflicts, 50)}. That work has been "
+            "merged into your folder. Resolve the conflict markers so that both changes hold, and check the result."
+        )
+        scope.machine.redo(dispatch.node, dispatch.node.retries, why)
+    elif status == "completed":
+        if dispatch.worktree:
+            scope.note("worktree.merged", {"node": dispatch.node.id, "dispatch": dispatch.id})
         scope.machine.complete(dispatch.node)
     else:
         scope.machine.fail(dispatch.node, note or f"The dispatch was reported as {status}.")

@@ -66,7 +66,7 @@ def next_action(project: Project, run: Run) -> NextAction:
     asked = [r for r in project.open_requests.values() if r.context in (None, run.id)] if project.open_requests else []
 
     kind, instructions = _instruct(project, run, bool(tasks), reviews, asked)
-    if running:
+    if running and (kind == "dispatch" or _is_busy(run)):
         instructions += _RUNNING
     action: NextAction = {
         "type": kind,
@@ -92,7 +92,18 @@ def _ready_tasks(run: Run) -> list[ReadyTask]:
             tasks += [{"nodeId": id, "role": role} for id in islice(queue, limits.LISTED_TASKS)]
             if not is_alone:
                 tasks = sorted(tasks, key=lambda task: run.nodes[task["nodeId"]].started)[: limits.LISTED_TASKS]
-    return tasks
+    return _together(run, tasks) if len(tasks) > 1 else tasks
+
+
+def _together(run: Run, tasks: list[ReadyTask]) -> list[ReadyTask]:
+    """Leave out the tasks that would have to wait for one listed before them."""
+    kept: list[ReadyTask] = []
+    waiting: set[str] = set()
+    for task in tasks:
+        if (role := task["role"]) not in waiting:
+            kept.append(task)
+            waiting.update(run.definition.rivals[role], [role] if run.definition.roles[role].parallel is False else ())
+    return kept
 
 
 def _running(dispatch: Dispatch) -> RunningTask:
@@ -119,7 +130,7 @@ def _instruct(
     text = " ".join(needs)
     if has_tasks:
         return "dispatch", f"{_DISPATCH} Meanwhile, tell the person: {text}" if text else _DISPATCH
-    is_busy = any(dispatch.node.request is None for dispatch in run.running.values())
+    is_busy = _is_busy(run)
     if reviews or _is_waiting_for_person(run, asked):
         ending = " Tell the person, and carry on with running." if is_busy else _END_TURN
         return "review" if reviews else "decide", text + ending
@@ -132,6 +143,11 @@ def _instruct(
     )
 
 
+def _is_busy(run: Run) -> bool:
+    """Whether some open dispatch can be worked on, not being held by a question."""
+    return any(dispatch.node.request is None for dispatch in run.running.values())
+
+
 def _may_need_person(run: Run, asked: list[Request]) -> bool:
     return bool(asked or run.paused or run.blocked or run.stuck or run.invalid_edits)
 
@@ -142,7 +158,7 @@ def undecided(run: Run) -> Iterator[Node]:
 
 
 def _is_waiting_for_person(run: Run, asked: list[Request]) -> bool:
-    holding = any(request.node or request.kind == "operation" for request in asked)
+    holding = any(request.node or request.kind in ("operation", "changes") for request in asked)
     return holding or run.paused or bool(run.stuck) or any(True for _ in undecided(run))
 
 
@@ -175,10 +191,8 @@ def _ended(project: Project, run: Run) -> tuple[Kind, str]:
     if run.root.status == "cancelled":
         return "failed", f"{run.id} was aborted. {onward}"
     line = command_line("decide", project.name, "retry", *(() if active is run else ("--context", run.id)))
-    return (
-        "failed",
-        f"{run.id} failed: {clip(run.root.error or '', 400)} The person can restart it with {line}. {onward}",
-    )
+    restart = f"The person can restart it with {line}; if an artifact is at fault, write that anew first."
+    return "failed", f"{run.id} failed ({clip(run.root.error or '', 400)}). {restart} {onward}"
 
 
 def _trim(action: NextAction) -> None:

@@ -70,17 +70,17 @@ def read_raw(tx: Transaction) -> dict[str, Any]:
     return raw
 
 
-def parse(tx: Transaction, raw: dict[str, Any]) -> dict[str, Any]:
+def parse(tx: Transaction, raw: dict[str, Any], place: str | None = None) -> dict[str, Any]:
     """The overrides, checked and with their defaults."""
     try:
         parsed = _Overrides.model_validate(raw)
     except ValidationError as error:
-        raise _refusal(path_of(tx), clip(" ".join(explain(error, _Overrides)), 1500)) from None
+        raise _refusal(place or path_of(tx), clip(" ".join(explain(error, _Overrides)), 1500)) from None
     return parsed.model_dump(by_alias=True, exclude_none=True, exclude={"name", "description"})
 
 
-def _refusal(path: Path, cause: str) -> StrettoError:
-    return StrettoError("invalid_overrides", f"{path}: {cause} Mend it and try again.")
+def _refusal(place: Path | str, cause: str) -> StrettoError:
+    return StrettoError("invalid_overrides", f"{place}: {cause} Mend it and try again.")
 
 
 def in_force(settings: Settings) -> dict[str, Any]:
@@ -113,7 +113,8 @@ def _is_unconfirmed(tx: Transaction, wanted: Mapping[str, Any], ending: bool = F
         return False
     is_asked = any(request.kind == "settings" for request in project.open_requests.values())
     can_be_retried = project.active is not None and project.active.root.status == "failed"
-    return ending or is_asked or can_be_retried or bool(project.open_runs or project.declined_settings)
+    is_overruled = any(wanted["commands"].get(name, argv) != argv for name, argv in project.confirmed_commands.items())
+    return ending or is_overruled or is_asked or can_be_retried or bool(project.open_runs or project.declined_settings)
 
 
 def notice_edit(tx: Transaction, ending: bool = False) -> str | None:
@@ -154,7 +155,7 @@ def set_value(tx: Transaction, key: str, value: Any, place: CommandSetting | Non
     before = parse(tx, raw)
     standing = {**before, **in_force(tx.project.settings)} if _is_unconfirmed(tx, before) else before
     raw = _with_value(raw, key, value)
-    parse(tx, raw)
+    parse(tx, raw, f"{key} cannot be set to that")
     wanted = parse(tx, _with_value(standing, key, value))
     try:
         # The file comes first: if the commit is then lost, the change is still there to be confirmed.

@@ -51,10 +51,11 @@ def briefs(dispatch: Dispatch) -> list[str]:
 def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
     node, spec, role = dispatch.node, task_of(dispatch.node), dispatch.role
     hook = spec.before_dispatch
+    folder = f"{copies.work_folder(tx, run, dispatch)}, a git worktree of your own" if dispatch.worktree else run.folder
     injected = [*hook.inject, *(dispatch.injected or ())] if hook else []
     parts = [
         f"# Task {node.id} ({dispatch.id})\n"
-        f'You are the {role} in the project "{tx.name}" ({run.id}). Its source is in {run.folder}.',
+        f'You are the {role} in the project "{tx.name}" ({run.id}). Its source is in {folder}.',
         role_prompt(run.definition.source["roles"][role]["prompt"], run.settings["roles"].get(role, {})),
     ]
     if run.request:
@@ -71,8 +72,10 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
         answers = (f"Q: {q.summary}\nA: {q.reply or '(not answered yet)'}" for q in dispatch.questions)
         parts.append("## Your questions to the person\n" + "\n\n".join(answers))
     if commands := run.settings["commands"]:
-        lines = (f"- {name}: `{shlex.join(c['argv'])}`, run in {c['folder']}" for name, c in sorted(commands.items()))
-        parts.append("## The project's commands\n" + "\n".join(lines))
+        parts.append("## The project's commands")
+        for name, command in sorted(commands.items()):
+            place = copies.moved_folder(tx, run, dispatch, command["folder"])
+            parts[-1] += f"\n- {name}: `{shlex.join(command['argv'])}`, run in {place}"
     if run.definition.artifacts:
         parts += _outputs(tx, run, dispatch)
     parts.append("\n".join(_finishing(run, dispatch)))

@@ -11,6 +11,8 @@ from ..packs import format as fmt
 from ..packs.model import Clause
 from ..packs.references import MissingValue, as_text
 from ..state.nodes import Node
+from ..state.run import Run
+from ..storage.ledger import Transaction
 from ..text import canonical, show
 from . import artifacts, conditions, overrides, requests
 from .conditions import Outcome
@@ -38,6 +40,8 @@ def settle(scope: RunScope) -> None:
             else:
                 scope.machine.fail(node, str(error))
         scope.machine.drain()
+    if scope.tx.project.open_requests:
+        _withdraw_moot_requests(scope)
     if scope.was_open and not run.is_open:
         _wind_up(scope)
     scope.was_open = run.is_open
@@ -218,6 +222,20 @@ def _checks_hold(scope: RunScope, root: Node) -> bool:
     return True
 
 
+def _withdraw_moot_requests(scope: RunScope) -> None:
+    project = scope.tx.project
+    for request in list(project.open_requests.values()):
+        if request.kind == "changes" and not project.dispatches[request.data["dispatch"]].is_open:
+            requests.close(scope.tx, request, "withdrawn")
+
+
+def remove_worktrees(tx: Transaction, run: Run) -> None:
+    for worktree in {d.worktree for d in tx.project.dispatches.values() if d.worktree and d.context == run.id}:
+        from ..effects.workplace import worktree_of
+
+        tx.after_commit[run.id, worktree] = worktree_of(tx, run, *worktree).remove
+
+
 def _wind_up(scope: RunScope) -> None:
     run, project = scope.run, scope.tx.project
     for request in [request for request in project.open_requests.values() if request.context == run.id]:
@@ -225,5 +243,7 @@ def _wind_up(scope: RunScope) -> None:
     if run.issue and run.root.status == "completed":
         resolved_by = {"type": run.kind, "number": run.number}
         scope.note("issue.updated", {"issue": run.issue, "status": "closed", "resolvedBy": resolved_by})
+    if run.root.status == "completed":
+        remove_worktrees(scope.tx, run)
     # An edit of the overrides that was made during this run must not slip into the next one unconfirmed.
     overrides.notice_edit(scope.tx, ending=True)

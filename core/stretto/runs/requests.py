@@ -18,7 +18,9 @@ def open(
             return request
     id = f"{'question' if kind == 'question' else 'request'}-{len(tx.project.requests) + 1}"
     opened = {"request": id, "kind": kind, "summary": summary, "data": data, "node": node and node.id}
-    tx.emit(run.id if run else None, "request.opened", opened, ENGINE if kind in ("settings", "check") else None)
+    tx.emit(
+        run.id if run else None, "request.opened", opened, ENGINE if kind in ("settings", "check", "changes") else None
+    )
     return tx.project.requests[id]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from .records import Dispatch, Issue, Request, Settings
+from .records import Dispatch, Issue, Request, Settings, Watch
 from .run import Run
 
 if TYPE_CHECKING:
@@ -24,11 +24,15 @@ class Project:
         self.settings = Settings(review={}, approvals="person", commands={}, roles={})
         #: An edit of the overrides that a person has declined, so as not to ask again.
         self.declined_settings: object = None
+        #: The commands as a person last confirmed them.
+        self.confirmed_commands: dict[str, list[str]] = {}
         self.runs: dict[str, Run] = {}
         #: In the order in which they were started or retried.
         self.open_runs: dict[str, Run] = {}
         self.last_ended: Run | None = None
         self.dispatches: dict[str, Dispatch] = {}
+        #: The open dispatches in the project's own folder whose roles have `writes`.
+        self.watched: dict[str, Watch] = {}
         self.issues: dict[str, Issue] = {}
         self.requests: dict[str, Request] = {}
         self.open_requests: dict[str, Request] = {}

@@ -66,6 +66,22 @@ class Session:
     status: Literal["active", "idle", "lost"] = "active"
     agent_type: str | None = None
     label: str | None = None
+    #: Sums of what launches in it have used, by the names of `Usage`. What is unknown has no key.
+    usage: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Watch:
+    """What is needed to tell whether a task has kept to its role's `writes`."""
+
+    #: Hash of the list of the files that it may not write, as they were when it began.
+    manifest: str | None = None
+    #: The `writes` of the roles that have been at work in the same folder meanwhile.
+    neighbours: set[tuple[str, ...]] = field(default_factory=set)
+    #: Path → content that the engine's own commands made, or a person has accepted.
+    excused: dict[str, str | None] = field(default_factory=dict)
+    #: The last request to accept changes.
+    request: Request | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -85,8 +101,16 @@ class Dispatch:
     note: str | None = None
     #: The engine ended it: a jump, a cancellation or a timeout.
     withdrawn: bool = False
-    #: What its `beforeDispatch` actions gave, once they have run.
+    opened_at: int = 0
+    #: What its `beforeDispatch` actions gave; None until they have run and its folder is ready.
     injected: list[str] | None = None
+    watch: Watch | None = None
+    #: The name of its worktree, and the project's path within it.
+    worktree: tuple[str, str] | None = None
+    #: The files in its worktree that were given conflict markers.
+    conflicts: list[str] = field(default_factory=list)
+    #: Its agent has finished, and only the report is left to make.
+    awaits_report: bool = False
     questions: tuple[Request, ...] = ()
 
     @property
@@ -132,7 +156,7 @@ class Request:
     """Something that only a person can settle."""
 
     id: str
-    #: "question", "operation", "command", "settings" or "check".
+    #: "question", "operation", "command", "settings", "check" or "changes".
     kind: str
     context: str | None
     node: Node | None

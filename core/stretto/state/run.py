@@ -32,6 +32,12 @@ class Run:
         self.definition = pack.definition
         self.tree = self.definition.tree_for(self.kind)
         self.paused = False
+        self.budget: float | None = None
+        #: Sums of what its agents have used, by the names of `Usage`, and how many launches told no cost.
+        self.usage: dict[str, Any] = {}
+        self.unpriced_launches = 0
+        #: Node id → the worktree that holds changes of it which have not come back.
+        self.worktrees: dict[str, tuple[str, str]] = {}
 
         self.nodes: dict[str, Node] = {}
         self.root = self.add(build(self.tree.root, None, 0, (), None))
@@ -47,6 +53,8 @@ class Run:
         self.ready: dict[str, OrderedDict[str, Node]] = {}
         self.running: OrderedDict[str, Dispatch] = OrderedDict()
         self.running_roles: Counter[str] = Counter()
+        #: The same, leaving out the dispatches in worktrees.
+        self.roles_in_folder: Counter[str] = Counter()
         self.reviews: OrderedDict[str, Artifact] = OrderedDict()
         self.amendments: dict[str, Artifact] = {}
         self.invalid_edits: dict[str, Artifact] = {}
@@ -78,8 +86,13 @@ class Run:
         """Whether nothing new may start."""
         return self.paused or bool(self.amendments)
 
-    def is_role_busy(self, role: str) -> bool:
-        return self.definition.roles[role].parallel is False and self.running_roles[role] > 0
+    def is_role_busy(self, role: str, in_worktree: bool = False) -> bool:
+        """Whether a task of the role must wait: for the role itself, or for the folder in which it would write."""
+        own = self.definition.roles[role]
+        if own.parallel is False and self.running_roles[role] > 0:
+            return True
+        rivals = self.definition.rivals[role] if own.writes and not in_worktree else ()
+        return bool(rivals) and any(self.roles_in_folder[rival] for rival in rivals)
 
     def wake(self, key: str = "") -> None:
         """Have the referee look again at the waiting nodes that could be reading this artifact, or at all of them."""

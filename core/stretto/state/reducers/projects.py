@@ -7,7 +7,7 @@ from ..records import Issue, Request
 from ..run import Run
 from .artifacts import index_artifact
 from .nodes import unstick
-from .registry import REDUCERS, Data, on
+from .registry import Data, on
 from .work import set_deadline
 
 
@@ -27,6 +27,7 @@ def _(project: Project, data: Data, row: EventRow) -> None:
 @on("settings.confirmed")
 def _(project: Project, data: Data, row: EventRow) -> None:
     project.settings = data["settings"]
+    project.confirmed_commands = {name: command["argv"] for name, command in project.settings["commands"].items()}
     for run in project.runs.values():
         if run.root.status in ("completed", "cancelled"):
             continue
@@ -74,11 +75,14 @@ def _(project: Project, data: Data, row: EventRow) -> None:
     project.runs[row.context].wake()
 
 
-def _only_recorded(project: Project, data: Data, row: EventRow) -> None:
-    """Evidence of who chose or did what; other events carry the consequences."""
+@on("run.decided")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    """Only a record of who chose what; the events that follow carry it out."""
 
 
-REDUCERS.update({"run.decided": _only_recorded, "agent.ended": _only_recorded})
+@on("run.budget_set")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.runs[row.context].budget = data["budget"]
 
 
 @on("issue.created")
@@ -99,6 +103,8 @@ def _(project: Project, data: Data, row: EventRow) -> None:
     node = project.runs[row.context].nodes[data["node"]] if data["node"] else None
     request = Request(data["request"], data["kind"], row.context or None, node, data["summary"], data["data"])
     project.requests[request.id] = project.open_requests[request.id] = request
+    if request.kind == "changes" and (watch := project.dispatches[request.data["dispatch"]].watch):
+        watch.request = request
     if node:
         node.request = request
         if node.dispatch:
@@ -112,6 +118,10 @@ def _(project: Project, data: Data, row: EventRow) -> None:
     request.status, request.reply = data["status"], data.get("reply")
     if request.kind == "settings" and request.status != "withdrawn":
         project.declined_settings = request.data["overrides"] if request.status == "declined" else None
+    if request.kind == "changes" and request.status == "confirmed":
+        watch = project.dispatches[request.data["dispatch"]].watch
+        assert watch
+        watch.excused.update(request.data["files"])
     if request.node:
         run = project.runs[row.context]
         request.node.request = None

@@ -8,7 +8,7 @@ from stretto_hookspecs import EventRow
 from ...text import canonical
 from ..nodes import Node
 from ..project import Project
-from ..records import Check, Dispatch, Effect, Session
+from ..records import Check, Dispatch, Effect, Session, Watch
 from ..run import Run
 from .nodes import rely
 from .registry import Data, keep_if, on, on_node
@@ -33,8 +33,9 @@ def _(project: Project, data: Data, row: EventRow) -> None:
     session = run.idle_sessions[role][data["session"]] if "session" in data else None
     dispatch = Dispatch(
         data["dispatch"], run.id, node, role, data["brief"], dict(data.get("inputs", ())), data.get("round"),
-        node.retries + 1, None, session,
+        node.retries + 1, None, session, opened_at=row.at,
     )  # fmt: skip
+    _place(project, run, dispatch, data)
     node.dispatch = project.dispatches[dispatch.id] = run.running[dispatch.id] = dispatch
     run.running_roles[role] += 1
     del run.ready[role][node.id]
@@ -45,9 +46,59 @@ def _(project: Project, data: Data, row: EventRow) -> None:
         _set_session(run, session, "active")
 
 
-@on("dispatch.injected")
+def _place(project: Project, run: Run, dispatch: Dispatch, data: Data) -> None:
+    """Note where a new dispatch works, and beside whom."""
+    if "worktree" in data:
+        dispatch.worktree = run.worktrees[dispatch.node.id] = tuple(data["worktree"])
+    else:
+        run.roles_in_folder[dispatch.role] += 1
+    for watch in project.watched.values():
+        watch.neighbours.add(_globs(run, dispatch.role))
+    if run.definition.roles[dispatch.role].writes is None:
+        return
+    dispatch.watch = (project.dispatches[data["after"]].watch if "after" in data else None) or Watch()
+    if not dispatch.worktree:
+        project.watched[dispatch.id] = dispatch.watch
+        for other in project.open_runs.values():
+            dispatch.watch.neighbours.update(_globs(other, role) for role in +other.running_roles)
+
+
+def _globs(run: Run, role: str) -> tuple[str, ...]:
+    writes = run.definition.roles[role].writes
+    return ("**",) if writes is None else tuple(writes)
+
+
+@on("dispatch.prepared")
 def _(project: Project, data: Data, row: EventRow) -> None:
-    project.dispatches[data["dispatch"]].injected = data["texts"]
+    dispatch = project.dispatches[data["dispatch"]]
+    dispatch.injected = data["texts"]
+    if dispatch.watch:
+        dispatch.watch.manifest, dispatch.conflicts = data["manifest"], data["conflicts"]
+
+
+@on("worktree.merged")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    del project.runs[row.context].worktrees[data["node"]]
+
+
+@on("agent.started")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    dispatch = project.dispatches[data["dispatch"]]
+    if dispatch.deadline is None:
+        set_deadline(project.runs[row.context], dispatch, row.at)
+
+
+@on("agent.ended")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    run, dispatch = project.runs[row.context], project.dispatches[data["dispatch"]]
+    for sums in (run.usage, dispatch.session.usage if dispatch.session else {}):
+        for name, amount in data["usage"].items():
+            sums[name] = sums.get(name, 0) + amount
+    run.unpriced_launches += "cost_usd" not in data["usage"] and data["status"] != "blocked"
+    dispatch.awaits_report = data["awaitsReport"]
+    # Time in which no agent could work is not held against the task.
+    if data["status"] in ("blocked", "cancelled") or dispatch.awaits_report:
+        dispatch.deadline = None
 
 
 @on("dispatch.running")
@@ -62,6 +113,8 @@ def _(project: Project, data: Data, row: EventRow) -> None:
     dispatch.status, dispatch.note, dispatch.withdrawn = data["status"], data.get("note"), "withdrawn" in data
     dispatch.node.dispatch = dispatch.deadline = None
     run.running_roles[dispatch.role] -= 1
+    run.roles_in_folder[dispatch.role] -= dispatch.worktree is None
+    project.watched.pop(dispatch.id, None)
     if dispatch.session:
         _set_session(run, dispatch.session, "idle" if dispatch.status == "completed" else "lost")
 
@@ -93,6 +146,12 @@ def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
 def _(run: Run, node: Node, data: Data, row: EventRow) -> None:
     del run.effects[data["effect"]]
     node.effect = None
+
+
+@on("source.touched")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    for watch in project.watched.values():
+        watch.excused.update(data["files"])
 
 
 @on_node("effect.finished")

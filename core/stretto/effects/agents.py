@@ -1,0 +1,180 @@
+"""The job of one launch of an agent."""
+
+from __future__ import annotations
+
+import time
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from stretto_hookspecs import Adapter, AgentRequest, AgentResult, Caller, StrettoError, Usage
+
+from ..packs.references import MissingValue
+from ..runs import copies, dispatches, prompts
+from ..runs.reading import InvalidEdit, Reader
+from ..runs.scope import RunScope
+from ..state.records import Dispatch
+from ..state.run import Run
+from ..storage.ledger import Transaction
+from . import leases
+from .jobs import TAIL_CHARACTERS, Job, ask_provider
+from .workplace import worktree_of
+
+if TYPE_CHECKING:
+    from ..runtime import Runtime
+
+# An agent that has reported for itself gets this long to exit.
+_WIND_DOWN_SECONDS = 60
+_SETUP_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The agent that plays a role in a driven run."""
+
+    adapter: Adapter
+    params: dict[str, Any]
+    model: str | None
+
+
+class AgentJob(Job):
+    def __init__(self, runtime: Runtime, tx: Transaction, run: Run, dispatch: Dispatch, binding: Binding) -> None:
+        super().__init__(runtime, tx, run, dispatch.id, Caller.worker(tx.name, dispatch.id))
+        self.work.folder = copies.work_folder(tx, run, dispatch)
+        self.role = dispatch.role
+        self.result = AgentResult()
+        #: The report was refused for changes that a person may yet accept.
+        self.awaits_person = False
+        self._binding = binding
+        self._node_id = dispatch.node.id
+        self._questions = len(dispatch.questions)
+        self._must_launch = not dispatch.awaits_report
+        self._reported_at: float | None = None
+        self._worktree = worktree_of(tx, run, *dispatch.worktree) if dispatch.worktree else None
+        self._setup = run.settings["commands"].get("setup")
+        self._setup_folder = copies.moved_folder(
+            tx, run, dispatch, self._setup["folder"] if self._setup else run.folder
+        )
+        if self._must_launch:
+            tx.emit(
+                run.id, "agent.started", {"dispatch": self.id, "agent": binding.adapter.name, "model": binding.model}
+            )
+
+    def perform(self) -> None:
+        if self._must_launch:
+            self.result = self._launch()
+        if self.result.status != "blocked" and not self.work.cancelled() and self._is_ours_to_report():
+            self._report_result()
+        if self._worktree and self._is_merged():
+            self._worktree.remove()
+
+    def _launch(self) -> AgentResult:
+        adapter = self._binding.adapter
+        try:
+            if failure := self._make_worktree():
+                return failure
+            request = self._request()
+            self._report("running")
+        except (StrettoError, InvalidEdit, MissingValue, OSError) as error:
+            return AgentResult(status="failed" if isinstance(error, MissingValue) else "blocked", message=str(error))
+        return ask_provider(adapter.name, lambda: adapter.launch(request), AgentResult(status="failed"))
+
+    def _make_worktree(self) -> AgentResult | None:
+        if self._worktree is None or self._worktree.is_ready:
+            return None
+        self._worktree.create()
+        if setup := self._setup:
+            ended = self.work.run(
+                setup["argv"], cwd=self._setup_folder, env={"PATH": setup["path"]}, timeout=_SETUP_SECONDS
+            )
+            if ended.exit_code != 0:
+                message = f"The setup command failed in its worktree: {ended.stdout.rstrip()[-500:]}"
+                return AgentResult(status="blocked", message=message, log=ended.stdout)
+        self._worktree.mark_ready()
+        return None
+
+    def _request(self) -> AgentRequest:
+        dispatched = self.work.call("role_dispatch", {"role": self.role, "node_id": self._node_id})
+        with self.runtime.ledger.transaction(self.project) as tx:
+            run, dispatch = tx.project.runs[self.context], tx.project.dispatches[self.id]
+            params = Reader(RunScope(tx, run, only_reads=True), dispatch.node).fill(self._binding.params)
+            # A session is one assistant's own, and no use to another.
+            session = dispatch.session
+            if session and session.agent_type not in (None, self._binding.adapter.name):
+                session = None
+            return AgentRequest(
+                **self.work.request_fields(run.id, self._node_id, deepcopy(params), run.settings),
+                dispatch_id=self.id,
+                role=self.role,
+                prompt=dispatched["prompt"],
+                data_dir=self.runtime.data_dir,
+                task=deepcopy(prompts.as_data(tx, run, dispatch)),
+                model=self._binding.model,
+                session=session.agent_session_id if session else None,
+                session_usage=Usage(**session.usage) if session else Usage(),
+                budget=None if run.budget is None else max(0, run.budget - run.usage.get("cost_usd", 0)),
+            )
+
+    def _is_ours_to_report(self) -> bool:
+        """An agent that asked a question is launched again, with the answer."""
+        with self.runtime.ledger.transaction(self.project) as tx:
+            dispatch = tx.project.dispatches[self.id]
+            has_asked = len(dispatch.questions) > self._questions
+            return dispatch.is_open and not has_asked and leases.is_held_by(tx, self.id, self.token)
+
+    def _is_merged(self) -> bool:
+        with self.runtime.ledger.transaction(self.project) as tx:
+            worktree = tx.project.dispatches[self.id].worktree
+            return worktree not in tx.project.runs[self.context].worktrees.values()
+
+    def _report_result(self) -> None:
+        result = self.result
+        try:
+            self._report(result.status, result.message)
+        except StrettoError as error:
+            if error.code == "outputs_missing":
+                said = f" It said: {result.message}" if result.message else ""
+                self._report("failed", f"The agent ended without writing {', '.join(error.details['missing'])}.{said}")
+            elif error.code == "conflict_unresolved" or error.details.get("declined"):
+                self._report("failed", error.message)
+            elif error.code == "outside_writes":
+                self.awaits_person = True
+            elif error.code != "dispatch_ended":
+                self.result = replace(result, status="blocked", message=error.message)
+
+    def _report(self, status: str, note: str = "") -> None:
+        if status == self.result.status == "failed" and not self.result.session:
+            # A program's last output says why it failed; an assistant's transcript is no use to its next attempt.
+            note = f"{note}\n{self.result.log.rstrip()[-TAIL_CHARACTERS:]}".strip()
+        arguments = {"dispatch_id": self.id, "status": status, "note": note or None}
+        session = {"agent_session_id": self.result.session, "agent_type": self._binding.adapter.name}
+        self.work.call("dispatch_report", {**arguments, **session})
+
+    @property
+    def is_winding_down(self) -> bool:
+        return self._reported_at is not None
+
+    def supervise(self, scope: RunScope) -> None:
+        dispatch = scope.tx.project.dispatches[self.id]
+        if not dispatch.is_open:
+            self._reported_at = self._reported_at or time.monotonic()
+            if dispatch.withdrawn or time.monotonic() - self._reported_at > _WIND_DOWN_SECONDS:
+                self.cancel()
+
+    def record(self, scope: RunScope) -> None:
+        if not self._must_launch:
+            return
+        result, adapter = self.result, self._binding.adapter.name
+        dispatch = scope.tx.project.dispatches[self.id]
+        if result.session:
+            dispatches.link_session(scope, dispatch, result.session, adapter, None)
+        ended = {
+            "dispatch": self.id,
+            "agent": adapter,
+            "model": self._binding.model,
+            "status": "cancelled" if self.cancelled_at else result.status,
+            "message": result.message,
+            "usage": {name: amount for name, amount in asdict(result.usage).items() if amount is not None},
+            "awaitsReport": self.awaits_person,
+        }
+        scope.note("agent.ended", {**ended, **self._save_log(scope, result.log)})

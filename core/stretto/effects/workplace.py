@@ -1,0 +1,71 @@
+"""The folder in which a dispatch is worked on: made ready before the task, and looked at after it.
+
+One is made inside a transaction. `prepare` and `inspect` are slow, and run between two.
+"""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from stretto_hookspecs import StrettoError
+
+from ..runs import boundaries, copies
+from ..runs.scope import RunScope
+from ..state.records import Dispatch
+from ..state.run import Run
+from ..storage.ledger import Transaction
+from ..text import canonical, listing
+from .source_tree import SourceFiles, differences
+from .worktrees import Worktree
+
+
+def worktree_of(tx: Transaction, run: Run, name: str, prefix: str) -> Worktree:
+    return Worktree(Path(run.folder), prefix, copies.worktrees_folder(tx, run) / name, tx.ledger.data_dir)
+
+
+class Workplace:
+    def __init__(self, tx: Transaction, run: Run, dispatch: Dispatch) -> None:
+        assert dispatch.watch
+        self._ledger = tx.ledger
+        self._folder = Path(run.folder)
+        self._may_write = boundaries.matcher(run.definition.roles[dispatch.role].writes or ())
+        self._before = dispatch.watch.manifest and tx.blob(dispatch.watch.manifest)
+        self._is_reused = dispatch.worktree is not None and dispatch.worktree[0] != dispatch.id
+        self._conflicts = dispatch.conflicts
+        self._changed: dict[str, str | None] = {}
+        self.worktree = worktree_of(tx, run, *dispatch.worktree) if dispatch.worktree else None
+
+    def _manifest(self) -> dict[str, str]:
+        files = SourceFiles(self._folder, self._ledger.data_dir, self._ledger.file_hashes)
+        return {path: files[path] for path in files if not self._may_write(path)}
+
+    def prepare(self) -> None:
+        if self.worktree is None:
+            self._before = self._before or canonical(self._manifest())
+        elif not self.worktree.is_ready:
+            self.worktree.create()
+            self.worktree.mark_ready()
+        elif self._is_reused:
+            self._conflicts = self.worktree.catch_up()
+
+    def facts(self, tx: Transaction) -> dict[str, Any]:
+        """What `prepare` found, for its event."""
+        return {"manifest": self._before and tx.put_blob(self._before), "conflicts": self._conflicts}
+
+    def inspect(self) -> None:
+        if self.worktree is None:
+            self._changed = differences(json.loads(self._before), self._manifest()) if self._before else {}
+            return
+        self._changed = self.worktree.changes() if self.worktree.is_ready else {}
+        paths = (self.worktree.folder / path for path in self._conflicts)
+        if marked := [path.name for path in paths if path.is_file() and b"\n>>>>>>> " in path.read_bytes()]:
+            message = f"Conflict markers are left in {listing(marked)}. Resolve them, and report again."
+            raise StrettoError("conflict_unresolved", message)
+
+    def hand_in(self, scope: RunScope, dispatch: Dispatch) -> list[str]:
+        """Check what `inspect` found, and bring a worktree's changes back. Returns the files that conflict."""
+        boundaries.check(scope, dispatch, self._changed)
+        # The transaction's lock keeps two merges from meeting in the working folder.
+        return self.worktree.bring_back() if self.worktree and self._changed else []

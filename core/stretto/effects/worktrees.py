@@ -1,0 +1,139 @@
+"""A git worktree for a task that writes code beside others.
+
+Snapshots are made through a temporary index, so they include uncommitted work and never touch the user's branch, index
+or stash.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from stretto_hookspecs import StrettoError
+
+from ..runs.boundaries import CACHES
+from ..text import clip
+
+# It belongs to one worktree, and goes with it: what the task's changes are measured from.
+_BASE = "refs/worktree/stretto-base"
+_FIRST_WITH_MERGE_TREE = (2, 38)
+_SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0")
+_AUTHOR = {f"GIT_{who}_{what}": "Stretto" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+# git can trip over a worktree that another git is halfway through adding.
+_adding = threading.Lock()
+
+
+def _git(folder: Path, *arguments: str | Path, index: Path | None = None, passing: tuple[int, ...] = (0,)) -> str:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _AUTHOR
+    if index:
+        environment["GIT_INDEX_FILE"] = str(index)
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    try:
+        result = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError as error:
+        raise StrettoError("git_failed", f"git cannot run in {folder} ({error.strerror}). Mend that.") from None
+    if result.returncode not in passing:
+        cause = clip(result.stderr.decode(errors="replace").strip(), 600)
+        raise StrettoError("git_failed", f"`git {arguments[0]}` failed in {folder}: {cause} Mend that and try again.")
+    return os.fsdecode(result.stdout).removesuffix("\n")
+
+
+def project_prefix(folder: Path) -> str | None:
+    """The folder's path within its repository, if worktrees can be made for it."""
+    try:
+        version = tuple(map(int, re.findall(r"\d+", _git(folder, "version"))[:2]))
+        prefix = _git(folder, "rev-parse", "--show-prefix")
+        if prefix:
+            _git(folder, "check-ignore", "--quiet", ".", passing=(1,))
+    except StrettoError:
+        return None
+    return prefix if version >= _FIRST_WITH_MERGE_TREE else None
+
+
+class Worktree:
+    def __init__(self, project_dir: Path, prefix: str, path: Path, data_dir: Path) -> None:
+        self._top = project_dir.parents[prefix.count("/") - 1] if prefix else project_dir
+        self._prefix = prefix
+        self._path = path
+        self._data_dir = data_dir
+        #: The project's folder within the worktree.
+        self.folder = path / prefix
+
+    @property
+    def is_ready(self) -> bool:
+        return (self._path / ".git").exists() and bool(
+            _git(self._path, "rev-parse", "-q", "--verify", _BASE, passing=(0, 1))
+        )
+
+    def create(self) -> None:
+        """Check out the working folder as it is now. `mark_ready` follows, once it has been set up."""
+        self.remove()
+        head = _git(self._top, "rev-parse", "-q", "--verify", "HEAD", passing=(0, 1))
+        with self._snapshot(self._top, head) as (commit, _), _adding:
+            _git(self._top, "worktree", "add", "--force", "--detach", "--no-checkout", self._path, commit)
+        _git(self._path, "reset", "--quiet", "--hard")
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def mark_ready(self) -> None:
+        """What is there now, such as the products of the setup command, is not the task's work."""
+        with self._snapshot(self._path, "HEAD") as (commit, _):
+            _git(self._path, "update-ref", _BASE, commit)
+
+    def changes(self) -> dict[str, str | None]:
+        """Path from the project's folder → git's hash of the new content, or None if it was deleted."""
+        with self._snapshot(self._path, _BASE) as (commit, _):
+            fields = _git(self._path, "diff-tree", "-r", "-z", "--no-renames", _BASE, commit).split("\0")
+        changed = {}
+        for facts, path in zip(fields[::2], fields[1::2], strict=False):
+            relative = path.removeprefix(self._prefix) if path.startswith(self._prefix) else f"../{path}"
+            changed[relative] = None if facts.endswith("D") else facts.split()[3]
+        return changed
+
+    def bring_back(self) -> list[str]:
+        """Merge the task's changes into the working folder, or change nothing and return the files that conflict."""
+        return self._merge(into_worktree=False)
+
+    def catch_up(self) -> list[str]:
+        """Merge what the working folder has gained into the worktree. Returns the files left with conflict markers."""
+        return self._merge(into_worktree=True)
+
+    def _merge(self, into_worktree: bool) -> list[str]:
+        base = _git(self._path, "rev-parse", _BASE)
+        with self._snapshot(self._top, base) as (ours, our_index), self._snapshot(self._path, base) as (theirs, index):
+            merge = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+            merged, *conflicts = filter(None, _git(self._top, *merge, passing=(0, 1)).split("\0"))
+            if into_worktree:
+                _git(self._path, "read-tree", "-m", "-u", theirs, merged, index=index)
+                _git(self._path, "update-ref", _BASE, ours)
+            elif not conflicts:
+                _git(self._top, "read-tree", "-m", "-u", ours, merged, index=our_index)
+        return [path.removeprefix(self._prefix) for path in conflicts]
+
+    def remove(self) -> None:
+        if self._path.exists():
+            with suppress(StrettoError), _adding:
+                _git(self._top, "worktree", "remove", "--force", "--force", self._path)
+            shutil.rmtree(self._path, ignore_errors=True)
+
+    @contextmanager
+    def _snapshot(self, top: Path, parent: str) -> Iterator[tuple[str, Path]]:
+        """A commit, on no branch, of all that is in a checkout; and the index that was made for it."""
+        left_out = [f":(exclude,glob)**/{cache}**" for cache in CACHES]
+        if self._data_dir.is_relative_to(top):
+            left_out.append(f":(exclude,literal){self._data_dir.relative_to(top).as_posix()}")
+        with tempfile.TemporaryDirectory(prefix="stretto-") as scratch:
+            index = Path(scratch, "index")
+            with suppress(FileNotFoundError):
+                shutil.copy2(top / _git(top, "rev-parse", "--git-path", "index"), index)
+            # It exits with 1 where something that is left out is ignored anyway.
+            _git(top, "add", "--all", "--", ".", *left_out, index=index, passing=(0, 1))
+            tree = _git(top, "write-tree", index=index)
+            yield (
+                _git(top, "commit-tree", "--no-gpg-sign", "-m", "Snapshot", *(("-p", parent) if parent else ()), tree),
+                index,
+            )

@@ -1,0 +1,113 @@
+"""A run's rules for its roles, as data from which a guard can judge a tool call with no engine at hand."""
+
+from typing_extensions import TypedDict
+
+from ..runs import boundaries, copies, dispatches
+from ..runs.scope import RunScope
+from ..text import timestamp
+from .call import ADMIN, CoreCall, InRun, Operations
+
+operations = Operations()
+
+#: (regular expression, verdict). The last one that is found in a POSIX path from the project's folder decides.
+Patterns = list[tuple[str, bool]]
+
+
+class RolePolicy(TypedDict):
+    description: str | None
+    #: None: anything.
+    writes: list[str] | None
+    writePatterns: Patterns | None
+    allowCommands: list[str] | None
+    denyCommands: list[str]
+    tools: list[str] | None
+    #: The artifacts that its tasks are to write.
+    outputs: list[str]
+
+
+class GuardPolicy(TypedDict):
+    name: str
+    roles: list[str] | None
+    denyWritePatterns: Patterns
+    denyCommands: list[str]
+    reason: str
+    reminder: str
+
+
+class OpenDispatch(TypedDict):
+    dispatchId: str
+    nodeId: str
+    role: str
+    #: The folder that it works in: the project's, or a worktree.
+    dir: str
+    openedAt: str
+
+
+class Policy(TypedDict):
+    project: str
+    context: str
+    status: str
+    dir: str
+    coordinator: str | None
+    roles: dict[str, RolePolicy]
+    guards: list[GuardPolicy]
+    #: Artifact id → the folder of each unmanaged artifact.
+    unmanaged: dict[str, str]
+    running: list[OpenDispatch]
+
+
+@operations.add("worker", ADMIN, read_only=True)
+def run_policy(call: CoreCall, args: InRun) -> Policy:
+    """What each role of a run may write and run."""
+    with call.run(args.project_name, args.context) as scope:
+        tx, run = scope.tx, scope.run
+        artifacts = run.definition.artifacts
+        return {
+            "project": tx.name,
+            "context": run.id,
+            "status": run.root.status,
+            "dir": run.folder,
+            "coordinator": run.definition.workflow.coordinator,
+            "roles": {name: _role_policy(scope, name) for name in run.definition.roles},
+            "guards": [
+                {
+                    "name": guard.name,
+                    "roles": None if guard.roles is None else list(guard.roles),
+                    "denyWritePatterns": boundaries.patterns(guard.deny_writes),
+                    "denyCommands": list(guard.deny_commands),
+                    "reason": guard.reason,
+                    "reminder": guard.reminder,
+                }
+                for guard in run.pack.providers.guards.values()
+            ],
+            "unmanaged": {key: str(copies.folder_of(tx, run, key)) for key in artifacts if artifacts[key].unmanaged},
+            "running": [
+                {
+                    "dispatchId": dispatch.id,
+                    "nodeId": dispatch.node.id,
+                    "role": dispatch.role,
+                    "dir": str(copies.work_folder(tx, run, dispatch)),
+                    "openedAt": timestamp(dispatch.opened_at),
+                }
+                for dispatch in run.running.values()
+            ],
+        }
+
+
+def _role_policy(scope: RunScope, name: str) -> RolePolicy:
+    run = scope.run
+    role = run.definition.roles[name]
+    tasks = (blueprint.spec for blueprint in run.tree.blueprints if blueprint.spec.type == "task")
+    outputs = [output for task in tasks if task.role == name for output in task.outputs]
+    for node in run.nodes.values():
+        if node.spec.type == "task" and node.spec.role == name:
+            outputs += dispatches.optional_outputs(run, node)
+    return {
+        "description": role.description,
+        "writes": role.writes and list(role.writes),
+        "writePatterns": None if role.writes is None else boundaries.patterns(role.writes),
+        "allowCommands": role.shell.allow and list(role.shell.allow) if role.shell else None,
+        "denyCommands": list(role.shell.deny) if role.shell else [],
+        "tools": role.tools and list(role.tools),
+        "outputs": list(dict.fromkeys(outputs)),
+    }

@@ -1,0 +1,82 @@
+"""A role's `writes`, held by comparing the source before and after its task, since hooks miss writes from a shell."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from stretto_hookspecs import StrettoError
+
+from ..state.records import Dispatch
+from ..text import clip, fit, listing
+from . import copies, requests
+from .dispatches import writable
+from .scope import RunScope
+
+#: Running the tests leaves these behind, in a project that does not ignore them.
+CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/")
+
+
+def patterns(globs: Iterable[str]) -> list[tuple[str, bool]]:
+    """Globs, written as in .gitignore, as (regular expression, verdict). The last that is found in a path decides."""
+    from pathspec import GitIgnoreSpec
+
+    compiled = GitIgnoreSpec.from_lines(glob[1:] if glob.startswith("./") else glob for glob in globs)
+    return [(p.regex.pattern, bool(p.include)) for p in compiled.patterns if p.regex]
+
+
+def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
+    rules = [(re.compile(pattern), allowed) for pattern, allowed in reversed(patterns(globs))]
+    return lambda path: next((allowed for pattern, allowed in rules if pattern.search(path)), False)
+
+
+def check(scope: RunScope, dispatch: Dispatch, changed: Mapping[str, str | None]) -> None:
+    """Refuse to complete a task while files that it may not write have changed, and ask the person about them."""
+    watch, writes = dispatch.watch, scope.run.definition.roles[dispatch.role].writes or []
+    assert watch
+    allowed = [matcher(globs) for globs in (writes, CACHES, *watch.neighbours)]
+    engines = _engine_files(scope, dispatch)
+    strays = {
+        path: content
+        for path, content in sorted(changed.items())
+        if watch.excused.get(path, "") != content
+        and not path.startswith(engines)
+        and (path.startswith("../") or not any(allows(path) for allows in allowed))
+    }
+    if not strays:
+        return
+    request = watch.request
+    if request is None or request.data["files"] != strays or request.status == "withdrawn":
+        if request and request.status == "open":
+            requests.close(scope.tx, request, "withdrawn")
+        summary = (
+            f'Accept these changes, made during "{dispatch.node.id}" and outside what the {dispatch.role} may write: '
+            f"{listing(strays, 50)}."
+        )
+        data = {"dispatch": dispatch.id, "files": strays}
+        request = requests.open(scope.tx, "changes", summary, data, scope.run)
+        scope.tx.keep()
+    way_on = (
+        f"The person has declined to accept them, so undo yours. {request.reply or ''}"
+        if request.status == "declined"
+        else "Undo those that you changed yourself, and report again. Never revert anyone else's work, such as the "
+        f"person's edits or a pull: they accept those with {requests.how_to_settle(scope.tx.name, request)}."
+    )
+    raise StrettoError(
+        "outside_writes",
+        f'"{dispatch.node.id}" is not done: these files changed, and the {dispatch.role} may write '
+        f"{clip(f'only {listing(writes)}' if writes else 'none', 400)}: {clip(listing(strays), 800)}. {way_on}",
+        {"files": fit(strays, 1000), "requestId": request.id, "declined": request.status == "declined"},
+    )
+
+
+def _engine_files(scope: RunScope, dispatch: Dispatch) -> tuple[str, ...]:
+    """How the paths start of the artifacts that packs keep in the source folder, and of the task's unmanaged ones."""
+    starts = []
+    for run in {scope.run, *scope.tx.project.open_runs.values()}:
+        own = writable(run, dispatch.node) if run is scope.run else []
+        for key in {*run.artifacts, *own}:
+            if run.spec_of(key).output.startswith("{project}"):
+                folder = copies.folder_of(scope.tx, run, key).relative_to(run.folder)
+                is_whole_folder = run.spec_of(key).unmanaged and folder != Path()
+                starts.append(f"{folder.as_posix()}/" if is_whole_folder else f"{(folder / key).as_posix()}.")
+    return tuple(starts)

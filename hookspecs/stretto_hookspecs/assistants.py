@@ -1,0 +1,64 @@
+"""What keeps an assistant within its role, and what sets it up and checks on it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from .operations import Host
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guard:
+    """More rules for assistants' hooks, as data. Globs and commands are written as in a role's policy."""
+
+    name: str
+    #: The roles that it binds; None is all of them.
+    roles: Sequence[str] | None = None
+    deny_writes: Sequence[str] = ()
+    deny_commands: Sequence[str] = ()
+    #: What a denial tells the agent to do instead.
+    reason: str = ""
+    #: Added to the briefing of a session that has joined the run.
+    reminder: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetupRequest:
+    scope: Literal["user", "project"]
+    home: Path
+    #: The folder of the scope "project".
+    project_dir: Path
+    data_dir: Path
+    #: Role id → its description, for clients that have subagents.
+    roles: Mapping[str, str]
+    uninstall: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileChange:
+    path: Path
+    #: The file's whole new content; None removes it.
+    content: bytes | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    subject: str
+    status: Literal["ok", "warning", "error"]
+    #: What was found and, unless it is fine, what to do.
+    message: str
+
+
+class Check(ABC):
+    """Something that `stretto doctor` looks at."""
+
+    name: str
+
+    @abstractmethod
+    def run(self, host: Host) -> Sequence[Finding]:
+        """Look, and change nothing. An exception is shown as an error."""
