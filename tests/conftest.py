@@ -30,3 +30,7 @@ def original_environment():
 def bench(tmp_path):
     with Bench(tmp_path) as bench:
         yield bench
+
+
+def pytest_addoption(parser):
+    parser.addoption("--clients", default="{}", help="set by tests/clients/run.py: the assistants that it installed")

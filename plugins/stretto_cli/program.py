@@ -62,9 +62,10 @@ def _run(argv: list[str], streams: Streams) -> int:
 
     from stretto import Engine
 
+    data_dir, argv = (argv[1], argv[2:]) if argv[:1] == ["--data-dir"] and argv[1:] else (None, argv)
     args = Namespace(terminal=terminal)
     try:
-        with Engine(effects=False) as engine:
+        with Engine(data_dir, effects=False) as engine:
             return _run_command(engine, argv or ["--help" if terminal.is_interactive else "serve"], args, streams)
     except StrettoError as error:
         _refuse(terminal, error, args)

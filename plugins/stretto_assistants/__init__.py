@@ -1,0 +1,1 @@
+"""Sets up, guards and launches coding assistants. The guard imports this package, so it stays empty."""

@@ -1,0 +1,94 @@
+"""What the launchers of all assistants share."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from stretto_hookspecs import AgentRequest, AgentResult, ProcessResult, Usage
+
+from .wiring import Worker
+
+# No further attempt can succeed until a person acts or time passes.
+_NEEDS_PERSON = re.compile(
+    r"\b(401|402|403|429|529)\b|quota|rate.?limit|usage limit|limit reached|credit balance|billing|overloaded|budget"
+    r"|unauthori[sz]ed|authenticat|api.?key|\blog.?in\b|logged in|sign.?in",
+    re.IGNORECASE,
+)
+
+
+class CannotStart(Exception):
+    """The assistant's program was never run."""
+
+
+def worker_of(request: AgentRequest) -> Worker:
+    return Worker(request.project, request.dispatch_id)
+
+
+def role_policy(request: AgentRequest) -> dict[str, Any]:
+    """The role's `writes`, `allowCommands`, `denyCommands` and `tools`; None allows anything."""
+    policy: dict[str, Any] = request.work.call("run_policy")["roles"][request.role]
+    return policy
+
+
+def program_of(request: AgentRequest, default: str) -> str:
+    return str(request.params.get("program", default))
+
+
+def run_client(
+    request: AgentRequest, argv: Sequence[str], *, stdin: str = "", env: Mapping[str, str | None] | None = None
+) -> ProcessResult:
+    """Run an assistant in the task's folder, marked as the dispatch's worker. Raises CannotStart."""
+    marks = {
+        "STRETTO_DATA_DIR": str(request.data_dir),
+        "STRETTO_PROJECT": request.project,
+        "STRETTO_DISPATCH": request.dispatch_id,
+        # Some clients believe this variable over their real working directory.
+        "PWD": str(request.project_dir),
+    }
+    try:
+        return request.work.run(
+            argv, cwd=request.project_dir, env={**marks, **(env or {})}, stdin=stdin, split_output=True
+        )
+    except OSError as error:
+        raise CannotStart(
+            f'{argv[0]} cannot start ({error.strerror}). Install it, or give its path as "program" in the role\'s "with".'
+        ) from None
+
+
+def json_lines(text: str) -> Iterator[dict[str, Any]]:
+    """The objects in a stream of JSON lines. Other lines, such as one cut short, are passed over."""
+    for line in text.split("\n"):
+        with suppress(ValueError):
+            if isinstance(event := json.loads(line), dict):
+                yield event
+
+
+def result_of(
+    process: ProcessResult, *, error: str | None, said: str, session: str | None, usage: Usage
+) -> AgentResult:
+    """`error` is the client's own report of a failure, and never the model's words, which could mention a quota."""
+    if error is None and process.exit_code != 0:
+        error = process.stderr.strip()[-1000:] or f"It exited with code {process.exit_code}."
+    log = "\n".join(filter(None, (process.stdout, process.stderr)))
+    if error is None:
+        return AgentResult(message=said, log=log, session=session, usage=usage)
+    # With no session, the client never got as far as the task: a flag or a setting is wrong.
+    is_parked = session is None or _NEEDS_PERSON.search(error)
+    return AgentResult(
+        status="blocked" if is_parked else "failed", message=error, log=log, session=session, usage=usage
+    )
+
+
+def since(total: Usage, before: Usage) -> Usage:
+    """This launch's share, for a client that reports a resumed session's totals."""
+
+    def share(now: Any, then: Any) -> Any:
+        return now if now is None or then is None or now < then else now - then
+
+    return Usage(
+        input_tokens=share(total.input_tokens, before.input_tokens),
+        output_tokens=share(total.output_tokens, before.output_tokens),
+        cost_usd=share(total.cost_usd, before.cost_usd),
+    )

@@ -1,0 +1,40 @@
+"""The commands by which an assistant reaches Stretto. Clients strip the environment, so all is in the arguments."""
+
+import os
+import sys
+from dataclasses import dataclass
+from importlib.metadata import files
+from pathlib import Path
+from typing import Literal
+
+SERVER_NAME = "stretto"
+
+
+@dataclass(frozen=True)
+class Worker:
+    project: str
+    dispatch: str
+
+
+@dataclass(frozen=True)
+class Installation:
+    """What a client's own files say about Stretto, for `stretto doctor`."""
+
+    scope: Literal["user", "project"]
+    #: The guard's command as it stands in those files; None if the hooks are not there.
+    guard: list[str] | None
+    has_server: bool
+    #: Why the client would not run the hooks, and what to do about it.
+    obstacle: str | None = None
+
+
+def server_command(data_dir: Path, worker: Worker | None = None) -> list[str]:
+    bound = ["--dispatch", worker.dispatch, "--project", worker.project] if worker else []
+    script = next(file for file in files("stretto") or () if file.name in ("stretto", "stretto.exe"))
+    return [os.path.normpath(script.locate()), "--data-dir", str(data_dir), "serve", *bound]
+
+
+def guard_command(client: str, data_dir: Path, worker: Worker | None = None) -> list[str]:
+    """It reads one hook event on stdin and answers on stdout, both as JSON in the shape of Claude Code's hooks."""
+    bound = [worker.project, worker.dispatch] if worker else []
+    return [sys.executable, "-P", str(Path(__file__).with_name("hook.py")), client, str(data_dir), *bound]
