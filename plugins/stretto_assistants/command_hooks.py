@@ -1,0 +1,42 @@
+"""The guard's entries in a `hooks` table, which has the same shape in Claude Code and Codex."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "Stop")
+
+_TIMEOUT_SECONDS = 60
+
+
+def hook_group(event: str, guard: Sequence[str]) -> dict[str, Any]:
+    """The element of `hooks[event]` that runs the guard. It has no matcher, so it sees every tool."""
+    handler = {"type": "command", "command": shlex.join(guard), "timeout": _TIMEOUT_SECONDS}
+    # A guard that crashes must not let a call through. On other events, blocking would lock the person out.
+    return {"hooks": [{**handler, "onFailure": "block"} if event == "PreToolUse" else handler]}
+
+
+def hook_table(guard: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
+    return {event: [hook_group(event, guard)] for event in EVENTS}
+
+
+def guard_of(group: Any) -> list[str] | None:
+    """The guard's command if this element of `hooks[event]` runs it, from whichever installation of Stretto."""
+    match group:
+        case {"hooks": [{"command": str(command)}]}:
+            try:
+                words = shlex.split(command)
+            except ValueError:
+                return None
+            if any(PurePath(word).parts[-2:] == ("stretto_assistants", "hook.py") for word in words):
+                return words
+    return None
+
+
+def installed_guard(table: Any) -> list[str] | None:
+    """The guard's command, if a `hooks` table runs it before tool calls."""
+    match table:
+        case {"PreToolUse": list(groups)}:
+            return next(filter(None, map(guard_of, groups)), None)
+    return None
