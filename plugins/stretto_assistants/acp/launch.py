@@ -1,0 +1,34 @@
+"""Launches an ACP agent through a bridge process, so that the engine can end the two as one process group."""
+
+import json
+import sys
+from importlib.util import find_spec
+from typing import Any
+
+from stretto_hookspecs import AgentRequest, AgentResult, Usage
+
+from ..launching import CannotStart, json_lines, result_of, run_client, since, worker_of
+from ..wiring import guard_command, server_command
+
+
+def launch(request: AgentRequest) -> AgentResult:
+    if "program" not in request.params:
+        raise CannotStart('The agent "acp" needs a program: `stretto run --agent acp -- PROGRAM ARGS...`.')
+    if find_spec("acp") is None:
+        raise CannotStart('The agent "acp" needs an extra. In Stretto\'s checkout, run `pip install ".[acp]"`.')
+    order = {
+        "agent": [request.params["program"], *request.params.get("args", ())],
+        "server": server_command(request.data_dir, worker_of(request)),
+        "guard": guard_command("acp", request.data_dir, worker_of(request)),
+        "prompt": request.prompt,
+        "session": request.session,
+        "model": request.model,
+    }
+    process = run_client(request, [sys.executable, "-P", "-m", f"{__package__}.bridge"], stdin=json.dumps(order))
+    facts: dict[str, Any] = {}
+    for line in json_lines(process.stdout):
+        facts.update(line.get("facts", {}))
+    total = Usage(input_tokens=facts.get("input"), output_tokens=facts.get("output"), cost_usd=facts.get("cost"))
+    session = facts.get("session")
+    usage = since(total, request.session_usage) if session == request.session else total
+    return result_of(process, error=facts.get("error"), said=facts.get("said", ""), session=session, usage=usage)

@@ -1,0 +1,47 @@
+"""A stand-in for an agent, built on the real ACP SDK. It asks for each permission that its argument lists."""
+
+import asyncio
+import json
+import sys
+from pathlib import Path
+
+from acp import PROTOCOL_VERSION, RequestError, run_agent, schema
+
+OPTIONS = [
+    schema.PermissionOption(option_id=kind, name=kind, kind=kind)
+    for kind in ("allow_always", "allow_once", "reject_once")
+]
+
+
+class StandIn:
+    turn = 1
+
+    def on_connect(self, client):
+        self.client = client
+
+    async def initialize(self, **_):
+        capabilities = schema.AgentCapabilities(load_session=True)
+        return schema.InitializeResponse(protocol_version=PROTOCOL_VERSION, agent_capabilities=capabilities)
+
+    async def new_session(self, **_):
+        if sys.argv[1] == "logged-out":
+            raise RequestError.auth_required()
+        return schema.NewSessionResponse(session_id="s1")
+
+    async def load_session(self, **_):
+        self.turn = 2
+        return schema.LoadSessionResponse()
+
+    async def prompt(self, session_id, **_):
+        chosen = []
+        for number, call in enumerate(json.loads(sys.argv[1])):
+            tool_call = schema.ToolCallUpdate(tool_call_id=str(number), **call)
+            answer = await self.client.request_permission(session_id=session_id, tool_call=tool_call, options=OPTIONS)
+            chosen.append(answer.outcome.option_id)
+        Path(sys.argv[2]).write_text(json.dumps(chosen))
+        cost = schema.Cost(amount=0.25 * self.turn, currency="USD")
+        await self.client.session_update(session_id=session_id, update=schema.UsageUpdate(used=1, size=9, cost=cost))
+        return schema.PromptResponse(stop_reason="end_turn")
+
+
+asyncio.run(run_agent(StandIn()))

@@ -1,0 +1,49 @@
+"""The generic adapter, against a stand-in agent. The tests with real clients drive OpenCode through it."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import seq
+
+ROLES = {"dev": "---\nwrites: [src/**]\nshell: {deny: [git push]}\nsession: persistent\n---\nYou write code."}
+STAND_IN = str(Path(__file__).with_name("stand_in_acp_agent.py"))
+
+
+def drive(bench, *args, program=sys.executable):
+    agents = {"*": {"agent": "acp", "with": {"program": program, "args": [STAND_IN, *map(str, args)]}}}
+    with bench.engine.drive("p", agents=agents) as driver:
+        assert driver.wait(60)
+    return driver.problems
+
+
+def test_permissions_follow_the_roles_policy(bench, tmp_path):
+    calls = [
+        {"kind": "edit", "locations": [{"path": str(bench.source / "src/a.py")}]},
+        {"kind": "edit", "locations": [{"path": str(bench.source / "README.md")}]},
+        {"kind": "delete", "raw_input": {"path": "README.md"}},
+        {"kind": "execute", "raw_input": {"command": ["pytest", "-q"]}},
+        {"kind": "execute", "title": "git push origin main"},
+    ]
+    bench.start("a", roles=ROLES)
+    assert drive(bench, json.dumps(calls), tmp_path / "chosen") == []
+    chosen = json.loads((tmp_path / "chosen").read_text())
+    assert chosen == ["allow_once", "reject_once", "reject_once", "allow_once", "reject_once"]
+
+
+def test_a_resumed_sessions_cost_is_counted_once(bench, tmp_path):
+    bench.start(seq("a", "b"), roles=ROLES)
+    drive(bench, "[]", tmp_path / "chosen")
+    assert bench.status()["status"] == "completed"
+    assert [event["data"]["usage"] for event in bench.events("agent.ended")] == [{"cost_usd": 0.25}] * 2
+    assert len(bench.status()["sessions"]) == 1
+
+
+@pytest.mark.parametrize(("program", "cause"), [(sys.executable, "Authentication"), ("/no/such/agent", "No such file")])
+def test_an_agent_that_cannot_work_parks_the_task(bench, program, cause):
+    bench.start("a")
+    [problem] = drive(bench, "logged-out", program=program)
+    assert cause in problem
+    assert bench.statuses("a") == ["active"]
