@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+import runner
 import startup
 
 STRETTO = str(Path(sys.executable).with_name("stretto"))
@@ -35,6 +36,9 @@ CASES = {
     "import LangGraph": lambda: startup.whole_process(startup.python(startup.IMPORT_LANGGRAPH)),
     "open an Engine": lambda: startup.whole_process(startup.python(startup.OPEN_ENGINE)),
     "stretto status": lambda: startup.whole_process([STRETTO, "status", "demo"]),
+    "one agent": runner.one_agent,
+    "8 agents": lambda: runner.eight_tasks(in_worktrees=False),
+    "8 agents in worktrees": lambda: runner.eight_tasks(in_worktrees=True),
 }
 #: The case, its baseline, and the greatest ratio allowed.
 RATIOS = [
@@ -46,6 +50,8 @@ RATIOS = [
     ("server", "empty server", 1.25),
     ("open an Engine", "import LangGraph", 0.4),
     ("stretto status", "import LangGraph", 0.4),
+    ("8 agents", "one agent", 1.1),
+    ("8 agents in worktrees", "one agent", 1.1),
 ]
 SIZES = [
     ("chain of 10,000, warm", "bytes", "bytes stored a task", 2000),
