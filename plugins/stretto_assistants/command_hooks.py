@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
@@ -21,16 +22,16 @@ def hook_table(guard: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
     return {event: [hook_group(event, guard)] for event in EVENTS}
 
 
+def is_guard(handler: Any) -> bool:
+    """Whether this element of a group's `hooks` runs the guard, from whichever installation of Stretto."""
+    return any(PurePath(word).parts[-2:] == ("stretto_assistants", "hook.py") for word in _words(handler))
+
+
 def guard_of(group: Any) -> list[str] | None:
-    """The guard's command if this element of `hooks[event]` runs it, from whichever installation of Stretto."""
+    """The guard's command, if this element of `hooks[event]` runs it."""
     match group:
-        case {"hooks": [{"command": str(command)}]}:
-            try:
-                words = shlex.split(command)
-            except ValueError:
-                return None
-            if any(PurePath(word).parts[-2:] == ("stretto_assistants", "hook.py") for word in words):
-                return words
+        case {"hooks": list(handlers)}:
+            return next(map(_words, filter(is_guard, handlers)), None)
     return None
 
 
@@ -40,3 +41,11 @@ def installed_guard(table: Any) -> list[str] | None:
         case {"PreToolUse": list(groups)}:
             return next(filter(None, map(guard_of, groups)), None)
     return None
+
+
+def _words(handler: Any) -> list[str]:
+    match handler:
+        case {"command": str(command)}:
+            with suppress(ValueError):
+                return shlex.split(command)
+    return []
