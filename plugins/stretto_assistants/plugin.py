@@ -1,11 +1,30 @@
 """The entry module. Every engine loads it, so each client's code is imported on first use."""
 
+from __future__ import annotations
+
 import shutil
 from collections.abc import Mapping, Sequence
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from stretto_hookspecs import Adapter, AgentRequest, AgentResult, FileChange, SetupRequest, hookimpl
+from stretto_hookspecs import (
+    Adapter,
+    AgentRequest,
+    AgentResult,
+    Check,
+    Command,
+    FileChange,
+    Finding,
+    Host,
+    SetupRequest,
+    hookimpl,
+)
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+    from .wiring import Installation
 
 
 class Launcher(Adapter):
@@ -48,6 +67,10 @@ class Assistant(Launcher):
         changes: Sequence[FileChange] = import_module(f"{self.package}.setup").plan(request)
         return changes
 
+    def installations(self, home: Path, project_dir: Path) -> Sequence[Installation]:
+        found: Sequence[Installation] = import_module(f"{self.package}.setup").installations(home, project_dir)
+        return found
+
 
 ASSISTANTS = [
     Assistant("claude-code", "claude_code", "claude"),
@@ -55,6 +78,45 @@ ASSISTANTS = [
     Assistant("opencode", "opencode", "opencode"),
     Assistant("openclaw", "openclaw", "openclaw"),
 ]
+
+
+class Boundaries(Check):
+    name = "assistants"
+
+    def run(self, host: Host) -> Sequence[Finding]:
+        from .doctor import examine
+
+        return [examine(assistant, host.data_dir) for assistant in ASSISTANTS]
+
+
+def _setup_options(parser: ArgumentParser) -> None:
+    from argparse import SUPPRESS
+
+    from .setup_command.marks import shell_owner
+
+    names = ", ".join(assistant.name for assistant in ASSISTANTS)
+    add = parser.add_argument
+    add("--agent", metavar="NAME", help=f"one of {names} (default: each that is installed)")
+    add("--scope", choices=("project", "user"), default="user", help="this folder, or all of yours (default: user)")
+    add("--dry-run", action="store_true", help="show the changes as a diff, and make none")
+    add("--uninstall", action="store_true", help="take out all that setup put in")
+    add("--yes", action="store_true", help=SUPPRESS if shell_owner() else "do not ask; for a person's own scripts")
+
+
+def _setup(host: Host, args: Namespace) -> int:
+    from .setup_command.command import run
+
+    return run(host, args)
+
+
+@hookimpl
+def stretto_commands() -> list[Command]:
+    return [Command(name="setup", help="connect your coding assistants", run=_setup, configure=_setup_options)]
+
+
+@hookimpl
+def stretto_checks() -> list[Check]:
+    return [Boundaries()]
 
 
 @hookimpl

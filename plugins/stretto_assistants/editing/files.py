@@ -18,7 +18,7 @@ from .toml_document import TomlDocument
 
 #: A file that is wholly ours says this somewhere, in a comment or a description.
 OWN_MARK = "Written by stretto setup"
-START, END = "<!-- stretto:start -->", "<!-- stretto:end -->"
+START_MARK, _END_MARK = "<!-- stretto:start -->", "<!-- stretto:end -->"
 _BOM = "\ufeff"
 
 
@@ -83,7 +83,7 @@ class MarkedBlock(File):
     text: str
 
     def installed(self, text: str) -> str:
-        block = f"{START}\n{self.text.strip()}\n{END}"
+        block = f"{START_MARK}\n{self.text.strip()}\n{_END_MARK}"
         if span := self._span(text):
             return text[: span[0]] + block + text[span[1] :]
         # The block ends as the file did, so that taking it out can tell what was there.
@@ -98,12 +98,12 @@ class MarkedBlock(File):
         return (before[:-1] if before.endswith("\n\n") or before == "\n" else before) + after.removeprefix("\n")
 
     def _span(self, text: str) -> tuple[int, int] | None:
-        marks = list(re.finditer(f"^[ \t]*({START}|{END})(?=[ \t\r]*$)", text, re.MULTILINE))
+        marks = list(re.finditer(f"^[ \t]*({START_MARK}|{_END_MARK})(?=[ \t\r]*$)", text, re.MULTILINE))
         if not marks:
             return None
-        if [mark[1] for mark in marks] != [START, END]:
+        if [mark[1] for mark in marks] != [START_MARK, _END_MARK]:
             line = text.count("\n", 0, marks[-1].start()) + 1
-            raise Uneditable(f"should have one {START} and then one {END}: see line {line}")
+            raise Uneditable(f"should have one {START_MARK} and then one {_END_MARK}: see line {line}")
         return marks[0].start(1), marks[1].end()
 
 
@@ -163,6 +163,25 @@ def read_toml(path: Path) -> dict[str, Any]:
     """Empty if there is no such file; a StrettoError if it is broken."""
     with _reporting(path):
         return TomlDocument(_read(path).removeprefix(_BOM)).data
+
+
+def says_all_of(path: Path, text: str, other: str) -> bool:
+    """Whether `text`, as the content of this file, is well formed and has every setting that `other` has."""
+    if not path.suffix.startswith((".json", ".toml")):
+        return True
+    read = TomlDocument if path.suffix == ".toml" else JsonDocument
+    try:
+        return _includes(read(text.removeprefix(_BOM)).data, read(other.removeprefix(_BOM)).data)
+    except Uneditable:
+        return False
+
+
+def _includes(whole: Any, part: Any) -> bool:
+    if isinstance(whole, dict) and isinstance(part, dict):
+        return all(key in whole and _includes(whole[key], value) for key, value in part.items())
+    if isinstance(whole, list) and isinstance(part, list):
+        return whole == part or all(any(_includes(item, wanted) for item in whole) for wanted in part)
+    return bool(whole == part)
 
 
 def _read(path: Path) -> str:

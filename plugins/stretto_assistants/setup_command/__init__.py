@@ -1,0 +1,1 @@
+"""`stretto setup`: carries out the adapters' plans, and remembers what it takes to undo them exactly."""

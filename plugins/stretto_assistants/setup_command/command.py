@@ -1,0 +1,128 @@
+"""Chooses the assistants, shows what would change, and asks."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from stretto_hookspecs import Adapter, FileChange, Host, SetupRequest, StrettoError
+
+from ..texts import subagent_name
+from .job import Job
+from .marks import shell_owner
+from .preview import describe, diff
+
+
+def run(host: Host, args: Namespace) -> int:
+    if args.uninstall and (owner := shell_owner()):
+        raise StrettoError(
+            "needs_person",
+            f"Only a person can uninstall the guard, and this shell belongs to {owner}. Nothing was changed. "
+            "Ask the person to run the command in a terminal of their own.",
+        )
+    request = SetupRequest(
+        scope=args.scope,
+        home=Path.home(),
+        project_dir=Path.cwd(),
+        data_dir=host.data_dir,
+        roles=_roles(host),
+        uninstall=args.uninstall,
+    )
+    jobs, failures = [], 0
+    for adapter in _chosen(host, args):
+        job = Job(adapter, request)
+        try:
+            changes = job.plan()
+        except StrettoError as error:
+            # One that was only detected may have no such scope, and one that is gone may have left anything behind.
+            if args.agent or (adapter.is_installed() and error.code != "invalid_arguments"):
+                failures += _complain(adapter, error)
+            elif adapter.is_installed():
+                print(f"{adapter.name}: skipped. {error}")
+            continue
+        if changes:
+            _show(adapter, changes, args)
+            jobs.append(job)
+        elif not args.uninstall:
+            print(f"{adapter.name}: already set up.")
+    if args.uninstall and not (jobs or failures):
+        print(f"There is nothing to uninstall in the scope {args.scope}.")
+    if jobs and not args.uninstall:
+        _note_unnamed_roles(request)
+    if jobs and args.dry_run:
+        print("This was a dry run, so nothing was changed.")
+    elif jobs:
+        _get_consent(args.yes)
+        failures += sum(map(_carry_out, jobs))
+    return 1 if failures else 0
+
+
+def _roles(host: Host) -> dict[str, str]:
+    """Of all the packs that load. Where packs describe a role differently, the first one's words stand."""
+    roles: dict[str, str] = {}
+    for pack in host.call("pack_list", paged=False)["packs"]:
+        for role in pack["roles"]:
+            if not roles.get(role):
+                settings = host.call("role_prompt", {"role": role, "workflow": pack["name"]}, paged=False)["settings"]
+                roles[role] = settings.get("description", "")
+    return roles
+
+
+def _chosen(host: Host, args: Namespace) -> list[Adapter]:
+    able = {name: a for name, a in host.adapters.items() if type(a).plan_setup is not Adapter.plan_setup}
+    names = ", ".join(able)
+    if args.agent:
+        if args.agent not in able:
+            raise StrettoError("unknown_agent", f'"{args.agent}" is no assistant that can be set up. Choose: {names}.')
+        return [able[args.agent]]
+    # An assistant's files outlive its program.
+    found = [adapter for adapter in able.values() if args.uninstall or adapter.is_installed()]
+    if not found:
+        raise StrettoError(
+            "no_assistant", f"No assistant was found on PATH. Install one, or name it with --agent: {names}."
+        )
+    return found
+
+
+def _show(adapter: Adapter, changes: Sequence[FileChange], args: Namespace) -> None:
+    print(f"{adapter.name}:")
+    for change in changes:
+        print(f"  {describe(change)}")
+        for line in diff(change, is_undoing=args.uninstall) if args.dry_run else ():
+            print(f"    {line}")
+
+
+def _note_unnamed_roles(request: SetupRequest) -> None:
+    if skipped := [role for role in request.roles if subagent_name(role) is None]:
+        print(
+            f"These roles get no subagent, whose name may have only a-z, 0-9, - and _: {', '.join(skipped)}. "
+            "The assistant does their tasks itself."
+        )
+
+
+def _get_consent(said_yes: bool) -> None:
+    if said_yes:
+        return
+    if not sys.stdin.isatty():
+        way_on = "Ask the person to run this in a terminal." if shell_owner() else "Use a terminal, or add --yes."
+        raise StrettoError("not_confirmed", f"There is no terminal to ask on, so nothing was changed. {way_on}")
+    sys.stdout.flush()
+    print("Make these changes? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise StrettoError("not_confirmed", "That was not a yes, so nothing was changed.")
+
+
+def _carry_out(job: Job) -> int:
+    try:
+        job.carry_out()
+    except StrettoError as error:
+        return _complain(job.adapter, error)
+    done = "uninstalled." if job.request.uninstall else "set up. Restart it; `stretto doctor` checks the guard."
+    print(f"{job.adapter.name}: {done}")
+    return 0
+
+
+def _complain(adapter: Adapter, error: StrettoError) -> int:
+    sys.stdout.flush()
+    print(f"stretto: {error} Nothing was changed for {adapter.name}.", file=sys.stderr)
+    return 1
