@@ -80,20 +80,30 @@ class Job(ABC):
         self.thread.start()
 
     def _live(self, on_end: Callable[[Job], None]) -> None:
+        is_done = self._attempt(self.perform)
+        # In one step, or the scheduler could find the job without its lease and take it for lost.
+        with self.runtime.ledger.lock:
+            if is_done:
+                self._attempt(self._hand_in)
+            on_end(self)
+
+    def _attempt(self, step: Callable[[], None]) -> bool:
         try:
-            self.perform()
-            with self.runtime.ledger.transaction(self.project) as tx:
-                if leases.is_held_by(tx, self.id, self.token):
-                    leases.release(tx, self.id)
-                    scope = RunScope(tx, tx.project.runs[self.context])
-                    self.record(scope)
-                    referee.settle(scope)
+            step()
         except Exception as error:
             # The lease lapses, and the work is done again.
             logger.warning("The result of %s was not recorded: %s", self.id, describe(error))
             logger.debug("Its traceback", exc_info=True)
-        finally:
-            on_end(self)
+            return False
+        return True
+
+    def _hand_in(self) -> None:
+        with self.runtime.ledger.transaction(self.project) as tx:
+            if leases.is_held_by(tx, self.id, self.token):
+                leases.release(tx, self.id)
+                scope = RunScope(tx, tx.project.runs[self.context])
+                self.record(scope)
+                referee.settle(scope)
 
     def _track(self, identity: tuple[int, float]) -> None:
         with self.runtime.ledger.transaction(self.project) as tx:
