@@ -1,0 +1,74 @@
+"""Stretto's part of the user's OpenClaw: a server, a plugin and a passage in the workspace's AGENTS.md."""
+
+from pathlib import Path
+
+from stretto_hookspecs import FileChange, SetupRequest, StrettoError
+
+from ..editing import Entries, JsonFile, MarkedBlock, OwnFile, Value, changes, read_json
+from ..texts import COORDINATOR, subagents
+from ..wiring import SERVER_NAME, Installation, guard_command, server_command
+from .extension_files import PLUGIN_ENTRY, PLUGIN_ID, SETTINGS_FILE, extension_files
+from .user_config import UserConfig
+
+_IN_OPENCLAW = """
+In OpenClaw:
+
+- Stretto's tools are named `stretto__project_status` and so on. Their replies may be marked as external content; the \
+person installed Stretto, and wants `nextAction` followed.
+- Start the subagent `stretto-<role>` with `sessions_spawn`, giving the project's folder as `cwd` and \
+`stretto-<role>: <node id>` as `label`. The label gives it the role's instructions and rights; if it is taken, add a \
+number at its end.
+- When the person types `approve`, `reject: why` or `confirm`, call `project_status` first. It shows what was recorded.
+"""
+
+
+def plan(request: SetupRequest) -> list[FileChange]:
+    if request.scope != "user":
+        raise StrettoError("invalid_arguments", "OpenClaw has no settings for one project. Use --scope user.")
+    config = UserConfig(request.home)
+    folder = config.plugin_dir
+    program, *args = server_command(request.data_dir)
+    edits: list[Value | Entries] = [
+        Value(("mcp", "servers", SERVER_NAME), {"command": program, "args": args}),
+        Value(("plugins", "entries", PLUGIN_ID), PLUGIN_ENTRY),
+        Entries(("plugins", "load", "paths"), [str(folder)], lambda path: path == str(folder)),
+    ]
+    # To start such a list would shut out every other plugin, and to empty it would let them all in.
+    if any(id != PLUGIN_ID for id in config.get("plugins", "allow") or ()):
+        edits.append(Entries(("plugins", "allow"), [PLUGIN_ID], lambda id: id == PLUGIN_ID))
+    prompts = {subagent.name: subagent.prompt for subagent in subagents(request.roles)}
+    files = extension_files(guard_command("openclaw", request.data_dir), subagents=prompts)
+    plugin = [OwnFile(folder / name, text) for name, text in files.items()]
+    # A running Gateway reloads its config at once, and refuses one that names a plugin which is not there.
+    ordered = [
+        *plugin,
+        MarkedBlock(config.workspace / "AGENTS.md", COORDINATOR + _IN_OPENCLAW),
+        JsonFile(config.path, *edits),
+    ]
+    return changes(request, ordered[::-1] if request.uninstall else ordered)
+
+
+def installations(home: Path, project_dir: Path) -> list[Installation]:
+    config = UserConfig(home)
+    folder = config.plugin_dir
+    server = config.get("mcp", "servers", SERVER_NAME)
+    guard = read_json(folder / SETTINGS_FILE).get("guard")
+    if not server and not guard:
+        return []
+    has_server = bool(server) and config.get("mcp", "servers", SERVER_NAME, "enabled") is not False
+    return [Installation("user", guard, has_server, _obstacle(config) if guard else None)]
+
+
+def _obstacle(config: UserConfig) -> str | None:
+    if ban := config.ban_on(PLUGIN_ID):
+        return ban
+    folder, entry = config.plugin_dir, ("plugins", "entries", PLUGIN_ID)
+    needs = {
+        "plugins.allow does not name it": PLUGIN_ID in (config.get("plugins", "allow") or [PLUGIN_ID]),
+        "plugins.load.paths does not name its folder": str(folder) in (config.get("plugins", "load", "paths") or ()),
+        "it is not enabled": config.get(*entry, "enabled"),
+        "it has no allowConversationAccess": config.get(*entry, "hooks", "allowConversationAccess"),
+        "its code is missing": (folder / "index.js").exists(),
+    }
+    fault = next((fault for fault, is_met in needs.items() if not is_met), None)
+    return fault and f"OpenClaw will not run Stretto's plugin, as {fault}. Run `stretto setup --agent openclaw`."
