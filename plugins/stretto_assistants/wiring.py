@@ -37,4 +37,5 @@ def server_command(data_dir: Path, worker: Worker | None = None) -> list[str]:
 def guard_command(client: str, data_dir: Path, worker: Worker | None = None) -> list[str]:
     """It reads one hook event on stdin and answers on stdout, both as JSON in the shape of Claude Code's hooks."""
     bound = [worker.project, worker.dispatch] if worker else []
-    return [sys.executable, "-P", str(Path(__file__).with_name("hook.py")), client, str(data_dir), *bound]
+    # -S saves start-up time. -E and -P keep the project's own Python settings and modules out of the guard.
+    return [sys.executable, "-ESP", str(Path(__file__).with_name("hook.py")), client, str(data_dir), *bound]

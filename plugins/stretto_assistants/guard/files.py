@@ -1,0 +1,56 @@
+"""The guard's own small files. Hooks run side by side, so each file is replaced whole."""
+
+# ruff: noqa: PTH103, PTH105, PTH108, PTH118, PTH120, PTH123, PTH204, SIM105
+from __future__ import annotations
+
+import json
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from . import Json
+
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+def read(path: str) -> Json:
+    """Empty if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            return dict(json.loads(file.read()))
+    except FileNotFoundError:
+        return {}
+
+
+def write(path: str, content: Json) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    temporary = f"{path}.{os.getpid()}.tmp"
+    with open(temporary, "w", encoding="ascii") as file:
+        file.write(json.dumps(content))
+    os.replace(temporary, path)
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def touch(path: str) -> None:
+    try:
+        os.utime(path)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        open(path, "ab").close()
+
+
+def remove_old(folder: str) -> None:
+    for parent, _, names in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            try:
+                if os.path.getmtime(path) < time.time() - _KEPT_SECONDS:
+                    os.unlink(path)
+            except OSError:
+                pass  # Another hook was quicker.

@@ -1,0 +1,57 @@
+"""Commands by which an agent would do what is a person's alone."""
+
+from __future__ import annotations
+
+from .programs import Command, operands
+
+VERBS = ("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "unregister")
+OPERATIONS = (
+    "artifact_approve",
+    "config_set",
+    "pack_check",
+    "project_unregister",
+    "question_answer",
+    "request_confirm",
+    "run_abort",
+    "run_decide",
+    "run_pause",
+    "run_resume",
+)
+_SETTINGS = ("review", "approvals", "commands", "roles")
+_ASSISTANTS = ("claude", "codex", "opencode", "openclaw")
+_ASK = (
+    "Tell the person what is waiting for them and end your turn; they act in a terminal of their own, or in the chat."
+)
+
+
+def objection_to_posing(command: Command) -> str | None:
+    # uvx takes a version with the name.
+    if command.program.partition("@")[0].partition("==")[0] in ("stretto", "stretto_cli"):
+        words = command.arguments[2:] if command.arguments[:1] == ["--data-dir"] else command.arguments
+        if words and _is_persons(words[0], words[1:]):
+            return f"This use of `stretto {words[0].lstrip('-')[:20]}` is a person's alone. {_ASK}"
+    elif command.program in _ASSISTANTS:
+        from .verdicts import parse
+
+        if any(parse(text) for text in (*command.arguments, command.input)):
+            return f"A verdict counts only when the person types it. {_ASK}"
+    elif command.program.startswith("python") and any(
+        word.endswith("stretto_assistants/hook.py") for word in command.arguments
+    ):
+        return f"Only the assistant's own hooks run Stretto's guard. {_ASK}"
+    return None
+
+
+def _is_persons(verb: str, words: list[str]) -> bool:
+    options = words[: words.index("--")] if "--" in words else words
+    if "--help" in options or "-h" in options:
+        return False
+    if verb in VERBS or "--yes" in options:
+        return True
+    given = operands(words)
+    if verb == "call":
+        return bool(given) and (given[0] in OPERATIONS or (given[0] == "iteration_start" and '"force"' in given[-1]))
+    if verb == "config":
+        has_value = any(word.partition(".")[0] in _SETTINGS for word in given[:-1])
+        return has_value or "--unset" in words or "--" in words
+    return (verb == "start" and "--force" in options) or (verb == "setup" and "--dry-run" not in options)

@@ -1,0 +1,51 @@
+"""Judges a tool call by a run's policy. Each objection says what to do instead."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+
+from .writes import objection_to_write, role_to_ask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .calls import ToolCall
+    from .session import Session
+
+
+def objection(session: Session, call: ToolCall) -> str | None:
+    if call.operation == "artifact_write":
+        return _objection_to_output(session, str(call.arguments.get("artifact_id")))
+    if tool := call.foreign_tool:
+        return _objection_to_tool(session, tool)
+    if script := call.script:
+        from .commands import objection_to_script
+
+        return objection_to_script(session, script, call.cwd)
+    return next(filter(None, (objection_to_write(session, path, call.cwd) for path in call.written_paths)), None)
+
+
+def _objection_to_output(session: Session, artifact: str) -> str | None:
+    name = artifact.partition("[")[0]
+    roles = session.policy["roles"]
+    owners = [role for role in roles if any(key.partition("[")[0] == name for key in roles[role]["outputs"])]
+    if not owners or session.role in (None, *owners):
+        return None
+    return f'"{name}" is the {owners[0]}\'s output, and you are the {session.role}. {role_to_ask(session, owners)}'
+
+
+def _objection_to_tool(session: Session, tool: str) -> str | None:
+    allowed = session.policy["roles"][session.role]["tools"] if session.role else None
+    if allowed is None:
+        return None
+    if any(fnmatchcase(_plain(tool), _plain(rule if "." in rule else f"{rule}.*")) for rule in allowed):
+        return None
+    return (
+        f"The {session.role} may not use {tool}. Of other servers' tools it may use {', '.join(allowed) or 'none'}. "
+        "Do without it, or say in dispatch_report that the task needs it."
+    )
+
+
+def _plain(name: str) -> str:
+    """Each client has its own way to spell the dots and dashes in a tool's name."""
+    return re.sub(r"[-_. ]+", "_", name)

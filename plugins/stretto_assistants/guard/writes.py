@@ -1,0 +1,151 @@
+"""Which files a session may change."""
+
+# ruff: noqa: PTH111, PTH118, PTH121
+from __future__ import annotations
+
+import os
+import re
+
+from .session import ROLE_PREFIX
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .session import Session
+
+#: How the paths end of the files from which assistants load the guard.
+_HOOK_SETTINGS = (
+    "/.claude/settings.json",
+    "/.claude/settings.local.json",
+    "/.codex/hooks.json",
+    "/.codex/config.toml",
+    "opencode/plugins/stretto.js",
+    "/.openclaw/openclaw.json",
+)
+
+
+def objection_to_write(session: Session, path: str, cwd: str) -> str | None:
+    reasons = (_protected(session, file) or _outside_role(session, file) for file in _meanings(path, cwd))
+    return next(filter(None, reasons), None)
+
+
+def objection_to_shell_write(session: Session, path: str, cwd: str) -> str | None:
+    """The source is left to the engine's comparison: an agent needs its shell to build, and to undo a stray change."""
+    return next(filter(None, (_protected(session, file) for file in _meanings(path, cwd))), None)
+
+
+def role_to_ask(session: Session, roles: list[str]) -> str:
+    """How to get done what only these roles may do."""
+    if session.worker or session.role != session.policy["coordinator"]:
+        return "Keep to your own task, and say in dispatch_report what else is needed."
+    if not roles:
+        return "No role of this run may. Tell the person what is needed."
+    subagents = " or ".join(ROLE_PREFIX + role for role in roles)
+    return (
+        f"Call project_status and, when that role's task is ready, give the prompt from role_dispatch to the subagent "
+        f"{subagents}. Work that is no part of this run belongs in another session."
+    )
+
+
+def _meanings(path: str, cwd: str) -> list[str]:
+    """The files that a tool could take a path for. Tools differ on whether `..` or a link comes first."""
+    if path.startswith("file://"):
+        from urllib.parse import unquote
+
+        path = unquote(path.removeprefix("file://"))
+    # OpenClaw drops a leading @.
+    spellings = [os.path.join(cwd, os.path.expanduser(text)) for text in {path: 0, path.removeprefix("@"): 0}]
+    files = []
+    for full in spellings:
+        folder, name = os.path.split(tidy := os.path.normpath(full))
+        files += [os.path.realpath(full), os.path.realpath(tidy), os.path.join(os.path.realpath(folder), name)]
+    return list(dict.fromkeys(files))
+
+
+def _below(folder: str, file: str) -> str | None:
+    """The POSIX path from a folder to a file inside it. The disk is asked, since it may ignore case."""
+    folder, names = os.path.realpath(folder), list[str]()
+    while not (file == folder or _is_same(file, folder)):
+        file, name = os.path.split(file)
+        if not name:
+            return None
+        names.append(name)
+    return "/".join(reversed(names))
+
+
+def _is_same(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return False
+
+
+def _in_source(session: Session, file: str) -> str | None:
+    """The file's path in the folder where this session works: a dispatch's worktree, or the project's folder."""
+    policy = session.policy
+    if session.worker and session.dispatch:
+        folders = [session.dispatch["dir"]]
+    else:
+        folders = [*(entry["dir"] for entry in policy["running"] if entry["role"] == session.role), policy["dir"]]
+    return next((path for folder in folders if (path := _below(folder, file)) is not None), None)
+
+
+def _protected(session: Session, file: str) -> str | None:
+    if file.replace(os.sep, "/").endswith(_HOOK_SETTINGS):
+        return f"{file} sets up the assistant's hooks, so only the person changes it during a run. Ask them to."
+    in_data = _below(session.data_dir, file)
+    if in_data is None or _is_unmanaged(session, file):
+        return None
+    # One folder may hold the other, and the nearer one decides.
+    if (in_source := _in_source(session, file)) is not None and len(in_source) < len(in_data):
+        return None
+    return (
+        f"{file} is Stretto's own data. Save an artifact with artifact_write and read it with artifact_read. "
+        "Settings and packs are the person's to change, so ask them."
+    )
+
+
+def _is_unmanaged(session: Session, file: str) -> bool:
+    """Whether a file of Stretto's data is in an unmanaged folder, which the copies of other artifacts may share."""
+    unmanaged = session.policy["unmanaged"]
+    managed = {key for role in session.policy["roles"].values() for key in role["outputs"]} - set(unmanaged)
+    folders = (folder for folder in unmanaged.values() if _below(session.data_dir, folder) is not None)
+    paths = (path for folder in folders if (path := _below(folder, file)) is not None)
+    return any(path.partition(".")[0].partition("[")[0] not in managed for path in paths)
+
+
+def _outside_role(session: Session, file: str) -> str | None:
+    policy, path = session.policy, _in_source(session, file)
+    if path is None:
+        if session.dispatch and (stray := _below(policy["dir"], file)) and _below(session.data_dir, file) is None:
+            return f"This task has a worktree of its own. Write {os.path.join(session.dispatch['dir'], stray)} instead."
+        return None
+    if session.worker and not session.dispatch:
+        return f"{session.worker[1]} has ended, so nothing more can be written for it. Stop here."
+    for guard in session.guards:
+        if _matches(guard["denyWritePatterns"], path):
+            return f'The rule "{guard["name"]}" forbids writing {path}. {guard["reason"] or role_to_ask(session, [])}'
+    if session.role is None or _may_write(session, session.role, path):
+        return None
+    globs = policy["roles"][session.role]["writes"]
+    limit = f"only {', '.join(globs)}" if globs else "no source files; its documents are saved with artifact_write"
+    others = [role for role in policy["roles"] if _may_write(session, role, path)]
+    return f"The {session.role} may not write {path}: it may write {limit}. {role_to_ask(session, others)}"
+
+
+def _may_write(session: Session, role: str, path: str) -> bool:
+    policy = session.policy
+    patterns = policy["roles"][role]["writePatterns"]
+    if patterns is None or _matches(patterns, path):
+        return True
+    # As in the engine's comparison, a role may also write its unmanaged outputs.
+    own = (key for key in policy["roles"][role]["outputs"] if key in policy["unmanaged"])
+    folders = ((key, _below(policy["dir"], policy["unmanaged"][key])) for key in own)
+    return any(path.startswith(f"{folder}/" if folder else f"{key}.") for key, folder in folders if folder is not None)
+
+
+def _matches(patterns: list[tuple[str, bool]], path: str) -> bool:
+    if not path.isascii():
+        from unicodedata import normalize
+
+        path = normalize("NFC", path)
+    return next((verdict for pattern, verdict in reversed(patterns) if re.search(pattern, path)), False)
