@@ -1,6 +1,10 @@
 """Points OpenCode, in either version, at a scripted model."""
 
 import json
+from contextlib import contextmanager
+
+from clients import chat_protocol
+from clients.scripted_model import ScriptedModel, Use
 
 OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "FREE_MODELS")
 
@@ -30,3 +34,39 @@ def use_model(desk, url):
         desk.setenv(f"OPENCODE_DISABLE_{feature}", "1")
     desk.setenv("npm_config_offline", "true")
     return path
+
+
+@contextmanager
+def scripted(desk, parts):
+    """A model that plays `parts`, cue → replies. The part whose cue came last gives the next reply."""
+
+    def script(conversation):
+        replies = parts[max(parts, key=conversation.text.rfind)]
+        return replies.pop(0) if replies else "Done."
+
+    with ScriptedModel(chat_protocol, script) as model:
+        use_model(desk, model.url)
+        yield model
+
+
+def call(operation, **arguments):
+    return Use(f"stretto_{operation}", arguments)
+
+
+def write(client, path, content="x = 1\n"):
+    return Use("write", {"filePath" if client == "opencode-1" else "path": str(path), "content": content})
+
+
+def shell(client, command):
+    if client == "opencode-1":
+        return Use("bash", {"command": command, "description": "A command"})
+    return Use("shell", {"command": command})
+
+
+def delegate(client, agent, prompt):
+    tool, key = ("task", "subagent_type") if client == "opencode-1" else ("subagent", "agent")
+    return Use(tool, {key: agent, "description": "A task", "prompt": prompt})
+
+
+def role(**settings):
+    return f"---\n{json.dumps(settings)}\n---\nYou do as the brief says."
