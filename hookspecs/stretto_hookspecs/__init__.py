@@ -4,6 +4,7 @@ from .assistants import Check, FileChange, Finding, Guard, SetupRequest
 from .content import Document, PackFolder, Validator, Violation
 from .errors import StrettoError
 from .events import Caller, Event
+from .marks import shell_owner
 from .operations import Call, Command, Driver, Host, Operation, OperationRequest, ServeRequest, Transport
 from .specs import Hooks, hookimpl
 from .stores import EventRow, Store, StoreProvider
@@ -66,4 +67,5 @@ __all__ = [
     "WorkProvider",
     "WorkRequest",
     "hookimpl",
+    "shell_owner",
 ]
