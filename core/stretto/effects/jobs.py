@@ -135,7 +135,7 @@ def ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
         if not all(amount is None or 0 <= amount < 1e15 for amount in astuple(getattr(result, "usage", Usage()))):
             raise ValueError("its usage must be numbers from 0 up")
         return replace(result, message=clip(str(result.message), _MESSAGE_CHARACTERS), log=str(result.log))
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # On this thread nobody else would catch an exit or a cancellation.
         logger.debug("%s failed", name, exc_info=True)
         return replace(on_crash, message=f'"{name}" failed: {describe(error)}')
 
