@@ -59,6 +59,11 @@ class ToolCall:
         return self._texts(*_PATH_KEYS) + [path for text in self._texts(*_PATCH_KEYS) for path in patched_paths(text)]
 
     @property
+    def prompts(self) -> list[str]:
+        """What it may send to a chat, as a scheduler does."""
+        return [] if self.operation else self._texts("prompt", "message")
+
+    @property
     def script(self) -> str | None:
         """The command line that it gives to a shell."""
         if self.name.lower() not in _SHELLS:

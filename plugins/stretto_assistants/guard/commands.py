@@ -22,7 +22,7 @@ def objection_to_script(session: Session, script: str, cwd: str) -> str | None:
     variables = {"STRETTO_DATA_DIR": session.data_dir}
     for command in commands_in(script, cwd, variables):
         reasons = [
-            objection_to_posing(command),
+            objection_to_posing(session, command),
             _denied(session, command),
             _not_allowed(session, command),
             *(objection_to_shell_write(session, expand(p, variables), command.cwd) for p in command.written_paths),

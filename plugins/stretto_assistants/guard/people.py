@@ -1,8 +1,13 @@
-"""Commands by which an agent would do what is a person's alone."""
+"""The ways in which an agent would do what is a person's alone."""
 
 from __future__ import annotations
 
 from .programs import Command, operands
+from .verdicts import parse
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .session import Session
 
 VERBS = ("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "unregister")
 OPERATIONS = (
@@ -24,17 +29,24 @@ _ASK = (
 )
 
 
-def objection_to_posing(command: Command) -> str | None:
+def objection_to_prompts(session: Session, prompts: list[str]) -> str | None:
+    """A prompt that an agent sends or schedules reaches the hook just as if the person had typed it."""
+    outputs = {key.partition("[")[0] for role in session.policy["roles"].values() for key in role["outputs"]}
+    names = (said[1] for prompt in prompts if (said := parse(prompt)))
+    # "Confirm that it builds" is an ordinary instruction.
+    if any(" " not in name or name.partition("[")[0] in outputs for name in names):
+        return f"A verdict counts only when the person types it. {_ASK}"
+    return None
+
+
+def objection_to_posing(session: Session, command: Command) -> str | None:
     # uvx takes a version with the name.
     if command.program.partition("@")[0].partition("==")[0] in ("stretto", "stretto_cli"):
         words = command.arguments[2:] if command.arguments[:1] == ["--data-dir"] else command.arguments
         if words and _is_persons(words[0], words[1:]):
             return f"This use of `stretto {words[0].lstrip('-')[:20]}` is a person's alone. {_ASK}"
     elif command.program in _ASSISTANTS:
-        from .verdicts import parse
-
-        if any(parse(text) for text in (*command.arguments, command.input)):
-            return f"A verdict counts only when the person types it. {_ASK}"
+        return objection_to_prompts(session, [*command.arguments, command.input])
     elif command.program.startswith("python") and any(
         word.endswith("stretto_assistants/hook.py") for word in command.arguments
     ):

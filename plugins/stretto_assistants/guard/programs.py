@@ -8,7 +8,7 @@ import os
 from . import shell
 
 _KEYWORDS = ("!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac")
-_HEADINGS = ("for", "case", "select", "function")
+_HEADINGS = ("for", "case", "select")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "su", "script")
 _UV_OPTIONS = "--from --with -w --python -p --project --directory --package --extra --group --env-file --index"
 #: The programs that start the rest of their line, each with its options that take a value.
@@ -115,6 +115,7 @@ def operands(words: list[str]) -> list[str]:
 
 
 def _without_preamble(words: list[str]) -> list[str]:
+    words = words[2:] if words[:1] == ["function"] else words
     for at, word in enumerate(words):
         name, is_assignment, _ = word.partition("=")
         if word not in _KEYWORDS and not (is_assignment and name.isidentifier()):

@@ -50,6 +50,9 @@ def on_prompt(session: Session) -> str | None:
 def on_stop(session: Session) -> str | None:
     if session.worker or session.is_subagent or session.event.get("stop_hook_active"):
         return None
+    # A subagent in the background may be about to take a ready task up, and its end wakes the main thread.
+    if any(task.get("type") == "subagent" for task in session.event.get("background_tasks") or ()):
+        return None
     action = _next_action(session)
     if not action["tasks"]:
         return None

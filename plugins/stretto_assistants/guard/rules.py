@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 def objection(session: Session, call: ToolCall) -> str | None:
     if call.operation == "artifact_write":
         return _objection_to_output(session, str(call.arguments.get("artifact_id")))
+    if session.worker and not session.dispatch and (call.written_paths or call.script or call.foreign_tool):
+        return f"{session.worker[1]} has ended, so nothing more can be done for it. Stop here."
+    if call.prompts:
+        from .people import objection_to_prompts
+
+        if reason := objection_to_prompts(session, call.prompts):
+            return reason
     if tool := call.foreign_tool:
         return _objection_to_tool(session, tool)
     if script := call.script:

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from hashlib import blake2s
 
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
     from . import Json
 
 ROLE_PREFIX = "stretto-"
-_GONE = ("unknown_project", "unknown_context", "no_run")
+_GONE = ("unknown_project", "unknown_context", "no_run", "invalid_arguments")
+
+
+def can_have_subagent(role: str) -> bool:
+    return bool(re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,55}", role))
 
 
 class Session:
@@ -152,7 +157,9 @@ class Session:
             return self.dispatch["role"] if self.dispatch else None
         kind = str(self.event.get("agent_type"))
         named = (name for name in (kind.removeprefix(ROLE_PREFIX), kind) if name in self.policy["roles"])
-        return next(named, self.policy["coordinator"])
+        # The coordinator has to play a role whose id cannot name a subagent.
+        played = (entry["role"] for entry in self.policy["running"] if not can_have_subagent(entry["role"]))
+        return next(named, None) or next(played, self.policy["coordinator"])
 
     @property
     def guards(self) -> list[Json]:

@@ -6,11 +6,11 @@ import json
 
 from .calls import ToolCall
 from .rules import objection
+from .session import Session, can_have_subagent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import Json
-    from .session import Session
 
 #: How the names start of the tools that take a project, yet are not about its run.
 _BESIDE_RUNS = ("project_init", "role_prompt", "issue_", "config_")
@@ -36,12 +36,10 @@ def after(session: Session) -> None:
     result = _result_in(session.event.get("tool_response") or session.event.get("error"))
     next_action = result.get("nextAction", {})
     context = result.get("context") or call.arguments.get("context")
-    if session.worker:
-        if call.operation == "dispatch_report":
-            session.refresh()
-        return
     starts_run = call.operation in ("iteration_start", "patch_start")
     _follow(session, call, context, has_moved=starts_run or next_action.get("type") in ("completed", "failed"))
+    if call.operation in ("role_dispatch", "dispatch_report") and _has_role_by_dispatch(session):
+        session.refresh()
     # The person follows the main thread, and does not see what a subagent is told.
     if next_action and not session.is_subagent and _is_joined_to(session, call.arguments.get("project_name"), context):
         session.note_shown(next_action)
@@ -55,6 +53,10 @@ def _follow(session: Session, call: ToolCall, context: str | None, has_moved: bo
     is_on_run = not call.operation.startswith(_BESIDE_RUNS) and isinstance(context, str | None)
     if is_on_run and (has_moved or not _is_joined_to(session, project, context)):
         session.join(project, context)
+
+
+def _has_role_by_dispatch(session: Session) -> bool:
+    return bool(session.worker) or not all(map(can_have_subagent, session.policy.get("roles", ())))
 
 
 def _is_joined_to(session: Session, project: object, context: str | None) -> bool:

@@ -6,7 +6,7 @@ from __future__ import annotations
 import os
 import re
 
-from .session import ROLE_PREFIX
+from .session import ROLE_PREFIX, can_have_subagent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,10 +39,13 @@ def role_to_ask(session: Session, roles: list[str]) -> str:
         return "Keep to your own task, and say in dispatch_report what else is needed."
     if not roles:
         return "No role of this run may. Tell the person what is needed."
-    subagents = " or ".join(ROLE_PREFIX + role for role in roles)
+    if subagents := " or ".join(ROLE_PREFIX + role for role in roles if can_have_subagent(role)):
+        how = f"hand it to the subagent {subagents} (if there is none, the person runs `stretto setup` again)"
+    else:
+        how = "take it up with role_dispatch"
     return (
-        f"Call project_status and, when that role's task is ready, give the prompt from role_dispatch to the subagent "
-        f"{subagents}. Work that is no part of this run belongs in another session."
+        f"Call project_status and, when a task of the {' or '.join(roles)} is ready, {how}. "
+        "Work that is no part of this run belongs in another session."
     )
 
 
@@ -53,7 +56,7 @@ def _meanings(path: str, cwd: str) -> list[str]:
 
         path = unquote(path.removeprefix("file://"))
     # OpenClaw drops a leading @.
-    spellings = [os.path.join(cwd, os.path.expanduser(text)) for text in {path: 0, path.removeprefix("@"): 0}]
+    spellings = [os.path.join(cwd, os.path.expanduser(text)) for text in sorted({path, path.removeprefix("@")})]
     files = []
     for full in spellings:
         folder, name = os.path.split(tidy := os.path.normpath(full))
@@ -119,8 +122,6 @@ def _outside_role(session: Session, file: str) -> str | None:
         if session.dispatch and (stray := _below(policy["dir"], file)) and _below(session.data_dir, file) is None:
             return f"This task has a worktree of its own. Write {os.path.join(session.dispatch['dir'], stray)} instead."
         return None
-    if session.worker and not session.dispatch:
-        return f"{session.worker[1]} has ended, so nothing more can be written for it. Stop here."
     for guard in session.guards:
         if _matches(guard["denyWritePatterns"], path):
             return f'The rule "{guard["name"]}" forbids writing {path}. {guard["reason"] or role_to_ask(session, [])}'
