@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from stretto_hookspecs import AgentRequest, AgentResult, ProcessResult, Usage
@@ -16,10 +17,27 @@ _NEEDS_PERSON = re.compile(
     r"|unauthori[sz]ed|authenticat|api.?key|\blog.?in\b|logged in|sign.?in",
     re.IGNORECASE,
 )
+_UNGUARDED = "It used tools without running Stretto's guard, so its calls were not checked. Run `stretto doctor`."
 
 
 class CannotStart(Exception):
     """The assistant's program was never run."""
+
+
+class GuardWatch:
+    """Made before a launch, since clients can skip a guard without a word."""
+
+    def __init__(self, request: AgentRequest) -> None:
+        self._mark = request.data_dir / ".guard" / "workers" / request.project / request.dispatch_id
+        self._before = self._fired_at()
+
+    def checked(self, result: AgentResult, *, used_tools: bool) -> AgentResult:
+        if used_tools and self._fired_at() == self._before:
+            return replace(result, message=f"{_UNGUARDED}\n{result.message}".strip())
+        return result
+
+    def _fired_at(self) -> int | None:
+        return self._mark.stat().st_mtime_ns if self._mark.exists() else None
 
 
 def worker_of(request: AgentRequest) -> Worker:
@@ -30,6 +48,12 @@ def role_policy(request: AgentRequest) -> dict[str, Any]:
     """The role's `writes`, `allowCommands`, `denyCommands` and `tools`; None allows anything."""
     policy: dict[str, Any] = request.work.call("run_policy")["roles"][request.role]
     return policy
+
+
+def output_folders(request: AgentRequest) -> list[str]:
+    """Where the role's unmanaged artifacts go, which it must be able to write whatever its `writes`."""
+    run = request.work.call("run_policy")
+    return [run["unmanaged"][key] for key in run["roles"][request.role]["outputs"] if key in run["unmanaged"]]
 
 
 def program_of(request: AgentRequest, default: str) -> str:

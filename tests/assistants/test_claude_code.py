@@ -58,6 +58,7 @@ def test_a_server_that_failed_is_noticed():
     [
         ({}, ["Edit(./**)", "Bash"], []),
         ({"writes": []}, ["Bash"], ["Edit", "Write", "NotebookEdit"]),
+        ({"tools": ["docs", "git-hub.get_*"]}, ["mcp__docs", "mcp__git-hub__get_*", "Edit(./**)", "Bash"], []),
         ({"allowCommands": []}, ["Edit(./**)"], ["Bash"]),
         (
             {"allowCommands": ["git", "npm run test*"], "denyCommands": ["git push"]},

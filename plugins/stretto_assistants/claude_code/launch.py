@@ -5,25 +5,22 @@ from dataclasses import replace
 
 from stretto_hookspecs import AgentRequest, AgentResult
 
-from ..command_hooks import hook_table
-from ..launching import program_of, result_of, role_policy, run_client, worker_of
-from ..wiring import SERVER_NAME, guard_command, server_command
+from ..launching import GuardWatch, output_folders, program_of, result_of, role_policy, run_client, worker_of
+from ..wiring import SERVER_NAME, server_command
 from .permissions import permissions
-from .settings import server_entry
+from .settings import guard_hooks, server_entry
 from .transcript import Transcript
 
+# The user's CLAUDE.md may hold the coordinator's prompt.
+_NOT_COORDINATOR = "Stretto launched you for one task. Do it yourself, and leave the rest of the run to Stretto."
 _SESSION_GONE = "No conversation found"
 _NO_SERVER = "Claude Code did not connect to Stretto's MCP server. Do its settings allow the server `stretto`?"
-_UNGUARDED = (
-    "Claude Code used tools without running Stretto's guard, so only its permissions and the check of changed files "
-    "held it to its role."
-)
 
 
 def launch(request: AgentRequest) -> AgentResult:
-    fired_before = _guard_fired_at(request)
+    watch = GuardWatch(request)
     # Some versions refuse to start in what they take for another session's shell.
-    process = run_client(request, command(request), stdin=request.prompt, env={"CLAUDECODE": None})
+    process = run_client(request, _command(request), stdin=request.prompt, env={"CLAUDECODE": None})
     transcript = Transcript(process.stdout)
     if request.session and not transcript.session and _SESSION_GONE in process.stderr:
         return launch(replace(request, session=None))
@@ -32,16 +29,18 @@ def launch(request: AgentRequest) -> AgentResult:
     )
     if transcript.lacked_server:
         return replace(result, status="blocked", message=_NO_SERVER)
-    if transcript.used_tools and _guard_fired_at(request) == fired_before:
-        return replace(result, message=f"{_UNGUARDED}\n{result.message}".strip())
-    return result
+    return watch.checked(result, used_tools=transcript.used_tools)
 
 
-def command(request: AgentRequest) -> list[str]:
+def _command(request: AgentRequest) -> list[str]:
     worker = worker_of(request)
     # Under the same name, it takes the place of the server that `stretto setup` registered.
     servers = {SERVER_NAME: server_entry(server_command(request.data_dir, worker))}
-    hooks = hook_table(guard_command("claude-code", request.data_dir, worker))
+    inputs = [entry["path"] for entry in request.task["inputs"] if entry["path"]]
+    settings = {
+        "hooks": guard_hooks(request.data_dir, worker),
+        "permissions": permissions(role_policy(request), inputs, output_folders(request)),
+    }
     return [
         program_of(request, "claude"),
         "--print",
@@ -49,21 +48,12 @@ def command(request: AgentRequest) -> list[str]:
         "--output-format=stream-json",
         # What no rule allows is denied, whatever mode the user works in.
         "--permission-mode=dontAsk",
-        f"--mcp-config={json.dumps({'mcpServers': servers})}",
-        f"--settings={json.dumps({'hooks': hooks, 'permissions': _permissions(request)})}",
+        f"--append-system-prompt={_NOT_COORDINATOR}",
         *([f"--model={request.model}"] if request.model else []),
         *([f"--resume={request.session}"] if request.session else []),
         *([f"--max-budget-usd={request.budget}"] if request.budget is not None else []),
         *request.params.get("args", ()),
+        # Last, so that no `args` can displace the guard.
+        f"--mcp-config={json.dumps({'mcpServers': servers})}",
+        f"--settings={json.dumps(settings)}",
     ]
-
-
-def _permissions(request: AgentRequest) -> dict[str, list[str]]:
-    policy, unmanaged = role_policy(request), request.work.call("run_policy")["unmanaged"]
-    inputs = [entry["path"] for entry in request.task["inputs"] if entry["path"]]
-    return permissions(policy, inputs, [unmanaged[output] for output in policy["outputs"] if output in unmanaged])
-
-
-def _guard_fired_at(request: AgentRequest) -> int | None:
-    mark = request.data_dir / ".guard" / "workers" / request.project / request.dispatch_id
-    return mark.stat().st_mtime_ns if mark.exists() else None

@@ -1,9 +1,11 @@
-"""What Claude Code is told about Stretto's server, in its files or for one launch."""
+"""What Claude Code is told about Stretto, in its files or for one launch: the server and the guard."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from ..wiring import SERVER_NAME
+from ..command_hooks import EVENTS, hook_group
+from ..wiring import SERVER_NAME, Worker, guard_command
 
 #: The permission rule for all of the server's tools.
 OUR_TOOLS = f"mcp__{SERVER_NAME}"
@@ -12,3 +14,9 @@ OUR_TOOLS = f"mcp__{SERVER_NAME}"
 def server_entry(command: Sequence[str]) -> dict[str, Any]:
     # Without `alwaysLoad`, the tools are hidden behind a search.
     return {"type": "stdio", "command": command[0], "args": list(command[1:]), "alwaysLoad": True}
+
+
+def guard_hooks(data_dir: Path, worker: Worker | None = None) -> dict[str, list[dict[str, Any]]]:
+    guard = guard_command("claude-code", data_dir, worker)
+    # A refusal has its own event, and can show the session a request that the person then confirms in the chat.
+    return {event: [hook_group(event, guard)] for event in (*EVENTS, "PostToolUseFailure")}

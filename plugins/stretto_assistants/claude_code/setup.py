@@ -8,11 +8,11 @@ from typing import Literal
 
 from stretto_hookspecs import FileChange, SetupRequest
 
-from ..command_hooks import hook_table, installed_guard, is_guard
+from ..command_hooks import installed_guard, is_guard
 from ..editing import OWN_MARK, Entries, JsonFile, MarkedBlock, Value, changes, own_files, read_json
 from ..texts import AGENT_PREFIX, COORDINATOR, Subagent, subagents
-from ..wiring import SERVER_NAME, Installation, guard_command, server_command
-from .settings import OUR_TOOLS, server_entry
+from ..wiring import SERVER_NAME, Installation, server_command
+from .settings import OUR_TOOLS, guard_hooks, server_entry
 
 _MODES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 
@@ -45,7 +45,7 @@ def _project_places(project: Path) -> _Places:
 def plan(request: SetupRequest) -> list[FileChange]:
     places = _user_places(request.home) if request.scope == "user" else _project_places(request.project_dir)
     server = Value(("mcpServers", SERVER_NAME), server_entry(server_command(request.data_dir)))
-    hooks = hook_table(guard_command("claude-code", request.data_dir))
+    hooks = guard_hooks(request.data_dir)
     settings = [Entries(("hooks", event), groups, is_guard, inner="hooks") for event, groups in hooks.items()]
     settings.append(_listed(("permissions", "allow"), OUR_TOOLS))
     if request.scope == "project":
