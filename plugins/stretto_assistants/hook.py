@@ -1,6 +1,5 @@
 """What assistants run as their hook. A script is compiled on every start, so all the work is in `guard`."""
 
-# ruff: noqa: PTH120
 import os
 import sys
 

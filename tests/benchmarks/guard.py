@@ -1,15 +1,9 @@
-"""The guard before a tool call that it allows, in a session that has joined the run of the project "demo".
-
-`python tests/benchmarks/guard.py` prints the figures alone.
-"""
+"""The guard before a tool call that it allows, in a session that has joined the run of the project "demo"."""
 
 import json
-import os
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 from statistics import median
 
 from stretto import Engine
@@ -49,20 +43,3 @@ def before_tool(call):
     subprocess.run(command, input=event("mcp__stretto__project_status", {"project_name": "demo"}), check=True)
     assert b"deny" in subprocess.check_output(command, input=event("Write", {"file_path": "todo.py"}))
     return _typical(command, event(*CALLS[call]))
-
-
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.clear()
-        os.environ.update(HOME=folder, STRETTO_DATA_DIR=str(Path(folder, "data")))
-        with Engine(effects=False) as engine:
-            engine.call("project_init", {"project_name": "demo", "project_dir": str(Path(folder, "demo"))})
-            engine.call("iteration_start", {"project_name": "demo", "request": "A to-do list."})
-        for call in CALLS:
-            rounds = [(before_tool(call)["seconds"], bare_python()["seconds"]) for _ in range(7)]
-            ours, bare = (median(times) * 1000 for times in zip(*rounds, strict=True))
-            print(f"{call}: {median(a / b for a, b in rounds):.2f} times, {ours:.0f} ms against {bare:.0f} ms")
-
-
-if __name__ == "__main__":
-    main()

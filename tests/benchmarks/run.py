@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+import guard
 import runner
 import startup
 
@@ -36,6 +37,9 @@ CASES = {
     "import LangGraph": lambda: startup.whole_process(startup.python(startup.IMPORT_LANGGRAPH)),
     "open an Engine": lambda: startup.whole_process(startup.python(startup.OPEN_ENGINE)),
     "stretto status": lambda: startup.whole_process([STRETTO, "status", "demo"]),
+    "python -c pass": guard.bare_python,
+    "guard, a write": lambda: guard.before_tool("write"),
+    "guard, a command": lambda: guard.before_tool("command"),
     "one agent": runner.one_agent,
     "8 agents": lambda: runner.eight_tasks(in_worktrees=False),
     "8 agents in worktrees": lambda: runner.eight_tasks(in_worktrees=True),
@@ -50,6 +54,8 @@ RATIOS = [
     ("server", "empty server", 1.25),
     ("open an Engine", "import LangGraph", 0.4),
     ("stretto status", "import LangGraph", 0.4),
+    ("guard, a write", "python -c pass", 3),
+    ("guard, a command", "python -c pass", 3),
     ("8 agents", "one agent", 1.1),
     ("8 agents in worktrees", "one agent", 1.1),
 ]

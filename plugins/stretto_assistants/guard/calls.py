@@ -1,6 +1,5 @@
 """What a tool call does, whatever its client calls the tool and its arguments."""
 
-# ruff: noqa: PTH109, PTH118
 from __future__ import annotations
 
 import os

@@ -1,6 +1,5 @@
 """The guard's own small files. Hooks run side by side, so each file is replaced whole."""
 
-# ruff: noqa: PTH103, PTH105, PTH108, PTH118, PTH120, PTH123, PTH204, SIM105
 from __future__ import annotations
 
 import json

@@ -1,6 +1,5 @@
 """What a command evidently runs and writes, once the programs that only start another are seen through."""
 
-# ruff: noqa: PTH111, PTH118, PTH119
 from __future__ import annotations
 
 import os

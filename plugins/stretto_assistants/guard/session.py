@@ -1,6 +1,5 @@
 """An assistant's session as one event finds it: the run that it has joined, and who is acting."""
 
-# ruff: noqa: PTH110, PTH118
 from __future__ import annotations
 
 import os

@@ -1,6 +1,5 @@
 """Which files a session may change."""
 
-# ruff: noqa: PTH111, PTH118, PTH121
 from __future__ import annotations
 
 import os
