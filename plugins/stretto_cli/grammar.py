@@ -5,6 +5,8 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from stretto_hookspecs import shell_owner
+
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--agent": {"metavar": "NAME", "help": "the adapter for every role that has no override"},
+    "--budget": {"metavar": "USD", "type": float, "help": "launch no more agents once the run has cost this much"},
     "--comment": {"metavar": "TEXT", "help": "your reason, for the agents and the log"},
     "--context": {"metavar": "RUN", "help": "a run other than the active one, such as iter-1 or patch-2"},
     "--decline": {"action": "store_true", "help": "say no to it"},
@@ -47,8 +50,6 @@ class Verb(NamedTuple):
     def configure(self, parser: ArgumentParser) -> None:
         from argparse import SUPPRESS
 
-        from .callers import shell_owner
-
         parser.usage = "\n       ".join(f"%(prog)s {form}" for form in self.forms)
         # Which word is the project depends on the folder, so the verb sorts them out itself.
         parser.add_argument("words", nargs="*", help=SUPPRESS)
@@ -74,7 +75,7 @@ VERBS = {verb.name: verb for verb in (
     Verb("patch", "runs", "start a short run for a small fix",
          ("[PROJECT] [DESCRIPTION]",), "--issue"),
     Verb("run", "drive", "drive a run, launching an agent for each task",
-         ("[PROJECT] [REQUEST] [-- PROGRAM ARGS...]",), "--workflow --context --jobs --wait --agent"),
+         ("[PROJECT] [REQUEST] [-- PROGRAM ARGS...]",), "--workflow --context --jobs --wait --agent --budget"),
     Verb("status", "status", "show where a run stands, or list the projects",
          ("[PROJECT]",), "--context --json"),
     Verb("review", "reviews", "list what waits for your review, or show one document",
@@ -108,6 +109,8 @@ VERBS = {verb.name: verb for verb in (
          ("list", "check DIR"), "--json"),
     Verb("plugin", "catalog", "list the plugins",
          ("list",), "--json"),
+    Verb("doctor", "doctor", "check the store, the plugins and each assistant's guard",
+         ("[--json]",), "--json"),
     Verb("call", "call", "call any operation with JSON arguments, or list the operations",
          ("[OPERATION [JSON|-]]",), "--yes"),
 )}

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from . import spending
 from .session import Json, Session
 from .terminal import Styled, one_line
 
 _PAGE = 10_000
+# How the engine begins its reason for resetting a task whose worktree would not merge.
+_CONFLICT = "Your changes conflict "
 
 
 class EventReader:
@@ -43,6 +46,15 @@ def milestone(event: Json) -> Styled | None:
             return _line(f"{event['context']} {event['type'].removeprefix('run.')}", "yellow")
         case "run.decided":
             return _line(f"decided to {data['choice']} {node or event['context']}", "yellow", data["comment"])
+        case "run.budget_set":
+            return _line(f"{event['context']} has a budget of {spending.dollars(data['budget'])}")
+        case "agent.started":
+            model = f" with {data['model']}" if data["model"] else ""
+            return _line(f"{data['agent']}{model} launched for {data['dispatch']}", "dim")
+        case "agent.ended":
+            return _agent_ended(data)
+        case "worktree.merged":
+            return _line(f"{node} merged into the working folder")
         case "dispatch.opened":
             return _line(f"{node} given to {data['role']}", "cyan")
         case "effect.requested" if data["kind"] != "survey":
@@ -55,6 +67,9 @@ def milestone(event: Json) -> Styled | None:
             return _line(f"{node} is out of retries", "yellow", data["why"])
         case "node.held" if data["stuck"]:
             return _line(f"{node} is held", "yellow", data["reason"])
+        case "node.reset" if "retries" in data and (data.get("why") or "").startswith(_CONFLICT):
+            conflict = data["why"].removeprefix(_CONFLICT).partition(". ")[0]
+            return _line(f"back to {node}, whose changes conflict {conflict}", "yellow")
         case "node.reset" if data.get("retries"):
             return _line(f"back to {node}, retry {data['retries']}", "yellow")
         case "gate.judged":
@@ -91,6 +106,14 @@ def bookkeeping(event: Json) -> Styled:
 
 def _line(text: str, style: str = "", detail: str | None = None) -> Styled:
     return Styled(f"{text}: {one_line(detail)}" if detail else text, style)
+
+
+def _agent_ended(data: Json) -> Styled:
+    used = spending.describe(*map(data["usage"].get, ("input_tokens", "output_tokens", "cost_usd")))
+    if data["status"] == "blocked":
+        return _line(f"{data['agent']} could not go on with {data['dispatch']} ({used})", "yellow", data["message"])
+    ending = "was stopped" if data["status"] == "cancelled" else "ended"
+    return _line(f"{data['agent']} {ending} for {data['dispatch']} ({used})", "dim")
 
 
 def _work(effect: Json) -> str:

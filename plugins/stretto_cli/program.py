@@ -17,6 +17,7 @@ from .session import UsageError
 from .streams import Streams
 from .terminal import Terminal, harmless
 
+_USAGE = "%(prog)s [--data-dir DIR] COMMAND ..."
 # The engine words its refusals for a caller of tools.
 _IN_COMMANDS = {
     "iteration_start or `stretto start`": "`stretto start`",
@@ -54,6 +55,7 @@ def run(argv: Sequence[str] | None) -> int:
 
 def _run(argv: list[str], streams: Streams) -> int:
     terminal = Terminal(streams)
+    data_dir, argv = _take_data_dir(argv)
     if argv[:1] in (["--version"], ["-v"]):
         from importlib.metadata import version
 
@@ -62,7 +64,6 @@ def _run(argv: list[str], streams: Streams) -> int:
 
     from stretto import Engine
 
-    data_dir, argv = (argv[1], argv[2:]) if argv[:1] == ["--data-dir"] and argv[1:] else (None, argv)
     args = Namespace(terminal=terminal)
     try:
         with Engine(data_dir, effects=False) as engine:
@@ -74,6 +75,17 @@ def _run(argv: list[str], streams: Streams) -> int:
     except OSError as error:
         _refuse(terminal, StrettoError("os_error", f"{error}. Mend that and try again."), args)
     return exits.FAILED
+
+
+def _take_data_dir(argv: list[str]) -> tuple[str | None, list[str]]:
+    """The engine that knows the commands must be opened before any of them can be parsed."""
+    option, has_value, value = argv[0].partition("=") if argv else ("", "", "")
+    if option != "--data-dir":
+        return None, argv
+    words = [value, *argv[1:]] if has_value else argv[1:]
+    if not words or not words[0] or words[0].startswith("-"):
+        _Parser(prog="stretto", usage=_USAGE).error("a folder must follow --data-dir")
+    return words[0], words[1:]
 
 
 def _run_command(engine: Host, argv: list[str], args: Namespace, streams: Streams) -> int:
@@ -118,12 +130,13 @@ def _explain(commands: Mapping[str, Command], word: str) -> NoReturn:
     listing = "\n".join(f"  {name:{width}}  {command.help}" for name, command in commands.items())
     parser = _Parser(
         prog="stretto",
-        usage="%(prog)s COMMAND ...",
+        usage=_USAGE,
         description=f"Makes AI coding agents follow a workflow, and shows that they did.\n\ncommands:\n{listing}",
         epilog="`stretto COMMAND --help` says more. With no command and no terminal, stretto serves MCP on stdio.",
         formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("-v", "--version", action="store_true", help="show the version and exit")
+    parser.add_argument("--data-dir", metavar="DIR", help="where state is kept, instead of STRETTO_DATA_DIR")
     if word in ("-h", "--help", "help"):
         parser.print_help()
         parser.exit()

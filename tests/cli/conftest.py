@@ -6,12 +6,16 @@ import select
 import signal
 import subprocess
 import time
+from functools import partial
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import psutil
 import pytest
 
+import stretto
 from stretto_cli import main
+from stretto_hookspecs import hookimpl
 from support import STRETTO, approved, gate, goto, seq, task
 
 
@@ -37,6 +41,20 @@ def cli(capfd, monkeypatch, tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def plug(monkeypatch):
+    """Gives the command one more plugin, whose hooks return these providers. None makes a hook crash."""
+
+    def hook(providers):
+        return hookimpl(lambda: list(providers))
+
+    def add(**hooks):
+        plugin = SimpleNamespace(**{name: hook(providers) for name, providers in hooks.items()})
+        monkeypatch.setattr(stretto, "Engine", partial(stretto.Engine, plugins=[plugin]))
+
+    return add
 
 
 class Process:

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from stretto_cli.callers import MARKS
+from stretto_hookspecs.marks import MARKS
 from support import seq, task
 
 PERSONS_VERBS = [

@@ -102,7 +102,7 @@ def test_a_data_folder_that_cannot_be_used_is_a_refusal(cli, tmp_path):
 def test_bare_on_a_terminal_prints_help(spawn):
     process = spawn()
     assert process.finish() == 0
-    assert "usage: stretto COMMAND" in process.text
+    assert "usage: stretto [--data-dir DIR] COMMAND" in process.text
 
 
 def test_bare_on_a_pipe_serves_and_a_noisy_plugin_cannot_disturb_it(noisy_plugin):
@@ -159,3 +159,11 @@ def test_an_encoding_that_lacks_the_characters_loses_nothing(bench, monkeypatch)
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert json.loads(script("status", "p", "--json").stdout)["request"] == "待办"
     assert "\\u5f85\\u529e" in script("status", "p").stdout
+
+
+def test_data_dir_comes_before_the_verb(cli, bench, monkeypatch, tmp_path):
+    bench.init(seq("a"))
+    monkeypatch.setenv("STRETTO_DATA_DIR", str(tmp_path / "elsewhere"))
+    assert cli("--data-dir", bench.data, "status", "p").out == cli(f"--data-dir={bench.data}", "status", "p").out
+    assert "a folder must follow" in cli("--data-dir", status=2).err
+    assert "--data-dir DIR" in cli("--help").out

@@ -97,3 +97,10 @@ def test_a_document_cannot_hide_anything(cli, spawn, reviewed):
 
 def test_control_characters_are_spelled_out_and_text_is_left_alone():
     assert harmless("a\x1b[0m\x07\rb\r\n\t中文 👩‍💻") == "a\\x1b[0m\\x07\\rb\n\t中文 👩‍💻"
+
+
+def test_review_tells_of_the_other_open_run(cli, reviewed):
+    reviewed.call("patch_start", description="A typo.")
+    said = cli("review", "p").out
+    assert "Nothing is waiting for a review in patch-1." in said
+    assert "Waiting for a review in iter-1: prd.\n  stretto review p --context iter-1" in said

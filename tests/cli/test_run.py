@@ -63,7 +63,7 @@ def test_another_request_or_workflow_is_refused_while_a_run_is_open(cli, bench):
 
 @pytest.mark.parametrize(
     ("words", "problem"),
-    [([], "has no agent"), (["--agent", "nobody"], "no plugin provides"), (["--", "./missing"], "missing")],
+    [([], "has no agent"), (["--agent", "nobody"], 'no agent "nobody"'), (["--", "./missing"], "missing")],
 )
 def test_a_problem_with_the_agent_is_shown_and_costs_nothing(cli, bench, words, problem):
     bench.start(seq("a"))

@@ -1,16 +1,18 @@
 """run: drive a run until it ends or cannot go on."""
 
+import math
 import time
 
 from stretto_hookspecs import Driver, StrettoError
 
-from .. import exits
+from .. import exits, spending
 from ..interview import Interview
 from ..progress import Progress
 from ..session import Json, Session, UsageError
 from ..steps import Need, needs, on_run, show_next, show_step
 from ..terminal import Styled, one_line
 from .runs import announce
+from .status import show_spending
 
 _POLL_SECONDS = 0.2
 _CARRY_ON = "To carry on, give the same `stretto run` again, without a REQUEST."
@@ -21,8 +23,11 @@ def run(session: Session) -> int:
     (request,) = session.take_project("[REQUEST]")
     if args.jobs < 1:
         raise UsageError("--jobs must be at least 1")
+    if args.budget is not None and not 0 <= args.budget < math.inf:
+        raise UsageError("--budget must be a number of US dollars from 0 up")
     if request is not None and args.context:
         raise UsageError("a REQUEST starts a new iteration, so it cannot go with --context")
+    agents = _agents(session)
     status = _open_run(session, request)
     if status["status"] != "active":
         show_next(session, status)
@@ -31,12 +36,15 @@ def run(session: Session) -> int:
     progress = Progress(session)
     try:
         with session.host.drive(
-            session.project, context=session.context, agents=_agents(session), jobs=args.jobs
+            session.project, context=session.context, agents=agents, jobs=args.jobs, budget=args.budget
         ) as driver:
-            return _follow(session, driver, progress)
+            outcome = _follow(session, driver, progress)
     except KeyboardInterrupt:
         session.terminal.say(f"\nStopped. Nothing that was finished is lost. {_CARRY_ON}")
-        return exits.INTERRUPTED
+        outcome = exits.INTERRUPTED
+    # Only now have the last agents ended, and told what they used.
+    show_spending(session, session.call("project_status"))
+    return outcome
 
 
 def _open_run(session: Session, request: str | None) -> Json:
@@ -60,10 +68,17 @@ def _open_run(session: Session, request: str | None) -> Json:
 
 
 def _agents(session: Session) -> dict[str, Json]:
-    name, program = session.args.agent, session.args.program
-    if program:
-        return {"*": {"agent": name or "command", "with": {"run": program}}}
-    return {"*": {"agent": name}} if name else {}
+    name, words, adapters = session.args.agent, session.args.program, session.host.adapters
+    if name is None:
+        return {"*": {"agent": "command", "with": {"run": words}}} if words else {}
+    if name not in adapters:
+        raise StrettoError("unknown_agent", f'There is no agent "{name}". Choose one of: {", ".join(adapters)}.')
+    if not words:
+        return {"*": {"agent": name}}
+    if "program" not in (adapters[name].keys or ()):
+        return {"*": {"agent": name, "with": {"run": words}}}
+    params = {"args": words} if words[0].startswith("-") else {"program": words[0], "args": words[1:]}
+    return {"*": {"agent": name, "with": params}}
 
 
 def _follow(session: Session, driver: Driver, progress: Progress) -> int:
@@ -85,7 +100,7 @@ def _follow(session: Session, driver: Driver, progress: Progress) -> int:
             # Unless the log stood still, the status may be of a later moment than the one at which nothing ran.
             if is_idle and not moved:
                 if driver.problems:
-                    return _give_up(session, status, driver)
+                    return _give_up(session, status, driver, progress)
                 if waiting and waiting != announced:
                     announced = waiting
                     _show_needs(session, status, waiting)
@@ -103,13 +118,17 @@ def _show_needs(session: Session, status: Json, waiting: list[Need]) -> None:
         session.terminal.say(_CARRY_ON)
 
 
-def _give_up(session: Session, status: Json, driver: Driver) -> int:
+def _give_up(session: Session, status: Json, driver: Driver, progress: Progress) -> int:
+    if spending.is_budget_spent(status):
+        advice = "To carry on, give the same `stretto run` again, without a REQUEST and with a larger --budget."
+    elif progress.has_blocked_agent:
+        advice = f"No retry was spent. Mend that, or wait if it is a quota. {_CARRY_ON}"
+    else:
+        run = on_run(session, status, "run")
+        advice = f"To give every role that has none an agent: `{run} --agent NAME`, or `{run} -- PROGRAM ARGS...`."
     for problem in driver.problems:
         session.terminal.complain(one_line(problem, 1000))
-    session.terminal.complain(
-        f"{status['context']} stays open. To carry on with a program in every role that has no agent of its own: "
-        f"`{on_run(session, status, 'run')} -- PROGRAM ARGS...`."
-    )
+    session.terminal.complain(f"{status['context']} stays open. {advice}")
     return exits.FAILED
 
 

@@ -85,9 +85,13 @@ def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool]
         if text:
             _send_answer(session, request["id"], text)
         return bool(text)
-    choice = terminal.choose("Confirm it?", ("yes", "no"), is_wanted)
-    # Declining what a check found sends the work back, so its author should hear why.
-    asks_why = choice == "no" and request["kind"] == "check" and not getattr(session.args, "comment", None)
+    is_changes = request["kind"] == "changes"
+    if is_changes:
+        terminal.say("Accept them if they are yours or came with a pull. If you say no, the agent must undo its own.")
+    choice = terminal.choose("Accept them?" if is_changes else "Confirm it?", ("yes", "no"), is_wanted)
+    # Declining these sends the work back, so its author should hear why.
+    sends_back = choice == "no" and request["kind"] in ("check", "changes")
+    asks_why = sends_back and not getattr(session.args, "comment", None)
     comment = terminal.ask("What should change?", is_wanted) if asks_why else None
     if choice:
         settle(session, request, choice == "yes", comment)

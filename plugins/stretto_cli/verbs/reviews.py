@@ -14,7 +14,13 @@ def review(session: Session) -> None:
     elif artifact:
         show_review(session, result, whole=True)
         _show_how_to_judge(session, result)
-    elif reviews := result["reviews"]:
+    else:
+        _show_list(session, result)
+
+
+def _show_list(session: Session, result: Json) -> None:
+    elsewhere = _pending_elsewhere(session, result["context"])
+    if reviews := result["reviews"]:
         session.terminal.table(
             (
                 Styled(entry["artifactId"], "bold"),
@@ -25,7 +31,19 @@ def review(session: Session) -> None:
         )
         _show_how_to_judge(session, reviews[0])
     else:
-        session.terminal.say("Nothing is waiting for a review.")
+        place = f" in {result['context']}" if elsewhere else ""
+        session.terminal.say(f"Nothing is waiting for a review{place}.")
+    for context, names in elsewhere.items():
+        command = command_line("review", session.project, "--context", context)
+        show_step(session, f"Waiting for a review in {context}: {', '.join(names)}.", command, "yellow")
+
+
+def _pending_elsewhere(session: Session, shown: str) -> dict[str, list[str]]:
+    """The artifacts under review in each other open run."""
+    contexts = session.call("project_status")["contexts"]
+    others = (context for context, state in contexts.items() if state == "active" and context != shown)
+    pending = {context: session.call("review_list", context=context)["reviews"] for context in others}
+    return {context: [entry["artifactId"] for entry in entries] for context, entries in pending.items() if entries}
 
 
 def _show_how_to_judge(session: Session, entry: Json) -> None:

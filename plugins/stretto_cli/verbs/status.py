@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .. import spending
 from ..session import Json, Session
 from ..steps import show_next, show_step
 from ..terminal import Part, Styled, one_line
@@ -59,7 +60,18 @@ def _show_project(session: Session, status: Json) -> None:
         if facts := [*map(_artifact_row, status["artifacts"]), *_other_rows(status)]:
             terminal.table(facts)
             terminal.say()
+        if show_spending(session, status):
+            terminal.say()
     show_next(session, status)
+
+
+def show_spending(session: Session, status: Json) -> bool:
+    """False if there is nothing to tell."""
+    if spent := spending.of_run(status):
+        session.terminal.say(f"Agents in {status['context']}: {spent}.")
+    if warning := spending.blind_spot(status):
+        session.terminal.say(Styled(warning, "yellow"))
+    return bool(spent)
 
 
 def _tree(nodes: list[Json]) -> Iterator[list[Part]]:
