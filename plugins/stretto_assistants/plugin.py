@@ -19,6 +19,7 @@ from stretto_hookspecs import (
     Host,
     SetupRequest,
     hookimpl,
+    shell_owner,
 )
 
 if TYPE_CHECKING:
@@ -91,8 +92,6 @@ class Boundaries(Check):
 
 def _setup_options(parser: ArgumentParser) -> None:
     from argparse import SUPPRESS
-
-    from .setup_command.marks import shell_owner
 
     names = ", ".join(assistant.name for assistant in ASSISTANTS)
     add = parser.add_argument

@@ -8,6 +8,7 @@ from .documents import Document, Keys, Uneditable
 from .json_syntax import Member, Node, parse, skip_gap
 
 _REST_OF_LINE = re.compile(r"(?:[ \t]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
+_LINE_END = re.compile(r"[ \t]*,?[ \t]*[\r\n]")
 
 
 class JsonDocument(Document):
@@ -48,11 +49,9 @@ class JsonDocument(Document):
             cuts.append((member.comma, member.comma + 1, ""))
         elif len(parent.members) > 1 and (comma := parent.members[-2].comma) is not None:
             cuts.append((comma, comma + 1, ""))
-        if (
-            not re.match(r"[ \t]*,?[ \t]*[\r\n]", self.text[member.node.end :])
-            and "\n" in self.text[slice(*cuts[0][:2])]
-        ):
-            # What follows on its line must not move up, perhaps into a comment.
+        line_before = self.text[: cuts[0][0]].rpartition("\n")[2]
+        if "//" in line_before and not _LINE_END.match(self.text, member.node.end):
+            # What follows on its line must not move up into a comment.
             cuts[0] = (member.start, member.node.end, "")
         self._splice(*cuts)
         parent = self._node(keys[:-1])

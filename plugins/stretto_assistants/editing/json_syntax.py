@@ -65,7 +65,7 @@ class _Reader:
         if token := self.match(_STRING):
             value = _unquote(token)
         elif token := self.match(_NUMBER):
-            value = int(token, 16) if "x" in token.lower() else float(token)
+            value = _number(token)
         elif token := self.match(_WORD):
             value = {"true": True, "false": False, "null": None}[token]
         else:
@@ -106,6 +106,13 @@ class _Reader:
     def fail(self, expected: str) -> NoReturn:
         line = self.text.count("\n", 0, self.position) + 1
         raise Uneditable(f"is not valid JSON: line {line} should have {expected}")
+
+
+def _number(token: str) -> float:
+    try:
+        return int(token, 0)
+    except ValueError:
+        return float(token)
 
 
 def _unquote(token: str) -> str:

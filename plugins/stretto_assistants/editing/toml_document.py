@@ -2,7 +2,9 @@
 
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
+from difflib import SequenceMatcher
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -28,24 +30,48 @@ class TomlDocument(Document):
             else:
                 parent[keys[-1]] = deepcopy(value)
 
-        self._edit(keys, change)
+        def appended() -> str:
+            # Among its siblings, a new table would come between the next one and the comment above that.
+            nested = reduce(lambda inner, key: {key: inner}, reversed(keys), value)
+            return "\n\n".join(filter(None, (self.text.rstrip("\n"), tomlkit.dumps(nested))))
+
+        is_table = isinstance(value, dict) and all(isinstance(key, str) for key in keys)
+        self._adopt(keys, change, *([appended] if is_table else []), lambda: self._rewritten(keys, change))
 
     def drop(self, keys: Keys) -> None:
-        self._edit(keys, lambda parent: parent.__delitem__(keys[-1]))
+        def change(parent: Any) -> None:
+            del parent[keys[-1]]
 
-    def _edit(self, keys: Keys, change: Callable[[Any], None]) -> None:
+        self._adopt(keys, change, lambda: _with_comments_of(self.text, self._rewritten(keys, change)))
+
+    def _rewritten(self, keys: Keys, change: Callable[[Any], None]) -> str:
+        document: Any = tomlkit.parse(self.text)
+        change(reduce(getitem, keys[:-1], document))
+        return str(document.as_string())
+
+    def _adopt(self, keys: Keys, change: Callable[[Any], None], *drafts: Callable[[], str]) -> None:
+        """Take the first draft that differs from the data by `change` and by nothing else."""
         meant: Any = deepcopy(self.data)
         change(reduce(getitem, keys[:-1], meant))
-        try:
-            document: Any = tomlkit.parse(self.text)
-            change(reduce(getitem, keys[:-1], document))
-            text = document.as_string()
-            data = tomllib.loads(text)
-        except (TOMLKitError, ValueError):
-            data = None
-        if data is None or _substance(data) != _substance(meant):
-            raise Uneditable(f'is laid out so that "{".".join(map(str, keys))}" cannot be changed safely')
-        self.text, self.data = text, data
+        ending = self.text[len(self.text.rstrip("\n")) :] if self.text else "\n"
+        for draft in drafts:
+            with suppress(TOMLKitError, ValueError):
+                text = draft().rstrip("\r\n") + ending
+                if _substance(data := tomllib.loads(text)) == _substance(meant):
+                    self.text, self.data = text, data
+                    return
+        raise Uneditable(f'is laid out so that "{".".join(map(str, keys))}" cannot be changed safely')
+
+
+def _with_comments_of(old: str, new: str) -> str:
+    """To tomlkit, the comments above a table belong to the one before it, and go when that does."""
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    lines = []
+    for kind, first, last, new_first, new_last in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+        lines += new_lines[new_first:new_last]
+        if kind != "equal":
+            lines += [line for line in old_lines[first:last] if line.lstrip().startswith("#")]
+    return "\n".join(lines)
 
 
 def _substance(value: Any) -> Any:

@@ -5,11 +5,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from stretto_hookspecs import Adapter, FileChange, Host, SetupRequest, StrettoError
+from stretto_hookspecs import Adapter, FileChange, Host, SetupRequest, StrettoError, shell_owner
 
 from ..texts import subagent_name
 from .job import Job
-from .marks import shell_owner
 from .preview import describe, diff
 
 

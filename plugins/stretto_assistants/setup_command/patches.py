@@ -3,7 +3,6 @@
 from difflib import SequenceMatcher
 from hashlib import sha256
 from itertools import accumulate
-from os.path import commonprefix
 from typing import TypedDict
 
 
@@ -27,8 +26,8 @@ def patches_between(old: str, new: str) -> list[Patch]:
         if kind == "equal":
             continue
         before, after = "".join(old_lines[first:last]), "".join(new_lines[new_first:new_last])
-        head = len(commonprefix([before, after]))
-        tail = len(commonprefix([before[head:][::-1], after[head:][::-1]]))
+        head = _shared_length(before, after)
+        tail = _shared_length(before[head:][::-1], after[head:][::-1])
         line = max(first - 1, 0)
         window, lead = old_lines[line : last + 1], len("".join(old_lines[line:first]))
         start, end, text = lead + head, lead + len(before) - tail, after[head : len(after) - tail]
@@ -59,6 +58,11 @@ def _place(patch: Patch, lines: list[str]) -> int | None:
     if patch["line"] in places:
         return patch["line"]
     return places[0] if len(places) == 1 else None
+
+
+def _shared_length(one: str, other: str) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def _digest(lines: list[str]) -> str:

@@ -24,7 +24,7 @@ def diff(change: FileChange, *, is_undoing: bool) -> Iterator[str]:
         return
     old, new = (text.decode(errors="replace").splitlines() for text in (read(change.path) or b"", change.content))
     # A line that only gains or loses a comma is context too.
-    matcher = SequenceMatcher(None, *([line.replace(",", "") for line in lines] for lines in (old, new)))
+    matcher = SequenceMatcher(None, [line.replace(",", "") for line in old], [line.replace(",", "") for line in new])
     for kind, first, last, new_first, new_last in matcher.get_opcodes():
         if kind == "equal":
             continue

@@ -7,15 +7,22 @@ difference, such as a container that was there but empty, or a value that setup 
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from stretto_hookspecs import FileChange, SetupRequest
 
 from ..editing import says_all_of
 from .disk import write
 from .patches import Patch, apply, patches_between
+
+
+class _File(TypedDict):
+    existed: bool
+    #: They turn the bare file into the one that was found.
+    patches: list[Patch]
 
 
 class Record:
@@ -27,29 +34,29 @@ class Record:
             saved = json.loads(self._path.read_bytes())
         #: Those that setup made.
         self.folders: list[str] = saved.get("folders", [])
-        #: Path → the patches that turn the bare file into the one that was found; None if there was none.
-        self._files: dict[str, list[Patch] | None] = saved.get("files", {})
+        self._files: dict[str, _File] = saved.get("files", {})
 
     def note_folders(self, made: Iterable[Path]) -> None:
         self.folders = sorted({*self.folders, *map(str, made)})
 
     def note_file(self, bare: FileChange, found: bytes | None) -> None:
-        patches = None if found is None else patches_between(_text(bare.content), _text(found))
-        self._files[str(bare.path)] = patches
+        patches = patches_between(_text(bare.content), _text(found))
+        self._files[str(bare.path)] = _File(existed=found is not None, patches=patches)
 
     def as_found(self, bare: FileChange) -> FileChange:
         """The change with what setup displaced put back, unless that would undo something done since."""
-        if bare.content is None and bare.path.is_symlink() and str(bare.path) not in self._files:
-            # For all we know its target was there, and the link must not be left dangling.
-            return FileChange(path=bare.path, content=b"{}\n" if bare.path.suffix.startswith(".json") else b"")
-        patches = self._files.get(str(bare.path))
-        if patches is None:
+        file, text = self._files.get(str(bare.path)), _text(bare.content)
+        if file is None:
+            if bare.content is None and bare.path.is_symlink():
+                # For all we know its target was there, and the link must not be left dangling.
+                return replace(bare, content=b"{}\n" if bare.path.suffix.startswith(".json") else b"")
             return bare
-        text = _text(bare.content)
-        restored = apply(patches, text)
+        restored = apply(file["patches"], text)
+        if restored == "":
+            return replace(bare, content=b"" if file["existed"] else None)
         if restored is None or not says_all_of(bare.path, restored, text):
             return bare
-        return FileChange(path=bare.path, content=restored.encode(errors="surrogateescape"))
+        return replace(bare, content=restored.encode(errors="surrogateescape"))
 
     def save(self) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
