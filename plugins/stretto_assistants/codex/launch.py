@@ -3,12 +3,23 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from stretto_hookspecs import AgentRequest, AgentResult, ProcessResult, Usage
 
 from ..command_hooks import hook_table
-from ..launching import json_lines, program_of, result_of, role_policy, run_client, since, worker_of
+from ..launching import (
+    GuardWatch,
+    json_lines,
+    output_folders,
+    program_of,
+    result_of,
+    role_policy,
+    run_client,
+    since,
+    worker_of,
+)
 from ..wiring import SERVER_NAME, guard_command, server_command
 from .server import server_entry
 from .trust import hooks_in
@@ -18,26 +29,17 @@ _FLAGS_SOURCE = "/<session-flags>/config.toml"
 _SESSION_GONE = "no rollout found"
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
 _NEVER_ASKED = "Codex ended without asking its model. One of its hooks may have refused the prompt: see /hooks."
-_UNGUARDED = "Codex used tools without running Stretto's guard, so only the check of changed files held it to its role."
 
 
 def launch(request: AgentRequest) -> AgentResult:
-    fired_before = _guard_fired_at(request)
-    process = run_client(request, command(request), stdin=request.prompt)
+    watch = GuardWatch(request)
+    process = run_client(request, _command(request), stdin=request.prompt)
     if request.session and process.exit_code and not process.stdout and _SESSION_GONE in process.stderr:
         return launch(replace(request, session=None, session_usage=Usage()))
-    result = read_result(process, request.session_usage)
-    if _has_used_tools(process) and _guard_fired_at(request) == fired_before:
-        return replace(result, message=f"{_UNGUARDED}\n{result.message}".strip())
-    return result
+    return watch.checked(_read_result(process, request.session_usage), used_tools=_has_used_tools(process))
 
 
-def _guard_fired_at(request: AgentRequest) -> int | None:
-    mark = request.data_dir / ".guard" / "workers" / request.project / request.dispatch_id
-    return mark.stat().st_mtime_ns if mark.exists() else None
-
-
-def command(request: AgentRequest) -> list[str]:
+def _command(request: AgentRequest) -> list[str]:
     return [
         program_of(request, "codex"),
         "exec",
@@ -53,11 +55,12 @@ def command(request: AgentRequest) -> list[str]:
 
 
 def _sandbox(request: AgentRequest) -> list[str]:
-    policy = role_policy(request)
-    unmanaged = request.work.call("run_policy")["unmanaged"]
-    folders = [unmanaged[output] for output in policy["outputs"] if output in unmanaged]
-    if policy["writes"] == [] and not folders:
+    folders = output_folders(request)
+    if role_policy(request)["writes"] == [] and not folders:
         return ["--sandbox=read-only"]
+    for folder in folders:
+        # The sandbox cannot open up a folder that is not there.
+        Path(folder).mkdir(parents=True, exist_ok=True)
     return ["--sandbox=workspace-write", *(f"--add-dir={folder}" for folder in folders)]
 
 
@@ -83,7 +86,7 @@ def _toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def read_result(process: ProcessResult, usage_before: Usage) -> AgentResult:
+def _read_result(process: ProcessResult, usage_before: Usage) -> AgentResult:
     """Events and items of the type `error` are passed over: they include warnings, and retries that succeeded."""
     session, said, error, total = None, "", None, Usage()
     for event in json_lines(process.stdout):
