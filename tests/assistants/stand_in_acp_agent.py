@@ -32,7 +32,10 @@ class StandIn:
         self.turn = 2
         return schema.LoadSessionResponse()
 
-    async def prompt(self, session_id, **_):
+    async def prompt(self, session_id, prompt, **_):
+        if prompt[0].text.startswith("You were refused"):
+            Path(sys.argv[2] + ".told").write_text(prompt[0].text)
+            return schema.PromptResponse(stop_reason="end_turn")
         chosen = []
         for number, call in enumerate(json.loads(sys.argv[1])):
             tool_call = schema.ToolCallUpdate(tool_call_id=str(number), **call)

@@ -31,6 +31,7 @@ def test_permissions_follow_the_roles_policy(bench, tmp_path):
     assert drive(bench, json.dumps(calls), tmp_path / "chosen") == []
     chosen = json.loads((tmp_path / "chosen").read_text())
     assert chosen == ["allow_once", "reject_once", "reject_once", "allow_once", "reject_once"]
+    assert "src/**" in (tmp_path / "chosen.told").read_text()
 
 
 def test_a_resumed_sessions_cost_is_counted_once(bench, tmp_path):

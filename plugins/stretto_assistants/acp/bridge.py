@@ -20,6 +20,7 @@ from ..wiring import SERVER_NAME
 from .permissions import objection
 
 _LONGEST_MESSAGE = 64 * 2**20
+_MOST_TURNS = 5
 
 
 def _print(**line: Any) -> None:
@@ -34,6 +35,7 @@ class _Listener:
         #: A request for permission may give only what has changed since the call was announced.
         self._calls: dict[str, dict[str, Any]] = {}
         self.said = ""
+        self.denials: list[str] = []
         self.is_replaying = True
 
     def _note_call(
@@ -60,6 +62,7 @@ class _Listener:
     ) -> schema.RequestPermissionResponse:
         reason = await asyncio.to_thread(objection, self._guard, session_id, self._note_call(tool_call))
         _print(permission=tool_call.tool_call_id, denied=reason)
+        self.denials += [reason] if reason else []
         # Never "always", which the agent would remember beyond this role and this task.
         for option in options:
             if option.kind == ("reject_once" if reason else "allow_once"):
@@ -90,7 +93,7 @@ async def _converse(order: Mapping[str, Any]) -> None:
     listener = _Listener(order["guard"])
     transport = {"stderr": None, "limit": _LONGEST_MESSAGE}
     spawned = spawn_agent_process(cast(Client, listener), *order["agent"], env=os.environ, transport_kwargs=transport)
-    async with spawned as (agent, _):
+    async with spawned as (agent, _process):
         session, options = await _open_session(agent, order)
         if order["model"]:
             option = next((option for option in options if option.category == "model"), None)
@@ -99,7 +102,14 @@ async def _converse(order: Mapping[str, Any]) -> None:
             await agent.set_config_option(option.id, session, order["model"])
         _print(facts={"session": session})
         listener.is_replaying = False
-        reply = await agent.prompt(session, [schema.TextContentBlock(type="text", text=order["prompt"])])
+        text = order["prompt"]
+        # A refusal cannot carry its reason, and some agents end their turn at one; so the reason is the next prompt.
+        for _ in range(_MOST_TURNS):
+            reply = await agent.prompt(session, [schema.TextContentBlock(type="text", text=text)])
+            if not listener.denials:
+                break
+            text = "\n".join(["You were refused:", *listener.denials, "Go on with your task, if it is not done."])
+            listener.denials.clear()
         facts: dict[str, Any] = {"said": listener.said}
         if reply.usage:
             facts.update(input=reply.usage.input_tokens, output=reply.usage.output_tokens)
