@@ -5,6 +5,7 @@ import json
 import pytest
 
 from clients.opencode import call, role, scripted, write
+from clients.scripted_model import Use
 from support import seq, task
 
 pytestmark = [pytest.mark.client, pytest.mark.parametrize("client", ["opencode-1", "opencode-2"])]
@@ -13,9 +14,16 @@ pytestmark = [pytest.mark.client, pytest.mark.parametrize("client", ["opencode-1
 def test_an_agent_completes_a_task_and_is_refused_a_write_outside_its_role(desk, client):
     desk.start(seq(task("build", outputs=["note"])), roles={"dev": role(writes=["src/**"])}, artifacts={"note": {}})
     (desk.source / "README.md").write_text("Mine.")
+    # Version 2 offers a session's MCP tools only to its code tool.
+    code = 'return await tools.stretto.artifact_write({artifact_id: "note", content: "Built."})'
+    save = (
+        call("artifact_write", artifact_id="note", content="Built.")
+        if client == "opencode-1"
+        else Use("execute", {"code": code})
+    )
     steps = [
         write(client, desk.source / "src/a.py"),
-        call("artifact_write", artifact_id="note", content="Built."),
+        save,
         write(client, desk.source / "README.md"),
     ]
     with scripted(desk, {"# Task build": steps}):

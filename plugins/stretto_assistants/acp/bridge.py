@@ -7,6 +7,7 @@ import asyncio
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
@@ -102,17 +103,18 @@ async def _converse(order: Mapping[str, Any]) -> None:
             await agent.set_config_option(option.id, session, order["model"])
         _print(facts={"session": session})
         listener.is_replaying = False
-        text = order["prompt"]
+        text, tokens = order["prompt"], Counter[str]()
         # A refusal cannot carry its reason, and some agents end their turn at one; so the reason is the next prompt.
         for _ in range(_MOST_TURNS):
             reply = await agent.prompt(session, [schema.TextContentBlock(type="text", text=text)])
+            if reply.usage:
+                tokens.update(input=reply.usage.input_tokens, output=reply.usage.output_tokens)
+                _print(facts=tokens)
             if not listener.denials:
                 break
             text = "\n".join(["You were refused:", *listener.denials, "Go on with your task, if it is not done."])
             listener.denials.clear()
         facts: dict[str, Any] = {"said": listener.said}
-        if reply.usage:
-            facts.update(input=reply.usage.input_tokens, output=reply.usage.output_tokens)
         if reply.stop_reason != "end_turn":
             facts["error"] = f"The agent stopped early: {reply.stop_reason}."
         _print(facts=facts)
