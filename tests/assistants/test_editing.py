@@ -1,5 +1,6 @@
 import json
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,7 @@ def test_what_the_user_put_inside_our_parts_stays():
     [
         '# mine\nmodel = "m"  # why\n',
         '[mcp.other]\ncommand = "x"\n\n# about z\n[z]\na = 1\n',
+        "limit = nan\n",
         "[mcp.a]\nx = 1\n[z]\n[mcp.b]\nx = 2\n",
         'mcp.other.command = "x"\n[z]\na = 1',
         'mcp = { other = { command = "x" } }\n',
@@ -105,8 +107,9 @@ def test_what_the_user_put_inside_our_parts_stays():
 )
 def test_toml_keeps_its_values_and_comments(text):
     file = TomlFile(NOWHERE, SERVER)
-    installed, mine = file.installed(text), tomllib.loads(text)
-    assert tomllib.loads(installed) == {**mine, "mcp": {**mine.get("mcp", {}), "stretto": SERVER.value}}
+    installed, read = file.installed(text), partial(tomllib.loads, parse_float=str)
+    mine = read(text)
+    assert read(installed) == {**mine, "mcp": {**mine.get("mcp", {}), "stretto": SERVER.value}}
     assert file.installed(installed) == installed
     assert file.uninstalled(installed) == text
 

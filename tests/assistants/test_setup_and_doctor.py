@@ -218,7 +218,8 @@ def test_every_detected_assistant_is_set_up_though_one_is_broken(machine):
     said = machine.stretto("setup", "--scope", "project", "--yes", status=1)
     assert "codex: set up" in said and "openclaw: skipped" in said and "opencode" not in said
     shutil.rmtree(machine.bin)
-    assert "codex: uninstalled" in machine.stretto("setup", "--scope", "project", "--uninstall", "--yes")
+    said = machine.stretto("setup", "--scope", "project", "--uninstall", "--yes", status=1)
+    assert "codex: uninstalled" in said and ".mcp.json is not valid" in said
     assert "nothing to uninstall" in machine.stretto("setup", "--uninstall", "--yes")
 
 

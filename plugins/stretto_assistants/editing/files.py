@@ -181,7 +181,7 @@ def _includes(whole: Any, part: Any) -> bool:
         return all(key in whole and _includes(whole[key], value) for key, value in part.items())
     if isinstance(whole, list) and isinstance(part, list):
         return whole == part or all(any(_includes(item, wanted) for item in whole) for wanted in part)
-    return bool(whole == part)
+    return repr(whole) == repr(part)  # NaN is not equal to itself.
 
 
 def _read(path: Path) -> str:

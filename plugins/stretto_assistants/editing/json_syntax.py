@@ -1,7 +1,11 @@
 """Reads JSON, JSONC and JSON5, and tells where in the text each value stands, which no JSON library does."""
 
+import json
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NoReturn
 
 from .documents import Uneditable
@@ -20,7 +24,11 @@ class Node:
     value: Any
     start: int
     end: int
-    members: list["Member"] = field(default_factory=list)
+    find_members: Callable[[], list["Member"]] = list
+
+    @cached_property
+    def members(self) -> list["Member"]:
+        return self.find_members()
 
 
 @dataclass
@@ -40,7 +48,7 @@ def skip_gap(text: str, position: int) -> int:
 
 
 def parse(text: str) -> Node:
-    reader = _Reader(text)
+    reader = _Reader(text, 0)
     try:
         root = reader.value()
     except RecursionError:
@@ -51,16 +59,14 @@ def parse(text: str) -> Node:
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, position: int) -> None:
         self.text = text
-        self.position = skip_gap(text, 0)
+        self.position = skip_gap(text, position)
 
     def value(self) -> Node:
         start = self.position
-        if self.take("{"):
-            return self.container(start, "}")
-        if self.take("["):
-            return self.container(start, "]")
+        if self.text.startswith(("{", "["), start):
+            return self.plain_container() or self.container()
         value: Any
         if token := self.match(_STRING):
             value = _unquote(token)
@@ -72,7 +78,19 @@ class _Reader:
             self.fail("a value")
         return Node(value, start, start + len(token))
 
-    def container(self, start: int, closer: str) -> Node:
+    def plain_container(self) -> Node | None:
+        """A config can hold megabytes of history. Plain JSON is read at C's speed, and looked into only on demand."""
+        start = self.position
+        with suppress(ValueError):
+            value, end = json.JSONDecoder().raw_decode(self.text, start)
+            self.position = skip_gap(self.text, end)
+            return Node(value, start, end, lambda: _Reader(self.text, start).container().members)
+        return None
+
+    def container(self) -> Node:
+        start = self.position
+        closer = "}" if self.text[start] == "{" else "]"
+        self.take(self.text[start])
         members: list[Member] = []
         while not self.text.startswith(closer, self.position):
             if members and members[-1].comma is None:
@@ -84,7 +102,7 @@ class _Reader:
         end = self.position + 1
         self.take(closer)
         value = {m.key: m.node.value for m in members} if closer == "}" else [m.node.value for m in members]
-        return Node(value, start, end, members)
+        return Node(value, start, end, lambda: members)
 
     def key(self) -> str:
         key = _unquote(token) if (token := self.match(_STRING)) else self.match(_NAME) or self.fail("a key")

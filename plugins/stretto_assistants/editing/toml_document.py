@@ -78,4 +78,6 @@ def _substance(value: Any) -> Any:
     """Without empty tables and arrays, which vanish from the text with the last thing in them."""
     if isinstance(value, dict):
         return {key: kept for key, item in value.items() if (kept := _substance(item)) not in ({}, [])}
-    return [_substance(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_substance(item) for item in value]
+    return repr(value)  # NaN is not equal to itself.

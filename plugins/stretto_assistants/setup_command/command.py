@@ -33,8 +33,8 @@ def run(host: Host, args: Namespace) -> int:
         try:
             changes = job.plan()
         except StrettoError as error:
-            # One that was only detected may have no such scope, and one that is gone may have left anything behind.
-            if args.agent or (adapter.is_installed() and error.code != "invalid_arguments"):
+            # One that was only detected may have no such scope.
+            if args.agent or error.code != "invalid_arguments":
                 failures += _complain(adapter, error)
             elif adapter.is_installed():
                 print(f"{adapter.name}: skipped. {error}")

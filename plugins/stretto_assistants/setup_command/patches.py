@@ -1,5 +1,6 @@
 """Patches that find their place by a hash of the lines around it, and so hold no copy of those lines."""
 
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from hashlib import sha256
 from itertools import accumulate
@@ -17,17 +18,22 @@ class Patch(TypedDict):
     text: str
 
 
+def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
+    """Where each run of changed lines starts and ends, in `old` and then in `new`."""
+    # The matcher is slow on a long file, most of which has not changed.
+    head, tail = _shared_ends(old, new)
+    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    for kind, first, last, new_first, new_last in matcher.get_opcodes():
+        if kind != "equal":
+            yield head + first, head + last, head + new_first, head + new_last
+
+
 def patches_between(old: str, new: str) -> list[Patch]:
-    if old == new:
-        return []
     old_lines, new_lines = old.splitlines(keepends=True), new.splitlines(keepends=True)
     patches = []
-    for kind, first, last, new_first, new_last in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
-        if kind == "equal":
-            continue
+    for first, last, new_first, new_last in differences(old_lines, new_lines):
         before, after = "".join(old_lines[first:last]), "".join(new_lines[new_first:new_last])
-        head = _shared_length(before, after)
-        tail = _shared_length(before[head:][::-1], after[head:][::-1])
+        head, tail = _shared_ends(before, after)
         line = max(first - 1, 0)
         window, lead = old_lines[line : last + 1], len("".join(old_lines[line:first]))
         start, end, text = lead + head, lead + len(before) - tail, after[head : len(after) - tail]
@@ -60,7 +66,12 @@ def _place(patch: Patch, lines: list[str]) -> int | None:
     return places[0] if len(places) == 1 else None
 
 
-def _shared_length(one: str, other: str) -> int:
+def _shared_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, int]:
+    head = _shared_length(one, other)
+    return head, _shared_length(one[head:][::-1], other[head:][::-1])
+
+
+def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
     differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differing, min(len(one), len(other)))
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
 
 from stretto_hookspecs import FileChange
 
 from .disk import read
+from .patches import differences
 
 _KEY_OR_VALUE = re.compile(
     r"""(?P<key>(?:"(?:[^"\\]|\\.)*"|'[^']*')\s*[:=])|"(?:[^"\\]|\\.)*"|'[^']*'|/\*.*?\*/|//.*|#.*|\b\d{4,}\b"""
@@ -24,10 +24,8 @@ def diff(change: FileChange, *, is_undoing: bool) -> Iterator[str]:
         return
     old, new = (text.decode(errors="replace").splitlines() for text in (read(change.path) or b"", change.content))
     # A line that only gains or loses a comma is context too.
-    matcher = SequenceMatcher(None, [line.replace(",", "") for line in old], [line.replace(",", "") for line in new])
-    for kind, first, last, new_first, new_last in matcher.get_opcodes():
-        if kind == "equal":
-            continue
+    bare_old, bare_new = ([line.replace(",", "") for line in lines] for lines in (old, new))
+    for first, last, new_first, new_last in differences(bare_old, bare_new):
         removed, added = old[first:last], new[new_first:new_last]
         if change.path.suffix != ".md":
             is_users = (lambda value: True) if is_undoing else "\n".join(removed).__contains__
