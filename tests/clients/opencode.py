@@ -30,6 +30,10 @@ def use_model(desk, url):
     path = desk.home / ".config/opencode/opencode.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(config, indent=2))
+    # Else version 1 tries to install this at each start, under a lock that an early exit leaves behind for a minute.
+    (path.parent / "node_modules").mkdir(exist_ok=True)
+    installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    (path.parent / "package-lock.json").write_text(json.dumps(installed))
     for feature in OFF:
         desk.setenv(f"OPENCODE_DISABLE_{feature}", "1")
     desk.setenv("npm_config_offline", "true")

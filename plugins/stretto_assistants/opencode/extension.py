@@ -9,12 +9,11 @@ from typing import Any, Literal
 from ..wiring import SERVER_NAME
 
 _WIRING = re.compile(r"^const WIRING = (\{.*\})$", re.MULTILINE)
-_TIMEOUT_MILLISECONDS = 60_000
 
 
 def server_entry(command: Sequence[str]) -> dict[str, Any]:
     """In version 1's shape, which both read. Without `codemode`, version 2 hides the tools behind its code tool."""
-    return {"type": "local", "command": list(command), "timeout": _TIMEOUT_MILLISECONDS, "codemode": False}
+    return {"type": "local", "command": list(command), "codemode": False}
 
 
 def plugin_source(scope: Literal["user", "project", "worker"], guard: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from stretto_hookspecs import AgentRequest, AgentResult
 
-from ..launching import CannotStart, program_of, role_policy, run_client, worker_of
+from ..launching import CannotStart, GuardWatch, output_folders, program_of, role_policy, run_client, worker_of
 from ..wiring import SERVER_NAME, guard_command, server_command
 from .extension import plugin_source, server_entry
 from .transcript import has_used_tools, read_result
@@ -20,14 +20,11 @@ _AGENT = "stretto"
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 # Version 1's words. Version 2 starts a session of that id by itself.
 _SESSION_GONE = "Session not found"
-_UNGUARDED = (
-    "OpenCode used tools without running Stretto's guard, so only the check of changed files held it to its role."
-)
 
 
 def launch(request: AgentRequest) -> AgentResult:
     version = _major_version(request)
-    fired_before = _guard_fired_at(request)
+    watch = GuardWatch(request)
     with TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True) as plugin:
         guard = guard_command("opencode", request.data_dir, worker_of(request))
         Path(plugin, "index.js").write_text(plugin_source("worker", guard), encoding="utf-8")
@@ -35,15 +32,7 @@ def launch(request: AgentRequest) -> AgentResult:
         process = run_client(request, _command(request, version), stdin=request.prompt, env=env)
     if request.session and process.exit_code and not process.stdout and _SESSION_GONE in process.stderr:
         return launch(replace(request, session=None))
-    result = read_result(process)
-    if has_used_tools(process) and _guard_fired_at(request) == fired_before:
-        return replace(result, message=f"{_UNGUARDED}\n{result.message}".strip())
-    return result
-
-
-def _guard_fired_at(request: AgentRequest) -> int | None:
-    mark = request.data_dir / ".guard" / "workers" / request.project / request.dispatch_id
-    return mark.stat().st_mtime_ns if mark.exists() else None
+    return watch.checked(read_result(process), used_tools=has_used_tools(process))
 
 
 def _major_version(request: AgentRequest) -> int:
@@ -89,9 +78,8 @@ def _config(request: AgentRequest, plugin: Path) -> dict[str, Any]:
 def _permissions(request: AgentRequest) -> Mapping[str, Any]:
     """Laid over the user's own rules, whose denials hold. Globs, commands and `tools` are for the guard to judge."""
     policy = role_policy(request)
-    unmanaged = request.work.call("run_policy")["unmanaged"]
-    outputs = [Path(unmanaged[output]) for output in policy["outputs"] if output in unmanaged]
-    folders = [request.data_dir / request.project, *map(Path, unmanaged.values()), Path(gettempdir())]
+    outputs = output_folders(request)
+    folders = [request.data_dir / request.project, *map(Path, outputs), Path(gettempdir())]
     inside = {f"{form.as_posix()}/*": "allow" for folder in folders for form in (folder, folder.resolve())}
     return {
         **({"edit": "deny"} if policy["writes"] == [] and not outputs else {}),
