@@ -1,14 +1,13 @@
 """Runs one task with `openclaw agent --local`. (`agent exec` loads no plugin, and so no guard.)"""
 
 import threading
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from stretto_hookspecs import AgentRequest, AgentResult, StrettoError
 
-from ..launching import CannotStart, program_of, run_client
+from ..launching import CannotStart, GuardWatch, program_of, run_client
 from .extension_files import PLUGIN_ID
 from .outcome import outcome
 from .user_config import UserConfig
@@ -16,7 +15,6 @@ from .worker_config import write_config
 
 # OpenClaw refuses a second process on the state folder that holds the user's logins, so tasks take turns.
 _STATE_FOLDER = threading.Lock()
-_UNGUARDED = "Stretto's guard never fired, so the role's limits were not enforced. Run `stretto doctor`."
 
 
 def launch(request: AgentRequest) -> AgentResult:
@@ -44,11 +42,10 @@ def _run(request: AgentRequest, folder: Path) -> AgentResult:
         *(("--model", request.model) if request.model else ()),
         *request.params.get("args", ()),
     ]
+    watch = GuardWatch(request)
     process = run_client(request, argv, env=write_config(folder, request, user, transcript))
     result, used_tools = outcome(process, transcript.read_text(encoding="utf-8", errors="replace"), session)
-    if used_tools and not (request.data_dir / ".guard/workers" / request.project / request.dispatch_id).exists():
-        return replace(result, message=f"{result.message}\n\n{_UNGUARDED}".strip())
-    return result
+    return watch.checked(result, used_tools=used_tools)
 
 
 def _user_config() -> UserConfig:

@@ -7,7 +7,7 @@ from typing import Any
 
 from stretto_hookspecs import AgentRequest
 
-from ..launching import worker_of
+from ..launching import output_folders, role_policy, worker_of
 from ..wiring import SERVER_NAME, guard_command, server_command
 from .extension_files import PLUGIN_ENTRY, PLUGIN_ID, extension_files
 from .user_config import UserConfig
@@ -64,9 +64,8 @@ def _settings(request: AgentRequest, user: UserConfig, plugin: Path) -> dict[str
 
 def _tools(request: AgentRequest, user: UserConfig) -> dict[str, Any]:
     """Whole tools are given or withheld here; the guard judges each path, command and other server's tool."""
-    run = request.work.call("run_policy")
-    role = run["roles"][request.role]
-    writes_files = role["writes"] != [] or any(output in run["unmanaged"] for output in role["outputs"])
+    role = role_policy(request)
+    writes_files = role["writes"] != [] or output_folders(request)
     withheld = ([] if writes_files else _WRITING) + (_RUNNING if role["allowCommands"] == [] else [])
     own = ("agents", "entries", user.agent, "tools")
     servers = f"{SERVER_NAME}__*" if role["tools"] == [] else _EVERY_SERVER

@@ -11,7 +11,8 @@ const SESSIONS_KEPT = 1000;
 // They only lead to other tools, whose calls fire hooks of their own.
 const WRAPPERS = new Set(["tool_call", "tool_search", "tool_describe"]);
 
-const sessions = new Map();
+// OpenClaw loads this file more than once, and calls the handlers of different copies.
+const sessions = (globalThis[Symbol.for(`sessions of ${settings.guard}`)] ??= new Map());
 
 function runGuard(event) {
   const [program, ...args] = settings.guard;
@@ -62,7 +63,8 @@ function sessionOf({ sessionKey }) {
 /** Who is acting, as the guard's fields. */
 function identify(api, { agentId, sessionKey, sessionId }) {
   const { session: store, resolveAgentWorkspaceDir } = api.runtime.agent;
-  const entryOf = (key) => store.getSessionEntry({ agentId: /^agent:([^:]+)/.exec(key)?.[1] ?? agentId, sessionKey: key });
+  const entryOf = (key) =>
+    store.getSessionEntry({ agentId: /^agent:([^:]+)/.exec(key)?.[1] ?? agentId, sessionKey: key });
   const entry = sessionKey && entryOf(sessionKey);
   const { agents } = api.config;
   const configured = agents?.entries?.[agentId]?.cwd ?? agents?.defaults?.cwd;
@@ -79,6 +81,11 @@ function identify(api, { agentId, sessionKey, sessionId }) {
 
 function isWrapper({ toolName, toolKind }) {
   return WRAPPERS.has(toolName) || toolKind === "code_mode_exec";
+}
+
+/** Heartbeats and cron jobs have their own triggers; other sessions' messages have the user's, and a provenance. */
+function isTyped({ trigger, inputProvenance }) {
+  return trigger === "user" && (inputProvenance?.kind ?? "external_user") === "external_user";
 }
 
 function register(api) {
@@ -110,8 +117,7 @@ function register(api) {
     const session = sessionOf(context);
     // A later prompt of the same turn is OpenClaw's own: a retry, or our sending it back.
     if (session.turn.runId !== context.runId) {
-      const isTyped = context.trigger === "user" && (context.inputProvenance?.kind ?? "external_user") === "external_user";
-      session.turn = { runId: context.runId, typed: isTyped ? (currentUserMessage ?? prompt) : undefined };
+      session.turn = { runId: context.runId, typed: isTyped(context) ? (currentUserMessage ?? prompt) : undefined };
     }
     const { agent_type } = identify(api, context);
     if (agent_type) return { appendSystemContext: settings.subagents?.[agent_type] };
@@ -161,14 +167,17 @@ function register(api) {
     if (context.trigger !== "user" || identify(api, context).agent_id) return;
     const { turn } = sessionOf(context);
     // OpenClaw's own runtime never sets `stopHookActive`.
-    const { decision, reason } = await tell("Stop", context, { stop_hook_active: Boolean(stopHookActive || turn.wasSentBack) });
+    const stop_hook_active = Boolean(stopHookActive || turn.wasSentBack);
+    const { decision, reason } = await tell("Stop", context, { stop_hook_active });
     if (decision !== "block") return;
     turn.wasSentBack = true;
     return { action: "revise", reason };
   });
 
   if (settings.transcript) {
-    api.on("before_message_write", ({ message }) => appendFileSync(settings.transcript, `${JSON.stringify(message)}\n`));
+    api.on("before_message_write", ({ message }) => {
+      appendFileSync(settings.transcript, `${JSON.stringify(message)}\n`);
+    });
   }
 }
 
