@@ -110,7 +110,7 @@ class AgentRequest(WorkRequest):
     #: The agent's own id of a session to resume, and what has been recorded for that session so far.
     session: str | None = None
     session_usage: Usage = Usage()
-    #: What is left of the run's budget, in US dollars.
+    #: This launch's share of what is left of the run's budget, in US dollars.
     budget: float | None = None
 
 

@@ -36,10 +36,16 @@ def guard_of(group: Any) -> list[str] | None:
 
 
 def installed_guard(table: Any) -> list[str] | None:
-    """The guard's command, if a `hooks` table runs it before tool calls."""
-    match table:
-        case {"PreToolUse": list(groups)}:
-            return next(filter(None, map(guard_of, groups)), None)
+    """The guard's command, if a `hooks` table runs it at every one of its events, whatever the tool."""
+    guards = {event: _guard_at(table, event) for event in EVENTS}
+    return guards["PreToolUse"] if all(guards.values()) else None
+
+
+def _guard_at(table: Any, event: str) -> list[str] | None:
+    groups = table.get(event) if isinstance(table, dict) else None
+    for group in groups if isinstance(groups, list) else ():
+        if (guard := guard_of(group)) and group.get("matcher") in (None, "", "*"):
+            return guard
     return None
 
 

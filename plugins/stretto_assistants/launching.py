@@ -13,7 +13,7 @@ from .wiring import Worker
 
 # No further attempt can succeed until a person acts or time passes.
 _NEEDS_PERSON = re.compile(
-    r"\b(401|402|403|429|529)\b|quota|rate.?limit|usage limit|limit reached|credit balance|billing|overloaded|budget"
+    r"\b(401|402|403|429|529)\b|quota|rate.?limit|usage limit|limit reached|your \w* ?limit|credit balance|billing|overloaded|budget"
     r"|unauthori[sz]ed|authenticat|api.?key|\blog.?in\b|logged in|sign.?in",
     re.IGNORECASE,
 )

@@ -200,7 +200,11 @@ def test_what_is_a_persons_alone(chat):
 
 def test_a_verdict_cannot_be_scheduled_as_a_prompt(chat):
     judge = lambda prompt: chat.denial("CronCreate", {"cron": "* * * * *", "prompt": prompt})  # noqa: E731
-    assert not wrongly_judged(judge, ["approve", "confirm request-1", "reject: no"], ["Confirm that it builds"])
+    assert not wrongly_judged(
+        judge,
+        ["approve", "confirm request-1", "reject: no"],
+        ["Confirm that it builds", "confirm tests", "确认所有测试通过"],
+    )
 
 
 def test_it_knows_each_of_a_persons_operations(bench):

@@ -269,6 +269,15 @@ def test_doctor_follows_the_guard_from_off_to_enforced_and_back(machine):
     assert machine.doctor().startswith("warning: Boundaries are only detected afterwards: the hooks are missing")
 
 
+@pytest.mark.parametrize("event", ["PreToolUse", "Stop"])
+def test_doctor_is_not_content_with_hooks_that_seldom_run(machine, event):
+    machine.setup()
+    hooks = json.loads(machine.settings.read_text())["hooks"]
+    hooks[event][0]["matcher"] = "Read"
+    machine.edit(machine.settings, hooks=hooks)
+    assert "only detected afterwards" in machine.doctor()
+
+
 def replace_python(machine, settings, script):
     python = machine.top / "other/python"
     if script:

@@ -3,7 +3,7 @@
 import pytest
 
 from stretto_hookspecs import Adapter, AgentResult, Guard, Usage, hookimpl
-from support import Bench, refusal, seq, task
+from support import Bench, par, refusal, seq, task
 
 
 class StandIn(Adapter):
@@ -92,3 +92,10 @@ def test_the_policy_is_given_as_data(bench):
         "outputs": ["note"],
     }
     assert [guard["reason"] for guard in policy["guards"]] == ["Use the package manager."]
+
+
+def test_agents_side_by_side_share_what_is_left(bench, agent):
+    agent.result = AgentResult(status="blocked")
+    bench.start(par("a", "b", "c", "d"))
+    drive(bench, budget=1)
+    assert [request.budget for request in agent.requests] == [0.25] * 4

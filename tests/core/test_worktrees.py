@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +20,11 @@ while len(list(meeting.iterdir())) < expected:
     time.sleep(0.01)
 code = pathlib.Path("src/code.py")
 lines = code.read_text().splitlines(keepends=True)
-if task["feedback"]:
+if task["feedback"] and "image.bin" in task["feedback"][0]:
+    own = pathlib.Path("src/image.bin.yours")
+    pathlib.Path("src/image.bin").write_bytes(pathlib.Path("src/image.bin").read_bytes() + own.read_bytes())
+    own.unlink()
+elif task["feedback"]:
     assert "src/code.py" in task["feedback"][0] and any(line.startswith("<<<<<<<") for line in lines)
     code.write_text("".join(line for line in lines if line[:7] not in ("<<<<<<<", "=======", ">>>>>>>")))
 else:
@@ -127,3 +132,39 @@ def test_without_git_the_tasks_run_one_at_a_time(rig, tmp_path):
     assert drive(rig, tmp_path, together=1) == ([], [str(rig.source)] * 2)
     types = [event["type"] for event in rig.events("dispatch.opened", "dispatch.ended")]
     assert types == ["dispatch.opened", "dispatch.ended"] * 2
+
+
+def test_both_versions_of_a_binary_file_reach_the_task_that_settles_them(rig, repo, tmp_path):
+    rig.start(par(*(task(id, brief=f"open('src/image.bin', 'w').write('\\0{id}')") for id in "ab")), roles=ROLES)
+    drive(rig, tmp_path, together=2)
+    assert (rig.source / "src/image.bin").read_text() in ("\0a\0b", "\0b\0a")
+
+
+def test_a_repository_that_a_task_makes_is_not_dropped_unseen(rig, repo, tmp_path):
+    nested = "import subprocess; subprocess.run(['git', 'init', '-q', 'src/lib']); open('src/lib/a.rs', 'w')"
+    rig.start(par(task("a", brief=nested), task("b", brief="pass")), roles=ROLES)
+    folders = drive(rig, tmp_path, together=2)[1]
+    assert "src/lib/ is a git repository" in rig.node("a")["note"]
+    assert Path(folders[0], "src/lib/a.rs").exists()
+
+
+def test_an_ignored_file_of_the_users_is_never_written_over(rig, repo, tmp_path):
+    (rig.source / "src/.gitignore").write_text("conf.json\n")
+    (rig.source / "src/conf.json").write_text("mine")
+    brief = "open('src/.gitignore', 'w'); open('src/conf.json', 'w').write('theirs')"
+    rig.start(par(task("a", brief=brief), task("b", brief="pass")), roles=ROLES)
+    assert "src/conf.json" in drive(rig, tmp_path, together=2)[0][0]
+    assert (rig.source / "src/conf.json").read_text() == "mine"
+
+
+def test_a_write_from_a_worktree_into_the_working_folder_is_noticed(rig, repo, tmp_path):
+    rig.start(par(task("a", brief=f"open({str(rig.source / 'README')!r}, 'w')"), task("b", brief="pass")), roles=ROLES)
+    drive(rig, tmp_path, together=2)
+    assert rig.next()["requests"][0]["summary"].endswith(": README.")
+
+
+@pytest.mark.parametrize("command", [("init", "-q", "nested"), ("update-index", "--skip-worktree", ".gitignore")])
+def test_where_a_snapshot_would_miss_something_the_tasks_take_turns(rig, repo, tmp_path, command):
+    git(repo, *command)
+    rig.start(par(task("a", brief="pass"), task("b", brief="pass")), roles=ROLES)
+    assert drive(rig, tmp_path, together=1) == ([], [str(rig.source)] * 2)

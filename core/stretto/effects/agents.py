@@ -102,6 +102,7 @@ class AgentJob(Job):
             session = dispatch.session
             if session and session.agent_type not in (None, self._binding.adapter.name):
                 session = None
+            left = max(0, (run.budget or 0) - run.usage.get("cost_usd", 0))
             return AgentRequest(
                 **self.work.request_fields(run.id, self._node_id, deepcopy(params), run.settings),
                 dispatch_id=self.id,
@@ -112,7 +113,7 @@ class AgentJob(Job):
                 model=self._binding.model,
                 session=session.agent_session_id if session else None,
                 session_usage=Usage(**session.usage) if session else Usage(),
-                budget=None if run.budget is None else max(0, run.budget - run.usage.get("cost_usd", 0)),
+                budget=None if run.budget is None else left / max(1, len(run.running)),
             )
 
     def _is_ours_to_report(self) -> bool:
@@ -135,7 +136,7 @@ class AgentJob(Job):
             if error.code == "outputs_missing":
                 said = f" It said: {result.message}" if result.message else ""
                 self._report("failed", f"The agent ended without writing {', '.join(error.details['missing'])}.{said}")
-            elif error.code == "conflict_unresolved" or error.details.get("declined"):
+            elif error.code == "cannot_merge" or error.details.get("declined"):
                 self._report("failed", error.message)
             elif error.code == "outside_writes":
                 self.awaits_person = True

@@ -9,14 +9,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import StrettoError
-
 from ..runs import boundaries, copies
 from ..runs.scope import RunScope
 from ..state.records import Dispatch
 from ..state.run import Run
 from ..storage.ledger import Transaction
-from ..text import canonical, listing
+from ..text import canonical
 from .source_tree import SourceFiles, differences
 from .worktrees import Worktree
 
@@ -34,7 +32,8 @@ class Workplace:
         self._before = dispatch.watch.manifest and tx.blob(dispatch.watch.manifest)
         self._is_reused = dispatch.worktree is not None and dispatch.worktree[0] != dispatch.id
         self._conflicts = dispatch.conflicts
-        self._changed: dict[str, str | None] = {}
+        self._in_folder: dict[str, str | None] = {}
+        self._in_worktree: dict[str, str | None] = {}
         self.worktree = worktree_of(tx, run, *dispatch.worktree) if dispatch.worktree else None
 
     def _manifest(self) -> dict[str, str]:
@@ -42,9 +41,10 @@ class Workplace:
         return {path: files[path] for path in files if not self._may_write(path)}
 
     def prepare(self) -> None:
+        self._before = self._before or canonical(self._manifest())
         if self.worktree is None:
-            self._before = self._before or canonical(self._manifest())
-        elif not self.worktree.is_ready:
+            return
+        if not self.worktree.is_ready:
             self.worktree.create()
             self.worktree.mark_ready()
         elif self._is_reused:
@@ -55,17 +55,13 @@ class Workplace:
         return {"manifest": self._before and tx.put_blob(self._before), "conflicts": self._conflicts}
 
     def inspect(self) -> None:
-        if self.worktree is None:
-            self._changed = differences(json.loads(self._before), self._manifest()) if self._before else {}
-            return
-        self._changed = self.worktree.changes() if self.worktree.is_ready else {}
-        paths = (self.worktree.folder / path for path in self._conflicts)
-        if marked := [path.name for path in paths if path.is_file() and b"\n>>>>>>> " in path.read_bytes()]:
-            message = f"Conflict markers are left in {listing(marked)}. Resolve them, and report again."
-            raise StrettoError("conflict_unresolved", message)
+        self._in_folder = differences(json.loads(self._before), self._manifest()) if self._before else {}
+        if self.worktree and self.worktree.is_ready:
+            self.worktree.check_can_merge(self._conflicts)
+            self._in_worktree = self.worktree.changes()
 
     def hand_in(self, scope: RunScope, dispatch: Dispatch) -> list[str]:
         """Check what `inspect` found, and bring a worktree's changes back. Returns the files that conflict."""
-        boundaries.check(scope, dispatch, self._changed)
+        boundaries.check(scope, dispatch, self._in_folder, self._in_worktree)
         # The transaction's lock keeps two merges from meeting in the working folder.
-        return self.worktree.bring_back() if self.worktree and self._changed else []
+        return self.worktree.bring_back() if self.worktree and self._in_worktree else []

@@ -17,10 +17,12 @@ from pathlib import Path
 from stretto_hookspecs import StrettoError
 
 from ..runs.boundaries import CACHES
-from ..text import clip
+from ..runs.dispatches import HOW_TO_RESOLVE
+from ..text import clip, listing
 
 # It belongs to one worktree, and goes with it: what the task's changes are measured from.
 _BASE = "refs/worktree/stretto-base"
+_OWN_VERSION = ".yours"
 _FIRST_WITH_MERGE_TREE = (2, 38)
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0")
 _AUTHOR = {f"GIT_{who}_{what}": "Stretto" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
@@ -43,6 +45,15 @@ def _git(folder: Path, *arguments: str | Path, index: Path | None = None, passin
     return os.fsdecode(result.stdout).removesuffix("\n")
 
 
+def _entries(top: Path, *options: str) -> list[str]:
+    return list(filter(None, _git(top, "ls-files", "-z", *options).split("\0")))
+
+
+def _repositories_in(top: Path) -> list[str]:
+    tracked = [entry.partition("\t")[2] for entry in _entries(top, "--stage") if entry.startswith("160000")]
+    return tracked + [entry for entry in _entries(top, "--others", "--exclude-standard") if entry.endswith("/")]
+
+
 def project_prefix(folder: Path) -> str | None:
     """The folder's path within its repository, if worktrees can be made for it."""
     try:
@@ -50,9 +61,17 @@ def project_prefix(folder: Path) -> str | None:
         prefix = _git(folder, "rev-parse", "--show-prefix")
         if prefix:
             _git(folder, "check-ignore", "--quiet", ".", passing=(1,))
+        top = Path(_git(folder, "rev-parse", "--show-toplevel"))
+        # A snapshot would leave out a submodule's files, and edits that git has been told to overlook.
+        if _repositories_in(top) or any(entry[0] not in "HM" for entry in _entries(top, "-v")):
+            return None
     except StrettoError:
         return None
     return prefix if version >= _FIRST_WITH_MERGE_TREE else None
+
+
+def _has_markers(file: Path) -> bool:
+    return file.is_file() and b"\n>>>>>>> " in file.read_bytes()
 
 
 class Worktree:
@@ -84,6 +103,21 @@ class Worktree:
         with self._snapshot(self._path, "HEAD") as (commit, _):
             _git(self._path, "update-ref", _BASE, commit)
 
+    def check_can_merge(self, conflicts: list[str]) -> None:
+        unresolved = [
+            path
+            for path in conflicts
+            if _has_markers(self.folder / path) or (self.folder / f"{path}{_OWN_VERSION}").exists()
+        ]
+        if unresolved:
+            message = f"The conflicts in {listing(unresolved)} are not resolved. {HOW_TO_RESOLVE} Then report again."
+            raise StrettoError("cannot_merge", message)
+        if nested := _repositories_in(self._path):
+            message = (
+                f"{listing(nested)} is a git repository, so it cannot be merged. Remove its .git and report again."
+            )
+            raise StrettoError("cannot_merge", message)
+
     def changes(self) -> dict[str, str | None]:
         """Path from the project's folder → git's hash of the new content, or None if it was deleted."""
         with self._snapshot(self._path, _BASE) as (commit, _):
@@ -108,11 +142,23 @@ class Worktree:
             merge = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
             merged, *conflicts = filter(None, _git(self._top, *merge, passing=(0, 1)).split("\0"))
             if into_worktree:
+                own = {path: file.read_bytes() if (file := self._path / path).is_file() else b"" for path in conflicts}
                 _git(self._path, "read-tree", "-m", "-u", theirs, merged, index=index)
+                for path, content in own.items():
+                    if not _has_markers(self._path / path):
+                        (self._path / f"{path}{_OWN_VERSION}").write_bytes(content)
                 _git(self._path, "update-ref", _BASE, ours)
             elif not conflicts:
+                self._check_nothing_is_in_the_way(ours, merged)
                 _git(self._top, "read-tree", "-m", "-u", ours, merged, index=our_index)
         return [path.removeprefix(self._prefix) for path in conflicts]
+
+    def _check_nothing_is_in_the_way(self, ours: str, merged: str) -> None:
+        """git writes over ignored files without a word."""
+        added = _git(self._top, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", ours, merged).split("\0")
+        if in_the_way := [path for path in added if path and (self._top / path).is_file()]:
+            message = f"Merging would write over the ignored {listing(in_the_way)}. The person can move that aside."
+            raise StrettoError("git_failed", message)
 
     def remove(self) -> None:
         if self._path.exists():

@@ -2,12 +2,20 @@
 
 from typing_extensions import TypedDict
 
+from stretto_hookspecs import Guard
+
 from ..runs import boundaries, copies, dispatches
 from ..runs.scope import RunScope
 from ..text import timestamp
 from .call import ADMIN, CoreCall, InRun, Operations
 
 operations = Operations()
+
+_IN_WORKTREE = Guard(
+    name="worktree",
+    deny_commands=["git stash"],
+    reason="A worktree shares the person's stash. Copy what you want to keep to a temporary folder instead.",
+)
 
 #: (regular expression, verdict). The last one that is found in a POSIX path from the project's folder decides.
 Patterns = list[tuple[str, bool]]
@@ -51,6 +59,7 @@ class Policy(TypedDict):
     coordinator: str | None
     roles: dict[str, RolePolicy]
     guards: list[GuardPolicy]
+    artifacts: list[str]
     #: Artifact id → the folder of each unmanaged artifact.
     unmanaged: dict[str, str]
     running: list[OpenDispatch]
@@ -61,7 +70,8 @@ def run_policy(call: CoreCall, args: InRun) -> Policy:
     """What each role of a run may write and run."""
     with call.run(args.project_name, args.context) as scope:
         tx, run = scope.tx, scope.run
-        artifacts = run.definition.artifacts
+        artifacts, own = run.definition.artifacts, call.own_dispatch(tx)
+        guards = [*run.pack.providers.guards.values(), *([_IN_WORKTREE] if own and own.worktree else [])]
         return {
             "project": tx.name,
             "context": run.id,
@@ -78,8 +88,9 @@ def run_policy(call: CoreCall, args: InRun) -> Policy:
                     "reason": guard.reason,
                     "reminder": guard.reminder,
                 }
-                for guard in run.pack.providers.guards.values()
+                for guard in guards
             ],
+            "artifacts": list(artifacts),
             "unmanaged": {key: str(copies.folder_of(tx, run, key)) for key in artifacts if artifacts[key].unmanaged},
             "running": [
                 {

@@ -29,14 +29,18 @@ def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
     return lambda path: next((allowed for pattern, allowed in rules if pattern.search(path)), False)
 
 
-def check(scope: RunScope, dispatch: Dispatch, changed: Mapping[str, str | None]) -> None:
+def check(
+    scope: RunScope, dispatch: Dispatch, in_folder: Mapping[str, str | None], in_worktree: Mapping[str, str | None]
+) -> None:
     """Refuse to complete a task while files that it may not write have changed, and ask the person about them."""
     watch, writes = dispatch.watch, scope.run.definition.roles[dispatch.role].writes or []
     assert watch
-    allowed = [matcher(globs) for globs in (writes, CACHES, *watch.neighbours)]
+    own = [matcher(writes), matcher(CACHES)]
+    anyones = [*own, *map(matcher, watch.neighbours)]
     engines = _engine_files(scope, dispatch)
     strays = {
         path: content
+        for changed, allowed in ((in_folder, anyones), (in_worktree, own))
         for path, content in sorted(changed.items())
         if watch.excused.get(path, "") != content
         and not path.startswith(engines)

@@ -13,6 +13,11 @@ from . import artifacts, referee, requests
 from .reading import InvalidEdit, Reader
 from .scope import RunScope
 
+HOW_TO_RESOLVE = (
+    "Resolve the conflict markers so that both changes hold. Where a file is binary or was deleted, your version is "
+    "beside it as NAME.yours (empty if you deleted it): settle that, and remove the copy."
+)
+
 
 def task_of(node: Node) -> fmt.Task:
     assert node.spec.type == "task"
@@ -84,7 +89,7 @@ def open_dispatch(
     last = next(reversed(earlier.values())) if role.writes is not None and earlier else None
     if prefix is not None or node.id in run.worktrees:
         data["worktree"] = run.worktrees.get(node.id, (data["dispatch"], prefix))
-    elif last and last.node is node and last.status != "completed":
+    if last and last.node is node and last.status != "completed":
         # Giving up and trying again must not turn what the last attempt wrote out of bounds into the starting point.
         data["after"] = last.id
     idle = run.idle_sessions.get(spec.role)
@@ -160,7 +165,7 @@ def end_dispatch(scope: RunScope, dispatch: Dispatch, status: str, note: str | N
     if conflicts:
         why = (
             f"Your changes conflict with work that came back first, in {listing(conflicts, 50)}. That work has been "
-            "merged into your folder. Resolve the conflict markers so that both changes hold, and check the result."
+            f"merged into your folder. {HOW_TO_RESOLVE}"
         )
         scope.machine.redo(dispatch.node, dispatch.node.retries, why)
     elif status == "completed":

@@ -51,7 +51,9 @@ def briefs(dispatch: Dispatch) -> list[str]:
 def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
     node, spec, role = dispatch.node, task_of(dispatch.node), dispatch.role
     hook = spec.before_dispatch
-    folder = f"{copies.work_folder(tx, run, dispatch)}, a git worktree of your own" if dispatch.worktree else run.folder
+    folder = str(copies.work_folder(tx, run, dispatch))
+    if dispatch.worktree:
+        folder += ", a git worktree of your own, from which files that git ignores do not come back"
     injected = [*hook.inject, *(dispatch.injected or ())] if hook else []
     parts = [
         f"# Task {node.id} ({dispatch.id})\n"

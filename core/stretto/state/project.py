@@ -31,7 +31,7 @@ class Project:
         self.open_runs: dict[str, Run] = {}
         self.last_ended: Run | None = None
         self.dispatches: dict[str, Dispatch] = {}
-        #: The open dispatches in the project's own folder whose roles have `writes`.
+        #: The open dispatches whose roles have `writes`.
         self.watched: dict[str, Watch] = {}
         self.issues: dict[str, Issue] = {}
         self.requests: dict[str, Request] = {}

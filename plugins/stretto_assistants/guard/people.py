@@ -31,10 +31,10 @@ _ASK = (
 
 def objection_to_prompts(session: Session, prompts: list[str]) -> str | None:
     """A prompt that an agent sends or schedules reaches the hook just as if the person had typed it."""
-    outputs = {key.partition("[")[0] for role in session.policy["roles"].values() for key in role["outputs"]}
-    names = (said[1] for prompt in prompts if (said := parse(prompt)))
+    subjects = {"", *(name.casefold() for name in session.policy["artifacts"])}
+    names = (said[1].casefold() for prompt in prompts if (said := parse(prompt)))
     # "Confirm that it builds" is an ordinary instruction.
-    if any(" " not in name or name.partition("[")[0] in outputs for name in names):
+    if any(name.partition("[")[0] in subjects or name.startswith("request-") for name in names):
         return f"A verdict counts only when the person types it. {_ASK}"
     return None
 

@@ -57,10 +57,9 @@ def _place(project: Project, run: Run, dispatch: Dispatch, data: Data) -> None:
     if run.definition.roles[dispatch.role].writes is None:
         return
     dispatch.watch = (project.dispatches[data["after"]].watch if "after" in data else None) or Watch()
-    if not dispatch.worktree:
-        project.watched[dispatch.id] = dispatch.watch
-        for other in project.open_runs.values():
-            dispatch.watch.neighbours.update(_globs(other, role) for role in +other.running_roles)
+    project.watched[dispatch.id] = dispatch.watch
+    for other in project.open_runs.values():
+        dispatch.watch.neighbours.update(_globs(other, role) for role in +other.running_roles)
 
 
 def _globs(run: Run, role: str) -> tuple[str, ...]:
