@@ -1,7 +1,25 @@
 """Stretto makes AI coding agents follow a workflow, and shows that they did."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from stretto_hookspecs import Caller, StrettoError
 
 from .engine import Engine
 
-__all__ = ["Caller", "Engine", "StrettoError"]
+if TYPE_CHECKING:
+    from .embedding.asynchronous import AsyncEngine, AsyncProject
+    from .embedding.project import Project
+    from .embedding.roles import Review, Task, Verdict
+
+__all__ = ["AsyncEngine", "AsyncProject", "Caller", "Engine", "Project", "Review", "StrettoError", "Task", "Verdict"]
+
+
+def __getattr__(name: str) -> Any:
+    # These bring in asyncio, which the command line and the hooks of assistants can do without.
+    if name not in __all__:
+        raise AttributeError(f"module 'stretto' has no attribute {name!r}")
+    module = "asynchronous" if name.startswith("Async") else "project"
+    return getattr(
+        import_module(f".embedding.{'roles' if name in ('Review', 'Task', 'Verdict') else module}", __name__), name
+    )

@@ -4,13 +4,13 @@ from stretto_hookspecs import Operation, StoreProvider, Validator, hookimpl
 
 from .dialects.harmonia import Harmonia
 from .dialects.json_schema import JsonSchema
-from .operations import artifacts, catalog, issues, people, policy, projects, reviews, runs, status, tasks
-from .storage.sqlite import SqliteProvider
+from .operations import artifacts, authoring, catalog, issues, people, policy, projects, reviews, runs, status, tasks
+from .storage.sqlite import MemoryProvider, SqliteProvider
 
 
 @hookimpl
 def stretto_operations() -> list[Operation]:
-    modules = (projects, runs, status, tasks, artifacts, reviews, issues, people, policy, catalog)
+    modules = (projects, runs, status, tasks, artifacts, reviews, issues, people, policy, catalog, authoring)
     return [operation for module in modules for operation in module.operations]
 
 
@@ -21,4 +21,4 @@ def stretto_validators() -> list[Validator]:
 
 @hookimpl
 def stretto_stores() -> list[StoreProvider]:
-    return [SqliteProvider()]
+    return [SqliteProvider(), MemoryProvider()]

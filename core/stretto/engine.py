@@ -1,16 +1,32 @@
 """The engine, as a host application holds it."""
 
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from stretto_hookspecs import Adapter, Caller, Check, Command, Driver, Operation, StrettoError, Transport
+from stretto_hookspecs import (
+    Adapter,
+    Caller,
+    Check,
+    Command,
+    Driver,
+    Event,
+    Light,
+    Operation,
+    Reload,
+    StrettoError,
+    Transport,
+)
 
 from .operations.call import find_run, stored_name
 from .runtime import Runtime
+from .text import show, suggest
+
+if TYPE_CHECKING:
+    from .embedding.project import Project
 
 _AGENT = Caller()
 
@@ -18,16 +34,71 @@ _AGENT = Caller()
 class Engine:
     """Runs workflows. One engine may be used from many threads, and many engines may share a data folder.
 
-    `data_dir` defaults to STRETTO_DATA_DIR, else the user's data folder. `plugins` are added to the installed ones.
-    With `effects`, the engine runs the commands and actions of each project that it is called about, in the
-    background; without, it leaves them to a server or runner.
+    - `data_dir` defaults to STRETTO_DATA_DIR, else the user's data folder.
+    - `store` is a URL, by default STRETTO_STORE or the data folder's SQLite file. With "memory:" nothing outlives the
+      engine, and its files go in a temporary folder unless `data_dir` is given.
+    - `plugins` are modules, objects or paths of Python files. They are added to the `installed` ones, which may be
+      all (True), none (False), or those named.
+    - With `effects`, the engine runs the commands and actions of each project that it is called about, in the
+      background; without, it leaves them to a server or runner.
     """
 
     def __init__(
-        self, data_dir: str | os.PathLike[str] | None = None, *, plugins: Iterable[object] = (), effects: bool = True
+        self,
+        data_dir: str | os.PathLike[str] | None = None,
+        *,
+        store: str | None = None,
+        plugins: Iterable[object] = (),
+        installed: bool | Collection[str] = True,
+        effects: bool = True,
     ) -> None:
-        folder = data_dir or os.environ.get("STRETTO_DATA_DIR") or _user_data_dir()
-        self._runtime = Runtime(Path(folder).expanduser().resolve(), plugins, effects)
+        self._cleanup = ExitStack()
+        store = store or os.environ.get("STRETTO_STORE") or "sqlite:"
+        if data_dir is None and store.partition(":")[0] == "memory":
+            from tempfile import TemporaryDirectory
+
+            data_dir = self._cleanup.enter_context(TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True))
+        folder = Path(data_dir or os.environ.get("STRETTO_DATA_DIR") or _user_data_dir()).expanduser().resolve()
+        sources = [Path(plugin).resolve() if isinstance(plugin, str | os.PathLike) else plugin for plugin in plugins]
+        self._runtime = Runtime(self, folder, store, sources, installed, effects)
+
+    def project(
+        self, name: str, folder: str | os.PathLike[str] | None = None, *, workflow: str | None = None
+    ) -> "Project":
+        """A project, which is registered first if `folder` is given."""
+        from .embedding.project import Project
+
+        if folder is not None:
+            source = str(Path(folder).expanduser().absolute())
+            self.call("project_init", {"project_name": name, "project_dir": source, "workflow": workflow})
+        return Project(self, name)
+
+    def subscribe(self, listener: Callable[[Event], object]) -> Callable[[], None]:
+        """Hear of each event that this engine commits, in order, on a background thread. Call the result to stop."""
+        return self._runtime.observers.subscribe(listener)
+
+    def add_pack(self, folder: str | os.PathLike[str]) -> str:
+        """Offer the pack in a folder, under the folder's name, which is returned. A faulty one is refused."""
+        path = Path(folder).expanduser().resolve()
+        self._runtime.catalog.offer(path)
+        return self._runtime.catalog.load(path.name).definition.source["name"]
+
+    def reload(self) -> Reload:
+        """Load the outside plugins and the packs from their files again. Open runs take compatible edits."""
+        from .hosting.reloading import reload
+
+        return reload(self._runtime, None)
+
+    def watch(
+        self, *paths: str | os.PathLike[str], on_reload: Callable[[Reload], object] | None = None
+    ) -> AbstractContextManager[None]:
+        """While the block lasts, reload whenever a plugin or a pack is saved. It is for development only.
+
+        Among `paths`, a pack's folder is offered as a pack, and a Python file is loaded as a plugin.
+        """
+        from .hosting.reloading import watching
+
+        return watching(self._runtime, map(Path, paths), on_reload)
 
     def call(
         self,
@@ -98,9 +169,25 @@ class Engine:
     def checks(self) -> Mapping[str, Check]:
         return MappingProxyType(self._runtime.plugins.providers.checks)
 
+    @property
+    def lights(self) -> Mapping[str, Light]:
+        return MappingProxyType(self._runtime.plugins.providers.lights)
+
+    def provided_by(self, plugin: str) -> Mapping[str, Sequence[Any]]:
+        """Hook → what one plugin gave for it: its providers, or for a veto or an observer its function."""
+        records = {record.name: record for record in self._runtime.plugins.records}
+        if plugin not in records:
+            raise StrettoError("unknown_plugin", f"There is no plugin {show(plugin)}. {suggest(plugin, records)}")
+        if records[plugin].plugin is None:
+            raise StrettoError(
+                "plugin_failed", f'"{plugin}" is not loaded: {records[plugin].error or "it is switched off"}.'
+            )
+        return MappingProxyType(records[plugin].provided)
+
     def close(self) -> None:
         """End the processes that this engine started, give up its leases, and close the store."""
         self._runtime.close()
+        self._cleanup.close()
 
     def __enter__(self) -> Self:
         return self

@@ -38,6 +38,10 @@ class Machine:
             if task.status == "active" and not self.blocked_on(task):
                 self._reset(task)
 
+    def reconsider(self) -> None:
+        """The tree has gained or lost nodes that it had not reached."""
+        self._agenda.extend(node for node in self.run.nodes.values() if node.status == "active")
+
     def blocked_on(self, floating: Node) -> list[Node]:
         return [node for node in self.run.blocked.values() if node.block and node.block.floating == floating.id]
 
@@ -294,7 +298,7 @@ class Machine:
         self._emit("run.retried", {})
         broken = [self.run.root]
         for node in broken:
-            for handler in filter(None, (node.spec.on_failed, node.blueprint.on_unmet)):
+            for handler in node.blueprint.handlers():
                 self._clear_retries(self._target(node, handler))
             inside = [child for child in node.children if child.status in ("failed", "cancelled")]
             broken.extend(inside)

@@ -1,29 +1,45 @@
 """Tells observers of committed events, on a thread of its own, so that a slow one holds up no call."""
 
 import json
+import logging
 import threading
+from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 
-from stretto_hookspecs import Caller, Event, EventRow
+from stretto_hookspecs import Caller, Event, EventRow, Host
 
-from .plugins import Providers
+from .hosting.providers import Providers, describe
 from .state.project import Project
+
+logger = logging.getLogger("stretto")
 
 _FLUSH_SECONDS = 5
 
 
 class Observers:
-    def __init__(self, shared: Providers) -> None:
-        self._shared = shared
-        self._queue: SimpleQueue[tuple[Providers, str, EventRow] | None] = SimpleQueue()
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._listeners: dict[object, Callable[[Event], object]] = {}
+        self._queue: SimpleQueue[tuple[Callable[[Event], object], str, EventRow] | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
 
-    def publish(self, project: Project, rows: list[EventRow]) -> None:
+    def subscribe(self, listener: Callable[[Event], object]) -> Callable[[], None]:
+        key = object()
+
+        def unsubscribe() -> None:
+            self._listeners.pop(key, None)
+
+        self._listeners[key] = listener
+        return unsubscribe
+
+    def publish(self, shared: Providers, project: Project, rows: list[EventRow]) -> None:
         for row in rows:
-            if self._shared.observers:
-                self._queue.put((self._shared, project.name, row))
-            if row.context and (scoped := project.runs[row.context].pack.providers).observers:
-                self._queue.put((scoped, project.name, row))
+            for providers in (shared, project.runs[row.context].pack.providers) if row.context else (shared,):
+                if providers.observers:
+                    self._queue.put((partial(providers.notify, host=self._host), project.name, row))
+            for listener in tuple(self._listeners.values()):
+                self._queue.put((listener, project.name, row))
         if self._thread is None and not self._queue.empty():
             self._thread = threading.Thread(target=self._deliver, name="stretto-observers", daemon=True)
             self._thread.start()
@@ -35,8 +51,11 @@ class Observers:
 
     def _deliver(self) -> None:
         while item := self._queue.get():
-            providers, project, row = item
+            listener, project, row = item
             caller, data = Caller(**json.loads(row.caller)), json.loads(row.data)
-            providers.notify(
-                Event(project, row.seq, row.type, row.version, row.at / 1000, row.context or None, caller, data)
-            )
+            try:
+                listener(
+                    Event(project, row.seq, row.type, row.version, row.at / 1000, row.context or None, caller, data)
+                )
+            except Exception as error:
+                logger.warning("A subscriber failed on %s: %s", row.type, describe(error))

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import json
 import logging
-import os
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
-from stretto_hookspecs import Caller, EventRow, Operation, Store, StrettoError
+from stretto_hookspecs import Caller, EventRow, Host, Operation, Store, StrettoError
 
 from . import builtin
+from .hosting.host import PluginHost
+from .hosting.providers import describe
 from .models import explain
 from .observers import Observers
 from .operations.call import CoreCall, NeedsPerson
 from .packs.catalog import Catalog
-from .plugins import PluginHost, describe
 from .state.project import Project
 from .storage.ledger import Ledger
 from .text import clip, show, suggest
@@ -31,14 +32,36 @@ logger = logging.getLogger("stretto")
 
 
 class Runtime:
-    def __init__(self, data_dir: Path, plugins: Iterable[object], runs_effects: bool) -> None:
+    def __init__(
+        self,
+        host: Host,
+        data_dir: Path,
+        store: str,
+        plugins: Iterable[object],
+        installed: bool | Collection[str],
+        runs_effects: bool,
+    ) -> None:
+        self.extra_plugins = list(plugins)
+        self.reloading = threading.RLock()
+        self._store_url = store
+        self._installed = installed
         self.data_dir = data_dir
         self.runs_effects = runs_effects
-        self.plugins = PluginHost(builtin, plugins)
+        self.plugins = PluginHost(builtin, self.extra_plugins, installed)
         self.catalog = Catalog(self.plugins, data_dir)
         self.ledger = Ledger(self._open_store, self.catalog, data_dir, self._on_commit)
-        self._observers = Observers(self.plugins.providers)
+        self.observers = Observers(host)
         self._scheduler: Scheduler | None = None
+
+    def swap_plugins(self, changed: Collection[Path] | None) -> PluginHost:
+        """Build a new plugin host, then put it in the old one's place. Calls in flight keep the providers they have."""
+        with self.reloading:
+            host = PluginHost(builtin, self.extra_plugins, self._installed, self.plugins, changed)
+            with self.ledger.lock:
+                self.plugins = host
+                self.catalog.use(host)
+                self.ledger.forget()
+            return host
 
     def scheduler(self) -> Scheduler:
         with self.ledger.lock:
@@ -57,7 +80,7 @@ class Runtime:
         self.runs_effects = False
         if self._scheduler:
             self._scheduler.close()
-        self._observers.close()
+        self.observers.close()
         self.ledger.close()
 
     def call(self, name: str, arguments: Mapping[str, Any] | None, caller: Caller, paged: bool) -> dict[str, Any]:
@@ -91,16 +114,14 @@ class Runtime:
             raise call.explain(StrettoError("internal", message), arguments) from error
 
     def _open_store(self) -> Store:
-        url, stores = os.environ.get("STRETTO_STORE") or "sqlite:", self.plugins.providers.stores
+        url, stores = self._store_url, self.plugins.providers.stores
         scheme = url.partition(":")[0]
         if scheme not in stores:
-            raise StrettoError(
-                "unknown_store", f"STRETTO_STORE names the store {show(scheme, 20)}. {suggest(scheme, stores)}"
-            )
+            raise StrettoError("unknown_store", f"There is no store {show(scheme, 20)}. {suggest(scheme, stores)}")
         return stores[scheme].open(url, self.data_dir)
 
     def _on_commit(self, project: Project, rows: list[EventRow]) -> None:
-        self._observers.publish(project, rows)
+        self.observers.publish(self.plugins.providers, project, rows)
         if self._scheduler:
             self._scheduler.on_commit(project)
 

@@ -4,8 +4,9 @@ from .assistants import Check, FileChange, Finding, Guard, SetupRequest
 from .content import Document, PackFolder, Validator, Violation
 from .errors import StrettoError
 from .events import Caller, Event
+from .lights import Light, LightRequest
 from .marks import shell_owner
-from .operations import Call, Command, Driver, Host, Operation, OperationRequest, ServeRequest, Transport
+from .operations import Call, Command, Driver, Host, Operation, OperationRequest, Reload, ServeRequest, Transport
 from .specs import Hooks, hookimpl
 from .stores import EventRow, Store, StoreProvider
 from .work import (
@@ -49,11 +50,14 @@ __all__ = [
     "Guard",
     "Hooks",
     "Host",
+    "Light",
+    "LightRequest",
     "Operation",
     "OperationRequest",
     "PackFolder",
     "ProcessResult",
     "ProjectCommand",
+    "Reload",
     "ServeRequest",
     "SetupRequest",
     "Store",

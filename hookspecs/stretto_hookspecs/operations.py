@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from .events import Caller
+from .events import Caller, Event
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from .assistants import Check
+    from .lights import Light
     from .work import Adapter
 
 
@@ -70,6 +72,19 @@ class Driver(Protocol):
         """Return True once nothing is running and nothing more can be started, or False after `timeout` seconds."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reload:
+    """What came of a save."""
+
+    #: The plugins and packs whose new versions are live.
+    plugins: Sequence[str] = ()
+    packs: Sequence[str] = ()
+    #: For each open run of those packs: that it has taken the edit, or why it cannot.
+    runs: Sequence[str] = ()
+    #: What does not load. Its last good version, if there is one, goes on serving.
+    errors: Sequence[str] = ()
+
+
 class Host(Protocol):
     """The engine, as commands and transports see it."""
 
@@ -90,6 +105,18 @@ class Host(Protocol):
 
     @property
     def checks(self) -> Mapping[str, Check]: ...
+
+    @property
+    def lights(self) -> Mapping[str, Light]: ...
+
+    def provided_by(self, plugin: str) -> Mapping[str, Sequence[Any]]:
+        """Hook → what one plugin gave for it: its providers, or for a veto or an observer its function."""
+
+    def subscribe(self, listener: Callable[[Event], object]) -> Callable[[], None]: ...
+
+    def watch(
+        self, *paths: str | PathLike[str], on_reload: Callable[[Reload], object] | None = None
+    ) -> AbstractContextManager[None]: ...
 
     def call(
         self,

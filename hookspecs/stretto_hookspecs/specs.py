@@ -1,4 +1,4 @@
-"""The hooks. Those that return providers are called once, when an engine loads its plugins.
+"""The hooks. Those that return providers are called once, when an engine loads or reloads its plugins.
 
 A plugin whose hook raises, returns the wrong type or takes a name that is in use is set aside whole.
 """
@@ -11,7 +11,8 @@ import pluggy
 from .assistants import Check, Guard
 from .content import PackFolder, Validator
 from .events import Event
-from .operations import Command, Operation, OperationRequest, Transport
+from .lights import Light
+from .operations import Command, Host, Operation, OperationRequest, Transport
 from .stores import StoreProvider
 from .work import Action, Adapter, Condition
 
@@ -61,6 +62,10 @@ class Hooks(Protocol):
         """Checks for `stretto doctor`."""
 
     @hookspec
+    def stretto_lights(self) -> Iterable[Light]:
+        """Drivers of status lights."""
+
+    @hookspec
     def stretto_stores(self) -> Iterable[StoreProvider]:
         """Places where state can live."""
 
@@ -69,5 +74,5 @@ class Hooks(Protocol):
         """Return a reason to refuse the call, or None. Any plugin's refusal or crash refuses it."""
 
     @hookspec
-    def stretto_on_event(self, event: Event) -> None:
+    def stretto_on_event(self, event: Event, host: Host) -> None:
         """Hear of each event that this engine commits, in order, on a background thread. Faults are only logged."""

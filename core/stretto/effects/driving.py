@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import Adapter, StrettoError
 
 from ..packs.checks import parameter_faults
 from ..runs import dispatches
@@ -36,7 +36,7 @@ class Drive:
         self.project = project
         self.context = run.id
         self.jobs = max(1, jobs)
-        self._bindings = {role: _bind(run, role, agents) for role in run.definition.roles}
+        self._agents = agents
         #: Dispatch id → why its agent could not be launched. It stays open, and costs no retry.
         self._parked: dict[str, str] = {}
         #: The dispatches whose reports were refused for changes that a person may yet accept.
@@ -107,7 +107,7 @@ class Drive:
         spent = run.usage.get("cost_usd", 0)
         if run.budget is not None and spent >= run.budget and not (dispatch and dispatch.awaits_report):
             return f"The budget of ${run.budget:g} is spent (${spent:.4g}). Give a larger one to go on."
-        return self._parked.get(dispatch.id if dispatch else "") or self._bindings[role]
+        return self._parked.get(dispatch.id if dispatch else "") or _bind(run, role, self._agents)
 
     def _waits_for_person(self, dispatch: Dispatch) -> bool:
         request = dispatch.watch.request if dispatch.watch else None
@@ -133,6 +133,8 @@ def _bind(run: Run, role: str, agents: Mapping[str, Mapping[str, Any]]) -> Bindi
         {"agent": own.agent, "with": own.params, "model": own.model},
     ]
     name = next((layer["agent"] for layer in layers if layer.get("agent")), None)
+    if isinstance(name, Adapter):
+        return Binding(name, {}, None)
     adapters = run.pack.providers.adapters
     if name not in adapters:
         cause = f"is set to the agent {show(name)}, which no plugin provides" if name else "has no agent"

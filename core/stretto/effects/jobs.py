@@ -24,7 +24,7 @@ from stretto_hookspecs import (
     Usage,
 )
 
-from ..plugins import describe
+from ..hosting.providers import describe
 from ..runs import artifacts, copies, referee
 from ..runs.scope import RunScope
 from ..state.records import Effect

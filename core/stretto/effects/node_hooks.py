@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from stretto_hookspecs import ActionRequest, Caller
 
-from ..plugins import describe
+from ..hosting.providers import describe
 from ..state.nodes import Node
 from ..state.run import Run
 from .work import LentWork

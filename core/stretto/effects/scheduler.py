@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from stretto_hookspecs import StrettoError
 
-from ..plugins import describe
+from ..hosting.providers import describe
 from ..runs import referee
 from ..runs.scope import RunScope
 from ..state.project import Project

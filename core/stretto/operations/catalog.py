@@ -1,6 +1,5 @@
 """What is installed: packs, their roles, and plugins."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -8,7 +7,9 @@ from typing_extensions import TypedDict
 
 from stretto_hookspecs import StrettoError
 
+from ..hosting.host import distribution_of
 from ..models import Model
+from ..packs.catalog import Pack
 from ..runs import overrides, prompts
 from ..text import fit, show, suggest, wire_size
 from .call import ADMIN, CoreCall, Listing, Offset, Operations
@@ -74,8 +75,7 @@ class Packs(TypedDict):
     nextOffset: NotRequired[int]
 
 
-def _pack_entry(call: CoreCall, name: str, folder: Path) -> PackEntry:
-    pack, faults = call.runtime.catalog.check(name, folder)
+def pack_entry(call: CoreCall, name: str, folder: Path, pack: Pack | None, faults: list[str]) -> PackEntry:
     definition = pack and pack.definition
     return {
         "name": name,
@@ -91,26 +91,10 @@ def _pack_entry(call: CoreCall, name: str, folder: Path) -> PackEntry:
 def pack_list(call: CoreCall, args: Listing) -> Packs:
     """The workflow packs that can be used."""
     folders = call.runtime.catalog.folders()
+    entries = (pack_entry(call, *named, *call.runtime.catalog.check(*named)) for named in folders.items())
     result = Packs(packs=[])
-    call.add_items(result, "packs", (_pack_entry(call, *named) for named in folders.items()), args.offset)
+    call.add_items(result, "packs", entries, args.offset)
     return result
-
-
-class PackQuery(Model):
-    #: A pack's folder or, for an installed pack, its name.
-    pack: str
-
-
-@operations.add("person", ADMIN, read_only=True)
-def pack_check(call: CoreCall, args: PackQuery) -> PackEntry:
-    """Load a pack, which runs its hooks.py, and list its faults."""
-    folder = call.runtime.catalog.folders().get(args.pack)
-    with suppress(OSError, ValueError, RuntimeError):
-        path = Path(args.pack).expanduser()
-        folder = path.parent if path.is_file() else path if path.is_dir() else folder
-    if folder is None:
-        raise StrettoError("unknown_workflow", f"{show(args.pack, 300)} is neither a folder nor an installed pack.")
-    return _pack_entry(call, folder.resolve().name, folder.resolve())
 
 
 class PluginEntry(TypedDict):
@@ -134,8 +118,8 @@ def plugin_list(call: CoreCall, args: Listing) -> Plugins:
     entries = (
         PluginEntry(
             name=record.name,
-            distribution=record.distribution,
-            status="failed" if record.error else "disabled" if record.disabled else "loaded",
+            distribution=distribution_of(record),
+            status="disabled" if record.disabled else "failed" if record.plugin is None else "loaded",
             error=record.error,
             hooks={hook: list(names) for hook, names in record.hooks.items()},
         )

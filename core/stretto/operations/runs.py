@@ -7,8 +7,8 @@ from pydantic import Field
 from stretto_hookspecs import Caller, Condition, StrettoError, WorkRequest
 
 from .. import limits
+from ..hosting.providers import describe
 from ..packs.catalog import Pack
-from ..plugins import describe
 from ..runs import overrides, referee
 from ..state.run import Run
 from ..storage.ledger import Transaction

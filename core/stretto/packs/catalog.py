@@ -8,7 +8,8 @@ from typing import Any
 
 from stretto_hookspecs import StrettoError, WorkProvider
 
-from ..plugins import PluginHost, Providers
+from ..hosting.host import PluginHost
+from ..hosting.providers import Providers
 from ..text import digest, fit, show, suggest
 from . import format as fmt
 from .files import PackSource, read_pack
@@ -37,15 +38,27 @@ class Pack:
 class Catalog:
     def __init__(self, plugins: PluginHost, data_dir: Path) -> None:
         self._plugins = plugins
-        self._user_folder = data_dir / ".workflows"
+        self.user_folder = data_dir / ".workflows"
+        #: In development, a pack that a save has broken goes on serving as it last was.
+        self.keeps_last_good = False
+        self._last_good: dict[Path, str] = {}
+        self._offered: dict[str, Path] = {}
         self._pinned: dict[str, Pack] = {}
 
     def folders(self) -> dict[str, Path]:
         found = {name: Path(pack.path) for name, pack in self._plugins.providers.packs.items()}
-        for path in sorted(self._user_folder.glob("[!.]*")):
+        for path in sorted(self.user_folder.glob("[!.]*")):
             if path.is_dir():
                 found[path.name] = path
-        return found
+        return found | self._offered
+
+    def offer(self, folder: Path) -> None:
+        self._offered[folder.name] = folder
+
+    def use(self, plugins: PluginHost) -> None:
+        """Packs hold their providers, so each is made again from its source."""
+        self._plugins = plugins
+        self._pinned.clear()
 
     def load(self, name: str) -> Pack:
         """The pack as its files are now."""
@@ -54,9 +67,11 @@ class Catalog:
             raise StrettoError(
                 "unknown_workflow",
                 f"There is no workflow {show(name)}. {suggest(name, folders)} "
-                f"Packs of your own go in {self._user_folder}.{self._plugins.providers.set_aside_note}",
+                f"Packs of your own go in {self.user_folder}.{self._plugins.providers.set_aside_note}",
             )
         pack, faults = self.check(name, folders[name])
+        if pack is None and folders[name] in self._last_good:
+            return self.restore(self._last_good[folders[name]])
         if pack is None:
             shown = fit(faults, 4000)
             more = f"\n…and {len(faults) - len(shown)} more." if len(shown) < len(faults) else ""
@@ -83,6 +98,8 @@ class Catalog:
             return None, faults
         # Keys keep the author's order, which prompts and listings follow.
         stored = json.dumps(source, separators=(",", ":"))
+        if self.keeps_last_good:
+            self._last_good[folder] = stored
         return Pack(definition, providers, stored, digest(stored)), []
 
     def pin(self, pack: Pack) -> None:

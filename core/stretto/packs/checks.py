@@ -8,8 +8,8 @@ from typing import Any
 
 from stretto_hookspecs import WorkProvider
 
+from ..hosting.providers import Providers
 from ..names import name_fault
-from ..plugins import Providers
 from ..text import show, suggest
 from . import format as fmt
 from .model import Blueprint, Definition, Tree
@@ -126,7 +126,7 @@ class _TreeCheck:
             yield "a floating node must be a task."
         if spec.needs and not (node.slot == "child" and node.parent and node.parent.spec.type == "parallel"):
             yield '"needs" is for the children of a parallel.'
-        for handler in filter(None, (spec.on_failed, node.on_unmet)):
+        for handler in node.handlers():
             yield from self._handler(node, handler)
         if node.each is not None:
             yield from self._reference(node, node.each)

@@ -57,6 +57,16 @@ class Blueprint:
             yield blueprint
             stack.extend(reversed(blueprint.inner))
 
+    def lineage(self) -> Iterator[Blueprint]:
+        """Itself, then its ancestors."""
+        blueprint: Blueprint | None = self
+        while blueprint:
+            yield blueprint
+            blueprint = blueprint.parent
+
+    def handlers(self) -> list[fmt.Handler]:
+        return [handler for handler in (self.spec.on_failed, self.on_unmet) if handler]
+
     def leaves(self) -> Iterator[Clause]:
         """Its conditions, without `any` and `not`."""
         stack = self.clauses[::-1]

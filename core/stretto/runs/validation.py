@@ -6,9 +6,9 @@ from stretto_hookspecs import Document, StrettoError, Violation
 
 from .. import limits
 from ..documents import DocumentError, normalise, parse_json, split_front_matter
+from ..hosting.providers import describe
 from ..packs.format import Step
 from ..packs.references import base_id
-from ..plugins import describe
 from ..state.run import Run
 from ..text import clip, fit
 

@@ -149,11 +149,16 @@ class Node:
         if self.status == "pending" and not self.unmet_needs and self.parent and self.parent.spec.type == "parallel":
             heapq.heappush(self.parent.queue, self.index)
 
+    def link_named_needs(self) -> None:
+        position = {child.spec.id: child.index for child in self.children}
+        self.link_needs([[position[name] for name in child.spec.needs] for child in self.children])
+
     def link_needs(self, needs: list[list[int]]) -> None:
         """Note, for each child of a parallel, the indexes of the children that it waits for."""
         dependants: dict[int, list[Node]] = {}
         for child, needed in zip(self.children, needs, strict=True):
-            child.unmet_needs = len(set(needed))
+            child.dependants = ()
+            child.unmet_needs = sum(not self.children[index].succeeded for index in set(needed))
             for index in set(needed):
                 dependants.setdefault(index, []).append(child)
         for index, waiting in dependants.items():
@@ -178,6 +183,5 @@ def build(top: Blueprint, parent: Node | None, index: int, indexes: tuple[int, .
         ]
         nodes.extend(node.children)
         if node.spec.type == "parallel":
-            position = {child.spec.id: child.index for child in node.children}
-            node.link_needs([[position[name] for name in child.spec.needs] for child in node.children])
+            node.link_named_needs()
     return nodes

@@ -82,6 +82,10 @@ class Ledger:
             raise chain.damaged(project, f"the content with hash {key[:12]} is missing or altered")
         return content.decode()
 
+    def forget(self) -> None:
+        with self.lock:
+            self._caches.clear()
+
     def close(self) -> None:
         with self.lock:
             self._closed = True

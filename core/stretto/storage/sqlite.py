@@ -36,6 +36,16 @@ class SqliteProvider(StoreProvider):
         return SqliteStore(data_dir / FILE_NAME)
 
 
+class MemoryProvider(StoreProvider):
+    """For one engine alone, and gone when that closes."""
+
+    name = "memory"
+
+    def open(self, url: str, data_dir: Path) -> Store:
+        data_dir.mkdir(parents=True, exist_ok=True)
+        return SqliteStore(Path(":memory:"))
+
+
 class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         self._path = path

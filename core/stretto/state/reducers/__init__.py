@@ -3,7 +3,7 @@
 Events state facts, not commands: a replay runs neither the machine nor a plugin.
 """
 
-from . import artifacts, nodes, projects, work
+from . import artifacts, nodes, projects, repacking, work
 from .registry import REDUCERS
 
-__all__ = ["REDUCERS", "artifacts", "nodes", "projects", "work"]
+__all__ = ["REDUCERS", "artifacts", "nodes", "projects", "repacking", "work"]

@@ -1,0 +1,1 @@
+"""The typed API for host applications: a thin door onto the operations."""

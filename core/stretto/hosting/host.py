@@ -1,0 +1,155 @@
+"""Loads each plugin under its own guard. A reload builds a whole new host beside the one that is serving."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from . import modules
+from .providers import ALL_HOOKS, PACK_HOOKS, PROVIDED, VETO, PluginRecord, Providers, describe, new_manager, register
+
+logger = logging.getLogger("stretto")
+
+_OWN = "stretto"
+_ALL_OUTSIDE = "outside"
+
+
+class PluginHost:
+    def __init__(
+        self,
+        core: object,
+        extra: Sequence[object],
+        installed: bool | Collection[str] = True,
+        previous: PluginHost | None = None,
+        changed: Collection[Path] | None = (),
+    ) -> None:
+        """With `previous`, the plugins that have a file among `changed` (None: all) are imported anew."""
+        self.providers = Providers()
+        self.records: list[PluginRecord] = []
+        #: The names of the plugins that were imported anew.
+        self.renewed: list[str] = []
+        self._manager = new_manager()
+        self._previous = {record.name: record for record in previous.records} if previous else {}
+        self._changed = changed
+        self._add(PluginRecord("core", _OWN), core)
+        self._add_installed(installed)
+        for plugin in extra:
+            name = plugin.stem if isinstance(plugin, Path) else getattr(plugin, "__name__", type(plugin).__name__)
+            is_taken = any(record.name == name for record in self.records)
+            self._add(PluginRecord(f"{name}-{len(self.records)}" if is_taken else name), plugin)
+        self._previous = {}
+
+    def _add_installed(self, wanted: bool | Collection[str]) -> None:
+        disabled = {name.strip() for name in os.environ.get("STRETTO_DISABLE_PLUGINS", "").split(",")}
+        points = entry_points(group="stretto") if wanted else ()
+        # Reading a distribution's name parses all of its metadata, so that is done only where it could be ours.
+        found = [(not point.module.startswith("stretto_") or _distribution(point) != _OWN, point) for point in points]
+        # Stretto's own come first, so that it is the outside plugin that a name clash sets aside.
+        for is_outside, point in sorted(found, key=lambda pair: (pair[0], pair[1].name)):
+            record = PluginRecord(point.name, None if is_outside else _OWN, point=point)
+            is_wanted = wanted is True or (wanted and point.name in wanted)
+            if point.name in disabled or (is_outside and _ALL_OUTSIDE in disabled) or not is_wanted:
+                record.disabled = True
+                self.records.append(record)
+            else:
+                self._add(record, point)
+
+    def scoped(self, source: str | None, path: Path) -> tuple[Providers, str | None]:
+        """The providers that a pack sees, with those of its `hooks.py`, and why that did not load, if it did not.
+
+        Its vetoes and observers are the pack's alone; the engine's own are called apart from them.
+        """
+        shared: dict[str, Any] = {kind: dict(getattr(self.providers, kind)) for kind in PROVIDED}
+        providers = Providers(**shared, set_aside_note=self.providers.set_aside_note)
+        if source is None:
+            return providers, None
+        try:
+            record = PluginRecord(f"{path.parent.name}/hooks.py")
+            register(new_manager(), providers, record, modules.run_as_module(source, path), PACK_HOOKS, self.records)
+        except (Exception, SystemExit) as error:
+            providers.set_aside_note += f" The pack's hooks.py did not load: {describe(error)}"
+            if VETO in source:
+                providers.broken_veto = f"The pack's hooks.py has a veto and did not load: {describe(error)}"
+            return providers, describe(error)
+        return providers, None
+
+    def _add(self, record: PluginRecord, source: object) -> None:
+        record.source = source
+        before = self._previous.get(record.name)
+        root = root_of(record) if before else None
+        is_changed = root is not None and (self._changed is None or any(p.is_relative_to(root) for p in self._changed))
+        plugin = before.plugin if before else None
+        try:
+            if plugin is None or is_changed:
+                module = _module_name(source)
+                with modules.imported_anew(module, root) if module and root else nullcontext():
+                    loaded = _load(source, anew=before is not None)
+                    if any(other.plugin is loaded for other in self.records):
+                        return
+                    self._register(record, loaded)
+                self.renewed += [record.name] if self._previous else []
+            else:
+                self._register(record, plugin)
+                record.error = before.error if before else None
+        except (Exception, SystemExit) as error:
+            logger.debug("The plugin %s did not load", record.name, exc_info=True)
+            record.error = describe(error)
+            self._fall_back(record, plugin if is_changed else None)
+        self.records.append(record)
+
+    def _register(self, record: PluginRecord, plugin: object) -> None:
+        register(self._manager, self.providers, record, plugin, ALL_HOOKS, self.records)
+
+    def _fall_back(self, record: PluginRecord, last_good: object) -> None:
+        try:
+            if last_good is not None:
+                self._register(record, last_good)
+                return
+        except (Exception, SystemExit):
+            logger.debug("Nor did its last good version", exc_info=True)
+        self.providers.set_aside_note += f' The plugin "{record.name}" did not load; see `stretto plugin list`.'
+        root = root_of(record)
+        files = modules.source_files(root) if root and root.exists() else ()
+        if hasattr(record.source, VETO) or any(VETO.encode() in path.read_bytes() for path in files):
+            self.providers.broken_veto = (
+                f'The plugin "{record.name}" can veto calls and did not load ({record.error}), so every call is '
+                "refused. Its owner can mend it or uninstall it."
+            )
+
+
+def root_of(record: PluginRecord) -> Path | None:
+    """The package folder or file of a plugin that can be loaded again. Stretto's own cannot: they hold the doors."""
+    if isinstance(record.source, Path):
+        return record.source
+    module = _module_name(record.source)
+    return modules.root_of(module) if module and record.distribution != _OWN else None
+
+
+def distribution_of(record: PluginRecord) -> str | None:
+    return record.distribution or (_distribution(record.point) if record.point else None)
+
+
+def _distribution(point: EntryPoint) -> str | None:
+    return point.dist.name if point.dist else None
+
+
+def _module_name(source: object) -> str | None:
+    if isinstance(source, EntryPoint):
+        return source.module
+    return source.__name__ if isinstance(source, ModuleType) and source.__name__ != "__main__" else None
+
+
+def _load(source: object, anew: bool) -> object:
+    if isinstance(source, Path):
+        return modules.run_as_module(source.read_bytes(), source)
+    if anew and isinstance(source, ModuleType) and source.__spec__:
+        return import_module(source.__name__)
+    plugin = source.load() if isinstance(source, EntryPoint) else source
+    return plugin() if isinstance(plugin, type) else plugin

@@ -1,0 +1,57 @@
+"""Imports a plugin's code into new module objects. `importlib.reload` would keep the hooks that were deleted."""
+
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import cache_from_source, find_spec
+from pathlib import Path
+from types import ModuleType
+
+from ..text import digest
+
+
+def root_of(module_name: str) -> Path | None:
+    """The folder of a module's top package, or its file."""
+    top = module_name.partition(".")[0]
+    with suppress(ImportError, ValueError):
+        spec = find_spec(top)
+        if spec and spec.origin and spec.has_location:
+            path = Path(spec.origin).resolve()
+            return path.parent if spec.submodule_search_locations else path
+    return None
+
+
+def source_files(root: Path) -> Iterator[Path]:
+    return root.rglob("*.py") if root.is_dir() else iter([root])
+
+
+@contextmanager
+def imported_anew(module_name: str, root: Path) -> Iterator[None]:
+    """Within the block the package is imported from its files again. If the block fails, the old modules come back."""
+    top = module_name.partition(".")[0]
+
+    def take_out() -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == top}
+
+    # Bytecode is matched to its source by size and whole seconds, so it can hide a quick edit.
+    for path in source_files(root):
+        with suppress(OSError):
+            Path(cache_from_source(str(path))).unlink()
+    importlib.invalidate_caches()
+    old = take_out()
+    try:
+        yield
+    except BaseException:
+        take_out()
+        sys.modules.update(old)
+        raise
+
+
+def run_as_module(source: str | bytes, path: Path) -> ModuleType:
+    module = ModuleType(f"stretto_file_{digest(str(path).encode(errors='replace'))[:16]}")
+    module.__file__ = str(path)
+    # Dataclasses and pydantic look a class's module up by name.
+    sys.modules[module.__name__] = module
+    exec(compile(source, path, "exec"), module.__dict__)
+    return module
