@@ -3,16 +3,29 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from stretto_hookspecs import Caller, StrettoError
+from stretto_hookspecs import Caller, Event, StrettoError
 
 from .engine import Engine
+from .operations.status import Status
 
 if TYPE_CHECKING:
     from .embedding.asynchronous import AsyncEngine, AsyncProject
     from .embedding.project import Project
     from .embedding.roles import Review, Task, Verdict
 
-__all__ = ["AsyncEngine", "AsyncProject", "Caller", "Engine", "Project", "Review", "StrettoError", "Task", "Verdict"]
+__all__ = [
+    "AsyncEngine",
+    "AsyncProject",
+    "Caller",
+    "Engine",
+    "Event",
+    "Project",
+    "Review",
+    "Status",
+    "StrettoError",
+    "Task",
+    "Verdict",
+]
 
 
 def __getattr__(name: str) -> Any:

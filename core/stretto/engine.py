@@ -77,6 +77,10 @@ class Engine:
         """Hear of each event that this engine commits, in order, on a background thread. Call the result to stop."""
         return self._runtime.observers.subscribe(listener)
 
+    def on_close(self, callback: Callable[[], object]) -> None:
+        """Have it called when the engine closes, after the observers have heard their last event."""
+        self._cleanup.callback(callback)
+
     def add_pack(self, folder: str | os.PathLike[str]) -> str:
         """Offer the pack in a folder, under the folder's name, which is returned. A faulty one is refused."""
         path = Path(folder).expanduser().resolve()

@@ -114,6 +114,9 @@ class Host(Protocol):
 
     def subscribe(self, listener: Callable[[Event], object]) -> Callable[[], None]: ...
 
+    def on_close(self, callback: Callable[[], object]) -> None:
+        """Have it called when the engine closes, after the observers have heard their last event."""
+
     def watch(
         self, *paths: str | PathLike[str], on_reload: Callable[[Reload], object] | None = None
     ) -> AbstractContextManager[None]: ...

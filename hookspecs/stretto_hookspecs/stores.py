@@ -78,6 +78,8 @@ class Store(ABC):
 class StoreProvider(ABC):
     #: The scheme of the store URLs that it opens.
     name: str
+    #: Whether several connections, and later ones, see the same data.
+    shared: bool = True
 
     @abstractmethod
     def open(self, url: str, data_dir: Path) -> Store:

@@ -68,7 +68,10 @@ def test_a_function_can_ask_fail_or_be_missing(engine, tmp_path):
         raise ValueError(f"I dislike {task.answers['Which colour?']}")
 
     project = project_of(engine, tmp_path, task("a"))
+    assert project.reviews() == []
     assert "has no agent" in refusal("run_parked", project.run, "Paint it.").message
+    assert project.pause(by="owner")["nextAction"]["type"] == "decide"
+    project.resume(by="owner")
     assert project.run(roles={"dev": curious})["nextAction"]["type"] == "decide"
     project.answer(project.requests()[0]["id"], "green", by="owner")
     assert "I dislike green" in project.run(roles={"dev": curious})["nextAction"]["instructions"]

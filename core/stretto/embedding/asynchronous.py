@@ -52,6 +52,8 @@ class AsyncProject:
     answer = _on_a_thread(Project.answer)
     confirm = _on_a_thread(Project.confirm)
     decide = _on_a_thread(Project.decide)
+    pause = _on_a_thread(Project.pause)
+    resume = _on_a_thread(Project.resume)
 
     async def run(
         self,

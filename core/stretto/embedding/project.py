@@ -65,7 +65,12 @@ class Project:
         return cast(IssueEntry, self._call("issue_create", title=title, description=description)["issue"])
 
     def reviews(self, *, context: str | None = None) -> list[Review]:
-        listed = self._call("review_list", context=context)
+        try:
+            listed = self._call("review_list", context=context)
+        except StrettoError as error:
+            if error.code == "no_run" and context is None:
+                return []
+            raise
         return [self._review(listed["context"], entry) for entry in listed["reviews"]]
 
     def _review(self, context: str, entry: Mapping[str, Any]) -> Review:
@@ -108,6 +113,12 @@ class Project:
 
     def decide(self, choice: Literal["retry", "skip", "abort"], *, by: str, node: str | None = None) -> Moved:
         return cast(Moved, self._call("run_decide", by, choice=choice, node_id=node))
+
+    def pause(self, *, by: str) -> Moved:
+        return cast(Moved, self._call("run_pause", by))
+
+    def resume(self, *, by: str) -> Moved:
+        return cast(Moved, self._call("run_resume", by))
 
     def run(
         self,

@@ -40,6 +40,7 @@ class MemoryProvider(StoreProvider):
     """For one engine alone, and gone when that closes."""
 
     name = "memory"
+    shared = False
 
     def open(self, url: str, data_dir: Path) -> Store:
         data_dir.mkdir(parents=True, exist_ok=True)
