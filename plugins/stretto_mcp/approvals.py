@@ -1,8 +1,6 @@
 """Puts an agent's request for approval to the person, through the client's own form."""
 
-import getpass
 import logging
-import re
 import secrets
 import time
 from collections.abc import Mapping
@@ -16,6 +14,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from stretto_hookspecs import Caller, StrettoError
 
+from .people import local_person, visible
 from .toolbox import Toolbox
 
 logger = logging.getLogger("stretto")
@@ -30,8 +29,6 @@ _FORM = {
     },
     "required": ["approve"],
 }
-#: Terminal controls and direction overrides, with which a document could hide or rewrite what the person reads.
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class Approvals:
                 with anyio.fail_after(ANSWER_SECONDS):
                     answer = await ctx.session.elicit_form(await self._question(subject, caller), _FORM, ctx.request_id)
             if verdict := _verdict(answer):
-                person = Caller.person(_user_name(), "elicitation")
+                person = local_person("elicitation")
                 return await self._toolbox.call_operation(APPROVE, {**asdict(subject), **verdict}, person)
         except Exception as error:
             logger.warning("The form about %s gave no verdict: %r", subject.artifact_id, error)
@@ -114,7 +111,7 @@ def _describe(subject: _Subject, review: Mapping[str, Any]) -> str:
         lines.append(f"It changes a document that the run already relies on.{redo}")
     extent = "Only its beginning is shown here; all of it is" if "nextOffset" in review else "It is also"
     lines += [f"{extent} in {review['path']}", "", review["content"].replace("\r\n", "\n")]
-    return _INVISIBLE.sub("\ufffd", "\n".join(lines))
+    return visible("\n".join(lines))
 
 
 def _verdict(answer: object) -> dict[str, Any] | None:
@@ -126,10 +123,3 @@ def _verdict(answer: object) -> dict[str, Any] | None:
     if approve is True or (approve is False and comment):
         return {"approved": approve, "comment": comment or None}
     return None
-
-
-def _user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "unknown"

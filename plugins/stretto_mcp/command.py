@@ -4,40 +4,83 @@ import asyncio
 import gc
 import os
 import signal
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from stretto_hookspecs import Host, ServeRequest, StrettoError, Transport
+from stretto_hookspecs import Host, Reload, ServeRequest, StrettoError, Transport
 
-from .toolbox import Toolbox
+from .toolbox import Toolbox, suggest
 from .worker import find_worker
+
+if TYPE_CHECKING:
+    from .changes import ToolChanges
 
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGINT", "SIGHUP") if hasattr(signal, name)]
 
 
-def serve(host: Host, groups: Collection[str], dispatch: str | None, project: str | None) -> None:
-    """Return when the client has gone or a signal has come. The caller then closes the engine."""
+def serve(
+    host: Host,
+    groups: Collection[str],
+    dispatch: str | None,
+    project: str | None,
+    transport: str,
+    watched: Sequence[str] | None,
+) -> None:
+    """Return when the client has gone or a signal has come. The caller then closes the engine.
+
+    With `watched`, even if it is empty, the server reloads what is installed and those paths.
+    """
     if project is not None and dispatch is None:
         raise StrettoError("invalid_arguments", "--project names the project of --dispatch. Give both, or neither.")
     # A launched agent that starts a server of its own is still its task's worker.
     if dispatch is None and os.environ.get("STRETTO_PROJECT"):
         dispatch = os.environ.get("STRETTO_DISPATCH") or None
-    toolbox = Toolbox(host, groups, None if dispatch is None else find_worker(host, dispatch, project))
+    if dispatch is not None and watched is not None:
+        print("A worker's server does not reload, since that would let it change its own run.", file=sys.stderr)
+        watched = None
+    # The paths come first: a plugin among them may bring the group or the transport that was asked for.
+    with nullcontext() if watched is None else _reloading(host, watched) as changes:
+        if transport not in host.transports:
+            hint = suggest(transport, host.transports)
+            raise StrettoError("unknown_transport", f'There is no transport "{transport}". {hint}')
+        toolbox = Toolbox(host, groups, None if dispatch is None else find_worker(host, dispatch, project))
+        with _quick_imports():
+            from .server import build_server
+        server = build_server(toolbox)
+        options = changes.attach(server) if changes else server.create_initialization_options()
+        # A worker's server ends with its agent, which would cut a gate's command short.
+        if dispatch is None:
+            host.start_effects()
+        try:
+            asyncio.run(
+                _serve_until_signalled(host.transports[transport], ServeRequest(server=server, options=options))
+            )
+        finally:
+            # Clients follow a closed stdin with SIGTERM, which must not stop the engine from ending its children.
+            for number in _ENDING_SIGNALS:
+                signal.signal(number, lambda *_: None)
+
+
+@contextmanager
+def _reloading(host: Host, paths: Sequence[str]) -> Iterator["ToolChanges"]:
     with _quick_imports():
-        from .server import build_server
-    server = build_server(toolbox)
-    request = ServeRequest(server=server, options=server.create_initialization_options())
-    # A worker's server ends with its agent, which would cut a gate's command short.
-    if dispatch is None:
-        host.start_effects()
-    try:
-        asyncio.run(_serve_until_signalled(host.transports["stdio"], request))
-    finally:
-        # Clients follow a closed stdin with SIGTERM, which must not stop the engine from ending its children.
-        for number in _ENDING_SIGNALS:
-            signal.signal(number, lambda *_: None)
+        from .changes import ToolChanges
+    from .saves import outcome_of, overview, tell
+
+    changes = ToolChanges()
+
+    def on_reload(save: Reload) -> None:
+        if save.plugins:
+            changes.announce()
+        tell(outcome_of(save), sys.stderr)
+
+    with host.watch(*paths, on_reload=on_reload):
+        tell(overview(host), sys.stderr)
+        yield changes
 
 
 @contextmanager

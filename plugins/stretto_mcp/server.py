@@ -37,11 +37,10 @@ A refusal changes nothing and names the next step. If a reply has nextOffset, ca
 
 
 def build_server(toolbox: Toolbox) -> Server[Any]:
-    tools = [Tool.model_validate(tool) for tool in toolbox.describe()]
     approvals = Approvals(toolbox)
 
     async def list_tools(ctx: ServerRequestContext[Any], params: object) -> ListToolsResult:
-        return ListToolsResult(tools=tools)
+        return ListToolsResult(tools=[Tool.model_validate(tool) for tool in toolbox.describe()])
 
     async def call_tool(
         ctx: ServerRequestContext[Any], params: CallToolRequestParams

@@ -33,7 +33,8 @@ class _Lines:
     async def __aiter__(self) -> AsyncIterator[str]:
         while raw := await in_thread(self._incoming.readline):
             line = raw.decode("utf-8-sig", errors="replace")
-            if "method" in (message := _parse(line)) and "id" in message:
+            # A subscription is answered only when it ends.
+            if (message := _parse(line)).get("method") not in (None, "subscriptions/listen") and "id" in message:
                 self._unanswered.add(str(message["id"]))
             yield line
         # The SDK drops every open call at the end of input, but a script that pipes requests in wants its replies.

@@ -19,14 +19,18 @@ class Toolbox:
     def __init__(self, host: Host, groups: Collection[str] = (), worker: Worker | None = None) -> None:
         known = sorted({operation.group for operation in host.operations.values() if operation.group})
         if unknown := [group for group in groups if group not in known]:
-            raise StrettoError("unknown_group", f'There is no group "{unknown[0]}". {_suggest(unknown[0], known)}')
+            raise StrettoError("unknown_group", f'There is no group "{unknown[0]}". {suggest(unknown[0], known)}')
         self.worker = worker
         self._host = host
         self._known_arguments = worker.known_arguments if worker else {}
-        self._offered = {
+        self._groups = (None, *groups)
+
+    def _on_offer(self, operations: Mapping[str, Operation]) -> dict[str, Operation]:
+        """Never kept: after a reload, what is listed must be what a call reaches."""
+        return {
             name: operation
-            for name, operation in host.operations.items()
-            if operation.group in (None, *groups) and (worker is None or operation.access == "worker")
+            for name, operation in operations.items()
+            if operation.group in self._groups and (self.worker is None or operation.access == "worker")
         }
 
     def describe(self) -> list[dict[str, Any]]:
@@ -38,7 +42,7 @@ class Toolbox:
                 "inputSchema": input_schema(operation.input, optional=self._known_arguments),
                 **({"annotations": {"readOnlyHint": True}} if operation.read_only else {}),
             }
-            for operation in self._offered.values()
+            for operation in self._on_offer(self._host.operations).values()
         ]
 
     def caller(self, meta: Mapping[str, Any]) -> Caller:
@@ -56,13 +60,15 @@ class Toolbox:
         return await in_thread(lambda: self._host.call(name, arguments, caller=caller))
 
     def _find(self, name: str) -> Operation:
-        if name in self._offered:
-            return self._offered[name]
-        operation = self._host.operations.get(name)
+        operations = self._host.operations
+        offered = self._on_offer(operations)
+        if name in offered:
+            return offered[name]
+        operation = operations.get(name)
         if operation is None:
-            message = f'There is no tool "{name[:_NAME_CHARACTERS]}". {_suggest(name, self._offered)}'
+            message = f'There is no tool "{name[:_NAME_CHARACTERS]}". {suggest(name, offered)}'
         elif self.worker:
-            message = f"{name} is not offered to a worker. Keep to your task, with {', '.join(self._offered)}."
+            message = f"{name} is not offered to a worker. Keep to your task, with {', '.join(offered)}."
         else:
             message = (
                 f'{name} is in the group "{operation.group}", which this server was started without. '
@@ -71,7 +77,7 @@ class Toolbox:
         raise StrettoError("unknown_tool", message)
 
 
-def _suggest(word: str, choices: Collection[str]) -> str:
+def suggest(word: str, choices: Collection[str]) -> str:
     from difflib import get_close_matches
 
     near = get_close_matches(word[:_NAME_CHARACTERS], choices, n=1)

@@ -6,10 +6,12 @@ import subprocess
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from queue import Queue
 
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+from mcp.types import ToolListChangedNotification
 
 from support import STRETTO
 
@@ -30,14 +32,14 @@ class Assistant:
     """The SDK's client, made blocking. It checks what every reply promises."""
 
     def __init__(self, portal, client):
-        self._portal = portal
+        self.portal = portal
         self.client = client
 
     def tools(self):
-        return {tool.name: tool for tool in self._portal.call(self.client.list_tools).tools}
+        return {tool.name: tool for tool in self.portal.call(self.client.list_tools).tools}
 
     def reply(self, tool, meta=None, **arguments):
-        reply = self._portal.call(partial(self.client.call_tool, tool, arguments, meta=meta))
+        reply = self.portal.call(partial(self.client.call_tool, tool, arguments, meta=meta))
         (block,) = reply.content
         assert len(block.text.encode()) <= 10_000
         assert len(json.dumps(reply.structured_content)) <= 10_000
@@ -119,3 +121,38 @@ def serve_raw(version, words=("serve",), capabilities=None):
             with suppress(subprocess.TimeoutExpired):
                 process.wait(20)
             process.kill()
+
+
+@contextmanager
+def following(target, version):
+    """An assistant, and a queue that gets an entry each time it is told that the tools have changed."""
+    changes = Queue()
+
+    async def on_message(message):
+        if isinstance(message, ToolListChangedNotification):
+            changes.put(message)
+
+    async def listen(client, *, task_status):
+        async with client.listen(tools_list_changed=True) as subscription:
+            task_status.started()
+            async for change in subscription:
+                changes.put(change)
+
+    with connect(target, version, message_handler=on_message if version == LEGACY else None) as assistant:
+        listening = assistant.portal.start_task(listen, assistant.client)[0] if version == MODERN else None
+        try:
+            yield assistant, changes
+        finally:
+            if listening:
+                listening.cancel()
+
+
+def save(path, text):
+    """As an editor does it, so that a watcher never sees half of the file."""
+    draft = path.with_suffix(".draft")
+    draft.write_text(text)
+    draft.replace(path)
+
+
+def error_of(assistant, plugin):
+    return next(entry["error"] for entry in assistant.call("plugin_list")["plugins"] if entry["name"] == plugin)
