@@ -1,0 +1,102 @@
+"""The contract of adapters."""
+
+import subprocess
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from ... import Adapter, AgentRequest, AgentResult, FileChange, SetupRequest, StrettoError
+from ..sandbox import files_in, write_files
+from .base import Stage
+from .lending import Trouble, borrow_agent_request
+from .work import WorkContract, usable
+
+
+class AdapterContract(WorkContract):
+    """An adapter's setup can be repeated and undone, and its launch tells trouble from success.
+
+    No assistant is started: PATH is empty, and `request.work.run` is a stand-in. `files` are put in HOME too.
+    """
+
+    hook = "stretto_adapters"
+    _has_path = False
+
+    @pytest.fixture
+    def work_request(self, stage: Stage) -> AgentRequest:
+        return replace(borrow_agent_request(stage), params=self.params or {})
+
+    @pytest.fixture(params=["user", "project"])
+    def setup_request(self, request: pytest.FixtureRequest, provider: Adapter, stage: Stage) -> SetupRequest:
+        if type(provider).plan_setup is Adapter.plan_setup:
+            pytest.skip("It has nothing to set up.")
+        write_files(stage.home, self.files)
+        return SetupRequest(
+            scope=request.param,
+            home=stage.home,
+            project_dir=stage.project_dir,
+            data_dir=stage.data_dir,
+            roles={"writer": "Writes notes."},
+        )
+
+    def test_looking_for_its_assistant_runs_nothing(self, provider: Adapter, monkeypatch: pytest.MonkeyPatch) -> None:
+        def refuse(*args: Any, **keys: Any) -> None:
+            pytest.fail("`is_installed` started a program. Use `shutil.which`.")
+
+        monkeypatch.setattr(subprocess.Popen, "__init__", refuse)
+        assert isinstance(provider.is_installed(), bool)
+
+    def test_planning_writes_nothing(self, provider: Adapter, setup_request: SetupRequest, stage: Stage) -> None:
+        before = files_in(stage.root)
+        _plan(provider, setup_request)
+        _plan(provider, replace(setup_request, uninstall=True))
+        assert files_in(stage.root) == before
+
+    def test_a_second_setup_changes_nothing(self, provider: Adapter, setup_request: SetupRequest, stage: Stage) -> None:
+        _carry_out(provider, setup_request, stage)
+        once = files_in(stage.root)
+        _carry_out(provider, setup_request, stage)
+        assert files_in(stage.root) == once
+
+    def test_uninstall_leaves_what_was_there(
+        self, provider: Adapter, setup_request: SetupRequest, stage: Stage
+    ) -> None:
+        before = files_in(stage.root)
+        _carry_out(provider, setup_request, stage)
+        installed = files_in(stage.root)
+        for _ in range(2):
+            _carry_out(provider, replace(setup_request, uninstall=True), stage)
+            after = files_in(stage.root)
+            assert {name: after.get(name) for name in before} == before
+            # A plan cannot know who made a file, so it may leave a bare one. `stretto setup` knows, and removes it.
+            for name in after.keys() - before.keys():
+                assert after[name] != installed.get(name) and b"stretto" not in after[name].lower(), f"{name} is left."
+
+    def test_a_missing_program_is_blocked(self, provider: Adapter, work_request: AgentRequest) -> None:
+        result = usable(self._suffer("missing", work_request, provider.launch), AgentResult)
+        assert result.status == "blocked", "No retry can mend a missing program, so none should be spent."
+
+    @pytest.mark.parametrize("trouble", ["crash", "cancellation"])
+    def test_an_agent_that_was_cut_short_has_not_completed(
+        self, provider: Adapter, work_request: AgentRequest, trouble: Trouble
+    ) -> None:
+        assert usable(self._suffer(trouble, work_request, provider.launch), AgentResult).status != "completed"
+
+
+def _plan(adapter: Adapter, request: SetupRequest) -> list[FileChange]:
+    try:
+        return list(adapter.plan_setup(request) or ())
+    except StrettoError as error:
+        if request.scope == "user":
+            raise
+        pytest.skip(f"It refuses the project scope: {error}")
+
+
+def _carry_out(adapter: Adapter, request: SetupRequest, stage: Stage) -> None:
+    for change in _plan(adapter, request):
+        assert change.path.resolve().is_relative_to(stage.root), "It must keep to the folders of the request."
+        if change.content is None:
+            change.path.unlink(missing_ok=True)
+        else:
+            change.path.parent.mkdir(parents=True, exist_ok=True)
+            change.path.write_bytes(change.content)

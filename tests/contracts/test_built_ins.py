@@ -1,0 +1,79 @@
+"""Every built-in plugin keeps the contracts: with no samples, as `stretto plugin test` runs them, and then with some."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+import stretto_mcp
+from stretto.dialects.harmonia import Harmonia
+from stretto.dialects.json_schema import JsonSchema
+from stretto_assistants.plugin import ASSISTANTS, Launcher
+from stretto_hookspecs import Document, testing
+from stretto_hookspecs.testing.suite import classes_for
+from stretto_shell import CommandAction, CommandAdapter, CommandCondition
+
+with TemporaryDirectory() as folder:
+    for plugin in ("core", "cli", "mcp", "packs", "shell", "assistants", "lights"):
+        classes = classes_for(plugin, Path(folder))
+        assert classes, f"{plugin} provides nothing"
+        globals().update(classes)
+
+
+def giving(make):
+    return pytest.fixture(lambda self: make(), name="provider")
+
+
+def python(code):
+    return {"run": [sys.executable, "-S", "-c", code]}
+
+
+class TestCommandAction(testing.ActionContract):
+    provider = giving(CommandAction)
+    params = python("print('{}')")
+    output_format = "json"
+
+
+class TestCommandCondition(testing.ConditionContract):
+    provider = giving(CommandCondition)
+    files = {"LICENSE": "MIT"}
+    params = python("open('LICENSE')")
+    unmet = python("open('NOTICE')")
+
+
+class TestCommandAdapter(testing.AdapterContract):
+    provider = giving(CommandAdapter)
+    params = {"run": ["an-agent"]}
+
+
+class TestAcp(testing.AdapterContract):
+    provider = giving(lambda: Launcher("acp", "acp"))
+    params = {"program": "an-agent"}
+
+
+class TestClaudeCodeAmongSettings(testing.AdapterContract):
+    provider = giving(lambda: ASSISTANTS[0])
+    files = {".claude/settings.json": '{\n\t"model": "mine"\n}', "CLAUDE.md": "Be brief."}
+
+
+class TestJsonSchema(testing.ValidatorContract):
+    provider = giving(JsonSchema)
+    schema = {"type": "object", "required": ["title"]}
+    valid = Document(format="json", text='{"title": "A"}', data={"title": "A"})
+    invalid = Document(format="json", text="{}", data={})
+
+
+class TestHarmonia(testing.ValidatorContract):
+    provider = giving(Harmonia)
+    schema = {"minLength": 5}
+    valid = Document(format="md", text="Long enough.")
+    invalid = Document(format="md", text="No.")
+
+
+class TestStdio(testing.TransportContract):
+    provider = giving(lambda: stretto_mcp.stretto_transports()[0])
+
+    def exchange(self, message, stdin, stdout):
+        print(message, file=stdin)
+        return stdout.readline()

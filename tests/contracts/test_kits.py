@@ -1,0 +1,61 @@
+"""Every hook has a kit and an entry in the reference, and every kit catches a wrong plugin."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+from stretto_hookspecs import Hooks, testing
+from stretto_hookspecs.testing.suite import kits
+
+ROOT = Path(__file__).parents[2]
+WRONG = Path(__file__).with_name("wrong_plugins.py")
+HOOKS = [name for name, member in vars(Hooks).items() if hasattr(member, "stretto_spec")]
+
+
+def test_every_hook_has_a_kit_and_is_in_the_manuals():
+    assert sorted(kits()) == sorted(HOOKS)
+    reference, manual = ((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("hooks.md", "testing.md"))
+    assert [hook for hook in HOOKS if f"\n## {hook}\n" not in reference] == []
+    assert [kit for kit in testing.__all__ if f"| `{kit}` |" not in manual] == []
+
+
+def test_the_reference_is_not_stale():
+    script = runpy.run_path(str(ROOT / "scripts" / "hook_reference.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["render"](), "Run scripts/hook_reference.py."
+
+
+def test_each_kit_catches_a_wrong_plugin_and_only_for_what_is_wrong(tmp_path, monkeypatch):
+    classes = {name: found for name, found in runpy.run_path(str(WRONG)).items() if name.startswith("Test")}
+    assert {found.hook for found in classes.values()} == set(HOOKS)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    options = [
+        "--noconftest",
+        "--tb=no",
+        "-pno:cacheprovider",
+        f"--basetemp={tmp_path / 'tests'}",
+        "--junitxml=out.xml",
+    ]
+    subprocess.run([sys.executable, "-m", "pytest", WRONG, *options], cwd=tmp_path, capture_output=True)
+    caught = {name: set() for name in classes}
+    for case in ElementTree.parse(tmp_path / "out.xml").iterfind(".//testcase[failure]"):
+        name, test = case.get("classname").rpartition(".")[2], case.get("name")
+        caught[name].add(next((words for words in classes[name].caught_by if words in test), test))
+    assert caught == {name: set(found.caught_by) for name, found in classes.items()}
+
+
+def test_a_test_is_collected_only_where_its_sample_is_set():
+    class Bare(testing.CommandContract):
+        pass
+
+    class Sampled(Bare):
+        argv = ()
+
+    assert Bare.test_success_is_exit_status_0 is None
+    assert callable(Sampled.test_success_is_exit_status_0)
+
+
+def test_importing_the_hookspecs_imports_neither_pytest_nor_the_core():
+    code = "import sys, stretto_hookspecs.testing; print({'pytest', 'stretto'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,0 +1,67 @@
+"""`python -m stretto_hookspecs.testing NAME`."""
+
+import subprocess
+import sys
+
+import pytest
+
+from stretto_hookspecs.testing.__main__ import main
+
+GUARD = """\
+from stretto_hookspecs import Guard, hookimpl
+
+@hookimpl
+def stretto_guards():
+    return [Guard(name="no-push", deny_commands={commands!r})]
+"""
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    def install(source):
+        name, site = tmp_path.name, tmp_path / "site"
+        (site / "sample-1.dist-info").mkdir(parents=True)
+        (site / "sample-1.dist-info" / "METADATA").write_text("Name: sample\nVersion: 1\n")
+        (site / "sample-1.dist-info" / "entry_points.txt").write_text(f"[stretto]\nsample = {name}\n")
+        (site / f"{name}.py").write_text(source)
+        monkeypatch.syspath_prepend(site)
+        monkeypatch.setenv("PYTHONPATH", str(site))
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("commands", "arguments", "status", "said"),
+    [
+        (["git push"], [], 0, "3 passed"),
+        ("git push", [], 1, "read letter by letter"),
+        (["git push"], ["-k", "no_such_test"], 1, 'Nothing of "sample" was tested.'),
+    ],
+)
+def test_it_passes_only_what_was_tested_and_right(install, tmp_path, commands, arguments, status, said):
+    install(GUARD.format(commands=commands))
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option\n")
+    (tmp_path / "conftest.py").write_text("raise SystemExit(9)")
+    command = [sys.executable, "-m", "stretto_hookspecs.testing", "sample", *arguments]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, said in done.stdout + done.stderr) == (status, True), done
+    assert not (tmp_path / "data").exists() and not any((tmp_path / "home").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "reason"),
+    [
+        ("import no_such_module", "sample", "No module named 'no_such_module'"),
+        ("", "sample", '"sample" provides nothing'),
+        ("", "sampel", 'There is no plugin "sampel"'),
+        ("", "--help", "Usage:"),
+    ],
+)
+def test_it_says_why_there_is_nothing_to_test(install, source, name, reason):
+    install(source)
+    assert reason in main([name])
+
+
+def test_without_pytest_it_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pytest", None)
+    assert main(["core"]).endswith("-m pip install pytest")
