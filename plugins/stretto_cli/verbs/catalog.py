@@ -1,13 +1,18 @@
-"""pack and plugin: what is installed."""
+"""pack and plugin: what is installed, and the tools of those who write them."""
 
-from .. import callers, exits
-from ..session import Json, Session
+from .. import exits
+from ..session import Json, Session, UsageError
 from ..terminal import Styled, one_line
 
 
 def pack(session: Session) -> int:
-    if session.take_action("list", "check") == "check":
-        return _check(session, *session.take_words("DIR"))
+    action = session.take_action("list", "new", "check", "graph", "schema")
+    if session.args.origin is not None and action != "new":
+        raise UsageError("--from goes with new")
+    if action != "list":
+        from ..authoring import packs
+
+        return {"new": packs.new, "check": packs.check, "graph": packs.graph, "schema": packs.schema}[action](session)
     session.take_words()
     result = session.call("pack_list")
     if session.args.json:
@@ -24,39 +29,34 @@ def _about(pack: Json) -> Styled:
     return Styled(one_line(pack["description"] or pack["path"]))
 
 
-def _check(session: Session, folder: str) -> int:
-    # Checking runs the pack's hooks.py, which whoever has this shell could run anyway. It changes no project.
-    session.caller = callers.user("terminal" if session.terminal.is_interactive else "script")
-    entry, terminal = session.call("pack_check", pack=folder), session.terminal
-    if session.args.json:
-        terminal.json(entry)
-    elif entry["faults"]:
-        terminal.say(Styled("✗ ", "red"), f"{entry['path']} does not load:")
-        for fault in entry["faults"]:
-            terminal.say(f"  {fault}")
-    else:
-        roles = ", ".join(entry["roles"]) or "none"
-        terminal.say(Styled("✓ ", "green"), f"{entry['name']} has no faults. Nodes: {entry['nodes']}. Roles: {roles}.")
-    return exits.FAILED if entry["faults"] else exits.OK
+def plugin(session: Session) -> int:
+    action = session.take_action("list", "new", "test")
+    if session.args.kind is not None and action != "new":
+        raise UsageError("--kind goes with new")
+    if action != "list":
+        from ..authoring import plugins
 
-
-def plugin(session: Session) -> None:
-    session.take_action("list")
+        return {"new": plugins.new, "test": plugins.test}[action](session)
     session.take_words()
     result = session.call("plugin_list")
     if session.args.json:
         session.terminal.json(result)
-        return
-    styles = {"loaded": "green", "disabled": "dim", "failed": "red"}
-    session.terminal.table(
-        (
-            Styled(entry["name"], "bold"),
-            entry["distribution"] or "",
-            Styled(entry["status"], styles[entry["status"]]),
-            one_line(entry["error"] or _provisions(entry["hooks"]), 600),
-        )
-        for entry in result["plugins"]
-    )
+    else:
+        session.terminal.table(map(_row, result["plugins"]))
+    return exits.OK
+
+
+def _row(plugin: Json) -> list[Styled]:
+    style = {"loaded": "green", "disabled": "dim", "failed": "red"}[plugin["status"]]
+    about = plugin["error"] or _provisions(plugin["hooks"])
+    if plugin["error"] and plugin["status"] == "loaded":
+        style, about = "yellow", f"its last good version is serving: {about}"
+    return [
+        Styled(plugin["name"], "bold"),
+        Styled(plugin["distribution"] or ""),
+        Styled(plugin["status"], style),
+        Styled(one_line(about, 600)),
+    ]
 
 
 def _provisions(hooks: dict[str, list[str]]) -> str:

@@ -1,0 +1,1 @@
+"""For the authors of packs and plugins: scaffolds, checks and graphs."""

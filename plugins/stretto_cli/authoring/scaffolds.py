@@ -1,0 +1,39 @@
+"""Fills in templates, and writes the result as a new folder: whole, or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from stretto_hookspecs import StrettoError
+
+#: Each file there ends in `.tmpl`, so that no tool takes it for code. `{{key}}` is replaced, in paths too.
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def refuse_existing(folder: Path) -> None:
+    if os.path.lexists(folder):
+        raise StrettoError("already_exists", f"./{folder} exists already. Choose another name, or move it away.")
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[None]:
+    folder.mkdir()
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def render(template: str, folder: Path, values: Mapping[str, str]) -> None:
+    def fill(text: str) -> str:
+        for key, value in values.items():
+            text = text.replace("{{" + key + "}}", value)
+        return text
+
+    for source in (TEMPLATES / template).rglob("*.tmpl"):
+        target = folder / fill(str(source.relative_to(TEMPLATES / template).with_suffix("")))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(fill(source.read_text(encoding="utf-8")), encoding="utf-8")
