@@ -25,6 +25,8 @@ class _Follower:
         self._looks: dict[str, LightRequest] = {}
         #: Project → the last event that its look takes account of.
         self._seen: dict[str, int] = {}
+        host.on_close(self._lamps.restore)
+        # For a host that exits without closing its engine.
         weakref.finalize(host, self._lamps.restore)
         for name in self._names:
             if name not in host.lights:

@@ -1,6 +1,5 @@
 """Lights follow runs, and no driver can harm a run or another driver."""
 
-import gc
 import threading
 
 import pytest
@@ -154,7 +153,5 @@ def test_two_engines_share_nothing_and_each_restores_its_own(lit):
             leaving.fail("a")
             first.reaches("running")
             second.reaches("error")
-        del leaving
-        gc.collect()
         assert (first.restored, second.restored) == (0, 1)
         assert "error" not in first.states
