@@ -1,0 +1,1 @@
+"""A web application that embeds Stretto and has its own review page."""
