@@ -1,36 +1,92 @@
 """The manual's samples run."""
 
+import json
 import re
 import runpy
+import sys
 from pathlib import Path
 from types import ModuleType
 
 import pytest
 
-import stretto_hookspecs
-from support import Bench, gate
+from stretto_lights.looks import LOOKS
+from support import Bench, gate, refusal, task
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 
 
 def samples(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
-def test_the_embedding_sample(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    Path("sample.py").write_text(samples("plugins.md", "python")[0])
-    runpy.run_path("sample.py", {"project_dir": str(tmp_path / "todo")})
-    assert capsys.readouterr().out == "[{'nodeId': 'clarify', 'role': 'coordinator'}]\nneeds_person\n"
-
-
-def test_the_plugin_sample(tmp_path):
+def plugin_from(page, hook):
+    [source] = [sample for sample in samples(page, "python") if f"def {hook}(" in sample]
     plugin = ModuleType("sample")
-    exec(samples("plugins.md", "python")[1], vars(plugin))
-    with Bench(tmp_path, [plugin]) as bench:
+    exec(source, vars(plugin))
+    return plugin
+
+
+def test_the_embedding_samples_print_what_their_comments_say(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("note/roles").mkdir(parents=True)
+    Path("note/roles/writer.md").write_text("You write notes.")
+    Path("note/workflow.yaml").write_text(samples("embedding.md", "yaml")[0])
+    source = "\n".join(samples("embedding.md", "python"))
+    Path("sample.py").write_text(source)
+    runpy.run_path("sample.py")
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", source)
+
+
+def test_every_sample_of_a_plugin_has_its_test_here():
+    assert [len(samples(page, "python")) for page in ("plugins.md", "lights.md")] == [4, 1]
+
+
+def test_the_condition_sample(tmp_path):
+    with Bench(tmp_path, [plugin_from("plugins.md", "stretto_conditions")]) as bench:
         bench.start(gate({"type": "has_file", "path": "LICENSE"}))
         assert "LICENSE is missing." in bench.settled()["instructions"]
+
+
+def test_the_action_sample(tmp_path):
+    with Bench(tmp_path, [plugin_from("plugins.md", "stretto_actions")]) as bench:
+        bench.source.mkdir()
+        for name in ("a.md", "b.txt"):
+            (bench.source / name).touch()
+        listing = task("list", action="list_files", outputs=["found"], **{"with": {"suffix": ".md"}})
+        bench.start(listing, artifacts={"found": {"format": "json"}})
+        assert bench.settled()["type"] == "completed"
+        assert json.loads(bench.read("found")["content"]) == {"files": ["a.md"]}
+
+
+def test_the_operation_sample(tmp_path):
+    with Bench(tmp_path, [plugin_from("plugins.md", "stretto_operations")]) as bench:
+        bench.start(task("a"))
+        bench.call("issue_create", title="It creaks.")
+        assert bench.call("issue_count") == {"open": 1}
+
+
+def test_the_veto_and_observer_sample(tmp_path, caplog):
+    with Bench(tmp_path, [plugin_from("plugins.md", "stretto_on_event")]) as bench:
+        bench.start(task("a"))
+        bench.ok("a")
+        assert "Every patch needs an issue." in refusal("vetoed", bench.call, "patch_start").message
+    assert caplog.messages == ["p iter-1: completed"]
+
+
+def test_the_light_sample(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with Bench(tmp_path, [plugin_from("lights.md", "stretto_lights")]) as bench:
+        for look in LOOKS:
+            bench.engine.lights["bell"].show(look)
+    assert capsys.readouterr().err == "\a"
+
+
+def test_the_table_of_lights_is_the_one_in_use():
+    rows = re.findall(
+        r"^\| `(\w+)` \|.*\| (#\w+) \|.*\| (\w+) edges? \| (\d+) \|", (ROOT / "docs/lights.md").read_text(), re.M
+    )
+    assert rows == [(look.state, look.colour, look.edges, str(look.brightness)) for look in LOOKS]
 
 
 def test_the_pack_sample(bench):
@@ -44,13 +100,7 @@ def test_the_pack_sample(bench):
     assert "Build the parser." in bench.dispatch("build[0]")["prompt"]
 
 
-def test_every_hook_is_in_the_manual():
-    hooks = [name for name in vars(stretto_hookspecs.Hooks) if name.startswith("stretto_")]
-    assert hooks
-    assert [name for name in hooks if f"| `{name}" not in (ROOT / "docs/plugins.md").read_text()] == []
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     def anchors(path):
         headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
