@@ -173,3 +173,12 @@ def test_the_editors_schema_takes_sound_packs_and_marks_mistakes(bench):
         gate([], None, {"goto": "a"}),
     ]
     assert [validator.is_valid({"root": seq(mistake)}) for mistake in mistakes] == [False] * 4
+
+
+def test_subscribers_hear_of_a_project_that_is_deleted(engine, tmp_path):
+    heard = []
+    project_of(engine, tmp_path)
+    engine.subscribe(lambda event: heard.append(event.type))
+    engine.call("project_unregister", {"project_name": "p"}, caller=PERSON)
+    eventually(lambda: heard == ["project.unregistered"])
+    refusal("unknown_project", engine.project("p").status)

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from importlib import import_module
 
 import pytest
 
@@ -178,3 +179,12 @@ def test_a_saved_hooks_file_reaches_a_running_run(tmp_path):
             (bench.data / ".workflows/flow/hooks.py").write_text(hooks.format("Not today."))
             assert reloads.get(timeout=30).packs == ["flow"]
         assert "Not today." in refusal("vetoed", bench.dispatch, "a").message
+
+
+def test_of_a_hosts_own_package_only_the_plugin_module_is_imported_anew(installed):
+    name = installed.parent.name
+    package = import_module(name)
+    with Engine(plugins=[import_module(f"{name}.hooks")], installed=False) as engine:
+        installed.write_text(source("two"))
+        engine.reload()
+        assert (engine.call("greet"), import_module(name)) == ({"word": "two"}, package)

@@ -141,8 +141,9 @@ def _distribution(point: EntryPoint) -> str | None:
 
 
 def _module_name(source: object) -> str | None:
+    """What is imported anew: an installed plugin's whole package, but of a host's own package only the module given."""
     if isinstance(source, EntryPoint):
-        return source.module
+        return source.module.partition(".")[0]
     return source.__name__ if isinstance(source, ModuleType) and source.__name__ != "__main__" else None
 
 

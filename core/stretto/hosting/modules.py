@@ -12,10 +12,9 @@ from ..text import digest
 
 
 def root_of(module_name: str) -> Path | None:
-    """The folder of a module's top package, or its file."""
-    top = module_name.partition(".")[0]
+    """A package's folder, or a module's file."""
     with suppress(ImportError, ValueError):
-        spec = find_spec(top)
+        spec = find_spec(module_name)
         if spec and spec.origin and spec.has_location:
             path = Path(spec.origin).resolve()
             return path.parent if spec.submodule_search_locations else path
@@ -29,10 +28,9 @@ def source_files(root: Path) -> Iterator[Path]:
 @contextmanager
 def imported_anew(module_name: str, root: Path) -> Iterator[None]:
     """Within the block the package is imported from its files again. If the block fails, the old modules come back."""
-    top = module_name.partition(".")[0]
 
     def take_out() -> dict[str, ModuleType]:
-        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == top}
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if f"{name}.".startswith(f"{module_name}.")}
 
     # Bytecode is matched to its source by size and whole seconds, so it can hide a quick edit.
     for path in source_files(root):

@@ -135,6 +135,7 @@ class Transaction:
         self._rows: list[EventRow] = []
         self._kept = 0
         self._depth = 0
+        self._is_erasing = False
         #: File writes that follow the commit, by path. They are copies, so a crash before them loses nothing.
         self.after_commit: dict[object, Callable[[], None]] = {}
 
@@ -178,9 +179,8 @@ class Transaction:
         return self.ledger.read_blob(self.name, key)
 
     def erase_project(self) -> None:
-        self.store.drop(self.name)
-        self._rows.clear()
-        self._cache = _Cache(self.project)
+        """Observers still hear of this transaction's events."""
+        self._is_erasing = True
 
     def __enter__(self) -> "Transaction":
         ledger = self.ledger
@@ -215,7 +215,9 @@ class Transaction:
     def _commit(self) -> None:
         ledger, store = self.ledger, self.store
         try:
-            if self._rows:
+            if self._is_erasing:
+                store.drop(self.name)
+            elif self._rows:
                 store.append(self.name, self._rows)
             store.commit()
         except BaseException:
