@@ -1,4 +1,4 @@
-"""Every built-in plugin keeps the contracts: with no samples, as `stretto plugin test` runs them, and then with some."""
+"""Every built-in plugin keeps the contracts: as `stretto plugin test` runs them, and then with samples."""
 
 import sys
 from pathlib import Path

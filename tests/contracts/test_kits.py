@@ -4,7 +4,8 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
+
+import pytest
 
 from stretto_hookspecs import Hooks, testing
 from stretto_hookspecs.testing.suite import kits
@@ -29,19 +30,18 @@ def test_the_reference_is_not_stale():
 def test_each_kit_catches_a_wrong_plugin_and_only_for_what_is_wrong(tmp_path, monkeypatch):
     classes = {name: found for name, found in runpy.run_path(str(WRONG)).items() if name.startswith("Test")}
     assert {found.hook for found in classes.values()} == set(HOOKS)
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    options = [
-        "--noconftest",
-        "--tb=no",
-        "-pno:cacheprovider",
-        f"--basetemp={tmp_path / 'tests'}",
-        "--junitxml=out.xml",
-    ]
-    subprocess.run([sys.executable, "-m", "pytest", WRONG, *options], cwd=tmp_path, capture_output=True)
     caught = {name: set() for name in classes}
-    for case in ElementTree.parse(tmp_path / "out.xml").iterfind(".//testcase[failure]"):
-        name, test = case.get("classname").rpartition(".")[2], case.get("name")
-        caught[name].add(next((words for words in classes[name].caught_by if words in test), test))
+
+    class Catches:
+        def pytest_runtest_logreport(self, report):
+            if report.failed:
+                _, name, test = report.nodeid.split("::")
+                expected = classes[name].caught_by if report.when == "call" else ()
+                caught[name].add(next((words for words in expected if words in test), test))
+
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --noconftest --tb=native --import-mode=importlib\n")
+    pytest.main([str(WRONG), f"-c{tmp_path / 'pytest.ini'}", f"--basetemp={tmp_path / 'tests'}"], [Catches()])
     assert caught == {name: set(found.caught_by) for name, found in classes.items()}
 
 

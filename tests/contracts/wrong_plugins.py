@@ -1,4 +1,4 @@
-"""Deliberately wrong providers under their kits. `test_kits.py` runs this file; each class names the tests that fail."""
+"""Deliberately wrong providers, which `test_kits.py` runs. `caught_by` has words from each test that must fail."""
 
 import json
 from pathlib import Path

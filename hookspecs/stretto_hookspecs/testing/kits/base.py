@@ -24,7 +24,7 @@ def needs(*samples: str) -> Callable[[T], T]:
     """The test is collected only in a class that sets these attributes."""
 
     def mark(test: T) -> T:
-        vars(test)["samples"] = samples
+        vars(test)["needed_samples"] = samples
         return test
 
     return mark
@@ -89,12 +89,15 @@ class Contract:
     #: Plugins that the provider relies on and that are not installed.
     plugins: ClassVar[Sequence[object]] = ()
     _has_path: ClassVar[bool] = True
+    _sampled_tests: ClassVar[Mapping[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
-        tests = {name: test for base in reversed(cls.__mro__) for name, test in vars(base).items() if callable(test)}
-        for name, test in tests.items():
-            if samples := getattr(test, "samples", None):
-                setattr(cls, name, test if all(getattr(cls, sample) is not None for sample in samples) else None)
+        # They are kept aside, because a class that lacks a sample hides the test, and its subclass may have it.
+        candidates = {**cls._sampled_tests, **vars(cls)}
+        cls._sampled_tests = {name: test for name, test in candidates.items() if hasattr(test, "needed_samples")}
+        for name, test in cls._sampled_tests.items():
+            has_samples = all(getattr(cls, sample) is not None for sample in test.needed_samples)
+            setattr(cls, name, test if has_samples else None)
 
     @classmethod
     def samples_for(cls, provider: Any) -> dict[str, Any]:
