@@ -6,12 +6,14 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+import stretto_lights
 import stretto_mcp
 from stretto.dialects.harmonia import Harmonia
 from stretto.dialects.json_schema import JsonSchema
 from stretto_assistants.plugin import ASSISTANTS, Launcher
 from stretto_hookspecs import Document, testing
 from stretto_hookspecs.testing.suite import classes_for
+from stretto_lights.observer import stretto_on_event
 from stretto_shell import CommandAction, CommandAdapter, CommandCondition
 
 with TemporaryDirectory() as folder:
@@ -77,3 +79,14 @@ class TestStdio(testing.TransportContract):
     def exchange(self, message, stdin, stdout):
         print(message, file=stdin)
         return stdout.readline()
+
+
+class TestLightsObserver(testing.ObserverContract):
+    """The plugin registers it only where lights are asked for."""
+
+    plugins = (stretto_lights,)
+
+    @pytest.fixture
+    def provider(self, monkeypatch):
+        monkeypatch.setenv("STRETTO_LIGHTS", "terminal")
+        return stretto_on_event
