@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import guard
+import plugins
 import runner
 import startup
 
@@ -37,6 +38,12 @@ CASES = {
     "import LangGraph": lambda: startup.whole_process(startup.python(startup.IMPORT_LANGGRAPH)),
     "open an Engine": lambda: startup.whole_process(startup.python(startup.OPEN_ENGINE)),
     "stretto status": lambda: startup.whole_process([STRETTO, "status", "demo"]),
+    "watchfiles' notice": plugins.save_to_notice,
+    "save to new behaviour": plugins.save_to_new_behaviour,
+    "no plugins": lambda: plugins.start_up(0),
+    "50 plugins": lambda: plugins.start_up(50),
+    "pack check dev": plugins.check_dev,
+    "pack check, 1,000 nodes": plugins.check_large_pack,
     "python -c pass": guard.bare_python,
     "guard, a write": lambda: guard.before_tool("write"),
     "guard, a command": lambda: guard.before_tool("command"),
@@ -54,6 +61,10 @@ RATIOS = [
     ("server", "empty server", 1.25),
     ("open an Engine", "import LangGraph", 0.4),
     ("stretto status", "import LangGraph", 0.4),
+    ("save to new behaviour", "watchfiles' notice", 3),
+    ("50 plugins", "no plugins", 1.25),
+    ("pack check dev", "stretto status", 3),
+    ("pack check, 1,000 nodes", "stretto status", 3),
     ("guard, a write", "python -c pass", 3),
     ("guard, a command", "python -c pass", 3),
     ("8 agents", "one agent", 1.1),
@@ -79,12 +90,15 @@ def main(rounds):
         for command in (["init", "demo", f"{folder}/demo"], ["start", "demo", "A to-do list."]):
             subprocess.run([STRETTO, *command], check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         results = [{name: case() for name, case in CASES.items()} for _ in range(rounds)]
+        gained = plugins.gained_over_reloads()
     for name, baseline, target in RATIOS:
         ratio = median(result[name]["seconds"] / result[baseline]["seconds"] for result in results)
         ours, theirs = (median(result[case]["seconds"] for result in results) * 1000 for case in (name, baseline))
         line(f"{name} / {baseline}", ratio, target, f"{ours:.2f} ms against {theirs:.2f} ms")
     for name, key, unit, target in SIZES:
         line(f"{name}: {unit}", median(result[name][key] for result in results), target)
+    for key, target in {"threads": 0, "handles": 0, "mib": 10}.items():
+        line(f"gained over 500 reloads: {key}", gained[key], target)
 
 
 if __name__ == "__main__":

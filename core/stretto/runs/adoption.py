@@ -1,6 +1,7 @@
 """In development mode, a running run takes an edit of its pack, if what it has already done still stands."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..packs.catalog import Pack
 from ..packs.model import Blueprint
@@ -11,7 +12,8 @@ from .scope import RunScope
 
 
 def is_edit_of(run: Run, pack: Pack) -> bool:
-    return run.definition.source["folder"] == pack.definition.source["folder"] and run.pack.digest != pack.digest
+    old, new = (Path(definition.source["folder"]).resolve() for definition in (run.definition, pack.definition))
+    return old == new and run.pack.digest != pack.digest
 
 
 def adopt(scope: RunScope, pack: Pack) -> str | None:

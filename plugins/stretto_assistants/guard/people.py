@@ -14,6 +14,7 @@ OPERATIONS = (
     "artifact_approve",
     "config_set",
     "pack_check",
+    "pack_read",
     "project_unregister",
     "question_answer",
     "request_confirm",
