@@ -13,8 +13,8 @@ from .wiring import Worker
 
 # No further attempt can succeed until a person acts or time passes.
 _NEEDS_PERSON = re.compile(
-    r"\b(401|402|403|429|529)\b|quota|rate.?limit|usage limit|limit reached|your \w* ?limit|credit balance|billing|overloaded|budget"
-    r"|unauthori[sz]ed|authenticat|api.?key|\blog.?in\b|logged in|sign.?in",
+    r"\b(401|402|403|429|529)\b|quota|rate.?limit|usage limit|limit reached|your \w* ?limit"
+    r"|credit balance|billing|overloaded|budget|unauthori[sz]ed|authenticat|api.?key|\blog.?in\b|logged in|sign.?in",
     re.IGNORECASE,
 )
 _UNGUARDED = "It used tools without running Stretto's guard, so its calls were not checked. Run `stretto doctor`."
