@@ -15,7 +15,9 @@ PUBLISHED = Path(__file__).parents[2] / "docs" / "workflow.schema.json"
 
 def stuck(folder):
     """Its gate comes before the task that would open it."""
-    return write_pack(folder, seq("a", gate(exists("x")), task("b", outputs=["x"])), artifacts={"x": {}})
+    return write_pack(
+        folder, seq(task("a", outputs=["y"]), gate(exists("x")), task("b", outputs=["x"])), artifacts={"x": {}, "y": {}}
+    )
 
 
 def test_check_fails_on_a_fault_and_shows_the_way_to_it(cli, tmp_path):

@@ -62,6 +62,14 @@ FAULTY = {
     "a gate on existence": (seq(SPEC, gate(exists("spec"))), "review_skipped", "s"),
     "a way round": (seq(SPEC, gate({"type": "any", "conditions": [approved("spec"), COMMAND]})), "review_skipped", "s"),
     "going on when rejected": (seq(SPEC, gate(approved("spec"), None, WRITE)), "review_skipped", "s"),
+    "a branch without the approval": (
+        seq(
+            gate(COMMAND, SPEC, seq(id="none"), id="first"),
+            gate(COMMAND, gate(approved("spec"), id="inner"), seq(id="round")),
+        ),
+        "review_skipped",
+        "s",
+    ),
     "a tolerated rejection": (seq(SPEC, par(gate(approved("spec")), WRITE, minCompleted=1)), "review_skipped", "s"),
 }
 
@@ -98,6 +106,9 @@ def test_a_floating_task_is_reached_only_if_something_names_it(bench):
 
 
 def test_doubts_are_warnings(bench):
+    takes = task("t", brief="${doc.title}", outputs=["page"])
+    assert found(check(bench, seq(gate(COMMAND, None, WRITE), takes))) == [("warning", "missing_input", "t")]
+    assert {finding[0] for finding in found(check(bench, seq("loose", gate(exists("doc")), WRITE)))} == {"warning"}
     assert found(check(bench, par(WRITE, READ))) == [("warning", "race", "r")]
     assert {finding[0] for finding in found(check(bench, seq("loose", gate(exists("doc")))))} == {"warning"}
 
@@ -106,6 +117,7 @@ def test_doubts_are_warnings(bench):
     ("root", "most"),
     [
         (seq("a", "b"), 2),
+        (seq("a", par(task("b", onFailed=goto("a", 3)), "c", "d")), 16),
         (seq("a", gate(COMMAND, "b", goto("a", 2)), "c"), 5),
         (seq("a", gate(COMMAND, None, goto("a", 2, "help"))), 4),
         (loop(3, seq("a", task("b", onFailed=goto("b", 1)), id="body")), 9),

@@ -188,3 +188,23 @@ def test_of_a_hosts_own_package_only_the_plugin_module_is_imported_anew(installe
         installed.write_text(source("two"))
         engine.reload()
         assert (engine.call("greet"), import_module(name)) == ({"word": "two"}, package)
+
+
+def test_a_broken_save_of_a_module_that_is_imported_on_use_does_not_go_live(installed):
+    installed.with_name("late.py").write_text("WORD = 'late'")
+    installed.write_text(source("early", before="from .late import WORD"))
+    with Engine() as engine:
+        assert engine.call("greet") == {"word": "late"}
+        installed.with_name("late.py").write_text("WORD = (")
+        assert "SyntaxError" in engine.reload().errors[0]
+        assert engine.call("greet") == {"word": "late"}
+
+
+def test_a_save_that_takes_another_plugins_name_is_the_one_held_back(installed, tmp_path):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/waver.py").write_text(source("theirs", name="wave"))
+    reloads = queue.Queue()
+    with Engine(plugins=[tmp_path / "other/waver.py"]) as engine, engine.watch(on_reload=reloads.put):
+        installed.write_text(source("mine", name="wave"))
+        assert reloads.get(timeout=30).errors[0].startswith("greeter: ")
+        assert (engine.call("wave"), engine.call("greet")) == ({"word": "theirs"}, {"word": "one"})

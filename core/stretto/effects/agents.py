@@ -90,7 +90,7 @@ class AgentJob(Job):
             if ended.exit_code != 0:
                 message = f"The setup command failed in its worktree: {ended.stdout.rstrip()[-500:]}"
                 return AgentResult(status="blocked", message=message, log=ended.stdout)
-        self._worktree.mark_ready()
+        self._worktree.mark_ready(was_set_up=bool(self._setup))
         return None
 
     def _request(self) -> AgentRequest:

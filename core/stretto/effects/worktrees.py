@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from stretto_hookspecs import StrettoError
@@ -80,6 +80,8 @@ class Worktree:
         self._prefix = prefix
         self._path = path
         self._data_dir = data_dir
+        #: The commits that `changes` compared.
+        self._base = self._handed_in = ""
         #: The project's folder within the worktree.
         self.folder = path / prefix
 
@@ -98,9 +100,9 @@ class Worktree:
         _git(self._path, "reset", "--quiet", "--hard")
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def mark_ready(self) -> None:
+    def mark_ready(self, was_set_up: bool = False) -> None:
         """What is there now, such as the products of the setup command, is not the task's work."""
-        with self._snapshot(self._path, "HEAD") as (commit, _):
+        with self._snapshot(self._path, "HEAD") if was_set_up else nullcontext(("HEAD", None)) as (commit, _):
             _git(self._path, "update-ref", _BASE, commit)
 
     def check_can_merge(self, conflicts: list[str]) -> None:
@@ -120,8 +122,9 @@ class Worktree:
 
     def changes(self) -> dict[str, str | None]:
         """Path from the project's folder → git's hash of the new content, or None if it was deleted."""
-        with self._snapshot(self._path, _BASE) as (commit, _):
-            fields = _git(self._path, "diff-tree", "-r", "-z", "--no-renames", _BASE, commit).split("\0")
+        self._base = _git(self._path, "rev-parse", _BASE)
+        with self._snapshot(self._path, self._base) as (self._handed_in, _):
+            fields = _git(self._path, "diff-tree", "-r", "-z", "--no-renames", _BASE, self._handed_in).split("\0")
         changed = {}
         for facts, path in zip(fields[::2], fields[1::2], strict=False):
             relative = path.removeprefix(self._prefix) if path.startswith(self._prefix) else f"../{path}"
@@ -129,29 +132,31 @@ class Worktree:
         return changed
 
     def bring_back(self) -> list[str]:
-        """Merge the task's changes into the working folder, or change nothing and return the files that conflict."""
-        return self._merge(into_worktree=False)
+        """Merge what `changes` saw into the working folder, or change nothing and return the files that conflict."""
+        with self._snapshot(self._top, self._base) as (ours, index):
+            merged, conflicts = self._merge(ours, self._handed_in)
+            if not conflicts:
+                self._check_nothing_is_in_the_way(ours, merged)
+                _git(self._top, "read-tree", "-m", "-u", ours, merged, index=index)
+        return [path.removeprefix(self._prefix) for path in conflicts]
 
     def catch_up(self) -> list[str]:
-        """Merge what the working folder has gained into the worktree. Returns the files left with conflict markers."""
-        return self._merge(into_worktree=True)
-
-    def _merge(self, into_worktree: bool) -> list[str]:
+        """Merge what the working folder has gained into the worktree. Returns the files that are left in conflict."""
         base = _git(self._path, "rev-parse", _BASE)
-        with self._snapshot(self._top, base) as (ours, our_index), self._snapshot(self._path, base) as (theirs, index):
-            merge = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
-            merged, *conflicts = filter(None, _git(self._top, *merge, passing=(0, 1)).split("\0"))
-            if into_worktree:
-                own = {path: file.read_bytes() if (file := self._path / path).is_file() else b"" for path in conflicts}
-                _git(self._path, "read-tree", "-m", "-u", theirs, merged, index=index)
-                for path, content in own.items():
-                    if not _has_markers(self._path / path):
-                        (self._path / f"{path}{_OWN_VERSION}").write_bytes(content)
-                _git(self._path, "update-ref", _BASE, ours)
-            elif not conflicts:
-                self._check_nothing_is_in_the_way(ours, merged)
-                _git(self._top, "read-tree", "-m", "-u", ours, merged, index=our_index)
+        with self._snapshot(self._top, base) as (ours, _), self._snapshot(self._path, base) as (theirs, index):
+            merged, conflicts = self._merge(ours, theirs)
+            own = {path: file.read_bytes() if (file := self._path / path).is_file() else b"" for path in conflicts}
+            _git(self._path, "read-tree", "-m", "-u", theirs, merged, index=index)
+        for path, content in own.items():
+            if not _has_markers(self._path / path):
+                (self._path / f"{path}{_OWN_VERSION}").write_bytes(content)
+        _git(self._path, "update-ref", _BASE, ours)
         return [path.removeprefix(self._prefix) for path in conflicts]
+
+    def _merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        merge = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+        tree, *conflicts = filter(None, _git(self._top, *merge, passing=(0, 1)).split("\0"))
+        return tree, conflicts
 
     def _check_nothing_is_in_the_way(self, ours: str, merged: str) -> None:
         """git writes over ignored files without a word."""

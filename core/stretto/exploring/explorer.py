@@ -61,10 +61,12 @@ class Explorer:
         unreached = {task.spec.id for task in self.tree.floating if task not in self.reached}
         if any(handler.on_exhausted in unreached for handler in node.handlers()):
             return True
-        if not any(clause.spec.type == "artifact_approved" for clause in node.leaves()):
+        if node.spec.type != "gate":
             return False
+        has_way_round = any(child.slot == "fail" for child in node.inner)
         is_tolerated = any(getattr(outer.spec, "min_completed", None) for outer in node.lineage())
-        return is_tolerated or any(child.slot == "fail" for child in node.inner)
+        clauses = (clause for inner in node.walk() for clause in inner.leaves())
+        return (has_way_round or is_tolerated) and any(clause.spec.type == "artifact_approved" for clause in clauses)
 
     def could_come_first(self, name: str, reader: Blueprint) -> bool:
         """Whether the order of the tree lets some task write the artifact before the node reads it."""

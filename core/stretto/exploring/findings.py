@@ -69,6 +69,12 @@ def _missing_inputs(explorer: Explorer) -> Iterator[Finding]:
         inputs = map(base_id, getattr(node.spec, "input_artifacts", ()))
         for name in dict.fromkeys([*inputs, *explorer.knowledge.needed_by(node)]):
             if (node, name) in found:
+                # A missing input is only left out of the prompt, but a missing value fails the node.
+                lacking = [walk for walk in explorer.walks if (node, name) in walk.lacked]
+                if lacking and name in explorer.knowledge.needed_by(node):
+                    message = f'"{node.spec.id}" takes a value from "{name}", which only some paths write.'
+                    path = min(([*walk.steps[: walk.reached[node]], node.spec.id] for walk in lacking), key=len)
+                    yield _finding(explorer, False, "missing_input", node, message, path)
                 continue
             is_possible = explorer.could_come_first(name, node)
             # An escalation takes what there is so far, and a task that is redone may read its own last attempt.
@@ -82,12 +88,12 @@ def _unsure_inputs(explorer: Explorer) -> Iterator[Finding]:
     for node, name in {pair: None for walk in explorer.walks for pair in walk.unsure}:
         if explorer.definition.artifacts[name].unmanaged or node.slot == "floatingNodes":
             continue
-        if not knowledge.is_undeclared(name):
+        if knowledge.is_raced(name, node):
             message = f'"{node.spec.id}" reads "{name}", which a parallel branch may not have written yet. Add "needs".'
             yield _finding(explorer, False, "race", node, message)
         elif name not in told:
             told.add(name)
-            message = f'No task lists "{name}" in its outputs, so nothing makes sure that it is written.'
+            message = f'No earlier task lists "{name}" in its outputs, so nothing makes sure that it is written.'
             yield _finding(explorer, False, "missing_input", node, message)
 
 

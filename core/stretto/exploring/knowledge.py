@@ -49,11 +49,14 @@ class Knowledge:
             return True
         if self.is_inherited(name) and (reader.spec.type == "task" or name not in self.tree.producers):
             return True
-        if self.is_undeclared(name):
-            moment = self.end_of(reader) if reader.spec.type == "loop" else self.position[reader]
-            is_preceded = self.loose and self.position[self.loose[0]] < moment
-            return None if is_preceded or self.definition.artifacts[name].unmanaged else False
-        return None if any(self.are_concurrent(writer, reader) for writer in self.tree.producers[name]) else False
+        moment = self.end_of(reader) if reader.spec.type == "loop" else self.position[reader]
+        is_preceded = self.loose and self.position[self.loose[0]] < moment
+        return (
+            None if is_preceded or self.definition.artifacts[name].unmanaged or self.is_raced(name, reader) else False
+        )
+
+    def is_raced(self, name: str, reader: Blueprint) -> bool:
+        return any(self.are_concurrent(writer, reader) for writer in self.tree.producers.get(name, ()))
 
     def end_of(self, node: Blueprint) -> int:
         """The position after all that is in the node."""

@@ -29,7 +29,7 @@ def spans_of(knowledge: Knowledge) -> list[Span]:
             if handler.max_retries:
                 target = by_id[handler.goto]
                 span = jumps.setdefault(target, Span(position[_landing(target, node)], 0, 0))
-                span.end = max(span.end, end)
+                span.end = max(span.end, end, *map(knowledge.end_of, _parallels_left(node, target)))
                 span.times = max(span.times, handler.max_retries + 1)
     # A jump sets the later counts back to 0, so whatever span it cuts into can be gone through in full again.
     ordered = sorted(jumps.values(), key=lambda span: span.start)
@@ -45,6 +45,13 @@ def _sources(knowledge: Knowledge, node: Blueprint) -> list[tuple[Handler, int]]
     """The node's handlers, each with the position up to which the run can have come when it is used."""
     sources = [(node.spec.on_failed, knowledge.end_of(node))] if node.spec.on_failed else []
     return sources + ([(node.on_unmet, knowledge.position[node])] if node.on_unmet else [])
+
+
+def _parallels_left(source: Blueprint, target: Blueprint) -> list[Blueprint]:
+    """The parallels out of whose branch the jump leads; their other branches may have been done, and be done again."""
+    around_target = set(target.lineage())
+    branches = (node for node in source.lineage() if node not in around_target)
+    return [node.parent for node in branches if node.parent and node.parent.spec.type == "parallel"]
 
 
 def _landing(target: Blueprint, source: Blueprint) -> Blueprint:

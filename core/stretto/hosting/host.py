@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -38,28 +38,33 @@ class PluginHost:
         self._manager = new_manager()
         self._previous = {record.name: record for record in previous.records} if previous else {}
         self._changed = changed
-        self._add(PluginRecord("core", _OWN), core)
-        self._add_installed(installed)
+        self._add(PluginRecord("core", _OWN, source=core))
+        wanted = self._find_installed(installed)
         for plugin in extra:
             name = plugin.stem if isinstance(plugin, Path) else getattr(plugin, "__name__", type(plugin).__name__)
-            is_taken = any(record.name == name for record in self.records)
-            self._add(PluginRecord(f"{name}-{len(self.records)}" if is_taken else name), plugin)
+            is_taken = any(record.name == name for record in (*self.records, *wanted))
+            wanted.append(PluginRecord(f"{name}-{len(wanted)}" if is_taken else name, source=plugin))
+        # What was serving and has not been saved comes first, so that a clash on a name is held against the save.
+        for record in sorted(wanted, key=self._must_load) if previous else wanted:
+            self._add(record)
         self._previous = {}
 
-    def _add_installed(self, wanted: bool | Collection[str]) -> None:
+    def _find_installed(self, wanted: bool | Collection[str]) -> list[PluginRecord]:
+        enabled = []
         disabled = {name.strip() for name in os.environ.get("STRETTO_DISABLE_PLUGINS", "").split(",")}
         points = entry_points(group="stretto") if wanted else ()
         # Reading a distribution's name parses all of its metadata, so that is done only where it could be ours.
         found = [(not point.module.startswith("stretto_") or _distribution(point) != _OWN, point) for point in points]
         # Stretto's own come first, so that it is the outside plugin that a name clash sets aside.
         for is_outside, point in sorted(found, key=lambda pair: (pair[0], pair[1].name)):
-            record = PluginRecord(point.name, None if is_outside else _OWN, point=point)
+            record = PluginRecord(point.name, None if is_outside else _OWN, source=point)
             is_wanted = wanted is True or (wanted and point.name in wanted)
             if point.name in disabled or (is_outside and _ALL_OUTSIDE in disabled) or not is_wanted:
                 record.disabled = True
                 self.records.append(record)
             else:
-                self._add(record, point)
+                enabled.append(record)
+        return enabled
 
     def scoped(self, source: str | None, path: Path) -> tuple[Providers, str | None]:
         """The providers that a pack sees, with those of its `hooks.py`, and why that did not load, if it did not.
@@ -80,19 +85,26 @@ class PluginHost:
             return providers, describe(error)
         return providers, None
 
-    def _add(self, record: PluginRecord, source: object) -> None:
-        record.source = source
+    def _must_load(self, record: PluginRecord) -> bool:
         before = self._previous.get(record.name)
+        if before is None or before.plugin is None:
+            return True
+        root = root_of(record)
+        return root is not None and (self._changed is None or any(path.is_relative_to(root) for path in self._changed))
+
+    def _add(self, record: PluginRecord) -> None:
+        source, before = record.source, self._previous.get(record.name)
         root = root_of(record) if before else None
-        is_changed = root is not None and (self._changed is None or any(p.is_relative_to(root) for p in self._changed))
-        plugin = before.plugin if before else None
+        plugin, must_load = before.plugin if before else None, self._must_load(record)
         try:
-            if plugin is None or is_changed:
+            if must_load:
                 module = _module_name(source)
-                with modules.imported_anew(module, root) if module and root else nullcontext():
+                with ExitStack() as renewal:
+                    old = renewal.enter_context(modules.imported_anew(module, root)) if module and root else {}
                     loaded = _load(source, anew=before is not None)
                     if any(other.plugin is loaded for other in self.records):
                         return
+                    modules.import_again(old)
                     self._register(record, loaded)
                 self.renewed += [record.name] if self._previous else []
             else:
@@ -101,7 +113,7 @@ class PluginHost:
         except (Exception, SystemExit) as error:
             logger.debug("The plugin %s did not load", record.name, exc_info=True)
             record.error = describe(error)
-            self._fall_back(record, plugin if is_changed else None)
+            self._fall_back(record, plugin if must_load else None)
         self.records.append(record)
 
     def _register(self, record: PluginRecord, plugin: object) -> None:
@@ -133,7 +145,7 @@ def root_of(record: PluginRecord) -> Path | None:
 
 
 def distribution_of(record: PluginRecord) -> str | None:
-    return record.distribution or (_distribution(record.point) if record.point else None)
+    return record.distribution or (_distribution(record.source) if isinstance(record.source, EntryPoint) else None)
 
 
 def _distribution(point: EntryPoint) -> str | None:

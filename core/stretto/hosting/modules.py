@@ -26,7 +26,7 @@ def source_files(root: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def imported_anew(module_name: str, root: Path) -> Iterator[None]:
+def imported_anew(module_name: str, root: Path) -> Iterator[dict[str, ModuleType]]:
     """Within the block the package is imported from its files again. If the block fails, the old modules come back."""
 
     def take_out() -> dict[str, ModuleType]:
@@ -39,11 +39,18 @@ def imported_anew(module_name: str, root: Path) -> Iterator[None]:
     importlib.invalidate_caches()
     old = take_out()
     try:
-        yield
+        yield old
     except BaseException:
         take_out()
         sys.modules.update(old)
         raise
+
+
+def import_again(old: dict[str, ModuleType]) -> None:
+    """What a plugin imports only on use has to load too, or a broken save of that would go live."""
+    for name, module in old.items():
+        if Path(getattr(module, "__file__", None) or "").is_file():
+            importlib.import_module(name)
 
 
 def run_as_module(source: str | bytes, path: Path) -> ModuleType:

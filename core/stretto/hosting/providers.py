@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from importlib.metadata import EntryPoint
 from typing import Any
 
 import pluggy
@@ -49,7 +48,6 @@ class PluginRecord:
     plugin: object = None
     #: What it is loaded from: an entry point, a path, a module or an object.
     source: object = None
-    point: EntryPoint | None = None
     #: Hook → the providers themselves.
     provided: dict[str, list[object]] = field(default_factory=dict)
 
