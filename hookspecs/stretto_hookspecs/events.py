@@ -23,6 +23,16 @@ class Caller:
         return cls("person", name, channel)
 
     @classmethod
+    def os_user(cls, channel: str) -> "Caller":
+        """The person whose account this process runs under."""
+        import getpass
+
+        try:
+            return cls.person(getpass.getuser(), channel)
+        except (KeyError, OSError):  # A container's user may have no name.
+            return cls.person("unknown", channel)
+
+    @classmethod
     def worker(cls, project: str, dispatch: str) -> "Caller":
         return cls("agent", project=project, dispatch=dispatch)
 

@@ -5,21 +5,12 @@ import os
 from stretto_hookspecs import Caller, StrettoError, shell_owner
 
 
-def user(channel: str) -> Caller:
-    import getpass
-
-    try:
-        return Caller.person(getpass.getuser(), channel)
-    except (KeyError, OSError):  # A container's user may have no name.
-        return Caller.person("unknown", channel)
-
-
 def ordinary(is_interactive: bool) -> Caller:
     """The caller of a verb that anybody may use."""
     project, dispatch = os.environ.get("STRETTO_PROJECT"), os.environ.get("STRETTO_DISPATCH")
     if project and dispatch:
         return Caller.worker(project, dispatch)
-    return user("terminal") if is_interactive and not shell_owner() else Caller()
+    return Caller.os_user("terminal") if is_interactive and not shell_owner() else Caller()
 
 
 def person(is_interactive: bool, said_yes: bool) -> Caller:
@@ -36,4 +27,4 @@ def person(is_interactive: bool, said_yes: bool) -> Caller:
             "Only a person can do this, and the input is not a terminal. Nothing was changed. "
             "The person can run the command in a terminal.",
         )
-    return user("script" if said_yes else "terminal")
+    return Caller.os_user("script" if said_yes else "terminal")

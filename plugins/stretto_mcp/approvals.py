@@ -14,8 +14,8 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from stretto_hookspecs import Caller, StrettoError
 
-from .people import local_person, visible
 from .toolbox import Toolbox
+from .visible_text import visible
 
 logger = logging.getLogger("stretto")
 
@@ -65,7 +65,7 @@ class Approvals:
                 with anyio.fail_after(ANSWER_SECONDS):
                     answer = await ctx.session.elicit_form(await self._question(subject, caller), _FORM, ctx.request_id)
             if verdict := _verdict(answer):
-                person = local_person("elicitation")
+                person = Caller.os_user("elicitation")
                 return await self._toolbox.call_operation(APPROVE, {**asdict(subject), **verdict}, person)
         except Exception as error:
             logger.warning("The form about %s gave no verdict: %r", subject.artifact_id, error)

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn, TextIO
 
-from stretto_hookspecs import Host, Reload, StrettoError
+from stretto_hookspecs import Caller, Host, Reload, StrettoError
 
-from .people import local_person, visible
+from .visible_text import visible
 
 
 def tell(lines: Iterable[str], stream: TextIO) -> None:
@@ -52,7 +52,7 @@ def _findings(host: Host, names: Sequence[str]) -> Iterator[str]:
     packs = host.call("pack_list", paged=False)["packs"] if names else ()
     # By path, since the current folder may hold another pack of the same name.
     for pack in (pack for pack in packs if pack["name"] in names):
-        report = host.call("pack_check", {"pack": pack["path"]}, caller=local_person("terminal"), paged=False)
+        report = host.call("pack_check", {"pack": pack["path"]}, caller=Caller.os_user("terminal"), paged=False)
         for finding in report["findings"]:
             yield f"{finding['severity']}: {pack['name']}: {finding['message']}"
             if finding["path"]:

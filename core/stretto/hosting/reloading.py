@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from stretto_hookspecs import Reload, StrettoError
 
+from ..packs.files import WORKFLOW_FILES
 from ..runs import adoption, referee
 from ..runs.scope import RunScope
 from ..text import show
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("stretto")
 
-_WORKFLOW_FILES = ("workflow.json", "workflow.yaml", "workflow.yml")
 _READY_MS = 50
 
 
@@ -90,7 +90,7 @@ def _take_up(runtime: Runtime, path: Path) -> Path:
         raise StrettoError(
             "invalid_path", f"{show(str(path), 300)} does not exist. Give a plugin's file or folder, or a pack's."
         )
-    if any((path / name).is_file() for name in _WORKFLOW_FILES):
+    if any((path / name).is_file() for name in WORKFLOW_FILES):
         runtime.catalog.offer(path)
     elif path.suffix == ".py":
         roots = filter(None, map(root_of, runtime.plugins.records))

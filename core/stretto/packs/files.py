@@ -9,7 +9,7 @@ from ..documents import DocumentError, parse_json, parse_yaml, read_text, split_
 
 # A level of nodes or conditions takes two levels of JSON; the loader counts them exactly.
 _WORKFLOW_DEPTH = 3 * limits.NESTING
-_WORKFLOW_FILES = ("workflow.json", "workflow.yaml", "workflow.yml")
+WORKFLOW_FILES = ("workflow.json", "workflow.yaml", "workflow.yml")
 
 
 class RoleFile(TypedDict):
@@ -46,7 +46,7 @@ def read_pack(name: str, folder: Path) -> tuple[PackSource, list[str]]:
             if path.suffix.lower() == suffix
         }
 
-    files = list(_entries(folder, *_WORKFLOW_FILES))
+    files = list(_entries(folder, *WORKFLOW_FILES))
     workflow = None
     if len(files) == 1:
         parse = parse_json if files[0].suffix.lower() == ".json" else parse_yaml
@@ -58,7 +58,7 @@ def read_pack(name: str, folder: Path) -> tuple[PackSource, list[str]]:
     source = PackSource(
         name=name,
         folder=str(folder),
-        file=files[0].name if files else _WORKFLOW_FILES[0],
+        file=files[0].name if files else WORKFLOW_FILES[0],
         workflow=workflow,
         roles=read_all("roles", ".md", _parse_role),
         schemas=read_all("schemas", ".json", parse_json),

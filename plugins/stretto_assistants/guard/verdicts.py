@@ -6,8 +6,6 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from stretto import Caller
-
     from . import Json
     from .session import Session
 
@@ -27,7 +25,7 @@ def parse(prompt: str) -> tuple[str, str, str | None] | None:
 
 def record(session: Session, prompt: str, next_action: Json) -> str | None:
     """Record what the prompt says, if it is a verdict. Returns what the assistant is to know of it."""
-    from stretto import StrettoError
+    from stretto import Caller, StrettoError
 
     if not (said := parse(prompt)):
         return None
@@ -54,19 +52,8 @@ def record(session: Session, prompt: str, next_action: Json) -> str | None:
         operation = "request_confirm"
         arguments = {"project_name": session.policy["project"], "request_id": item[key], "confirmed": not why}
     try:
-        result = session.engine.call(operation, {**arguments, "comment": why}, caller=_person())
+        result = session.engine.call(operation, {**arguments, "comment": why}, caller=Caller.os_user("chat"))
     except StrettoError as error:
         return f"Stretto recorded nothing: {error.message} Tell the person."
     outcome = result["review" if kind == "reviews" else "status"]
     return f"Stretto has recorded that the person {outcome} {subject}. Do not ask again; carry on with the run."
-
-
-def _person() -> Caller:
-    import getpass
-
-    from stretto import Caller
-
-    try:
-        return Caller.person(getpass.getuser(), "chat")
-    except (KeyError, OSError):  # A container's user may have no name.
-        return Caller.person("unknown", "chat")

@@ -6,9 +6,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import Caller, StrettoError
 
-from .. import callers, exits
+from .. import exits
 from ..session import Json, Session
 from ..terminal import Styled, Terminal
 from . import scaffolds
@@ -19,7 +19,7 @@ _PACK_FILES = ("workflow.json", "workflow.yaml", "workflow.yml", "hooks.py")
 
 def _load(session: Session, operation: str, pack: str) -> Json:
     # Loading runs the pack's hooks.py, which whoever has this shell could run anyway. It changes no project.
-    session.caller = callers.user("terminal" if session.terminal.is_interactive else "script")
+    session.caller = Caller.os_user("terminal" if session.terminal.is_interactive else "script")
     return session.call(operation, pack=pack)
 
 
