@@ -34,6 +34,7 @@ from .operations import (
 )
 from .patterns import AggregateRequest, Expansion, Member, MemberResult, Pattern, PatternRequest
 from .routes import Route, RouteRequest
+from .secrets import find_secrets, is_secret_name, known_secrets, mask_secrets
 from .specs import Hooks, hookimpl
 from .stores import EventRow, Store, StoreProvider
 from .tools import Tool, ToolListRequest, ToolRequest, ToolResult, ToolScope, ToolServer, ToolSource
@@ -129,10 +130,14 @@ __all__ = [
     "WorkRequest",
     "WorkerRequest",
     "add_yes_option",
+    "find_secrets",
     "harmless",
     "hookimpl",
+    "is_secret_name",
     "is_terminal",
+    "known_secrets",
     "make_sure",
+    "mask_secrets",
     "objection_to_write",
     "project_here",
     "require_project",
