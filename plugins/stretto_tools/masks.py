@@ -2,41 +2,27 @@
 
 import json
 import math
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
-from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
+
+from stretto_hookspecs import find_secrets, is_secret_name, mask_secrets
 
 MASK = "[secret]"
 #: Masking a shorter value wherever it occurs would wreck ordinary text.
 _SHORTEST = 4
-_SECRET_KEY = re.compile(
-    r"(password|passwd|passphrase|secret|token|authorization|cookie|credentials?|(api|access|private|secret)key)$"
-)
-#: Keys that give themselves away, as in a command line: well-known prefixes, a bearer token, a URL's password.
-_KEY_SHAPES = re.compile(
-    r"\b(?:sk-|ragflow-|gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{16,}|(?<=[Bb]earer )[\w.~+/=-]{12,}"
-    r"|(?<=://)[\w.%-]*:[\w.%~!*+=-]+(?=@)",
-    re.ASCII,
-)
-_PAGING_KEY = re.compile(r"(page|paging|pagination|next|continuation|cursor|progress|sync|resume|resumption)token$")
-
-
-@lru_cache(maxsize=4096)
-def is_secret_key(key: str) -> bool:
-    letters = re.sub(r"[\W_]", "", key[-60:].lower())
-    return bool(_SECRET_KEY.search(letters)) and not _PAGING_KEY.search(letters)
+#: As in `USE_AUTH=true`.
+_SWITCHES = ("", "true", "false")
 
 
 def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
     """The texts under secret-looking keys, which a tool may well repeat in its answer."""
-    if isinstance(value, str) and is_secret:
+    if isinstance(value, str) and is_secret and value.lower() not in _SWITCHES:
         yield value
     elif isinstance(value, Mapping):
         for key, item in value.items():
-            yield from secrets_in(item, is_secret or is_secret_key(str(key)))
+            yield from secrets_in(item, is_secret or is_secret_name(str(key)))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from secrets_in(item, is_secret)
@@ -62,19 +48,25 @@ class Mask:
     def text(self, text: str) -> str:
         for form in self._forms:
             text = text.replace(form, MASK)
-        return _KEY_SHAPES.sub(MASK, text) if self._by_shape else text
+        if not self._by_shape:
+            return text
+        pieces, done = [], 0
+        for start, end in find_secrets(text):
+            pieces += [text[done:start], MASK]
+            done = end
+        return mask_secrets("".join(pieces) + text[done:])
 
     def value(self, value: Any, by_key: bool = True, is_secret: bool = False) -> Any:
         """A masked copy that holds only JSON: NaN becomes null, and a path or a date its text."""
         if isinstance(value, str):
-            return MASK if is_secret and value else self.text(value)
+            return MASK if is_secret and value.lower() not in _SWITCHES else self.text(value)
         if value is None or isinstance(value, bool):
             return value
         if isinstance(value, int | float):
             return MASK if is_secret else value if isinstance(value, int) or math.isfinite(value) else None
         if isinstance(value, Mapping):
             return {
-                self.text(str(key)): self.value(item, by_key, is_secret or (by_key and is_secret_key(str(key))))
+                self.text(str(key)): self.value(item, by_key, is_secret or (by_key and is_secret_name(str(key))))
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):

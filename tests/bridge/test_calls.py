@@ -142,7 +142,8 @@ def test_secrets_are_masked_in_results_errors_and_the_log(open_with):
     log = json.dumps(bench.events())
     assert [secret for secret in ("s3cr", "hunter22", "k3y-k3y") if secret in seen + log] == []
     assert (
-        bench.audit()[0]["arguments"]["line"] == "curl -H 'Authorization: Bearer [secret]' https://[secret]@localhost/"
+        bench.audit()[0]["arguments"]["line"]
+        == "curl -H 'Authorization: Bearer [secret]' https://me:[secret]@localhost/"
     )
 
 

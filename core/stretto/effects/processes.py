@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from typing import IO
 
 import psutil
 
-from stretto_hookspecs import ProcessResult
+from stretto_hookspecs import ProcessResult, mask_secrets
 
 from .. import limits
 
@@ -24,9 +23,6 @@ ProcessId = tuple[int, float]
 
 _LOG_BYTES = 2**20
 _GRACE_SECONDS = 1.0
-_SECRET_NAME = re.compile(r"((^|_)(API_?KEY|KEY|TOKEN|SECRET|CREDENTIALS?)|PASSW(OR)?D)($|_)", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:([^/@]+)@")
-_SHORTEST_SECRET = 8
 
 
 def run_process(
@@ -146,9 +142,4 @@ def _read_end(file: IO[bytes], limit: int) -> str:
 
 
 def _redact(text: str, environment: Mapping[str, str]) -> str:
-    for name, value in environment.items():
-        if len(value) >= _SHORTEST_SECRET and _SECRET_NAME.search(name):
-            text = text.replace(value, f"[{name} redacted]")
-        elif "@" in value and (password := _URL_PASSWORD.match(value)):
-            text = text.replace(f":{password[1]}@", ":[redacted]@")
-    return text
+    return mask_secrets(text, environment, words=True)

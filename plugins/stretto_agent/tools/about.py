@@ -1,23 +1,15 @@
 """What the agent can learn about the engine, and ask of it."""
 
 import platform
-import re
 from importlib.metadata import version
 from typing import Any
 
-from stretto_hookspecs import Caller, StrettoError, ToolScope
+from stretto_hookspecs import Caller, StrettoError, ToolScope, find_secrets, is_secret_name
 
 from ..history import Json
 from .definitions import Definitions, text
 
 tools = Definitions()
-
-_SECRET_NAME = (
-    r"(?:(?:api|access|private)[-_]?key|_key|token|secret|passw(?:or)?d|passphrase|credentials?|authorization|cookie)"
-)
-#: In a command's words: `--token=X`, `API_KEY=X`, `Authorization: X`, and the password in a URL.
-_IN_WORD = re.compile(rf"({_SECRET_NAME}\w*\s*[=:]\s*).+|(://[^/:@]*:)[^/]*(?=@)", re.IGNORECASE)
-_SECRET_OPTION = re.compile(rf"-[\w-]*{_SECRET_NAME}", re.IGNORECASE)
 
 
 def _operate(scope: ToolScope, operation: str, **arguments: Any) -> Json:
@@ -75,11 +67,19 @@ def _masked(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _masked(item) for key, item in value.items()}
     if isinstance(value, list):
-        follows_option = (isinstance(word, str) and _SECRET_OPTION.fullmatch(word) for word in [None, *value])
+        follows_option = map(_is_secret_option, [None, *value])
         return [
             "[secret]" if is_secret else _masked(item) for item, is_secret in zip(value, follows_option, strict=False)
         ]
-    return _IN_WORD.sub(r"\1\2[secret]", value) if isinstance(value, str) else value
+    if isinstance(value, str) and (found := find_secrets(value, setting=True)):
+        # A value may hold spaces, so the rest of the word goes too; but a URL keeps its host.
+        rest = value[found[-1][1] :]
+        return f"{value[: found[0][0]]}[secret]{rest if rest.startswith('@') else ''}"
+    return value
+
+
+def _is_secret_option(word: Any) -> bool:
+    return isinstance(word, str) and word.startswith("-") and "=" not in word and is_secret_name(word)
 
 
 @tools.add(

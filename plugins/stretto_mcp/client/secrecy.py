@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
+from stretto_hookspecs import find_secrets, is_secret_name
+
 from .entries import fault
 from .variables import REFERENCE, map_texts
 
@@ -14,17 +16,6 @@ MASK = "[secret]"
 #: Server address → the OAuth access token that this process last sent there.
 ACCESS_TOKENS: dict[str, str] = {}
 
-#: How a secret's name ends. The short words must stand alone: `api_key` and `apiKey`, but not `monkey`.
-_ENDING = (
-    r"(?:token|secret|passw(?:or)?d|authorization|credentials?|cookie|signature|apikey"
-    r"|(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))(?:key|pass|pat|auth|sig))"
-)
-_SECRET_NAME = re.compile(rf"{_ENDING}$", re.IGNORECASE)
-#: A URL's password; `${API_KEY:-…}`; and `?token=…`, `--api-key=…` or `Authorization: Bearer …`.
-_WITHIN_TEXT = re.compile(
-    rf"""://[^/:@\s]*:([^/@\s]+)@|{_ENDING}(?::-([^}}]*)|(?:=|"?: ?"?(?!//))(?:(?:bearer|basic|token) )?([^&\s"]+))""",
-    re.IGNORECASE,
-)
 _SCHEME = re.compile(r"^\s*(?:bearer|basic|token)\s+", re.IGNORECASE)
 _SETTINGS = {"true", "false", "none", "oauth", "basic", "bearer"}
 _ORDINARY_VARIABLES = {"HOME", "USER", "USERNAME", "LOGNAME", "PATH", "LANG", "TERM", "HOSTNAME"}
@@ -42,7 +33,7 @@ def from_environment(read: Mapping[str, str | None], entry: Mapping[str, Any]) -
         if not value or name in _ORDINARY_VARIABLES or _is_path(value):
             continue
         is_place = any(place.startswith(value) for place in places)
-        if _SECRET_NAME.search(name) or (len(value) >= _SHORTEST_UNNAMED and not is_place):
+        if is_secret_name(name, setting=True) or (len(value) >= _SHORTEST_UNNAMED and not is_place):
             yield value.strip()
 
 
@@ -56,8 +47,10 @@ def within(value: Any, name: str = "") -> Iterator[str]:
             is_flag = isinstance(before, str) and before.startswith("-") and not str(item).startswith("-")
             yield from within(item, before if is_flag and "=" not in before else "")
     elif isinstance(value, str) and value.strip():
-        found = [secret for groups in _WITHIN_TEXT.findall(value) for secret in groups if secret]
-        found += [*map(unquote, found), *([_SCHEME.sub("", value).strip()] if _SECRET_NAME.search(name) else [])]
+        found = [value[start:end] for start, end in find_secrets(value, setting=True)]
+        found += [*map(unquote, found)]
+        if is_secret_name(name, setting=True):
+            found.append(_SCHEME.sub("", value).strip())
         yield from (secret for secret in found if secret.lower() not in _SETTINGS and not _is_path(secret))
 
 
