@@ -31,6 +31,7 @@ from stretto_hookspecs import (
     WorkerRequest,
 )
 
+from .hosting.cleanups import clean_up
 from .names import is_remote, name_fault
 from .operations.call import check_registered, find_run, stored_name
 from .operations.driving import driving, set_budget
@@ -78,6 +79,7 @@ class Engine:
         sources = [Path(plugin).resolve() if isinstance(plugin, str | os.PathLike) else plugin for plugin in plugins]
         executor = executor or os.environ.get("STRETTO_EXECUTOR") or None
         self._runtime = Runtime(self, folder, store, executor, sources, installed, effects)
+        clean_up(self, self._runtime.plugins)
 
     def project(
         self, name: str, folder: str | os.PathLike[str] | None = None, *, workflow: str | None = None

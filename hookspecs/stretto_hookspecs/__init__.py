@@ -1,6 +1,7 @@
 """Stretto's hooks and the types that cross them: all that a plugin needs."""
 
 from .assistants import Check, FileChange, Finding, Guard, SetupRequest
+from .cleanups import Cleanup
 from .commands import (
     add_yes_option,
     harmless,
@@ -69,6 +70,7 @@ __all__ = [
     "Call",
     "Caller",
     "Check",
+    "Cleanup",
     "Command",
     "Condition",
     "ConditionRequest",

@@ -9,6 +9,7 @@ from typing import Protocol
 import pluggy
 
 from .assistants import Check, Guard
+from .cleanups import Cleanup
 from .content import PackFolder, Validator
 from .events import Event
 from .executors import Executor
@@ -93,6 +94,10 @@ class Hooks(Protocol):
     @hookspec
     def stretto_executors(self) -> Iterable[Executor]:
         """Ways to have commands, actions and agents run by workers on other machines."""
+
+    @hookspec
+    def stretto_cleanups(self) -> Iterable[Cleanup]:
+        """Ways to finish or undo, when an engine starts, what a killed process left in the data folder."""
 
     @hookspec
     def stretto_before_operation(self, request: OperationRequest) -> str | None:

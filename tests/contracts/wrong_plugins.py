@@ -225,3 +225,8 @@ class TestVetoThatAnswersFalse(testing.VetoContract):
 class TestObserverThatKnowsEveryType(testing.ObserverContract):
     provider = giving(lambda event: event.data["node"])
     caught_by = ("whole_run", "unknown_type")
+
+
+class TestCleanupThatLeavesItsFolder(testing.CleanupContract):
+    provider = giving(specs.Cleanup(name="idle", run=lambda host, folder: None))
+    caught_by = ("empty_folder",)

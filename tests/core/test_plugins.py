@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from core.rig import DOC, ids
 from stretto import Engine
-from stretto_hookspecs import Operation, PackFolder, Validator, Violation, hookimpl
+from stretto_hookspecs import Cleanup, Operation, PackFolder, Validator, Violation, hookimpl
 from support import PERSON, eventually, refusal, seq, task, write_pack
 
 
@@ -280,3 +280,15 @@ def test_opening_and_using_an_engine_imports_no_mcp_or_web_library(bench):
     )
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert json.loads(output) == ["active", []]
+
+
+def test_a_cleanup_runs_only_when_its_folder_is_there(rig):
+    found = []
+    cleanup = Cleanup(name="mine", run=lambda host, folder: found.append(folder))
+    plugin = stand_in(stretto_cleanups=lambda self: [cleanup])
+    cleanup.folder(rig.data).with_name("of-nobody").mkdir(parents=True)
+    rig.reopen(plugins=[plugin])
+    assert found == []
+    cleanup.folder(rig.data).mkdir()
+    rig.reopen(plugins=[plugin])
+    assert found == [rig.data / ".unfinished/mine"]

@@ -34,6 +34,7 @@ PROVIDED: dict[str, type[Any]] = {
     "lights": specs.Light,
     "stores": specs.StoreProvider,
     "executors": specs.Executor,
+    "cleanups": specs.Cleanup,
 }
 ALL_HOOKS = (*(f"stretto_{kind}" for kind in PROVIDED), VETO, OBSERVER)
 _PACK_KINDS = ("actions", "conditions", "validators", "patterns", "adapters", "guards")
@@ -78,6 +79,7 @@ class Providers:
     lights: dict[str, specs.Light] = field(default_factory=dict)
     stores: dict[str, specs.StoreProvider] = field(default_factory=dict)
     executors: dict[str, specs.Executor] = field(default_factory=dict)
+    cleanups: dict[str, specs.Cleanup] = field(default_factory=dict)
     #: A sentence for errors about something missing, if a plugin that might have had it failed to load.
     set_aside_note: str = ""
     vetoes: list[pluggy.HookImpl] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 from .adapters import AdapterContract
 from .assistants import CheckContract, GuardContract
+from .cleanups import CleanupContract
 from .content import PackContract, ValidatorContract
 from .executors import ExecutorContract
 from .lights import LightContract
@@ -19,6 +20,7 @@ __all__ = [
     "ActionContract",
     "AdapterContract",
     "CheckContract",
+    "CleanupContract",
     "CommandContract",
     "ConditionContract",
     "ExecutorContract",
