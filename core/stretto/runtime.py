@@ -66,6 +66,10 @@ class Runtime:
         self._relay: Relay | None = None
         self._queues: Queues | None = None
         self._connecting = threading.Lock()
+        if any((data_dir / ".changes").glob("*.json")):
+            from .effects.folder_changes import finish_all
+
+            finish_all(data_dir / ".changes")
 
     def swap_plugins(self, changed: Collection[Path] | None) -> PluginHost:
         """Build a new plugin host, then put it in the old one's place. Calls in flight keep the providers they have."""

@@ -60,6 +60,9 @@ def milestone(event: Json) -> Styled | None:
         case "worktree.conflicted":
             files = one_line(", ".join(data["files"]))
             return _line(f"back to {node}, whose changes conflict with work that came back first, in {files}", "yellow")
+        case "worktree.merged" if data.get("setAside"):
+            files = one_line(", ".join(data["setAside"]), 2000)
+            return _line(f"{node} merged, and these ignored files of its were set aside: {files}", "yellow")
         case "worktree.merged":
             return _line(f"{node} merged into the working folder")
         case "dispatch.opened":

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from support import gate, seq
+from support import gate, refusal, seq
 
 NAME = "待办 list"
 
@@ -106,6 +106,18 @@ def test_unregister_can_keep_the_data(cli, bench):
     assert cli("status", "p", "--json").json["context"] == "iter-1"
     assert "deleted" in cli("unregister", "p", "--yes").out
     assert bench.source.exists()
+
+
+@pytest.mark.parametrize("verb", ["unregister", "confirm"])
+def test_unregister_names_the_set_aside_files_that_it_keeps(cli, bench, verb):
+    bench.start(seq("a"))
+    (aside := bench.data / "p/iter-1/set-aside").mkdir(parents=True)
+    (aside / "notes.md").write_text("mine")
+    if verb == "confirm":
+        refusal("needs_person", bench.call, "project_unregister")
+    said = cli(verb, "p", "--yes").out
+    [kept] = bench.data.rglob("notes.md")
+    assert str(kept) in said and kept.read_text() == "mine"
 
 
 def test_unregister_on_a_terminal_asks_first(spawn, bench):

@@ -213,7 +213,11 @@ def test_the_source_tree_is_the_content_of_tracked_and_unignored_files(rig, uses
         "a file that a rule takes back": (lambda: put(rig, "lib/keep.log"), True),
         "a dangling link": (lambda: (rig.source / "link").symlink_to("nowhere"), True),
     }
-    for name, text in {"main.py": "text", ".gitignore": "build/\n", "lib/.gitignore": "*.log\n!keep.log\n"}.items():
+    for name, text in {
+        "main.py": "text",
+        ".gitignore": "build\\\n[z-a]\n!\nbuild/\n",
+        "lib/.gitignore": "*.log\n!keep.log\n",
+    }.items():
         put(rig, name, text)
     if uses_git:
         put(rig, "build/tracked.txt")

@@ -1,10 +1,14 @@
 """Parallel tasks that write code, driven in real git worktrees. The agents are scripts: stand-ins for assistants."""
 
+import random
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from stretto import Engine
 from support import git, par, seq, task
 
 ROLES = {"dev": "---\nwrites: [src/**]\n---\nYou write code."}
@@ -162,3 +166,118 @@ def test_where_a_snapshot_would_miss_something_the_tasks_take_turns(rig, repo, t
     git(repo, *command)
     rig.start(par(task("a", brief="pass"), task("b", brief="pass")), roles=ROLES)
     assert drive(rig, tmp_path, together=1) == ([], [str(rig.source)] * 2)
+
+
+def put(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def writing(files):
+    return (
+        f"for name, text in {files!r}.items():\n"
+        "    os.makedirs(os.path.dirname(name), exist_ok=True); pathlib.Path(name).write_text(text); time.sleep(0.02)\n"
+    )
+
+
+def texts(folder):
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "brief",
+    [
+        "os.symlink('elsewhere', 'src/data')",
+        "open('src/data', 'w')",
+        "os.remove('src/lib/a.py'); os.rmdir('src/lib'); open('src/lib', 'w')",
+        "open('src/.gitignore', 'w'); os.mkdir('src/link'); open('src/link/db', 'w')",
+    ],
+    ids=["link", "file", "folder becomes file", "through a link"],
+)
+@pytest.mark.parametrize("repo", [""], indirect=True)
+def test_an_ignored_folder_outlasts_a_task_that_takes_its_name(rig, repo, tmp_path, brief):
+    put(repo / "src", {".gitignore": "data/\ndb\nlink\n", "data/db": "only copy", "lib/a.py": "", "lib/db": "mine"})
+    (repo / "src/link").symlink_to("data")
+    before = texts(repo / "src")
+    rig.start(par(task("a", brief=f"{set_line(1, 'a')}; {brief}"), task("b", brief="pass")), roles=ROLES)
+    assert "Merging would write over" in drive(rig, tmp_path, together=2)[0][0]
+    assert texts(repo / "src") == before and (repo / "src/link").is_symlink()
+
+
+def test_a_tasks_ignored_files_come_back_or_are_set_aside(rig, repo, tmp_path):
+    put(rig.source, {".gitignore": "out/\ndata/\n*.db*\n.env\nnode_modules/\n", "data/a": "mine", "src/app.db": "mine"})
+    brought = {"./.env": "key", "out/deep/report": "result"}
+    aside = {"data/a": "1", "data/b": "2", "src/app.db": "3", "src/app.db-wal": "4", "node_modules/x/patched.js": "5"}
+    dropped = ["node_modules/x/index.js", "node_modules/.package-lock.json", "out/c/CACHEDIR.TAG", "src/__pycache__/a"]
+    brief = writing({**dict.fromkeys(dropped, ""), **brought, **aside})
+    before = texts(rig.source / "src"), texts(rig.source / "data")
+    rig.start(par(task("a", brief=brief), task("b", brief="pass")), roles=ROLES)
+
+    assert drive(rig, tmp_path, together=2)[0] == []
+
+    assert (rig.source / ".env").read_text() == "key" and texts(rig.source / "out") == {"deep/report": "result"}
+    assert (texts(rig.source / "src"), texts(rig.source / "data")) == before
+    assert not (rig.source / "node_modules").exists()
+    kept = rig.data / "p/iter-1/set-aside/dispatch-001" / rig.source.relative_to(repo)
+    assert texts(kept) == aside
+    named = [path for event in rig.events("worktree.merged") for path in event["data"]["setAside"]]
+    assert named == [str(kept / name) for name in ("data", "node_modules", "src/app.db", "src/app.db-wal")]
+    [rescued] = rig.person("project_unregister")["rescued"]
+    assert texts(rescued / rig.source.relative_to(repo)) == aside
+
+
+def test_unregistering_keeps_and_names_a_worktree_that_was_not_merged(rig, repo, tmp_path):
+    fails = "open('src/half.py', 'w').write('half done'); sys.exit(1)"
+    rig.start(par(task("a", brief=fails), task("b", brief="sys.exit(1)")), roles=ROLES)
+    drive(rig, tmp_path, together=2)
+    [rescued] = rig.person("project_unregister")["rescued"]
+    assert [path.read_text() for path in Path(rescued).rglob("half.py")] == ["half done"]
+    assert "half.py" in git(rescued, "status", "--short")
+    worktrees = git(repo, "worktree", "list").splitlines()
+    assert len(worktrees) == 2 and worktrees[1].startswith(rescued) and not (rig.data / "p").exists()
+
+
+KILLED_DRIVER = """
+import os, signal, sys
+from stretto import Engine
+data, repo, left, *run = sys.argv[1:]
+left = int(left)
+def count(event, arguments):
+    global left
+    if event in ("os.rename", "os.link", "os.symlink", "os.remove", "os.rmdir", "os.mkdir") and repo in str(arguments):
+        left -= 1
+        if left < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(count)
+with Engine(data) as engine, engine.drive("p", agents={"*": {"agent": "command", "with": {"run": run}}}) as driver:
+    driver.wait(60)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("repo", [""], indirect=True)
+def test_a_run_that_is_killed_in_a_merge_loses_nothing_and_completes(rig, repo, tmp_path, seed):
+    mine = {".gitignore": "*.db\n", "only.db": "only copy", "lib/b.db": "mine too", "draft.py": "untracked"}
+    put(repo / "src", {**mine, "lib/a.py": "a", "pkg/a.py": "a", **{f"{n}.py": "before" for n in range(5)}})
+    (repo / "src/link.db").symlink_to("only.db")
+    theirs = {"pkg": "file", "old.py/a": "folder", "new.db": "ignored", **{f"{n}.py": "after" for n in range(5)}}
+    brief = (
+        "import shutil; os.chdir('src'); shutil.rmtree('lib', True); shutil.rmtree('pkg', True)\n"
+        "if os.path.isfile('old.py'): os.remove('old.py'); os.symlink('0.py', 'link')\n"
+    ) + writing({f"./{name}": text for name, text in theirs.items()})
+    rig.start(par(task("a", brief=brief), task("b", brief="pass")), roles=ROLES)
+    (tmp_path / "meeting").mkdir()
+    moment = str(random.Random(seed).randrange(45))
+    agent = [sys.executable, "-c", AGENT, tmp_path / "meeting", "1"]
+    killed = subprocess.run([sys.executable, "-c", KILLED_DRIVER, rig.data, repo, moment, *agent])
+    assert killed.returncode == -signal.SIGKILL
+
+    with Engine(rig.data):
+        found = texts(repo / "src")
+    assert mine.items() <= found.items() and len({found[f"{n}.py"] for n in range(5)}) == 1
+    assert sorted(path.name for path in repo.iterdir()) == [".git", ".gitignore", "src"]
+
+    assert (drive(rig, tmp_path, together=1)[0], rig.status()["status"]) == ([], "completed")
+    assert texts(repo / "src") == {**mine, **theirs, "code.py": "".join(LINES), "link": "after", "link.db": "only copy"}

@@ -19,8 +19,8 @@ _START = "refs/worktree/stretto-start"
 
 
 class Checkout(Worktree):
-    def __init__(self, remote: Remote, path: Path, data_dir: Path) -> None:
-        super().__init__(remote.mirror, "", path, data_dir)
+    def __init__(self, remote: Remote, path: Path, data_dir: Path, keep: Path) -> None:
+        super().__init__(remote.mirror, "", path, data_dir, keep)
         self.remote = remote
 
     def create(self) -> None:
@@ -77,6 +77,6 @@ def spare_checkout(remote: Remote, data_dir: Path) -> Iterator[Checkout]:
             lock.acquire()
             break
     try:
-        yield Checkout(remote, folder / str(number), data_dir)
+        yield Checkout(remote, folder / str(number), data_dir, folder / "set-aside")
     finally:
         lock.release()

@@ -16,6 +16,7 @@ from ..state.records import Dispatch
 from ..state.run import Run
 from ..storage.ledger import Transaction
 from ..text import canonical
+from .folder_changes import move_aside
 from .source_tree import SourceFiles, differences
 from .worktrees import Worktree
 
@@ -27,11 +28,31 @@ def checkout_of(tx: Transaction, run: Run, dispatch: Dispatch) -> Checkout:
     from .checkouts import Checkout
     from .remote import Remote
 
-    return Checkout(Remote(tx, run), copies.work_folder(tx, run, dispatch), tx.ledger.data_dir)
+    folder = copies.work_folder(tx, run, dispatch)
+    return Checkout(Remote(tx, run), folder, tx.ledger.data_dir, tx.folder / run.id / "set-aside" / dispatch.id)
 
 
 def worktree_of(tx: Transaction, run: Run, name: str, prefix: str) -> Worktree:
-    return Worktree(Path(run.folder), prefix, copies.worktrees_folder(tx, run) / name, tx.ledger.data_dir)
+    path, keep = copies.worktrees_folder(tx, run) / name, tx.folder / run.id / "set-aside" / name
+    return Worktree(Path(run.folder), prefix, path, tx.ledger.data_dir, keep)
+
+
+def rescue(tx: Transaction, run: Run, to: Path) -> list[Path]:
+    """Before a run's folder is deleted: move out what is nowhere else, and remove the other worktrees."""
+    rescued = []
+    dispatches = (dispatch for dispatch in tx.project.dispatches.values() if dispatch.context == run.id)
+    merged = {dispatch.worktree[0] for dispatch in dispatches if dispatch.worktree}
+    merged -= {name for name, _ in run.worktrees.values()}
+    prefixes = dict(run.worktrees.values())
+    for path in sorted(copies.worktrees_folder(tx, run).glob("*")):
+        worktree = worktree_of(tx, run, path.name, prefixes.get(path.name, ""))
+        if path.name not in merged and worktree.holds_work():
+            rescued.append(worktree.move_to(to / "worktrees" / path.name))
+        else:
+            worktree.remove()
+    for path in sorted((tx.folder / run.id / "set-aside").glob("*")):
+        rescued.append(move_aside(path, to / "set-aside" / path.name))
+    return rescued
 
 
 class Workplace:
@@ -45,6 +66,8 @@ class Workplace:
         self._conflicts = dispatch.conflicts
         self._in_folder: dict[str, str | None] = {}
         self._in_worktree: dict[str, str | None] = {}
+        #: Where `hand_in` has put the ignored files that the task wrote and that could not come back.
+        self.set_aside: list[str] = []
         self.worktree = worktree_of(tx, run, *dispatch.worktree) if dispatch.worktree and not run.branch else None
 
     def _manifest(self) -> dict[str, str]:
@@ -70,6 +93,7 @@ class Workplace:
         if self.worktree and self.worktree.is_ready:
             self.worktree.check_can_merge(self._conflicts)
             self._in_worktree = self.worktree.changes()
+            self.worktree.find_ignored()
 
     def is_outdated(self, run: Run) -> bool:
         """Whether it must be inspected again."""
@@ -79,9 +103,12 @@ class Workplace:
         """Check what `inspect` found, and bring a worktree's changes back, or say why they conflict."""
         boundaries.check(scope, dispatch, self._in_folder, self._in_worktree)
         # The transaction's lock keeps two merges from meeting in the working folder.
-        if not (self.worktree and self._in_worktree and (conflicts := self.worktree.bring_back())):
+        if self.worktree is None:
             return None
-        return Conflict(conflicts, f"That work has been merged into your folder. {HOW_TO_RESOLVE}")
+        if self._in_worktree and (conflicts := self.worktree.bring_back()):
+            return Conflict(conflicts, f"That work has been merged into your folder. {HOW_TO_RESOLVE}")
+        self.set_aside = self.worktree.bring_back_ignored()
+        return None
 
 
 class RemoteWorkplace(Workplace):
@@ -101,6 +128,7 @@ class RemoteWorkplace(Workplace):
         checkout = self._checkout
         checkout.check_can_merge([])
         self._in_worktree = checkout.changes()
+        checkout.find_ignored()
         if self._in_worktree:
             self._merged, self._conflicts = checkout.remote.offer(self._ours, checkout.as_commit(self._message))
 
@@ -112,6 +140,7 @@ class RemoteWorkplace(Workplace):
         if self._conflicts:
             advice = f"Your folder now has that work. Make yours again; `git show {self._merged}` has them."
             return Conflict(self._conflicts, advice)
+        self.set_aside = self._checkout.set_ignored_aside()
         if self._in_worktree:
             scope.note("source.moved", {"commit": self._merged, "dispatch": dispatch.id})
         return None

@@ -4,6 +4,7 @@ Snapshots are made through a temporary index, so they include uncommitted work a
 or stash.
 """
 
+import json
 import os
 import re
 import shutil
@@ -19,9 +20,15 @@ from stretto_hookspecs import StrettoError
 from ..runs.boundaries import CACHES
 from ..runs.dispatches import HOW_TO_RESOLVE
 from ..text import clip, listing
+from . import ignored_files
+from .folder_changes import Change, InTheWay, Writer, changing, move_aside
 
 # It belongs to one worktree, and goes with it: what the task's changes are measured from.
 _BASE = "refs/worktree/stretto-base"
+#: In the worktree's own part of .git: the ignored files that the setup command made.
+_SET_UP = "stretto-set-up.json"
+_SUBMODULE, _ABSENT = "160000", "000000"
+_TRIES = 3
 _OWN_VERSION = ".yours"
 _FIRST_WITH_MERGE_TREE = (2, 38)
 _SETTINGS: tuple[str, ...] = (
@@ -39,17 +46,24 @@ _SECONDS = 900
 _turn = threading.Lock()
 
 
-def git(folder: Path, *arguments: str | Path, index: Path | None = None, passing: tuple[int, ...] = (0,)) -> str:
+def git(
+    folder: Path,
+    *arguments: str | Path,
+    index: Path | None = None,
+    passing: tuple[int, ...] = (0,),
+    stdin: str = "",
+    variables: dict[str, str] | None = None,
+) -> str:
     environment = {
         name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name.startswith(_REACHING)
     }
-    environment |= {**_AUTHOR, "GIT_TERMINAL_PROMPT": "0"}
+    environment |= {**_AUTHOR, "GIT_TERMINAL_PROMPT": "0", **(variables or {})}
     if index:
         environment["GIT_INDEX_FILE"] = str(index)
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     try:
         result = subprocess.run(
-            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
+            command, cwd=folder, env=environment, input=os.fsencode(stdin), capture_output=True, timeout=_SECONDS
         )
     except subprocess.TimeoutExpired:
         message = f"`git {arguments[0]}` took over {_SECONDS} seconds. Try again."
@@ -69,8 +83,8 @@ def merge(repository: Path, ours: str, theirs: str) -> tuple[str, list[str]]:
     return tree, conflicts
 
 
-def _entries(top: Path, *options: str) -> list[str]:
-    return list(filter(None, git(top, "ls-files", "-z", *options).split("\0")))
+def _entries(top: Path, *options: str, index: Path | None = None) -> list[str]:
+    return list(filter(None, git(top, "ls-files", "-z", *options, index=index).split("\0")))
 
 
 def _repositories_in(top: Path) -> list[str]:
@@ -94,18 +108,52 @@ def project_prefix(folder: Path) -> str | None:
     return prefix if version >= _FIRST_WITH_MERGE_TREE else None
 
 
+def _not_written(top: Path, paths: list[str]) -> StrettoError:
+    cause = "they keep changing, or cannot be written"
+    return StrettoError("git_failed", f"{listing(paths)} in {top} were not merged: {cause}. Mend that and try again.")
+
+
 def _has_markers(file: Path) -> bool:
     return file.is_file() and b"\n>>>>>>> " in file.read_bytes()
 
 
+def _write_tree(top: Path, writer: Writer, present: str, index: Path, wanted: str, keep: Path) -> list[str]:
+    """Turn a checkout from one tree into another. Returns the files that were left, since they changed meanwhile.
+
+    `index` is that of `present`. git itself would write over ignored files, and cannot go on after a kill.
+    """
+    fields = git(top, "diff-tree", "-r", "-z", "--no-renames", present, wanted).split("\0")
+    modes = {path: facts[1:].split()[:2] for facts, path in zip(fields[::2], fields[1::2], strict=False)}
+    old = {path: writer.found(path) for path, (mode, _) in modes.items() if mode not in (_ABSENT, _SUBMODULE)}
+    new = {path for path, (_, mode) in modes.items() if mode not in (_ABSENT, _SUBMODULE)}
+    # Only now is it known that those versions are the ones in `present`.
+    if edited := old.keys() & git(top, "diff-files", "-z", "--name-only", index=index).split("\0"):
+        return sorted(edited)
+    with tempfile.TemporaryDirectory(prefix="stretto-") as scratch:
+        files, new_index = Path(scratch, "files"), Path(scratch, "index")
+        files.mkdir()
+        git(top, "read-tree", wanted, index=new_index)
+        # In an empty work tree, git takes the attributes from the index, so new ones apply.
+        elsewhere = {"GIT_WORK_TREE": str(files)} if any(path.endswith(".gitattributes") for path in modes) else None
+        words = ("checkout-index", f"--prefix={files.as_posix()}/", "-z", "--stdin")
+        git(top, *words, index=new_index, stdin="".join(f"{path}\0" for path in new), variables=elsewhere)
+        paths = sorted({*old, *new})
+        return writer.apply(
+            [Change(path, old.get(path), files / path if path in new else None) for path in paths], keep
+        )
+
+
 class Worktree:
-    def __init__(self, project_dir: Path, prefix: str, path: Path, data_dir: Path) -> None:
+    def __init__(self, project_dir: Path, prefix: str, path: Path, data_dir: Path, keep: Path) -> None:
+        """`keep` is the folder for what can neither be merged nor be thrown away."""
+        self._keep = keep
         self._top = project_dir.parents[prefix.count("/") - 1] if prefix else project_dir
         self._prefix = prefix
         self._path = path
         self._data_dir = data_dir
         #: The commits that `changes` compared.
         self._base = self._handed_in = ""
+        self._ignored: list[ignored_files.Ignored] = []
         #: The project's folder within the worktree.
         self.folder = path / prefix
 
@@ -119,14 +167,16 @@ class Worktree:
         """Check out the working folder as it is now. `mark_ready` follows, once it has been set up."""
         self.remove()
         head = git(self._top, "rev-parse", "-q", "--verify", "HEAD", passing=(0, 1))
-        with self._snapshot(self._top, head) as (commit, _), self._take_turn():
+        with self._changing(self._top), self._snapshot(self._top, head) as (commit, _), self._take_turn():
             git(self._top, "worktree", "add", "--force", "--detach", "--no-checkout", self._path, commit)
         git(self._path, "reset", "--quiet", "--hard")
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def mark_ready(self, was_set_up: bool = False) -> None:
         """What is there now, such as the products of the setup command, is not the task's work."""
-        with self._snapshot(self._path, "HEAD") if was_set_up else nullcontext(("HEAD", None)) as (commit, _):
+        with self._snapshot(self._path, "HEAD") if was_set_up else nullcontext(("HEAD", None)) as (commit, index):
+            if was_set_up:
+                self._own_file(_SET_UP).write_text(json.dumps(ignored_files.stamps(self._scan(index))))
             git(self._path, "update-ref", _BASE, commit)
 
     def check_can_merge(self, conflicts: list[str]) -> None:
@@ -155,40 +205,105 @@ class Worktree:
             changed[relative] = None if facts.endswith("D") else facts.split()[3]
         return changed
 
+    def find_ignored(self) -> None:
+        """After `changes`: note what the task wrote that those leave out."""
+        record = self._own_file(_SET_UP)
+        with tempfile.TemporaryDirectory(prefix="stretto-") as scratch:
+            git(self._path, "read-tree", self._handed_in, index=Path(scratch, "index"))
+            found = self._scan(Path(scratch, "index"))
+        self._ignored = ignored_files.written_since(json.loads(record.read_bytes()) if record.exists() else {}, found)
+
     def bring_back(self) -> list[str]:
         """Merge what `changes` saw into the working folder, or change nothing and return the files that conflict."""
-        with self._snapshot(self._top, self._base) as (ours, index):
-            merged, conflicts = merge(self._top, ours, self._handed_in)
-            if not conflicts:
-                self._check_nothing_is_in_the_way(ours, merged)
-                git(self._top, "read-tree", "-m", "-u", ours, merged, index=index)
-        return [path.removeprefix(self._prefix) for path in conflicts]
+        with self._changing(self._top) as writer:
+            for _ in range(_TRIES):
+                with self._snapshot(self._top, self._base) as (ours, index):
+                    merged, conflicts = merge(self._top, ours, self._handed_in)
+                    if conflicts or not (left := _write_tree(self._top, writer, ours, index, merged, self._keep)):
+                        return [path.removeprefix(self._prefix) for path in conflicts]
+        raise _not_written(self._top, left)
+
+    def bring_back_ignored(self) -> list[str]:
+        """Of what `find_ignored` saw, bring over what has nothing in its way. The rest is set aside, and named."""
+        if self._ignored:
+            with self._changing(self._top) as writer:
+                self._ignored = ignored_files.bring_over(self._ignored, self._path, writer, self._prefix, self._keep)
+        return self.set_ignored_aside()
+
+    def set_ignored_aside(self) -> list[str]:
+        return ignored_files.set_aside(self._ignored, self._path, self._keep)
 
     def catch_up(self) -> list[str]:
         """Merge what the working folder has gained into the worktree. Returns the files that are left in conflict."""
         base = git(self._path, "rev-parse", _BASE)
-        with self._snapshot(self._top, base) as (ours, _), self._snapshot(self._path, base) as (theirs, index):
+        with self._changing(self._top), self._snapshot(self._top, base) as (ours, _):
+            pass
+        with self._changing(self._path) as writer, self._snapshot(self._path, base) as (theirs, index):
             merged, conflicts = merge(self._top, ours, theirs)
             own = {path: file.read_bytes() if (file := self._path / path).is_file() else b"" for path in conflicts}
-            git(self._path, "read-tree", "-m", "-u", theirs, merged, index=index)
+            try:
+                left = _write_tree(self._path, writer, theirs, index, merged, self._keep)
+            except InTheWay as error:
+                # The task's ignored files give way to the working folder's source.
+                for path in error.paths:
+                    move_aside(self._path / path, self._keep / path)
+                left = _write_tree(self._path, writer, theirs, index, merged, self._keep)
+            if left:
+                raise _not_written(self._path, left)
         for path, content in own.items():
             if not _has_markers(self._path / path):
                 (self._path / f"{path}{_OWN_VERSION}").write_bytes(content)
+        # A file that came in and is ignored here would otherwise count as deleted by the task.
+        git(self._path, "read-tree", merged)
         git(self._path, "update-ref", _BASE, ours)
         return [path.removeprefix(self._prefix) for path in conflicts]
 
-    def _check_nothing_is_in_the_way(self, ours: str, merged: str) -> None:
-        """git writes over ignored files without a word."""
-        added = git(self._top, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", ours, merged).split("\0")
-        if in_the_way := [path for path in added if path and (self._top / path).is_file()]:
-            message = f"Merging would write over the ignored {listing(in_the_way)}. The person can move that aside."
-            raise StrettoError("git_failed", message)
+    def holds_work(self) -> bool:
+        """Whether anything would be lost with it. Where git cannot tell, it is taken to."""
+        try:
+            if not self.is_ready:
+                return self._path.exists() and not (self._path / ".git").exists()
+            has_changes = bool(self.changes())
+            self.find_ignored()
+        except (StrettoError, OSError):
+            return True
+        return has_changes or bool(self._ignored)
+
+    def move_to(self, wanted: Path) -> Path:
+        moved = move_aside(self._path, wanted)
+        with suppress(StrettoError), self._take_turn():
+            git(moved, "worktree", "repair")
+        return moved
 
     def remove(self) -> None:
         if self._path.exists():
             with suppress(StrettoError), self._take_turn():
                 git(self._top, "worktree", "remove", "--force", "--force", self._path)
             shutil.rmtree(self._path, ignore_errors=True)
+
+    def remove_if_untouched(self) -> None:
+        if not self.holds_work():
+            self.remove()
+
+    def _own_file(self, name: str) -> Path:
+        return self._path / git(self._path, "rev-parse", "--git-path", name)
+
+    def _scan(self, index: Path | None) -> list[ignored_files.Ignored]:
+        return list(ignored_files.scan(self._path, set(_entries(self._path, index=index))))
+
+    @contextmanager
+    def _changing(self, top: Path) -> Iterator[Writer]:
+        try:
+            with changing(top, self._data_dir / ".changes") as writer:
+                yield writer
+        except InTheWay as error:
+            message = (
+                f"Merging would write over {listing(error.paths)} in {top}, where there are files that git ignores. "
+                f"Nothing was merged. The person can move them aside, or undo that change in {self._path}."
+            )
+            raise StrettoError("git_failed", message) from None
+        except OSError as error:
+            raise StrettoError("git_failed", f"{top} cannot be written ({error}). Mend that and try again.") from None
 
     def _take_turn(self) -> AbstractContextManager[object]:
         """git can trip over a worktree that another git is halfway through adding or removing."""

@@ -18,7 +18,7 @@ from ..runs import overrides, referee, remotes, requests
 from ..runs.scope import RunScope
 from ..state.records import CommandSetting
 from ..storage.ledger import REGISTRY, Transaction
-from ..text import clip, listing, show, suggest
+from ..text import clip, fit, listing, show, suggest
 from .call import ADMIN, CoreCall, InProject, Listing, Operations, stored_name
 
 operations = Operations()
@@ -200,6 +200,9 @@ class Unregister(InProject):
 class Unregistered(TypedDict):
     project: str
     keptData: bool
+    #: The folder to which unmerged worktrees and set-aside files were moved, and the first of them.
+    rescuedTo: NotRequired[str]
+    rescued: NotRequired[list[str]]
 
 
 @operations.add("person", ADMIN)
@@ -208,13 +211,16 @@ def project_unregister(call: CoreCall, args: Unregister) -> Unregistered:
     with call.project(args.project_name, registry=True) as tx:
         tx.store.set_slot(REGISTRY, tx.name, None)
         tx.emit(None, "project.unregistered", {})
+        result = Unregistered(project=tx.name, keptData=args.keep_data)
         if not args.keep_data:
-            contexts = list(tx.project.runs)
-            for run in tx.project.runs.values():
-                referee.remove_worktrees(tx, run)
+            from ..effects.workplace import rescue
+
+            contexts, to = list(tx.project.runs), tx.ledger.data_dir / ".unregistered" / f"{tx.name}-{tx.now}"
+            if rescued := [str(path) for run in tx.project.runs.values() for path in rescue(tx, run, to / run.id)]:
+                result["rescuedTo"], result["rescued"] = str(to), fit(rescued, 4000)
             tx.erase_project()
             tx.after_commit[tx.folder] = lambda: _delete_data(tx.folder, contexts)
-        return {"project": tx.name, "keptData": args.keep_data}
+        return result
 
 
 def _delete_data(folder: Path, contexts: list[str]) -> None:

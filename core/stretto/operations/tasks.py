@@ -213,7 +213,9 @@ def _report(scope: RunScope, dispatch: Dispatch, args: DispatchReport, inspected
     if args.agent_session_id:
         dispatches.link_session(scope, dispatch, args.agent_session_id, args.agent_type, args.label)
     if args.status != "running":
-        dispatches.end_dispatch(scope, dispatch, args.status, args.note, conflict)
+        dispatches.end_dispatch(
+            scope, dispatch, args.status, args.note, conflict, inspected.set_aside if inspected else []
+        )
         return
     if dispatch.status == "dispatched":
         scope.emit("dispatch.running", {"dispatch": dispatch.id, "agentType": args.agent_type, "note": args.note})

@@ -1,5 +1,6 @@
 """Dispatches: the only way to take up a task, and the only way to finish it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from stretto_hookspecs import StrettoError
@@ -170,7 +171,14 @@ class Conflict(NamedTuple):
     advice: str
 
 
-def end_dispatch(scope: RunScope, dispatch: Dispatch, status: str, note: str | None, conflict: Conflict | None) -> None:
+def end_dispatch(
+    scope: RunScope,
+    dispatch: Dispatch,
+    status: str,
+    note: str | None,
+    conflict: Conflict | None,
+    set_aside: Sequence[str] = (),
+) -> None:
     data = {"dispatch": dispatch.id, "status": status}
     is_told = note and not (status == "completed" and scope.run.writes_sealed(dispatch.node))
     scope.emit("dispatch.ended", {**data, "note": note} if is_told else data)
@@ -180,7 +188,7 @@ def end_dispatch(scope: RunScope, dispatch: Dispatch, status: str, note: str | N
         scope.machine.redo(dispatch.node, dispatch.node.retries, f"{why} {conflict.advice}")
     elif status == "completed":
         if dispatch.worktree:
-            scope.note("worktree.merged", {"node": dispatch.node.id, "dispatch": dispatch.id})
+            scope.note("worktree.merged", {"node": dispatch.node.id, "dispatch": dispatch.id, "setAside": [*set_aside]})
         scope.machine.complete(dispatch.node)
     else:
         scope.machine.fail(dispatch.node, note or f"The dispatch was reported as {status}.")

@@ -230,13 +230,14 @@ def _withdraw_moot_requests(scope: RunScope) -> None:
             requests.close(scope.tx, request, "withdrawn")
 
 
-def remove_worktrees(tx: Transaction, run: Run) -> None:
+def _remove_worktrees(tx: Transaction, run: Run) -> None:
     if run.branch:  # Its workers remove their own.
         return
     for worktree in {d.worktree for d in tx.project.dispatches.values() if d.worktree and d.context == run.id}:
         from ..effects.workplace import worktree_of
 
-        tx.after_commit[run.id, worktree] = worktree_of(tx, run, *worktree).remove
+        found, is_unmerged = worktree_of(tx, run, *worktree), worktree in run.worktrees.values()
+        tx.after_commit[run.id, worktree] = found.remove_if_untouched if is_unmerged else found.remove
 
 
 def _wind_up(scope: RunScope) -> None:
@@ -247,6 +248,6 @@ def _wind_up(scope: RunScope) -> None:
         resolved_by = {"type": run.kind, "number": run.number}
         scope.note("issue.updated", {"issue": run.issue, "status": "closed", "resolvedBy": resolved_by})
     if run.root.status == "completed":
-        remove_worktrees(scope.tx, run)
+        _remove_worktrees(scope.tx, run)
     # An edit of the overrides that was made during this run must not slip into the next one unconfirmed.
     overrides.notice_edit(scope.tx, ending=True)

@@ -8,7 +8,7 @@ from .. import clones
 from ..session import Session, server_url
 from ..steps import show_next
 from ..terminal import Styled
-from .requests import offer_request, settle
+from .requests import offer_request, settle, show_rescued
 
 
 def init(session: Session) -> None:
@@ -63,6 +63,7 @@ def unregister(session: Session) -> None:
     name, keep = session.project, session.args.keep_data
     if name in session.folders():
         session.make_sure(f"Forget {name}?" if keep else f"Forget {name}, and delete its history and artifacts?")
-    session.call("project_unregister", keep_data=keep)
+    result = session.call("project_unregister", keep_data=keep)
     data = "kept, and registering the name again restores it" if keep else "deleted"
     session.terminal.say(f"Forgot {name}. Its data is {data}. Its source folder was not touched.")
+    show_rescued(session, result)

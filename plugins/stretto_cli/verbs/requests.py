@@ -168,10 +168,22 @@ def settle(
     session: Session, request: Json, confirmed: bool, comment: str | None = None, edited: Json | None = None
 ) -> None:
     comment = comment or getattr(session.args, "comment", None)
-    session.call("request_confirm", request_id=request["id"], confirmed=confirmed, comment=comment, edited=edited)
+    settled = session.call(
+        "request_confirm", request_id=request["id"], confirmed=confirmed, comment=comment, edited=edited
+    )
     word = Styled("Confirmed", "green") if confirmed else Styled("Declined", "red")
     what = one_line(request["summary"]) if edited is None else "the call, as you edited it"
     session.terminal.say(word, f" {request['id']}: {what}")
+    show_rescued(session, settled.get("result", {}))
+
+
+def show_rescued(session: Session, result: Json) -> None:
+    if "rescuedTo" in result:
+        session.terminal.say(
+            f"Unmerged work and set-aside files are kept in {result['rescuedTo']} until you delete it:"
+        )
+        for path in result["rescued"]:
+            session.terminal.say(f"  {path}")
 
 
 def _send_answer(session: Session, id: str, text: str) -> None:
