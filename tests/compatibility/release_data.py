@@ -227,7 +227,7 @@ def strayed(project):
 
 
 def history(project):
-    """An aborted run, and one that went through every turn and is paused before its last task."""
+    """An aborted run, and one that went through every turn and is paused before its last two tasks."""
     root = seq(
         task("plan", outputs=["plan"]),
         gate(approved("plan"), id="agreed", otherwise=goto("plan", 2)),
@@ -247,12 +247,13 @@ def history(project):
     start(project, root, **keys)
     plan = {"parts": ["list", "form"]}
     project.ok("plan", plan=plan)
-    project.write("plan", plan)
     copy = DATA / project.name / "iter-2/artifacts/plan.json"
     for text in ("{", copy.read_text()):
         copy.write_text(text)
         project.call("artifact_list")
     project.approve("plan")
+    for amended in ({"parts": []}, plan):
+        project.write("plan", amended)
     project.ok("build[0]")
     project.ok("build[1]")
     project.ok("polish")
@@ -274,7 +275,7 @@ def history(project):
     project.fail("hopeless")
     project.ok("escalate")
     project.decide("skip", comment="Not this time.")
-    project.pack(root, name=project.name, description="Edited while it ran.", **keys)
+    project.pack(seq(*root["children"], "added"), name=project.name, **keys)
     project.engine.reload()
     for operation in ("run_pause", "run_resume", "run_pause"):
         project.person(operation)

@@ -293,6 +293,7 @@ def test_a_paused_run_with_a_long_history_carries_on(folder, moved):
     project = moved("history")
     project.person("run_resume")
     project.do("last")
+    project.do("added")
     assert_completes(project)
     assert project.node("hopeless")["waived"]
 
