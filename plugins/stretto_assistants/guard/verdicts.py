@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from .prompts import own_words
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import Json
@@ -15,10 +17,11 @@ _IN_ENGLISH = {"批准": "approve", "确认": "confirm"}
 
 
 def parse(prompt: str) -> tuple[str, str, str | None] | None:
-    """The verb, the name of what it is about (or nothing) and the reason, if that is the whole of the prompt."""
-    if found := re.fullmatch(_YES, prompt.strip(), re.IGNORECASE):
+    """The verb, the name of what it is about (or nothing) and the reason, if that is all that the person typed."""
+    typed = own_words(prompt)
+    if found := re.fullmatch(_YES, typed, re.IGNORECASE):
         return _IN_ENGLISH.get(found[2]) or found[1].lower(), found[3], None
-    if found := re.fullmatch(_NO, prompt.strip(), re.IGNORECASE | re.DOTALL):
+    if found := re.fullmatch(_NO, typed, re.IGNORECASE | re.DOTALL):
         return found[1].lower(), (found[2] or "").strip(), found[3]
     return None
 
