@@ -5,7 +5,10 @@ import sys
 
 if __name__ == "__main__":
     # Python was started without site-packages, which are added only when the engine is needed.
-    sys.path.append(os.path.dirname(os.path.dirname(__file__)))
+    packages = os.path.dirname(os.path.dirname(__file__))
+    sys.path.append(packages)
+    if os.path.basename(packages) == "plugins":  # A checkout has its packages in several folders.
+        sys.path.append(os.path.join(os.path.dirname(packages), "hookspecs"))
     from stretto_assistants.guard.main import main
 
     main(*sys.argv[1:])

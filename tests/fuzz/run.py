@@ -16,7 +16,7 @@ NAMES = ("references", "paths", "schemas", "guard", "harmonia")
 #: Coverage of these guides the fuzzer. Watching the whole engine would only slow it down.
 WATCHED = (
     *("stretto.packs", "stretto.dialects", "stretto.documents", "stretto.names", "stretto.runs"),
-    *("stretto_assistants.guard", "stretto_harmonia", "stretto_toolkit.places"),
+    *("stretto_assistants.guard", "stretto_shellwords", "stretto_harmonia", "stretto_toolkit.places"),
 )
 _LONGEST = 12_000
 

@@ -15,10 +15,10 @@ from harmonia.generated import Folder, fingerprint
 from stretto import StrettoError
 from stretto.names import name_fault
 from stretto.packs.references import fill, references_in
-from stretto_assistants.guard import shell
 from stretto_harmonia.importer import Importer
 from stretto_harmonia.report import as_text
 from stretto_harmonia.workflows import Workflows
+from stretto_shellwords import shell
 from stretto_toolkit.places import Workspace
 from stretto_toolkit.sources import Failure
 from support import PERSON, Bench, each, seq, task

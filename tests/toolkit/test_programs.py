@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from assistants.guarding import Chat
 from stretto_hookspecs import Guard
 from support import STRETTO, refusal
 
@@ -85,3 +86,21 @@ def test_the_allow_list_holds(new_desk):
     assert desk.ok("run_command", command="cd . && X=1 echo 'a; b' 2>&1 && ls -A")["output"] == "a; b\n"
     assert "exited with code" in desk.error("run_command", command="python3 -m nosuchmodule")
     assert "touch f" in json.dumps(desk.bench.events("tools/called"))
+
+
+@pytest.mark.parametrize(
+    ("line", "is_denied"),
+    [
+        *((line, True) for line in ("git push", "git -C . push", "deploy -n prod drop", "python3.99 -V", "rm a -rf")),
+        *((line, False) for line in ("git stash push", "git --no-pager stash push", "git log --grep push")),
+        *((line, False) for line in ('echo "git push"', "deploy list drop", "deploy --n=prod list drop")),
+    ],
+)
+def test_the_guard_and_the_toolkit_read_a_deny_rule_alike(new_desk, bench, line, is_denied):
+    shell = {"deny": ["git push", "deploy drop", "python", "rm -rf"]}
+    desk = new_desk(shell=shell)
+    desk.settings(askFirst=[])
+    assert ("may not run" in desk.error("run_command", command=f"{line}; false")) == is_denied
+    chat = Chat(bench)
+    chat.use()
+    assert bool(chat.run(line, "dev")) == is_denied

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from fnmatch import fnmatchcase
+from stretto_shellwords import Command, commands_in, denying_rule, expand, program_name, starts_with
 
 from .calls import patched_paths
 from .people import objection_to_posing
-from .programs import Command, commands_in, expand, program_name
 from .writes import objection_to_shell_write, objection_to_write
 
 TYPE_CHECKING = False
@@ -36,13 +35,10 @@ def objection_to_script(session: Session, script: str, cwd: str) -> str | None:
 
 
 def _denied(session: Session, command: Command) -> str | None:
-    def first_match(rules: list[str]) -> str | None:
-        return next((rule for rule in rules if any(matches(rule, form, loosely=True) for form in command.forms)), None)
-
     for guard in session.guards:
-        if rule := first_match(guard["denyCommands"]):
+        if rule := denying_rule(guard["denyCommands"], command):
             return f'The rule "{guard["name"]}" forbids `{rule}`. {guard["reason"] or _DO_WITHOUT}'
-    if session.role and (rule := first_match(session.policy["roles"][session.role]["denyCommands"])):
+    if session.role and (rule := denying_rule(session.policy["roles"][session.role]["denyCommands"], command)):
         return f"The {session.role} may not run `{rule}`. {_DO_WITHOUT}"
     return None
 
@@ -52,7 +48,7 @@ def _not_allowed(session: Session, command: Command) -> str | None:
     if allowed is None:
         return None
     for form in command.forms:
-        if any(matches(rule, form) for rule in allowed):
+        if any(starts_with(rule, form) for rule in allowed):
             return None
         # Leave to run a program is not leave to run it as another user.
         if (program := program_name(form[0])) in ("sudo", "doas", "su"):
@@ -64,14 +60,3 @@ def _not_allowed(session: Session, command: Command) -> str | None:
     listed = ", ".join(f"`{rule}`" for rule in allowed)
     limit = f"only {listed}" if allowed else "no commands"
     return f"The {session.role} may run {limit}, so not this `{program[:80]}` command. {_DO_WITHOUT}"
-
-
-def matches(rule: str, words: list[str], loosely: bool = False) -> bool:
-    """Whether a command starts with the rule's words. Loosely, the rule's options may also come later."""
-    # Each word is wrapped in two marks, so that a rule's word can only match a whole one.
-    pattern = "".join(
-        "*" if word == "*" else f"{'*' if loosely and word.startswith('-') else ''}\2{word}\3" for word in rule.split()
-    )
-    rest = "".join(f"\2{word}\3" for word in words[1:])
-    spellings = {words[0], words[0].rpartition("/")[2].removesuffix(".exe"), program_name(words[0])}
-    return bool(pattern) and any(fnmatchcase(f"\2{program}\3{rest}", f"{pattern}*") for program in spellings)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .programs import Command, operands
+from stretto_shellwords import Command, operands
+
 from .verdicts import parse
 
 TYPE_CHECKING = False

@@ -1,13 +1,12 @@
-"""Holds a command line to the role's and the guards' lists. Where a line can be read two ways, it is refused."""
+"""Holds a command line to the role's and the guards' lists. An allow list refuses what could hide a command."""
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
 from itertools import dropwhile
-from pathlib import PurePosixPath
 
 from stretto_hookspecs import ToolScope
+from stretto_shellwords import commands_in, denying_rule, starts_with
 
 from ..sources import Failure
 
@@ -16,24 +15,20 @@ _OPERATORS = "();<>|&\n`"
 #: With these, the words of a line no longer show all that it runs.
 _HIDING = ("\n", "`", "$(", "$'")
 _HARMLESS = ("cd", "true", ":")
-_PYTHON = re.compile(r"python[\d.]*")
 
 
 def check(scope: ToolScope, line: str) -> None:
     policy = scope.policy or {}
-    denying = [
-        (rule, f'The rule "{guard["name"]}" forbids `{rule}`. {guard["reason"] or _DO_WITHOUT}')
-        for guard in scope.guards
-        for rule in guard["denyCommands"]
-    ]
-    denying += [
-        (rule, f"The {scope.role} may not run `{rule}`. {_DO_WITHOUT}") for rule in policy.get("denyCommands", ())
-    ]
-    if denying:
-        commands = list(_possible_commands(line))
-        for rule, refusal in denying:
-            if any(_holds_in_order(words, rule.split()) for words in commands):
-                raise Failure(refusal)
+    try:
+        commands = commands_in(line, "", {})
+    except RecursionError:
+        raise Failure("The command is nested too deeply to be checked. Write it more plainly.") from None
+    for command in commands:
+        for guard in scope.guards:
+            if rule := denying_rule(guard["denyCommands"], command):
+                raise Failure(f'The rule "{guard["name"]}" forbids `{rule}`. {guard["reason"] or _DO_WITHOUT}')
+        if rule := denying_rule(policy.get("denyCommands", []), command):
+            raise Failure(f"The {scope.role} may not run `{rule}`. {_DO_WITHOUT}")
     if (allowed := policy.get("allowCommands")) is not None and (fault := _not_allowed(line.strip(), allowed)):
         limit = "only " + ", ".join(f"`{rule}`" for rule in allowed) if allowed else "no commands"
         raise Failure(f"The {scope.role} may run {limit}, so not {fault}. {_DO_WITHOUT}")
@@ -52,33 +47,6 @@ def _commands(line: str) -> list[list[str]]:
     return [words for words in commands if words]
 
 
-def _possible_commands(line: str) -> Iterator[list[str]]:
-    """Also those inside its quoted words, since any of them may be a script for another shell."""
-    try:
-        commands = _commands(line)
-    except ValueError:
-        commands = _commands(re.sub(r"""\\\n|['"\\]""", "", line))
-    for words in commands:
-        yield words
-        for word in words:
-            if word != line and re.search(rf"[\s{_OPERATORS}]", word):
-                yield from _possible_commands(word)
-
-
-def _holds_in_order(words: Sequence[str], rule: Sequence[str]) -> bool:
-    """Anything may stand before and between the rule's words, so no wrapper or option hides a command."""
-    rest = iter(words)
-    wanted = [glob for glob in rule if glob != "*"]
-    return bool(rule) and all(any(_is_word(word, glob) for word in rest) for glob in wanted)
-
-
-def _is_word(word: str, glob: str) -> bool:
-    name = PurePosixPath(word).name
-    # Windows and macOS start a program whatever the case of its name.
-    plain = _PYTHON.sub("python", re.sub(r"\.(exe|cmd|bat)$", "", name.lower()))
-    return any(fnmatchcase(spelling, glob) for spelling in (word, name, plain))
-
-
 def _not_allowed(line: str, allowed: Sequence[str]) -> str | None:
     if any(mark in line for mark in _HIDING):
         return "a line break or a substitution, which could hide another command"
@@ -90,16 +58,7 @@ def _not_allowed(line: str, allowed: Sequence[str]) -> str | None:
         words = list(dropwhile(lambda word: re.match(r"[A-Za-z_]\w*=", word), written))
         if not words or words[0] in _HARMLESS:
             continue
-        is_module = _is_word(words[0], "python") and words[1:2] == ["-m"]
-        if not any(_starts(form, rule.split()) for rule in allowed for form in (words, words[2 * is_module :])):
+        is_module = starts_with("python -m", words) and len(words) > 2
+        if not any(starts_with(rule, form) for rule in allowed for form in (words, words[2 * is_module :])):
             return f"this `{words[0][:80]}` command"
     return None
-
-
-def _starts(words: Sequence[str], rule: Sequence[str], is_program: bool = True) -> bool:
-    if not rule:
-        return not is_program
-    if rule[0] == "*":
-        return any(_starts(words[at:], rule[1:], False) for at in range(len(words) + 1))
-    is_same = bool(words) and (_is_word if is_program else fnmatchcase)(words[0], rule[0])
-    return is_same and _starts(words[1:], rule[1:], False)
