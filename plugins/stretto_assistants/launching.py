@@ -11,10 +11,17 @@ from stretto_hookspecs import AgentRequest, AgentResult, ProcessResult, Usage
 
 from .wiring import SERVER_VARIABLES, Worker
 
-# No further attempt can succeed until a person acts or time passes.
-_NEEDS_PERSON = re.compile(
-    r"\b(401|402|403|429|529)\b|quota|rate.?limit|usage limit|limit reached|your \w* ?limit"
-    r"|credit balance|billing|overloaded|budget|unauthori[sz]ed|authenticat|api.?key|\blog.?in\b|logged in|sign.?in",
+#: Where package managers and compilers keep the source of libraries, which any role may read.
+LIBRARY_FOLDERS = (
+    *("site-packages", "dist-packages", "lib/python3*", "node_modules", "oh_modules", "pkg/mod", "go/src", "gems"),
+    *(".cargo/registry", ".cargo/git", ".rustup/toolchains", ".m2/repository", ".gradle/caches", ".nuget/packages"),
+    *(".pub-cache", "usr/include", "usr/local/include"),
+)
+# The errors that come of how the agent went about its task, so that another attempt may do better. Clients have
+# no field for this, and far more wordings for a login, a quota or an outage than can be listed.
+_AGENTS_OWN = re.compile(
+    r"context.?(window|length|overflow)|(prompt|input) is too long|output.?(length|token maximum)"
+    r"|max_(turn|tokens)|error_during_execution|stopped early",
     re.IGNORECASE,
 )
 _UNGUARDED = "It used tools without running Stretto's guard, so its calls were not checked. Run `stretto doctor`."
@@ -95,13 +102,14 @@ def result_of(
     process: ProcessResult, *, error: str | None, said: str, session: str | None, usage: Usage
 ) -> AgentResult:
     """`error` is the client's own report of a failure, and never the model's words, which could mention a quota."""
+    is_services_fault = error is not None and not _AGENTS_OWN.search(error)
     if error is None and process.exit_code != 0:
         error = process.stderr.strip()[-1000:] or f"It exited with code {process.exit_code}."
     log = "\n".join(filter(None, (process.stdout, process.stderr)))
     if error is None:
         return AgentResult(message=said, log=log, session=session, usage=usage)
     # With no session, the client never got as far as the task: a flag or a setting is wrong.
-    is_parked = session is None or _NEEDS_PERSON.search(error)
+    is_parked = session is None or is_services_fault
     return AgentResult(
         status="blocked" if is_parked else "failed", message=error, log=log, session=session, usage=usage
     )

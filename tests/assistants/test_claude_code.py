@@ -29,17 +29,24 @@ def result(share, **keys):
 def test_usage_adds_up_the_turns_and_models_of_this_launch():
     used = {"inputTokens": 1, "cacheReadInputTokens": 10, "outputTokens": 5, "costUSD": 0.25}
     read = transcript(START, result({"big": used, "small": used}), result({}), result({"big": used}, result="Last."))
-    assert (read.usage, read.said, read.error) == (
+    assert (read.usage(Usage()), read.said, read.error) == (
         Usage(input_tokens=33, output_tokens=15, cost_usd=0.75),
         "Last.",
         None,
     )
 
 
+@pytest.mark.parametrize(("written", "cost"), [(30, 0.25), (25, 0.75)])
+def test_an_older_version_tells_the_sessions_total_or_else_the_launchs(written, cost):
+    totals = {"total_cost_usd": 0.75, "modelUsage": {"big": {"outputTokens": written}}}
+    ended = {"type": "result", "usage": {"output_tokens": 10 if cost == 0.25 else 25}, **totals}
+    assert transcript(START, ended).usage(Usage(output_tokens=20, cost_usd=0.5)).cost_usd == cost
+
+
 def test_a_launch_that_was_cut_short_knows_only_its_input_tokens():
     reply = {"type": "assistant", "message": {"id": "m", "content": [], "usage": {"input_tokens": 7}}}
-    assert transcript(START, reply, reply).usage == Usage(input_tokens=7)
-    assert transcript(START).usage == Usage()
+    assert transcript(START, reply, reply).usage(Usage()) == Usage(input_tokens=7)
+    assert transcript(START).usage(Usage()) == Usage()
 
 
 def test_only_the_clients_own_report_is_an_error():
@@ -56,20 +63,22 @@ def test_a_server_that_failed_is_noticed():
 @pytest.mark.parametrize(
     ("policy", "allow", "deny"),
     [
-        ({}, ["Edit(./**)", "Bash"], []),
+        ({}, ["Edit(//p/**)", "Bash"], []),
         ({"writes": []}, ["Bash"], ["Edit", "Write", "NotebookEdit"]),
-        ({"tools": ["docs", "git-hub.get_*"]}, ["mcp__docs", "mcp__git-hub__get_*", "Edit(./**)", "Bash"], []),
-        ({"allowCommands": []}, ["Edit(./**)"], ["Bash"]),
+        ({"tools": ["docs", "git-hub.get_*"]}, ["mcp__docs", "mcp__git-hub__get_*", "Edit(//p/**)", "Bash"], []),
+        ({"allowCommands": []}, ["Edit(//p/**)"], ["Bash"]),
         (
             {"allowCommands": ["git", "npm run test*"], "denyCommands": ["git push"]},
-            ["Edit(./**)", "Bash(git *)", "Bash(npm run test*)"],
+            ["Edit(//p/**)", "Bash(git *)", "Bash(npm run test*)"],
             ["Bash(git push *)"],
         ),
     ],
 )
 def test_a_policy_becomes_permissions(policy, allow, deny):
     anything = {"writes": None, "allowCommands": None, "denyCommands": [], "tools": None}
-    assert permissions({**anything, **policy}, [], []) == {"allow": ["mcp__stretto", *allow], "deny": deny}
+    given = permissions({**anything, **policy}, "/p", [], [])
+    assert [rule for rule in given["allow"] if not rule.startswith("Read")] == ["mcp__stretto", *allow]
+    assert given["deny"] == deny
 
 
 def test_the_guards_command_survives_awkward_paths_and_neighbours(tmp_path):

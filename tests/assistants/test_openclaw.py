@@ -175,7 +175,10 @@ def test_a_model_without_prices_has_no_cost():
     assert result.usage == Usage(input_tokens=100, output_tokens=10)
 
 
-@pytest.mark.parametrize(("message", "status"), [("HTTP 500", "failed"), ("API rate limit reached", "blocked")])
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [("Context overflow: prompt too large", "failed"), ("HTTP 500", "blocked"), ("API rate limit reached", "blocked")],
+)
 def test_a_failed_launch_still_counts_what_it_used(message, status):
     transcript = f"{json.dumps(STEP)}\n" * 2
     result, _ = outcome(ended({"ok": False, "error": {"message": message}}, 1), transcript, "s")

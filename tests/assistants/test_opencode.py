@@ -54,6 +54,8 @@ def test_what_is_unknown_is_not_zero():
         ({"name": "APIError", "data": {"message": "Slow down.", "statusCode": 429}}, "blocked"),
         ({"type": "provider.auth", "message": "No.", "status": 401}, "blocked"),
         ({"type": "provider.quota", "message": "No."}, "blocked"),
+        ({"name": "APIError", "data": {"message": "Oops", "statusCode": 500}}, "blocked"),
+        ({"type": "provider.transport", "message": "ECONNREFUSED: Unable to connect."}, "blocked"),
         (OVERFLOW["error"], "failed"),
     ],
 )
@@ -91,7 +93,7 @@ def test_a_launch_suits_the_version_and_tells_of_a_guard_that_never_fired(launch
     assert ("--standalone" in given["argv"]) == is_standalone
     assert given["argv"][-2:] == ["--model=a/b", "--thinking"]
     assert "Work." in given["prompt"]
-    assert not {"edit", "bash"} & set(given["config"]["agent"]["stretto"]["permission"])
+    assert not {"edit", "bash"} & set(given["config"]["agent"]["build"]["permission"])
 
 
 def test_a_launch_denies_what_the_role_has_no_use_for_and_keeps_the_users_inline_config(launch, tmp_path, monkeypatch):
@@ -99,7 +101,7 @@ def test_a_launch_denies_what_the_role_has_no_use_for_and_keeps_the_users_inline
     launch("1.19.5", '{"writes": [], "shell": {"allow": []}}')
     config = json.loads((tmp_path / "record").read_text())["config"]
     assert (config["model"], config["plugin"][0]) == ("mine", "theirs")
-    assert {"edit": "deny", "bash": "deny"}.items() <= config["agent"]["stretto"]["permission"].items()
+    assert {"edit": "deny", "bash": "deny"}.items() <= config["agent"]["build"]["permission"].items()
 
 
 def test_a_program_that_is_not_opencode_parks(launch):

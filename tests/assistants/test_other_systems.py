@@ -42,16 +42,9 @@ def test_claude_codes_hook_needs_no_shell(windows):
 
 def test_claude_codes_rules_have_its_spelling_of_a_drive_and_both_shells(windows):
     policy = {"writes": [], "allowCommands": ["git"], "denyCommands": ["git push"], "tools": None}
-    assert permissions(policy, [r"C:\data\prd[1].md"], [r"D:\site"]) == {
-        "allow": [
-            "mcp__stretto",
-            r"Read(//c/data/prd\[1\].md)",
-            "Edit(//d/site/**)",
-            "Bash(git *)",
-            "PowerShell(git *)",
-        ],
-        "deny": ["Bash(git push *)", "PowerShell(git push *)"],
-    }
+    given = permissions(policy, r"C:\code", [r"C:\data\prd[1].md"], [r"D:\site"])
+    assert {r"Read(//c/data/prd\[1\].md)", "Edit(//d/site/**)", "Bash(git *)", "PowerShell(git *)"} < {*given["allow"]}
+    assert given["deny"] == ["Bash(git push *)", "PowerShell(git push *)"]
 
 
 @pytest.mark.parametrize(("client", "script"), [("codex", "a/b"), ("claude-code", r"a\b")])

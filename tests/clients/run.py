@@ -22,6 +22,8 @@ TRIPLE = f"{platform.machine()}-unknown-linux-musl"
 #: Name → its npm package at a pinned version, and a glob for its program under node_modules.
 CLIENTS = {
     "claude-code": ("@anthropic-ai/claude-code@2.1.358", f"@anthropic-ai/claude-code-linux-{ARCH}/claude"),
+    # It reports cost only as a session's total.
+    "claude-older": ("@anthropic-ai/claude-code@2.1.300", f"@anthropic-ai/claude-code-linux-{ARCH}/claude"),
     "codex": ("@openai/codex@0.177.3", f"@openai/codex-linux-{ARCH}/vendor/{TRIPLE}/*/codex"),
     "opencode-1": ("opencode-ai@1.19.5", f"opencode-linux-{ARCH}/bin/opencode"),
     "opencode-2": ("@opencode/cli@2.2.5", f"@opencode/cli-linux-{ARCH}/bin/opencode*"),

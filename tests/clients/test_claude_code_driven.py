@@ -66,6 +66,39 @@ def test_a_developer_writes_within_its_role_and_runs_the_tests(desk, scope):
     assert "1 passed" in Path(launch["logFile"]).read_text()
 
 
+def test_an_agent_writes_all_that_its_role_may_from_any_folder_and_reads_libraries(desk, tmp_path):
+    (desk.home / ".claude").mkdir()
+    (desk.home / ".claude/settings.json").write_text('{"permissions": {"ask": ["Edit(**/ask.py)"]}}')
+    library, diary = tmp_path / "venv/lib/site-packages/lib.py", desk.home / "diary.txt"
+    library.parent.mkdir(parents=True)
+    library.write_text("The library")
+    diary.write_text("Dear diary")
+    (desk.source / "src").mkdir()
+    roles = {"dev": role(writes=["**", "!.idea/**"]), "reader": role(writes=[], shell={"allow": []})}
+    desk.start(seq("build", task("read", role="reader")), roles=roles)
+    written = [".pre-commit-config.yaml", ".vscode/settings.json", "README.md", "tests/test_a.py"]
+
+    def build():
+        yield from use("Bash", command="cd src")
+        for name in written:
+            assert "created" in (yield from write(desk.source / name))
+        assert "may not write" in (yield from write(desk.source / ".idea/a.xml"))
+        for name in (".git/hooks/pre-commit", ".mcp.json", ".claude/agents/a.md"):
+            assert "Only the person" in (yield from write(desk.source / name))
+        for path in (desk.source / "src/ask.py", desk.home / ".bashrc", library.with_name("new.py")):
+            assert "nobody is there to ask" in (yield from write(path))
+        assert "The library" in (yield from use("Read", file_path=str(library)))
+
+    def read():
+        assert "The library" in (yield from use("Read", file_path=str(library)))
+        assert "nobody is there to ask" in (yield from use("Read", file_path=str(diary)))
+
+    with scripted(desk, cast({"# Task build": build(), "# Task read": read()})) as model:
+        drive(desk)
+    assert "Only the person changes .git" in model.conversations[0].text
+    assert desk.run("git", "ls-files", "--others").stdout.split() == written
+
+
 def test_permissions_hold_without_hooks_and_the_result_says_that_they_were_off(desk):
     (desk.home / ".claude").mkdir()
     (desk.home / ".claude/settings.json").write_text('{"disableAllHooks": true}')
@@ -88,14 +121,14 @@ def test_permissions_hold_without_hooks_and_the_result_says_that_they_were_off(d
     def reader():
         assert "42" in (yield from use("Bash", command="python -c 'print(6 * 7)'"))
         assert "denied" in (yield from use("Bash", command="python -m venv here"))
-        assert "denied" in (yield from use("Bash", command="touch made"))
+        assert "needs approval" in (yield from use("Bash", command="touch made"))
         assert "Noted." in (yield from use("Read", file_path=str(desk.file("note[0].md"))))
 
     def artist():
-        assert "denied" in (yield from write(desk.source / "art.md"))
+        assert "granted" in (yield from write(desk.source / "art.md"))
         yield from write(desk.file("art.md"))
         assert '"format"' in (yield from use("mcp__other__artifact_schema", artifact_id="art"))
-        assert "denied" in (yield from use("mcp__other__project_status"))
+        assert "granted" in (yield from use("mcp__other__project_status"))
 
     with scripted(desk, cast({"# Task read": reader(), "# Task draw": artist()})) as model:
         drive(desk)

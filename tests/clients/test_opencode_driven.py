@@ -82,3 +82,39 @@ def test_a_login_error_parks_and_a_lost_session_starts_afresh_after_setup(desk, 
     assert [launch["status"] for launch in desk.launches()] == ["blocked", "completed"]
     assert desk.launches()[-1]["message"] == "Done."
     assert desk.retries("review") == 0
+
+
+@pytest.mark.parametrize("form", ["json", "markdown"])
+def test_the_denials_of_the_users_own_agent_hold(desk, client, form):
+    desk.start(seq("build"))
+    (desk.source / "kept.txt").write_text("Kept words")
+    peek = Use("read", {"filePath" if client == "opencode-1" else "path": str(desk.source / "kept.txt")})
+    steps = [shell(client, "rm kept.txt"), shell(client, "touch made"), write(client, "new.py"), peek]
+    agent = {"permission": {"bash": {"rm *": "deny"}, "edit": "deny", "read": "deny"}}
+    with scripted(desk, {"# Task build": steps}) as model:
+        config = desk.home / ".config/opencode/opencode.json"
+        if form == "json":
+            config.write_text(json.dumps({**json.loads(config.read_text()), "agent": {"build": agent}}))
+        else:
+            (config.parent / "agents").mkdir()
+            (config.parent / "agents/build.md").write_text(role(**agent))
+        drive(desk)
+    assert desk.run("git", "ls-files", "--others").stdout.split() == ["kept.txt", "made"]
+    assert "Kept words" not in "".join(model.conversations[-1].results)
+
+
+def test_a_library_can_be_read_and_not_changed_and_keys_not_read(desk, client, tmp_path):
+    desk.start(seq("build"))
+    library = tmp_path / "venv/site-packages/lib.py"
+    library.parent.mkdir(parents=True)
+    library.write_text("The library")
+    (desk.source / ".env").write_text("KEY=hidden-value")
+    key = "filePath" if client == "opencode-1" else "path"
+    reads = [Use("read", {key: str(path)}) for path in (library, desk.source / ".env")]
+    own = desk.source / "web/node_modules/a.js"
+    with scripted(desk, {"# Task build": [*reads, write(client, library), write(client, own)]}) as model:
+        drive(desk)
+    read, refused, *_ = model.conversations[-1].results
+    assert "The library" in read and "hidden-value" not in refused
+    assert library.read_text() == "The library"
+    assert own.exists()

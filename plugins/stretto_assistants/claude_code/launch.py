@@ -3,8 +3,9 @@
 import json
 from dataclasses import replace
 
-from stretto_hookspecs import AgentRequest, AgentResult
+from stretto_hookspecs import AgentRequest, AgentResult, Usage
 
+from ..guard.consent import PERSONS_FILES
 from ..launching import GuardWatch, output_folders, program_of, result_of, role_policy, run_client, worker_of
 from ..wiring import SERVER_NAME, server_command
 from .permissions import permissions
@@ -13,6 +14,10 @@ from .transcript import Transcript
 
 # The user's CLAUDE.md may hold the coordinator's prompt.
 _NOT_COORDINATOR = "Stretto launched you for one task. Do it yourself, and leave the rest of the run to Stretto."
+_LIMITS = (
+    f"Only the person changes {', '.join(PERSONS_FILES)}, and nobody is there to grant a permission. "
+    "If the task needs something that is refused, say so in dispatch_report."
+)
 _SESSION_GONE = "No conversation found"
 _NO_SERVER = "Claude Code did not connect to Stretto's MCP server. Do its settings allow the server `stretto`?"
 
@@ -23,10 +28,9 @@ def launch(request: AgentRequest) -> AgentResult:
     process = run_client(request, _command(request), stdin=request.prompt, env={"CLAUDECODE": None})
     transcript = Transcript(process.stdout)
     if request.session and not transcript.session and _SESSION_GONE in process.stderr:
-        return launch(replace(request, session=None))
-    result = result_of(
-        process, error=transcript.error, said=transcript.said, session=transcript.session, usage=transcript.usage
-    )
+        return launch(replace(request, session=None, session_usage=Usage()))
+    usage = transcript.usage(request.session_usage)
+    result = result_of(process, error=transcript.error, said=transcript.said, session=transcript.session, usage=usage)
     if transcript.lacked_server:
         return replace(result, status="blocked", message=_NO_SERVER)
     return watch.checked(result, used_tools=transcript.used_tools)
@@ -39,16 +43,16 @@ def _command(request: AgentRequest) -> list[str]:
     inputs = [entry["path"] for entry in request.task["inputs"] if entry["path"]]
     settings = {
         "hooks": guard_hooks(request.data_dir, worker),
-        "permissions": permissions(role_policy(request), inputs, output_folders(request)),
+        "permissions": permissions(role_policy(request), str(request.project_dir), inputs, output_folders(request)),
     }
     return [
         program_of(request, "claude"),
         "--print",
         "--verbose",
         "--output-format=stream-json",
-        # What no rule allows is denied, whatever mode the user works in.
-        "--permission-mode=dontAsk",
-        f"--append-system-prompt={_NOT_COORDINATOR}",
+        # What no rule allows is put to the guard, or else denied, whatever mode the user works in.
+        "--permission-mode=default",
+        f"--append-system-prompt={_NOT_COORDINATOR} {_LIMITS}",
         *([f"--model={request.model}"] if request.model else []),
         *([f"--resume={request.session}"] if request.session else []),
         *([f"--max-budget-usd={request.budget}"] if request.budget is not None else []),

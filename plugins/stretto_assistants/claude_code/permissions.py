@@ -1,26 +1,33 @@
 """A role's policy as Claude Code's permissions. They are the outer fence; the guard judges each call within it."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
+from ..launching import LIBRARY_FOLDERS
 from .settings import OUR_TOOLS
 
 _EDIT_TOOLS = ("Edit", "Write", "NotebookEdit")
 
 
 def permissions(
-    policy: Mapping[str, Any], inputs: Iterable[str], output_folders: Iterable[str]
+    policy: Mapping[str, Any], folder: str, inputs: Iterable[str], output_folders: Iterable[str]
 ) -> dict[str, list[str]]:
-    """`inputs` are the paths that the task may read, and `output_folders` those of its unmanaged artifacts."""
+    """The task works in `folder` and may read `inputs`. `output_folders` are those of its unmanaged artifacts."""
     commands = policy["allowCommands"]
-    editable = [*([] if policy["writes"] == [] else ["./**"]), *(f"{_place(folder)}/**" for folder in output_folders)]
+    # By full path, since `./` follows the shell's `cd`. Claude Code checks a path as written and with links resolved.
+    folders = [*([] if policy["writes"] == [] else [folder]), *output_folders]
+    editable = dict.fromkeys(f"{_place(form)}/**" for path in folders for form in (path, os.path.realpath(path)))
+    # A role that may run any command can read any file as it is.
+    reading = ["Read"] if commands is None else [f"Read(//**/{library}/**)" for library in LIBRARY_FOLDERS]
     return {
         "allow": [
             OUR_TOOLS,
             *map(_tool_rule, policy["tools"] or ()),
+            *reading,
             *(f"Read({_place(path)})" for path in inputs),
             # A rule for Edit holds for all the edit tools.
             *(f"Edit({place})" for place in editable),

@@ -19,4 +19,5 @@ def server_entry(command: Sequence[str]) -> dict[str, Any]:
 def guard_hooks(data_dir: Path, worker: Worker | None = None) -> dict[str, list[dict[str, Any]]]:
     guard = guard_command("claude-code", data_dir, worker)
     # A refusal has its own event, and can show the session a request that the person then confirms in the chat.
-    return {event: [hook_group(event, guard, takes_args=True)] for event in (*EVENTS, "PostToolUseFailure")}
+    events = (*EVENTS, "PostToolUseFailure", *(["PermissionRequest"] if worker else []))
+    return {event: [hook_group(event, guard, takes_args=True)] for event in events}

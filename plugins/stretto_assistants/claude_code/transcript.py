@@ -4,7 +4,7 @@ from typing import Any
 
 from stretto_hookspecs import Usage
 
-from ..launching import json_lines
+from ..launching import json_lines, since
 from ..wiring import SERVER_NAME
 
 
@@ -31,7 +31,7 @@ class Transcript:
         # Its `subtype` is "success" even when the API has refused.
         if not self._last.get("is_error"):
             return None
-        reason = self.said or " ".join(self._last.get("errors", ())) or self._last["subtype"]
+        reason = self.said or " ".join([*self._last.get("errors", ()), f"({self._last['subtype']})"])
         status = self._last.get("api_error_status")
         return f"{reason} (HTTP {status})" if status else reason
 
@@ -44,21 +44,27 @@ class Transcript:
     def used_tools(self) -> bool:
         return any(block["type"] == "tool_use" for message in self._messages for block in message["content"])
 
-    @property
-    def usage(self) -> Usage:
-        """Of this launch alone, with its subagents. `total_cost_usd` would count a resumed session from its start."""
+    def usage(self, before: Usage) -> Usage:
+        """Of this launch alone, with its subagents. `before` is what a resumed session had used."""
         shares = [result.get("model_usage_since_last_result") for result in self._results]
         if shares and None not in shares:
             models = [model for share in shares if share for model in share.values()]
-            return Usage(
-                input_tokens=_total(models, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
-                output_tokens=_total(models, "outputTokens"),
-                cost_usd=sum(model["costUSD"] for model in models),
-            )
+            return _usage(models, sum(model["costUSD"] for model in models))
+        if "total_cost_usd" in self._last:
+            # Older versions give only totals. Those go on from a resumed session's, if the client had kept them.
+            total = _usage(list(self._last.get("modelUsage", {}).values()), self._last["total_cost_usd"])
+            written = _total([result.get("usage", {}) for result in self._results], "output_tokens")
+            has_started_anew = total.output_tokens and total.output_tokens < (before.output_tokens or 0) + written
+            return total if has_started_anew else since(total, before)
         # It was cut short. A message is repeated for each of its blocks, and printed before its output is counted.
         replies = list({message["id"]: message["usage"] for message in self._messages}.values())
         read = _total(replies, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         return Usage(input_tokens=read if replies else None)
+
+
+def _usage(models: list[dict[str, Any]], cost: float) -> Usage:
+    read = _total(models, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+    return Usage(input_tokens=read, output_tokens=_total(models, "outputTokens"), cost_usd=cost)
 
 
 def _total(records: list[dict[str, Any]], *keys: str) -> int:

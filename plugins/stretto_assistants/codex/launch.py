@@ -74,6 +74,8 @@ def _settings(request: AgentRequest) -> dict[str, Any]:
     return {
         f"mcp_servers.{SERVER_NAME}": {**server, "env_vars": store_variables(), "enabled": True},
         "features.hooks": True,
+        # Otherwise it waits for a network that is down until the task times out, which spends a retry.
+        "features.unbounded_connection_retries": False,
         "hooks": {**hooks, "state": trust},
         # Nobody is there to ask, and nothing may approve a way out of the sandbox.
         "approval_policy": "never",

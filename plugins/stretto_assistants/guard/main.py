@@ -37,6 +37,11 @@ def respond(session: Session) -> Json | None:
     # Most sessions never call Stretto, and pay for nothing more than this.
     if not (session.is_guarded or "stretto_" in str(session.event.get("tool_name"))):
         return None
+    if name == "PermissionRequest" and session.worker:
+        from .consent import decision
+
+        # With no answer, Claude Code denies the call.
+        return {"hookSpecificOutput": {"hookEventName": name, "decision": decision(session)}}
     try:
         text = _text_for(name, session)
     except Exception as error:

@@ -33,6 +33,11 @@ def objection_to_shell_write(session: Session, path: str, cwd: str) -> str | Non
     return next(filter(None, (_protected(session, file) for file in _meanings(path, cwd))), None)
 
 
+def paths_in_source(session: Session, path: str, cwd: str) -> list[str | None]:
+    """For each file that the path could mean, its place in the session's folder; None if it is elsewhere."""
+    return [_in_source(session, file) for file in _meanings(path, cwd)]
+
+
 def role_to_ask(session: Session, roles: list[str]) -> str:
     """How to get done what only these roles may do."""
     if session.worker or session.role != session.policy["coordinator"]:

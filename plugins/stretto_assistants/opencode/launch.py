@@ -11,12 +11,22 @@ from typing import Any
 
 from stretto_hookspecs import AgentRequest, AgentResult
 
-from ..launching import CannotStart, GuardWatch, output_folders, program_of, role_policy, run_client, worker_of
+from ..launching import (
+    LIBRARY_FOLDERS,
+    CannotStart,
+    GuardWatch,
+    output_folders,
+    program_of,
+    role_policy,
+    run_client,
+    worker_of,
+)
 from ..wiring import SERVER_NAME, guard_command, server_command
 from .extension import plugin_source, server_entry
 from .transcript import has_used_tools, read_result
 
-_AGENT = "stretto"
+# The one that the person works with, so that the denials which they gave it hold, in whichever file they are.
+_AGENT = "build"
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 # Version 1's words. Version 2 starts a session of that id by itself.
 _SESSION_GONE = "Session not found"
@@ -66,7 +76,10 @@ def _config(request: AgentRequest, plugin: Path) -> dict[str, Any]:
     except (TypeError, ValueError):
         raise CannotStart(f"{_CONFIG_VARIABLE} must be a plain JSON object, for Stretto to add to it.") from None
     server = {**server_entry(server_command(request.data_dir, worker_of(request))), "enabled": True}
-    agent = {"mode": "primary", "description": "Does one task of a Stretto run.", "permission": _permissions(request)}
+    agent = theirs.get("agent", {}).get(_AGENT, {})
+    rules = agent.get("permission", {})
+    rules = {**({"*": rules} if isinstance(rules, str) else rules), **_permissions(request)}
+    agent = {**agent, "mode": "primary", "disable": False, "permission": rules}
     return {
         **theirs,
         "plugin": [*theirs.get("plugin", ()), plugin.as_uri()],
@@ -81,15 +94,18 @@ def _permissions(request: AgentRequest) -> Mapping[str, Any]:
     outputs = output_folders(request)
     folders = [request.data_dir / request.project, *map(Path, outputs), Path(gettempdir())]
     inside = {f"{form.as_posix()}/*": "allow" for folder in folders for form in (folder, folder.resolve())}
+    libraries = [f"*/{library}/*" for library in LIBRARY_FOLDERS]
+    # A table under "edit" or "read" would replace a plain "deny" of the user's. Keys are globs, so these add to it.
     return {
+        "edit*": {f"{outside}{library}": "deny" for library in libraries for outside in ("..", "/")},
         **({"edit": "deny"} if policy["writes"] == [] and not outputs else {}),
         **({"bash": "deny"} if policy["allowCommands"] == [] else {}),
         # What subagents cost is not reported, so they would slip past the budget.
         "task": "deny",
         "question": "deny",
         # OpenCode asks about these by default, so `--auto` would allow them.
-        "read": {"*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
+        "read*": {"*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
         "doom_loop": "deny",
-        "external_directory": {"*": "deny", **inside},
+        "external_directory": {"*": "deny", **inside, **dict.fromkeys(libraries, "allow")},
         f"{SERVER_NAME}_*": "allow",
     }
