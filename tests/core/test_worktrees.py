@@ -1,6 +1,7 @@
 """Parallel tasks that write code, driven in real git worktrees. The agents are scripts: stand-ins for assistants."""
 
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -281,3 +282,12 @@ def test_a_run_that_is_killed_in_a_merge_loses_nothing_and_completes(rig, repo, 
 
     assert (drive(rig, tmp_path, together=1)[0], rig.status()["status"]) == ([], "completed")
     assert texts(repo / "src") == {**mine, **theirs, "code.py": "".join(LINES), "link": "after", "link.db": "only copy"}
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed.")
+def test_a_file_that_a_task_puts_into_lfs_comes_back_as_its_content(rig, repo, tmp_path):
+    git(repo, "lfs", "install", "--local")
+    brief = writing({"src/.gitattributes": "*.bin filter=lfs -text\n", "src/a.bin": "content"})
+    rig.start(par(task("a", brief=brief), task("b", brief="pass")), roles=ROLES)
+    assert drive(rig, tmp_path, together=2)[0] == []
+    assert (rig.source / "src/a.bin").read_text() == "content"

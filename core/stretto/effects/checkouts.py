@@ -1,6 +1,8 @@
 """The folders in which a remote project's work is done."""
 
+import json
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
@@ -10,12 +12,17 @@ from filelock import FileLock, Timeout
 
 from stretto_hookspecs import StrettoError
 
+from ..text import listing
+from . import lfs, submodules
+from .folder_changes import move_aside
 from .remote import Remote
-from .worktrees import Worktree, git, merge
+from .worktrees import Worktree, git, gitlinks, merge
 
 logger = logging.getLogger("stretto")
 
 _START = "refs/worktree/stretto-start"
+#: In the checkout's own part of .git: what the setup command changed in submodules.
+_SET_UP_EDITS = "stretto-submodules.json"
 
 
 class Checkout(Worktree):
@@ -33,25 +40,69 @@ class Checkout(Worktree):
         super().mark_ready(was_set_up)
         if draft := self.remote.draft_of(self._path.name):
             git(self._path, "read-tree", "-m", "-u", _START, draft)
+            self._update_submodules(unless_at=gitlinks(self._path, _START))
+        if paths := submodules.checked_out(self._path):
+            edits = {path: submodules.edits(self._path / path) for path in paths}
+            self._own_file(_SET_UP_EDITS).write_text(json.dumps(edits))
 
     def switch_to(self, commit: str) -> None:
         """Files that git ignores stay, so that a build need not start from nothing."""
         if not (self._path / ".git").exists():
             with self._take_turn():
                 git(self._top, "worktree", "add", "--force", "--detach", "--no-checkout", self._path, commit)
+        lfs.check_installed(self._path, commit)
         git(self._path, "reset", "--quiet", "--hard", commit)
         git(self._path, "clean", "--quiet", "-d", "--force", "--force")
+        self._update_submodules(unless_at={})
         git(self._path, "update-ref", _START, "HEAD")
+
+    def _update_submodules(self, unless_at: dict[str, str]) -> None:
+        if paths := submodules.declared(self._path):
+            wanted = gitlinks(self._path)
+            if paths := [path for path in paths if wanted[path] != unless_at.get(path)]:
+                with self._take_turn():
+                    submodules.register(self._path, paths)
+                submodules.update(self._path, paths, self.remote.url)
+
+    def _submodules(self) -> set[str]:
+        return {*super()._submodules(), *submodules.declared(self._path)}
+
+    def check_can_merge(self, conflicts: list[str]) -> None:
+        super().check_can_merge(conflicts)
+        if paths := submodules.checked_out(self._path):
+            record = self._own_file(_SET_UP_EDITS)
+            set_up = json.loads(record.read_bytes()) if record.exists() else {}
+            self._refuse([path for path in paths if submodules.edits(self._path / path) not in ("", set_up.get(path))])
+
+    def _refuse(self, edited: list[str]) -> None:
+        """Work in a submodule that its own remote lacks cannot be handed in. It is kept as a patch."""
+        if not edited:
+            return
+        start, patches = gitlinks(self._path, _START), []
+        for path in edited:
+            patch = self._own_file("stretto.patch")
+            patch.write_bytes(os.fsencode(submodules.edits(self._path / path, start.get(path, "HEAD")) + "\n"))
+            patches.append(str(move_aside(patch, self._keep / f"{path}.patch")))
+        raise StrettoError(
+            "cannot_merge",
+            f"The submodule {listing(edited)} has changes that its own remote lacks, so no other machine could get "
+            f"them. Undo them, or commit and push them there, and report again. They are kept in {listing(patches)}.",
+        )
 
     def as_commit(self, message: str) -> str:
         """What `changes` saw, as one commit on the one that the work began from."""
         start, tree = git(self._path, "rev-parse", _START), f"{self._handed_in}^{{tree}}"
+        if paths := submodules.checked_out(self._path):
+            known = gitlinks(self._path, start)
+            self._refuse([path for path in paths if submodules.is_unpushed(self._path / path, known.get(path))])
         if self._base != start:
             # The products of the setup command stay behind.
             without = self.remote.make_commit(f"{start}^{{tree}}", message, self._base)
             merged, conflicts = merge(self._top, without, self._handed_in)
             tree = tree if conflicts else merged
-        return self.remote.make_commit(tree, message, start)
+        commit = self.remote.make_commit(tree, message, start)
+        lfs.upload(self._path, self.remote.url, start, commit)
+        return commit
 
     def save_draft(self) -> None:
         """The dispatch may be launched again on another machine."""

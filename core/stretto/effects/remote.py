@@ -4,6 +4,7 @@ The log says which commit the run is at. A commit is first pushed to a ref of it
 on the run's branch: so a worker that has lost its task can push nothing that counts.
 """
 
+import logging
 import random
 import time
 from collections.abc import Callable
@@ -17,7 +18,10 @@ from ..runs.scope import RunScope
 from ..state.run import Run
 from ..storage.ledger import Transaction
 from ..text import listing
+from . import lfs
 from .worktrees import git, merge
+
+logger = logging.getLogger("stretto")
 
 _BASE = "refs/remotes/base"
 _TRIES = 3
@@ -28,7 +32,7 @@ class Remote:
     def __init__(self, tx: Transaction, run: Run) -> None:
         assert run.branch
         self._ledger, self._project, self._context = tx.ledger, tx.name, run.id
-        self._url, _, self._base = run.folder.partition("#")
+        self.url, _, self._base = run.folder.partition("#")
         self._branch = run.branch
         self._kept = f"refs/{run.branch}"
         self.mirror = tx.folder / "source.git"
@@ -62,6 +66,8 @@ class Remote:
         logged = self._logged()
         assert logged
         self._obtain(logged)
+        if pushed != logged:
+            self._push_branch(logged)
         return logged
 
     def offer(self, ours: str | None, theirs: str) -> tuple[str, list[str]]:
@@ -106,11 +112,27 @@ class Remote:
             return []
 
     def publish(self) -> None:
-        """Bring the branch up to the log. If it has moved meanwhile, the next piece of work does so."""
+        """Bring the branch up to the log. If that fails, the next piece of work does so, or waits for a person."""
         if commit := self._logged():
-            with suppress(StrettoError):
+            try:
                 self._obtain(commit)
-                self._push(f"{commit}:refs/heads/{self._branch}", f":{self._kept}/{commit}")
+                self._push_branch(commit)
+            except StrettoError as error:
+                logger.warning("%s lacks the commit at %s/%s: %s", self._branch, self._kept, commit, error.message)
+
+    def _push_branch(self, commit: str) -> None:
+        """In two pushes, since not every remote takes an atomic one. The commit always has a ref."""
+        try:
+            self._push(f"{commit}:refs/heads/{self._branch}")
+        except StrettoError:
+            self._fetch()
+            pushed = self.commit_of(f"refs/remotes/{self._branch}")
+            # If the branch has commits that this one lacks, the next piece of work takes them in.
+            if pushed and (pushed == commit or git(self.mirror, "rev-list", "-1", pushed, f"^{commit}")):
+                return
+            raise
+        with suppress(StrettoError):
+            self._push(f":{self._kept}/{commit}")
 
     def save_draft(self, dispatch: str, commit: str) -> None:
         self._push(f"+{commit}:{self._kept}/{dispatch}")
@@ -132,7 +154,7 @@ class Remote:
             if self.commit_of(commit):
                 return
             self._fetch()
-        raise StrettoError("git_failed", f"{self._url} no longer has the commit {commit}. Push it to {self._branch}.")
+        raise StrettoError("git_failed", f"{self.url} no longer has the commit {commit}. Push it to {self._branch}.")
 
     def _fetch(self) -> None:
         wanted = (
@@ -144,12 +166,18 @@ class Remote:
         with self.lock():
             if not (self.mirror / "HEAD").exists():
                 git(self.mirror, "init", "--quiet", "--bare")
-            self._exchange("fetch", "--quiet", "--no-tags", "--", self._url, *wanted)
+            self._exchange("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", self.url, *wanted)
+            self._configure()
 
-    def _push(self, *moves: str) -> None:
-        """All of them or none."""
-        options = ("--quiet", "--atomic") if len(moves) > 1 else ("--quiet",)
-        self._exchange("push", *options, "--", self._url, *moves)
+    def _configure(self) -> None:
+        present = git(self.mirror, "config", "--local", "--list").splitlines()
+        # Git LFS, and a submodule with a relative URL, look for the remote under this name.
+        for name, value in {"remote.origin.url": self.url, **lfs.settings(self.mirror)}.items():
+            if f"{name}={value}" not in present:
+                git(self.mirror, "config", name, value)
+
+    def _push(self, move: str) -> None:
+        self._exchange("push", "--quiet", "--no-recurse-submodules", "--", self.url, move)
 
     def _exchange(self, *arguments: str) -> None:
         """A push fails if another machine is writing the same ref just then, and a fetch if one is deleting a ref."""

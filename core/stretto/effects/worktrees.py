@@ -61,18 +61,19 @@ def git(
     if index:
         environment["GIT_INDEX_FILE"] = str(index)
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    verb = arguments[2 if arguments[0] == "-c" else 0]
     try:
         result = subprocess.run(
             command, cwd=folder, env=environment, input=os.fsencode(stdin), capture_output=True, timeout=_SECONDS
         )
     except subprocess.TimeoutExpired:
-        message = f"`git {arguments[0]}` took over {_SECONDS} seconds. Try again."
+        message = f"`git {verb}` took over {_SECONDS} seconds. Try again."
         raise StrettoError("git_failed", message, {"timedOut": True}) from None
     except OSError as error:
         raise StrettoError("git_failed", f"git cannot run in {folder} ({error.strerror}). Mend that.") from None
     if result.returncode not in passing:
         cause = clip(result.stderr.decode(errors="replace").strip(), 600)
-        raise StrettoError("git_failed", f"`git {arguments[0]}` failed in {folder}: {cause} Mend that and try again.")
+        raise StrettoError("git_failed", f"`git {verb}` failed in {folder}: {cause} Mend that and try again.")
     return os.fsdecode(result.stdout).removesuffix("\n")
 
 
@@ -87,9 +88,15 @@ def _entries(top: Path, *options: str, index: Path | None = None) -> list[str]:
     return list(filter(None, git(top, "ls-files", "-z", *options, index=index).split("\0")))
 
 
+def gitlinks(top: Path, commit: str | None = None) -> dict[str, str]:
+    """The path of each submodule, in a commit or else the index → the commit that it is at."""
+    entries = git(top, "ls-tree", "-r", "-z", commit).split("\0") if commit else _entries(top, "--stage")
+    found = (entry.partition("\t") for entry in entries if entry.startswith(_SUBMODULE))
+    return {path: facts.split()[2 if commit else 1] for facts, _, path in found}
+
+
 def _repositories_in(top: Path) -> list[str]:
-    tracked = [entry.partition("\t")[2] for entry in _entries(top, "--stage") if entry.startswith("160000")]
-    return tracked + [entry for entry in _entries(top, "--others", "--exclude-standard") if entry.endswith("/")]
+    return [*gitlinks(top), *(entry for entry in _entries(top, "--others", "--exclude-standard") if entry[-1] == "/")]
 
 
 def project_prefix(folder: Path) -> str | None:
@@ -188,11 +195,15 @@ class Worktree:
         if unresolved:
             message = f"The conflicts in {listing(unresolved)} are not resolved. {HOW_TO_RESOLVE} Then report again."
             raise StrettoError("cannot_merge", message)
-        if nested := _repositories_in(self._path):
+        repositories = _repositories_in(self._path)
+        if repositories and (nested := sorted(set(repositories) - self._submodules())):
             message = (
                 f"{listing(nested)} is a git repository, so it cannot be merged. Remove its .git and report again."
             )
             raise StrettoError("cannot_merge", message)
+
+    def _submodules(self) -> set[str]:
+        return set(gitlinks(self._path, _BASE))
 
     def changes(self) -> dict[str, str | None]:
         """Path from the project's folder → git's hash of the new content, or None if it was deleted."""
@@ -255,6 +266,8 @@ class Worktree:
                 (self._path / f"{path}{_OWN_VERSION}").write_bytes(content)
         # A file that came in and is ignored here would otherwise count as deleted by the task.
         git(self._path, "read-tree", merged)
+        for path in gitlinks(self._path):
+            (self._path / path).mkdir(parents=True, exist_ok=True)
         git(self._path, "update-ref", _BASE, ours)
         return [path.removeprefix(self._prefix) for path in conflicts]
 
@@ -289,7 +302,7 @@ class Worktree:
         return self._path / git(self._path, "rev-parse", "--git-path", name)
 
     def _scan(self, index: Path | None) -> list[ignored_files.Ignored]:
-        return list(ignored_files.scan(self._path, set(_entries(self._path, index=index))))
+        return list(ignored_files.scan(self._path, set(_entries(self._path, "--recurse-submodules", index=index))))
 
     @contextmanager
     def _changing(self, top: Path) -> Iterator[Writer]:
