@@ -91,12 +91,24 @@ def _only(keys, records):
     return [{key: record[key] for key in keys.split() if key in record} for record in records]
 
 
-def _run_facts(project, context):
+def _timeline(project, context, events):
+    """For each of a run's events, the nodes that the graph at that moment shows changed."""
+    changes, before = {}, []
+    for seq in (event["seq"] for event in events if event["context"] == context):
+        nodes = project.call("run_graph", context=context, at=seq)["nodes"]
+        nodes = _only("id status retryCount round branch", nodes)
+        changes[str(seq)], before = [node for node in nodes if node not in before], nodes
+    return changes
+
+
+def _run_facts(project, context, events):
     status = project.status(context=context)
     artifacts = [artifact["id"] for artifact in project.call("artifact_list", context=context)["artifacts"]]
     return {
-        **_only("status request workflow paused branch commit verifiedTree usage budget", [status])[0],
-        "next": _only("type nodeId tasks reviews", [status["nextAction"]])[0],
+        **_only("status request workflow paused approvals counts openIssues sessions", [status])[0],
+        **_only("branch commit verifiedTree usage budgetUsd", [status])[0],
+        "next": _only("type tasks running reviews", [status["nextAction"]])[0],
+        "timeline": _timeline(project, context, events),
         "nodes": _only("id status retryCount round waived basis dispatchId", status["nodes"]),
         "artifacts": {
             id: {
@@ -119,7 +131,7 @@ def _project_facts(project):
     events = project.events()
     return {
         "events": _only("seq type context hash", events),
-        "runs": {e["context"]: _run_facts(project, e["context"]) for e in events if e["type"] == "run.started"},
+        "runs": {context: _run_facts(project, context, events) for context in project.status()["contexts"]},
         "issues": project.call("issue_list")["issues"],
         "requests": _only("id kind context nodeId", project.call("request_list")["requests"]),
         "settings": project.call("config_get")["inForce"],
