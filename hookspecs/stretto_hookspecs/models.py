@@ -57,6 +57,8 @@ class ModelRequest:
     tools: Sequence[Tool] = ()
     #: Gets each piece of the text as it comes, and None when a broken reply is started again.
     on_text: Callable[[str | None], object] | None = None
+    #: Gets a sentence for the person when the endpoint has long been silent, and before each retry.
+    on_wait: Callable[[str], object] | None = None
     #: As `Work.cancelled`.
     cancelled: Callable[[float], bool] | None = None
 

@@ -38,6 +38,10 @@ class ToolServer:
     detail: str = ""
     #: Its tools that no allow-list takes away, since a task cannot be finished without them.
     always_allowed: Collection[str] = ()
+    #: Rules for its tools that need approval, which the bridge reads as it does a role's `askFirst`.
+    ask_first: Sequence[str] = ()
+    #: The seconds within which `tools` ends by itself. Without them, a list of all servers waits 10.
+    list_seconds: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +94,8 @@ class ToolResult:
     #: Why it failed, with the next step. None is success.
     error: str | None = None
     attempts: int = 1
+    #: With `error`: no answer came, so the tool may have done its work.
+    may_have_run: bool = False
 
 
 class ToolSource(ABC):
@@ -107,7 +113,7 @@ class ToolSource(ABC):
 
     @abstractmethod
     def call(self, request: ToolRequest) -> ToolResult:
-        """Run the tool. An exception counts as a failed call."""
+        """Run the tool. An exception fails the call, which after a timeout or a broken connection may have run."""
 
     def secrets(self, scope: ToolScope) -> Sequence[str]:
         """Values that the bridge must mask in events, errors and results."""

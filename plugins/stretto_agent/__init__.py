@@ -82,7 +82,7 @@ def stretto_operations() -> list[Operation]:
             access="person",
             shared=True,
         ),
-        offer("skill_list", "The skills of a role, a pack or this machine.", shared=True),
+        offer("skill_list", "The skills of a role, a pack or this machine.", access="worker", shared=True),
         offer("agent_prompt", "The built-in agent's system prompt, in its parts."),
         offer("memory_list", "The notes that agents have kept about a project.", shared=True),
         offer("memory_forget", "Drop one of those notes.", read_only=False, shared=True),

@@ -57,11 +57,11 @@ class Calls:
         self._conversation.save()
         started = time.perf_counter()
         try:
-            reply = self.toolbox.call(call.name, arguments, self._history.skills, operate)
+            reply = self.toolbox.call(call.name, dict(arguments), self._history.skills, operate)
         except StrettoError as error:
             if error.code == "needs_approval":
                 asked = {"tool": tool, "arguments": call.arguments, "requestId": error.details.get("requestId")}
-                self._conversation.add("approval", callId=call.id, **asked)
+                self._conversation.add("approval", callId=call.id, **asked, warning=error.details.get("warning"))
                 raise Ended("waiting", f"{tool} waits for a person's approval.") from None
             if error.code == "dispatch_ended" or error.code.startswith("store_"):
                 raise

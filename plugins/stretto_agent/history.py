@@ -60,8 +60,8 @@ class History:
         self.recent: deque[list[str]] = deque(maxlen=_REMEMBERED_STEPS)
         #: The step after which it was told that it repeats itself.
         self.warned_at: int | None = None
-        #: Each loaded skill's `allowed-tools`.
-        self.skills: dict[str, list[str] | None] = {}
+        #: The loaded skills that have `allowed-tools`.
+        self.skills: list[str] = []
 
     @property
     def has_last_word(self) -> bool:
@@ -83,8 +83,8 @@ class History:
                 self._take_note(data)
             case "plan":
                 self.plan = data["steps"]
-            case "skill":
-                self.skills[data["name"]] = data["allowedTools"]
+            case "skill" if data["allowedTools"] is not None:
+                self.skills.append(data["name"])
             case "summary":
                 self._take_summary(data)
 

@@ -100,7 +100,7 @@ class Loop:
             self._summarise(summaries.KEPT)
         shares = iter((summaries.KEPT, 0))
         while True:
-            tools = self.calls.toolbox.offered(history.skills)
+            tools = self.calls.toolbox.offered
             messages = [Message(role="system", text=self.prompt.text()), *history.messages]
             started = time.perf_counter()
             try:
@@ -137,7 +137,14 @@ class Loop:
     ) -> ModelReply:
         harness.check_limits(self.conversation.history, self.limits)
         self.conversation.save()
-        return self.model.complete(messages, tools, on_text=on_text, cancelled=self.cancelled)
+        return self.model.complete(messages, tools, on_text=on_text, on_wait=self._report, cancelled=self.cancelled)
+
+    def _report(self, text: str) -> None:
+        self.conversation.add("waiting", text=text)
+        self.conversation.save()
+        if (place := self.place).project and place.dispatch:
+            facts = {"dispatch": place.dispatch, "text": text}
+            place.host.record(place.project, "agent/waiting", facts, context=place.scope["context"])
 
 
 def _storable(call: ToolCall) -> Json:

@@ -66,7 +66,7 @@ def conversation_read(call: Call, args: shapes.Reading) -> shapes.Entries:
 def skill_list(call: Call, args: shapes.RoleListing) -> shapes.Skills:
     scope, data = _place(call, args.project_name, args.role).scope, call.data_dir
     shelves = [Shelf.of(data, scope.get("packDir"), scope.get("policy"))]
-    if scope and args.role is None:
+    if scope and scope["role"] is None:
         shelves.insert(0, Shelf.of(data, scope["packDir"], {}))
     found = {shelf.source: shelf.read() for shelf in shelves}
     skills = (

@@ -137,11 +137,19 @@ class Model:
         tools: Sequence[Tool] = (),
         *,
         on_text: Callable[[str | None], object] | None = None,
+        on_wait: Callable[[str], object] | None = None,
         cancelled: Callable[[float], bool] | None = None,
     ) -> ModelReply:
         """As `ModelApi.complete`, at the profile's own prices if it has any."""
         reply = self.api.complete(
-            ModelRequest(profile=self.profile, messages=messages, tools=tools, on_text=on_text, cancelled=cancelled)
+            ModelRequest(
+                profile=self.profile,
+                messages=messages,
+                tools=tools,
+                on_text=on_text,
+                on_wait=on_wait,
+                cancelled=cancelled,
+            )
         )
         used = reply.usage
         if self.prices is None or used.input_tokens is None or used.output_tokens is None:

@@ -11,7 +11,8 @@ from typing import Any
 from stretto_hookspecs import StrettoError
 
 _MOST_BYTES = 2**20
-_DESCRIPTION_CHARACTERS = 1024
+#: The format allows 1,024, but published skills have more. Every prompt holds it, so it is cut somewhere.
+_DESCRIPTION_CHARACTERS = 4096
 _LISTED_FILES = 100
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
@@ -107,11 +108,12 @@ def _parse(text: str, folder: Path) -> Skill:
     )
     if not (isinstance(name, str) and _NAME.fullmatch(name.lower()) and name.lower() == folder.name.lower()):
         raise ValueError("`name` must be the folder's name: up to 64 letters, digits and single inner hyphens")
-    if not (isinstance(description, str) and 0 < len(description.strip()) <= _DESCRIPTION_CHARACTERS):
-        raise ValueError(f"`description` must be a text of 1 to {_DESCRIPTION_CHARACTERS} characters")
+    if not (isinstance(description, str) and description.strip()):
+        raise ValueError("`description` must be a text that says when to use the skill")
     if isinstance(tools, list) and all(isinstance(tool, str) for tool in tools):
         tools = " ".join(tools)
     if not isinstance(tools, str | None):
         raise ValueError("`allowed-tools` must be names of tools, with spaces between them")
     allowed = None if tools is None else tuple(_TOOL.findall(tools))
-    return Skill(name.lower(), " ".join(description.split()), allowed, text[match.end() :].strip(), folder)
+    description = " ".join(description.split())[:_DESCRIPTION_CHARACTERS]
+    return Skill(name.lower(), description, allowed, text[match.end() :].strip(), folder)

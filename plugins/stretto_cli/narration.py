@@ -50,6 +50,8 @@ def milestone(event: Json) -> Styled | None:
             return _line(f"{event['context']} imported", "yellow")
         case "tools/called":
             return _line(f"{data['tool']} called", "dim", data.get("error"))
+        case "agent/waiting":
+            return _line(f"{data['dispatch']} waits for its model", "yellow", data["text"])
         case "run.budget_set":
             return _line(f"{event['context']} has a budget of {spending.dollars(data['budget'])}")
         case "agent.started":

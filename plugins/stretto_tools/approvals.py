@@ -10,36 +10,41 @@ from stretto_hookspecs import StrettoError, ToolScope
 
 from .masks import Mask
 
-_SUMMARY_CHARACTERS = 19_000
+_SUMMARY_CHARACTERS = 18_000
 
 
 class Declined(Exception):
     pass
 
 
-def approved_arguments(scope: ToolScope, name: str, arguments: dict[str, Any], mask: Mask) -> dict[str, Any]:
+def approved_arguments(
+    scope: ToolScope, name: str, arguments: dict[str, Any], mask: Mask, warning: str | None
+) -> dict[str, Any]:
     """The arguments that a person has approved: these very ones, or their edit. Until they answer, it is refused."""
+    told, facts = (f" {warning}", {"warning": warning}) if warning else ("", {})
     if scope.project is None:
         raise StrettoError(
             "needs_approval",
             f"{name} needs a person's approval, and outside a project there is nobody to ask. Call it within a "
-            f"project (`stretto init` registers one), or ask the person to run `stretto tools call {name}`.",
+            f"project (`stretto init` registers one), or ask the person to run `stretto tools call {name}`.{told}",
+            facts,
         )
     shown = mask.value(arguments)
-    subject = {"tool": name, "arguments": shown}
+    subject = {"tool": name, "arguments": shown, **facts}
     if shown != arguments:
         # The request is stored, so it holds no secret; yet it must not cover the same call with another secret.
         exact = json.dumps(arguments, sort_keys=True).encode()
         subject["fingerprint"] = pbkdf2_hmac("sha256", exact, scope.project.encode(), 100_000).hex()
-    claim = {"project_name": scope.project, "summary": _summary(scope, name, shown), "subject": subject}
+    summary = f"{told} {_summary(scope, name, shown)}".lstrip()
+    claim = {"project_name": scope.project, "summary": summary, "subject": subject}
     # As the dispatch's worker, so that its task is held meanwhile.
     caller = replace(scope.caller, project=scope.project, dispatch=scope.dispatch_id) if scope.dispatch_id else None
     answer = scope.host.call("approval_claim", claim, caller=caller or scope.caller, paged=False)
     if answer["status"] == "open":
         raise StrettoError(
             "needs_approval",
-            f"{name} needs approval, and has not run. {answer['instructions']} Then make the same call again.",
-            {"requestId": answer["requestId"]},
+            f"{name} needs approval, and has not run.{told} {answer['instructions']} Then make the same call again.",
+            {"requestId": answer["requestId"], **facts},
         )
     if answer["status"] == "declined":
         reason = f": {answer['comment'].rstrip('.')}" if "comment" in answer else ""

@@ -1,25 +1,30 @@
 """The one way to a tool: rules, schema, approval, the call itself, and its audit event."""
 
+import json
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from stretto_hookspecs import Call, StrettoError, Tool, ToolRequest, ToolResult, ToolScope
 
 from . import sizes
 from .approvals import Declined, approved_arguments
-from .arguments import check_json, check_schema
+from .arguments import check_json, checked
 from .directory import CRASHES, Directory, Server, cause_of, suggest
 from .masks import Mask, secrets_in
 from .rules import Rules
 from .scopes import PAGED_SECONDS, TimedWork, scope_of
-from .shapes import Batch, Called, Invocation, OneCall, Place, Results
+from .shapes import Batch, Called, Calling, Invocation, OneCall, Results
+from .skills import Skills
+from .unanswered import Unanswered
 
 _AT_ONCE = 32
 _AUDITED_ARGUMENT_BYTES = 2_000
 _AUDITED_ERROR_BYTES = 500
+_RECALLED_ARGUMENT_BYTES = 300
 
 
 def tool_call(call: Call, args: OneCall) -> Called:
@@ -47,7 +52,7 @@ def tool_batch(call: Call, args: Batch) -> Results:
 class Passage:
     """One call's way over the bridge."""
 
-    def __init__(self, call: Call, place: Place, invocation: Invocation) -> None:
+    def __init__(self, call: Call, place: Calling, invocation: Invocation) -> None:
         self._call, self._place, self._invocation = call, place, invocation
         self._work = TimedWork(call.work, PAGED_SECONDS) if call.paged else call.work
         self._scope: ToolScope | None = None
@@ -85,22 +90,61 @@ class Passage:
         if server.state == "disabled":
             return ToolResult(error=f'The server "{server.name}" is disabled. {server.detail}'.strip(), attempts=0)
         try:
-            tools = {tool.name: tool for tool in server.tools(scope)}
+            tools = {server.full_name(tool.name): tool for tool in server.tools(scope)}
         except CRASHES as error:
             self._learn_secrets(server, scope)
             return ToolResult(error=f'The server "{server.name}" is not available: {cause_of(error)}', attempts=0)
-        if tool_name not in tools:
-            hint = suggest(name, (f"{server.name}.{other}" for other in tools if rules.allows(server, other)))
+        if name not in tools:
+            hint = suggest(name, (other for other in tools if rules.allows(server, tools[other].name)))
             raise StrettoError("unknown_tool", f'There is no tool "{name}". {hint}')
-        tool = tools[tool_name]
-        check_schema(name, tool, self._arguments, self._mask.text)
-        if rules.needs_approval(server, tool):
-            approved = approved_arguments(scope, name, self._arguments, self._mask.for_the_log())
-            if approved != self._arguments:
-                self._is_edited = True
-                self._take(approved)
-                check_schema(f"{name}, as the person edited it", tool, approved, self._mask.text)
-        return self._invoke(server, tool, scope)
+        tool = tools[name]
+        self._check(name, tool)
+        if scope.caller.kind == "person":
+            return self._invoke(server, tool, scope)
+        skills = Skills(scope, self._place.skills)
+        asks = (
+            tool.name in rules.asking(server, list(tools.values()))
+            or skills.leave_out(server, tool, self._arguments)
+            or (tool.needs_approval and not skills.approve(server, tool, self._arguments))
+        )
+        is_safe = tool.read_only or tool.idempotent or tool.name in server.always_allowed
+        if is_safe or not (scope.project or scope.caller.session):
+            if asks:
+                self._get_approval(tool, scope)
+            return self._invoke(server, tool, scope)
+        return self._invoke_once(server, tool, scope, asks)
+
+    def _invoke_once(self, server: Server, tool: Tool, scope: ToolScope, asks: bool) -> ToolResult:
+        """For a tool that is not safe to repeat. Any arguments count, since a model words each try anew."""
+        unanswered = Unanswered(scope, self._invocation.tool)
+        if earlier := unanswered.earlier():
+            shown = json.dumps(earlier[0]["arguments"], ensure_ascii=False)
+            warning = f"An earlier call of this tool got no answer and may have run, with {shown}. Check that first."
+            self._get_approval(tool, scope, warning)
+            unanswered.forget(earlier)
+        elif asks:
+            self._get_approval(tool, scope)
+        if self._invocation.repeatable:
+            return self._invoke(server, tool, scope)
+        unanswered.begin(sizes.abridge(self._mask.for_the_log().value(self._arguments), _RECALLED_ARGUMENT_BYTES))
+        result = None
+        try:
+            result = self._invoke(server, tool, scope)
+            return result
+        finally:
+            unanswered.end(is_answered=result is not None and not result.may_have_run)
+
+    def _get_approval(self, tool: Tool, scope: ToolScope, warning: str | None = None) -> None:
+        name = self._invocation.tool
+        approved = approved_arguments(scope, name, self._arguments, self._mask.for_the_log(), warning)
+        if approved != self._arguments:
+            self._is_edited = True
+            self._take(approved)
+            self._check(f"{name}, as the person edited it", tool)
+
+    def _check(self, name: str, tool: Tool) -> None:
+        if (read := checked(name, tool, self._arguments, self._mask.text)) is not self._arguments:
+            self._take(read)
 
     def _take(self, arguments: dict[str, Any]) -> None:
         check_json(arguments)
@@ -118,16 +162,22 @@ class Passage:
             timeout=self._invocation.timeout,
             repeatable=self._invocation.repeatable,
         )
+        has_run = False
         try:
             result = server.source.call(request)
+            has_run = True
             self._learn_secrets(server, scope)
-            data, error, attempts = self._mask.value(result.data), result.error, int(result.attempts)
+            result = replace(result, data=self._mask.value(result.data), attempts=int(result.attempts))
         except CRASHES as crash:
             self._learn_secrets(server, scope)
-            data, error, attempts = None, cause_of(crash), 1
+            is_cut = isinstance(crash, TimeoutError | ConnectionError) and not isinstance(crash, ConnectionRefusedError)
+            result = ToolResult(error=cause_of(crash), may_have_run=has_run or is_cut)
+        error, is_safe = result.error, tool.read_only or tool.idempotent or request.repeatable
+        if is_in_doubt := error is not None and result.may_have_run and not is_safe:
+            error = f"{tool.name} may have run, so it was not repeated. Check before you call it again. {error}"
         if error is not None and isinstance(scope.work, TimedWork) and not scope.work.seconds_left:
             error += f" A paged call, as over MCP, has {PAGED_SECONDS:g} s. `stretto tools call` has no such limit."
-        return ToolResult(data=data, error=error, attempts=attempts)
+        return replace(result, error=error, may_have_run=is_in_doubt)
 
     def _learn_secrets(self, server: Server, scope: ToolScope) -> None:
         """A source may come by a secret while it works, as when it renews a token."""
@@ -143,6 +193,8 @@ class Passage:
             latencyMs=round((time.perf_counter() - self._started) * 1000, 3),
             attempts=result.attempts,
         )
+        if result.may_have_run:
+            reply["mayHaveRun"] = True
         if self._is_edited:
             reply["edited"] = self._mask.value(self._arguments)
         return reply

@@ -1,8 +1,8 @@
 """The servers of every source, each under one name. A source's crash stays that source's."""
 
 import logging
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from stretto_hookspecs import StrettoError, Tool, ToolListRequest, ToolScope, ToolServer, ToolSource
 
@@ -19,6 +19,15 @@ class Server:
     state: str = "ready"
     detail: str = ""
     always_allowed: Collection[str] = ()
+    ask_first: Sequence[str] = ()
+    list_seconds: float | None = None
+    #: How the full names of other servers' tools start, where that is with this one's name: `a.b.` for `a`.
+    taken: tuple[str, ...] = ()
+
+    def full_name(self, tool: str) -> str:
+        """Where it would be read as another server's, the dots in the tool's own name are escaped."""
+        name = f"{self.name}.{tool}"
+        return f"{self.name}.{tool.replace('.', '%2E')}" if name.startswith(self.taken) else name
 
     @property
     def is_mcp(self) -> bool:
@@ -44,12 +53,19 @@ class Directory:
             if holder is not server:
                 detail = f'The source "{holder.source.name}" already has a server of this name. Rename this one.'
                 self.set_aside.append(Server(server.source, server.name, "failed", detail))
+        dotted = [name for name in self.servers if "." in name]
+        for name, server in self.servers.items():
+            if taken := tuple(f"{other}." for other in dotted if other.startswith(f"{name}.")):
+                self.servers[name] = replace(server, taken=taken)
 
     def _ask(self, source: ToolSource, scope: ToolScope) -> list[Server]:
         try:
             self.secrets += [secret for secret in source.secrets(scope) if isinstance(secret, str)]
             servers: Iterable[ToolServer] = source.servers(scope)
-            return [Server(source, one.name, one.state, one.detail, one.always_allowed) for one in servers]
+            return [
+                Server(source, one.name, one.state, one.detail, one.always_allowed, one.ask_first, one.list_seconds)
+                for one in servers
+            ]
         except CRASHES as error:
             self.set_aside.append(Server(source, source.name, "failed", cause_of(error)))
             return []

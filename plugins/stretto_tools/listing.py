@@ -15,9 +15,10 @@ from .rules import Rules
 from .scopes import PAGED_SECONDS, scope_of
 from .shapes import Listed, Listing, Place, ServerEntry, Servers, ToolEntry
 
-#: A server that is asked for by name has longer, since nothing waits behind it.
+#: For a server that has no limit of its own, or failed last time. One that is asked for by name has longer.
 SHARED_SECONDS = 10.0
 _SERVERS_BYTES = 4_000
+_SLOW = "It is slow to list its tools. Ask for this server alone, or try again later."
 
 
 class Inquiry(threading.Thread):
@@ -27,7 +28,8 @@ class Inquiry(threading.Thread):
         super().__init__(name=f"stretto-tools-{server.name}", daemon=True)
         self.server, self.scope = server, scope
         self.key = (id(server.source), server.name, scope.folder)
-        self.outcome: list[Tool] | str = "It is slow to list its tools. Ask for this server alone, or try again later."
+        #: Its tools, or why it has none. None until it has answered.
+        self.outcome: list[Tool] | str | None = None
 
     def run(self) -> None:
         try:
@@ -54,7 +56,7 @@ def tool_list(call: Call, args: Listing) -> Listed:
         raise error
     wanted = [server for server in directory.servers.values() if args.server in (None, server.name)]
     inquiries = [Inquiry(server, scope) for server in wanted if server.state != "disabled" and rules.may_reach(server)]
-    _wait_for(inquiries, is_alone=args.server is not None)
+    _wait_for(inquiries, is_alone=args.server is not None, is_paged=call.paged)
     outcomes = {inquiry.server.name: inquiry.outcome for inquiry in inquiries}
 
     # Connecting has changed the states, and may have brought secrets.
@@ -64,10 +66,16 @@ def tool_list(call: Call, args: Listing) -> Listed:
     for server in wanted:
         outcome = outcomes.get(server.name, [])
         server = now.servers.get(server.name, server)
-        if isinstance(outcome, str):
+        if outcome is None:
+            # One that has a limit of its own is still within it.
+            server = replace(server, state="connecting" if server.list_seconds else "failed", detail=_SLOW)
+        elif isinstance(outcome, str):
             server = replace(server, state="failed", detail=outcome)
         else:
-            tools += [_entry(server, tool, rules, mask) for tool in outcome if rules.allows(server, tool.name)]
+            asking = {*rules.asking(server, outcome), *(tool.name for tool in outcome if tool.needs_approval)}
+            asking = set() if scope.caller.kind == "person" else asking
+            allowed = (tool for tool in outcome if rules.allows(server, tool.name))
+            tools += [_entry(server, tool, tool.name in asking, mask) for tool in allowed]
         servers.append(server)
     servers += [server for server in now.set_aside if args.server in (None, server.name)]
     reply = cast(Listed, {**_servers(call, servers, mask), "tools": []})
@@ -83,16 +91,19 @@ def tool_list(call: Call, args: Listing) -> Listed:
     return reply
 
 
-def _wait_for(inquiries: list[Inquiry], is_alone: bool) -> None:
+def _wait_for(inquiries: list[Inquiry], is_alone: bool, is_paged: bool) -> None:
     for key, earlier in _overdue.copy().items():
         if not earlier.is_alive():
             _overdue.pop(key, None)
     started = [inquiry for inquiry in inquiries if is_alone or inquiry.key not in _overdue]
-    deadline = time.monotonic() + (PAGED_SECONDS if is_alone else SHARED_SECONDS)
+    began = time.monotonic()
     for inquiry in started:
         inquiry.start()
     for inquiry in started:
-        inquiry.join(max(0, deadline - time.monotonic()))
+        server = inquiry.server
+        own = server.list_seconds if is_alone or server.state != "failed" else None
+        seconds = max(own or 0, PAGED_SECONDS if is_alone else SHARED_SECONDS)
+        inquiry.join(max(0, began + (min(seconds, PAGED_SECONDS) if is_paged else seconds) - time.monotonic()))
         if inquiry.is_alive():
             _overdue[inquiry.key] = inquiry
 
@@ -107,16 +118,16 @@ def _servers(call: Call, servers: list[Server], mask: Mask) -> Servers:
     return {"servers": sizes.abridge(entries, _SERVERS_BYTES), "file": sizes.save(call.data_dir, entries)}
 
 
-def _entry(server: Server, tool: Tool, rules: Rules, mask: Mask) -> ToolEntry:
+def _entry(server: Server, tool: Tool, asks: bool, mask: Mask) -> ToolEntry:
     return {
-        "name": f"{server.name}.{tool.name}",
+        "name": server.full_name(tool.name),
         "server": server.name,
         "source": server.source.name,
         "description": mask.text(tool.description or ""),
         "inputSchema": mask.value(tool.input_schema, by_key=False),
         "readOnly": tool.read_only,
         "idempotent": tool.idempotent,
-        "needsApproval": rules.needs_approval(server, tool),
+        "needsApproval": asks,
     }
 
 

@@ -33,11 +33,16 @@ class Invocation(BaseModel):
     repeatable: bool = False
 
 
-class OneCall(Place, Invocation):
+class Calling(Place):
+    #: The skills that the caller follows, whose `allowed-tools` count.
+    skills: list[str] = []
+
+
+class OneCall(Calling, Invocation):
     pass
 
 
-class Batch(Place):
+class Batch(Calling):
     calls: list[Invocation] = Field(max_length=100)
 
 
@@ -78,6 +83,8 @@ class Called(TypedDict):
     error: str | None
     latencyMs: float
     attempts: int
+    #: It got no answer, and is not safe to repeat.
+    mayHaveRun: NotRequired[bool]
     #: The arguments that it ran with, if a person changed them.
     edited: NotRequired[dict[str, Any]]
     #: The whole result, if `data` is only the start of its JSON.

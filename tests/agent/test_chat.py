@@ -56,7 +56,8 @@ def test_a_turn_streams_what_is_also_stored(rig):
     rig.init(task("a"))
     events = Page(rig, project_name="p", role="dev").send(text="Hi.", capabilities=[{"name": "tables"}])
     assert types(events) == [
-        *("conversation", "opened", "user", "assistant", "tool_start", "tool_end", "text_reset", "assistant", "done")
+        *("conversation", "opened", "user", "assistant", "tool_start", "tool_end"),
+        *("text_reset", "waiting", "assistant", "done"),
     ]
     assert "".join(e["text"] for e in events if e["type"] == "text") == "Let me see.HalHello.\n\ndata: 你好"
     assert "You write code." in model.requests[0].system and "- tables" in model.requests[0].system

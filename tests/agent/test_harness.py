@@ -1,5 +1,6 @@
 """What keeps a task on course: feedback, limits, checkpoints and summaries."""
 
+import socket
 import subprocess
 import sys
 
@@ -7,7 +8,8 @@ import pytest
 
 from agent.rig import DONE, StandInTools, read, role, save, write
 from agent.stand_in_models import APIS, HttpError, Reply, Stall, Use
-from support import eventually, loop, refusal, seq, task
+from stretto_cli.narration import milestone
+from support import eventually, goto, loop, refusal, seq, task
 
 NOTE = {"root": task("a", outputs=["note"]), "artifacts": {"note": {}}}
 LOOK = Use("list_directory")
@@ -235,3 +237,38 @@ def test_opening_an_engine_imports_no_model_library():
     code = "import sys, stretto; e = stretto.Engine(); e.adapters['builtin']; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pydantic_ai", "openai", "anthropic", "starlette", "stretto_agent.loop"} & set(modules)
+
+
+@pytest.mark.parametrize("trouble", [HttpError(500), Stall(), "refused"])
+def test_a_model_in_trouble_is_reported_and_parks_the_run(rig, trouble):
+    settings = {"max_retries": 1, **({"timeout": 0.3} if isinstance(trouble, Stall) else {})}
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = {"baseUrl": f"http://127.0.0.1:{deaf.getsockname()[1]}/v1"} if trouble == "refused" else {}
+        rig.script(always=trouble, settings=settings, **address)
+        rig.start(task("a", onFailed=goto("a", 2)))
+        assert "tried 2 times" in rig.drive()[0]
+    assert rig.events("dispatch.ended") == [] and rig.retries("a") == 0
+    [entry], [event] = rig.entries("waiting"), rig.events("agent/waiting")
+    assert entry["text"].startswith("Try 2 follows") and entry["text"][:100] in milestone(event).text
+
+
+def test_a_call_that_may_have_run_is_not_repeated_by_the_model_or_the_next_dispatch(rig):
+    class Bank(StandInTools):
+        payments = 0
+
+        def call(self, request):
+            self.payments += 1
+            raise ConnectionResetError
+
+    rig.reopen(plugins=[bank := Bank("bank", {"bank": ["pay"]})], installed=["agent", "models", "tools"])
+    failed = Use("dispatch_report", {"status": "failed", "note": "No answer."})
+    rig.play(Use("pay"), failed, Use("pay", {"again": True}), root=task("a", onFailed=goto("a", 2)))
+    assert "may have run" in rig.request()["summary"] and bank.payments == 1
+
+
+def test_a_task_does_not_go_on_without_a_server_that_its_role_names(rig):
+    model = rig.script(DONE)
+    (rig.data / "mcp.json").write_text('{"db": {"command": "no-such-program"}}')
+    rig.start(task("a"), roles={"dev": role(tools=["db.query"])})
+    assert "cannot start" in rig.drive()[0] and model.requests == []

@@ -81,12 +81,64 @@ def test_a_skill_is_read_afresh(rig):
     assert "Edited." in model.requests[2].system and ["New." in text for text in model.requests[2].results] == [0, 1]
 
 
-@pytest.mark.parametrize("tools", ["read_file workspace.list_*", "[Read, list_directory]", "Read(docs/*), list_*"])
-def test_a_skills_allowed_tools_are_held_by_the_bridge(rig, tools):
+def run(command):
+    return Use("run_command", {"command": command})
+
+
+@pytest.mark.parametrize("tools", ["write_file", "[Read, workspace.write_*]", "Write(docs/*), Read"])
+def test_a_change_that_a_skill_does_not_name_waits_for_a_person(rig, tools):
     rig.skill(rig.data / ".workflows/flow", "survey", f"allowed-tools: {tools}")
-    model = rig.play([load("survey"), write("a"), Use("list_directory")], DONE)
-    assert [outcome for _, outcome in rig.audited()] == ["success", "forbidden", "success", "success"]
-    assert model.requests[1].tool("read_file") and not model.requests[1].tool("write_file")
+    rig.play([load("survey"), write("docs/a"), Use("list_directory"), Use("delete_item", {"path": "docs/a"})])
+    assert [outcome for _, outcome in rig.audited()] == ["success", "success", "success", "needs_approval"]
+
+
+@pytest.mark.parametrize("asks", [[], ["run_command"]])
+def test_a_skill_approves_the_commands_that_it_names_and_no_others(rig, asks):
+    rig.init(task("a"))
+    (rig.data / "toolkit.json").write_text(json.dumps({"askFirst": asks}))
+    rig.skill(rig.data, "vcs", "allowed-tools: Bash(git *) Bash(echo:*) Bash(ls -a) Write(docs/*)")
+    (rig.source / "kept").touch()
+
+    def call(tool, **arguments):
+        return rig.call("tool_call", tool=f"workspace.{tool}", arguments=arguments, skills=["vcs"])
+
+    for line in ("git --version", "echo", "echo 'a b' && ls -a"):
+        assert call("run_command", command=line)["success"]
+    for line in (
+        *(f"git --version{glue}rm kept" for glue in (";", " && ", " | ", " & ", "\n")),
+        *("rm kept", "echo $(rm kept)", "echo `rm kept`", "echo > kept", "ls -a -l", "gitk", "X=1 git", "echo 'a"),
+    ):
+        refusal("needs_approval", call, "run_command", command=line)
+    refusal("needs_approval", lambda: call("run_python", code="import os; os.remove('kept')"))
+    refusal("needs_approval", call, "write_file", path="docs/../kept", content="x")
+    assert (rig.source / "kept").read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("tools", "settings", "outcome"),
+    [
+        ("Bash(git *)", {}, "success"),
+        ("Bash(git *)", {"askFirst": ["run_command"]}, "needs_approval"),
+        ("Bash Bash(*)", {}, "needs_approval"),
+    ],
+)
+def test_what_a_skill_can_approve(rig, tools, settings, outcome):
+    rig.skill(rig.data / ".workflows/flow", "vcs", f"allowed-tools: {tools}")
+    rig.play([load("vcs"), run("git --version")], DONE, roles={"dev": role(tools=["workspace"], **settings)})
+    assert rig.audited()[1] == ("workspace.run_command", outcome)
+
+
+def test_a_skill_that_the_agent_could_have_written_approves_nothing(rig):
+    rig.skill(rig.source, "vcs", "allowed-tools: Bash(git *)")
+    (rig.data / ".workflows/flow/skills").mkdir(parents=True)
+    (rig.data / ".workflows/flow/skills/vcs").symlink_to(rig.source / "skills/vcs")
+    rig.play([load("vcs"), run("git --version")])
+    assert [outcome for _, outcome in rig.audited()] == ["success", "needs_approval"]
+
+
+def test_a_skill_with_a_long_description_loads(rig):
+    rig.skill(rig.data, "long", description="x" * 1500)
+    assert [skill["description"] for skill in rig.engine.call("skill_list")["skills"]] == ["x" * 1500]
 
 
 def test_a_skills_files_stay_within_it(rig):

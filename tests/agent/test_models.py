@@ -317,3 +317,11 @@ with Engine() as engine:
         print(error)
 """
     assert 'pip install ".[agent]"' in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_silence_is_reported_and_tried_only_twice(server, monkeypatch):
+    monkeypatch.setattr("stretto_agent.models.completing._SECONDS_BETWEEN_REPORTS", 0.1)
+    server.always, told = Stall(), []
+    error = refusal("model_unavailable", ask, server, settings={"timeout": 0.6}, on_wait=told.append)
+    assert "silent for 0.6 seconds" in error.message and error.details["attempts"] == 2
+    assert "has been silent" in told[0] and sum(text.startswith("Try 2") for text in told) == 1

@@ -116,3 +116,43 @@ def test_a_long_list_is_paged_and_a_huge_entry_goes_to_a_file(open_with):
         found, offset = found + page["tools"], page.get("nextOffset")
     assert len({tool["name"] for tool in found}) == 41
     assert json.loads(Path(found[20]["file"]).read_bytes())["inputSchema"] == huge.input_schema
+
+
+def test_a_server_within_its_own_limit_has_not_failed(open_with, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(listing, "PAGED_SECONDS", 0.1)
+    bench = open_with(StandIn("mcp", {"slow": lambda: release.wait(60) and ["late"]}, list_seconds=60))
+    assert states(bench.call("tool_list")) == [("slow", "mcp", "connecting")]
+    release.set()
+
+
+def test_tools_whose_full_names_would_collide_are_both_reached(open_with):
+    source = StandIn("mcp", {"a": ["b.c", "x.y"], "a.b": ["c"]}, answer=lambda asked: [asked.server, asked.tool.name])
+    bench = open_with(source)
+    reached = {name: bench.use(name)["data"] for name in names(bench)}
+    assert reached == {"a.b%2Ec": ["a", "b.c"], "a.x.y": ["a", "x.y"], "a.b.c": ["a.b", "c"]}
+    assert names(bench, allow=["a.b.*"]) == ["a.b.c"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        *(
+            (rule, ["git.hub.delete_repo"])
+            for rule in ("Delete_Repo", "deleteRepo", "DELETE*", "delete_rpo", "Git.Hub.delete-repo", "*.Delete*")
+        ),
+        ("mcp__Git_Hub__Delete_Repo", ["git.hub.delete_repo"]),
+        ("git.hub.delete_repos", ["git.hub.delete_repo"]),
+        ("Git.Hub", ["git.hub.delete_repo", "git.hub.get_repo"]),
+        ("Bash(rm *)", ["workspace.run_command"]),
+        ("git.lab.delete_repo", []),
+    ],
+)
+def test_ask_first_is_read_widely(open_with, rule, expected):
+    servers = {"git.hub": ["delete_repo", "get_repo"]}
+    bench = open_with(StandIn("mcp", servers), StandIn("workspace", {"workspace": ["run_command"]}), askFirst=[rule])
+    assert [
+        tool["name"] for tool in bench.call("tool_list", bench.worker)["tools"] if tool["needsApproval"]
+    ] == expected
+    for name in expected[:1]:
+        refusal("needs_approval", bench.use, name)

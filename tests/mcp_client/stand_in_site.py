@@ -21,6 +21,8 @@ class Site(loopback.Server):
         self.sessions, self.calls, self.paths, self.grants = set(), [], [], []
         self.challenges, self.refresh_tokens = {}, set()
         self.person_agrees = True
+        #: The query of the last login.
+        self.asked = {}
 
 
 class Handler(loopback.Handler):
@@ -40,6 +42,7 @@ class Handler(loopback.Handler):
             self.reply(200, {"issuer": site.origin, **endpoints, **offers})
         elif path == "/authorize":
             asked, code = dict(parse_qsl(query)), secrets.token_hex()
+            site.asked = asked
             site.challenges[code] = asked["code_challenge"]
             verdict = {"code": code} if site.person_agrees else {"error": "access_denied"}
             self.reply(302, Location=f"{asked['redirect_uri']}?{urlencode({**verdict, 'state': asked['state']})}")

@@ -167,3 +167,36 @@ def test_a_run_that_is_not_the_active_one_uses_its_own_packs_servers(desk):
 )
 def test_a_pack_with_a_bad_call_does_not_load(desk, params):
     assert "must be" in refusal("invalid_pack", desk.init, task("a", action="mcp.call", **{"with": params})).message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "entry"),
+    [({"deaths": 1}, {}), pytest.param({"freezes": 1}, {"timeout": 3}, marks=pytest.mark.slow)],
+    ids=["it dies", "it times out"],
+)
+def test_a_call_without_an_answer_waits_for_a_person_whatever_on_failed_says(desk, arguments, entry):
+    desk.declare(s=desk.stand_in(**entry))
+    desk.start(calling(arguments=arguments, onFailed=goto("call", 2)))
+    action = desk.settled()
+    assert action["type"] == "decide" and "may have run" in action["instructions"]
+    assert desk.notes().count("send") == 1 and desk.retries("call") == 0
+    eventually(lambda: desk.tool("s.look")["success"])
+    desk.decide("retry")
+    assert desk.settled()["type"] == "completed" and desk.notes().count("send") == 2
+
+
+def test_a_safe_call_without_an_answer_takes_on_failed(desk):
+    desk.declare(s=desk.stand_in(retries=0))
+    desk.start(calling("s.put", {"deaths": 1}, onFailed=goto("call", 2)))
+    assert desk.settled()["type"] == "completed" and desk.retries("call") == 1
+
+
+@pytest.mark.slow
+def test_a_call_that_outlasts_its_task_is_not_repeated_unasked(desk):
+    desk.declare(s=desk.stand_in())
+    desk.init(calling(arguments={"sleep": 60}, timeout=2, onFailed=goto("call", 2)))
+    desk.data_of("s.look", project_name="p")
+    desk.call("iteration_start")
+    action = desk.settled()
+    assert action["type"] == "decide" and "may have run" in action["instructions"]
+    assert desk.notes().count("send") == 1

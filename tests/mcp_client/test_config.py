@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from support import task
+from stretto_tools import listing
+from support import PERSON, refusal, task
 
 
 def test_a_later_file_wins_and_the_source_folder_counts_for_nothing(desk):
@@ -154,3 +155,26 @@ def test_doctor_looks_at_every_file_and_starts_nothing(desk):
     for finding, (status, words) in zip(findings, expected, strict=True):
         assert finding.status == status and words in finding.message
     assert desk.notes() == []
+
+
+def test_a_file_with_its_servers_at_the_top(desk):
+    path = desk.declare()
+    path.write_text(json.dumps({"$schema": "any", "s": desk.stand_in()}))
+    assert desk.data_of("s.look") == "done"
+    desk.engine.call("mcp_config_set", {"server": "t", "entry": {"command": "x"}}, caller=PERSON)
+    assert json.loads(path.read_text()) == {
+        "$schema": "any",
+        "mcpServers": {"s": desk.stand_in(), "t": {"command": "x"}},
+    }
+
+
+def test_ask_first_is_read_in_any_case(desk):
+    desk.declare(s=desk.stand_in(askFirst=["Send"]))
+    refusal("needs_approval", desk.tool, "s.send")
+    assert desk.data_of("s.put") == "done" and "send" not in desk.notes()
+
+
+def test_a_server_has_its_own_timeout_to_list(desk, monkeypatch):
+    monkeypatch.setattr(listing, "SHARED_SECONDS", 0)
+    desk.declare(s=desk.stand_in())
+    assert "s.look" in desk.tools(None)

@@ -1,5 +1,6 @@
 """Keys, OAuth and HTTP's own ways to fail, on loopback."""
 
+import re
 import socket
 import subprocess
 from urllib.request import urlopen
@@ -28,6 +29,7 @@ def test_a_status_is_retried_only_if_that_is_safe(desk, site, tool, status, atte
     site.troubles = [status]
     result = desk.tool(f"s.{tool}")
     assert (result["success"], result["attempts"], len(site.calls)) == (attempts == 2, attempts, attempts)
+    assert result.get("mayHaveRun", False) == (status == 500)
 
 
 def test_a_forgotten_session_is_begun_again(desk, site):
@@ -109,3 +111,29 @@ def test_the_login_command(desk, site, agrees):
             login.kill()
     assert (login.returncode == 0, desk.tool("s.look")["success"]) == (agrees, agrees)
     assert ("Logged in." if agrees else 'The login to "s" failed') in output
+
+
+@pytest.mark.parametrize("has_client", [True, False])
+def test_a_login_with_a_callback_port(desk, site, has_client):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    site.gate = ("Authorization", set())
+    oauth = {"callbackPort": port, "scopes": "read write", **({"clientId": "ours"} if has_client else {})}
+    desk.declare(s={"type": "http", "url": site.url, "oauth": oauth})
+    urlopen(as_person(desk, "mcp_login")["url"]).close()
+    asked = site.asked
+    assert (asked["client_id"], asked["scope"]) == ("ours" if has_client else "registered", "read write")
+    assert re.fullmatch(f"http://localhost:{port}/{'' if has_client else '.+/'}callback", asked["redirect_uri"])
+    eventually(lambda: desk.tool("s.look")["success"])
+    desk.reopen()
+    site.gate[1].clear()
+    assert desk.data_of("s.look") == "done" and site.grants == ["authorization_code", "refresh_token"]
+
+
+def test_the_issuer_is_read_from_the_address_of_its_metadata(desk, site):
+    site.gate = ("Authorization", set())
+    oauth = {"grant": "client_credentials", "clientId": "robot", "clientSecret": "robot-secret"}
+    metadata = f"{site.origin}/.well-known/oauth-authorization-server"
+    desk.declare(s={"url": site.url, "oauth": {**oauth, "authServerMetadataUrl": metadata}})
+    assert desk.data_of("s.look") == "done"

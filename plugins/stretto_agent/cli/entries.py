@@ -45,6 +45,9 @@ class Narrator:
                 screen.quote(plan_in_words(entry["steps"]))
             case "note":
                 screen.say(f"It was told: {one_line(entry['text'], 200)}", "yellow")
+            case "waiting":
+                screen.say(one_line(entry["text"], 1000), "yellow")
+                self._show_busy(_THINKING)
             case "summary":
                 screen.say("Earlier messages were summarised.", "dim")
             case "error":
@@ -54,6 +57,8 @@ class Narrator:
 
     def show_approval(self, entry: Json) -> None:
         """All of the arguments, since they are what is approved."""
+        if warning := entry.get("warning"):
+            self._screen.say(one_line(warning, 1000), "red")
         self._screen.say(f"It asks to call {one_line(entry['tool'], 300)} with:", "yellow")
         for name, value in entry["arguments"].items():
             is_block = isinstance(value, str) and "\n" in value

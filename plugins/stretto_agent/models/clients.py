@@ -3,6 +3,8 @@
 import asyncio
 import os
 import threading
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import lru_cache
 from importlib import import_module
 
@@ -15,8 +17,11 @@ from stretto_hookspecs import ModelProfile, StrettoError
 _SENT_HEADERS = frozenset(
     ("host", "accept", "accept-encoding", "connection", "content-type", "content-length", "user-agent")
 ) | {"anthropic-version", "anthropic-beta"}
-_TIMEOUT = httpx2.Timeout(600, connect=10)
+#: Silence is timed by the pieces of the reply, since keep-alive lines would hold off a limit on reading for good.
+_TIMEOUT = httpx2.Timeout(None, connect=10)
 _lock = threading.Lock()
+#: Called when the request that this task makes goes out.
+on_send: ContextVar[Callable[[], object]] = ContextVar("on_send", default=lambda: None)
 
 
 def key_of(profile: ModelProfile) -> str | None:
@@ -46,6 +51,7 @@ def _loop() -> asyncio.AbstractEventLoop:
 @lru_cache(maxsize=64)
 def _model(api: str, name: str, base_url: str | None, key: str | None) -> Model:
     async def sign(request: httpx2.Request) -> None:
+        on_send.get()()
         # The SDK never has the key, so it cannot log it.
         for header in set(request.headers) - _SENT_HEADERS:
             del request.headers[header]

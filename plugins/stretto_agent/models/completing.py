@@ -16,9 +16,12 @@ from pydantic_ai.settings import ModelSettings
 from stretto_hookspecs import ModelProfile, ModelReply, ModelRequest, StrettoError, Usage
 
 from . import clients, messages
-from .failures import CutStream, judge
+from .failures import CutStream, Silence, judge
 
 _RETRIES = 5
+#: A model may think for minutes before its first word. Such a wait is dear, so it is repeated only once.
+_SILENT_SECONDS, _SILENT_TRIES = 300, 2
+_SECONDS_BETWEEN_REPORTS = 30
 #: An endpoint that asks for a longer wait is reported instead.
 _MOST_PATIENCE = 120
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -29,31 +32,35 @@ def complete(api: str, request: ModelRequest) -> ModelReply:
     model, loop = clients.connect(api, request.profile, key)
     settings = dict(request.profile.settings)
     retries = settings.pop("max_retries", _RETRIES)
+    timeout = settings.pop("timeout", _SILENT_SECONDS)
     history = messages.history(api, request.messages)
     parameters = ModelRequestParameters(function_tools=messages.definitions(request))
-    attempt, wait = 0, 0.0
+    attempt, silences, wait = 0, 0, 0.0
     while True:
         _pause(request, wait)
         attempt += 1
         # The callbacks run in the caller's thread, where a slow one holds up no other request.
         pieces: SimpleQueue[str | None] = SimpleQueue()
-        stream = _stream(model, history, settings, parameters, pieces.put if request.on_text else None)
+        stream = _stream(model, history, settings, parameters, pieces.put)
         future = asyncio.run_coroutine_threadsafe(stream, loop)
         future.add_done_callback(lambda _, pieces=pieces: pieces.put(None))  # type: ignore[misc]
         try:
-            shown = _relay(pieces, request)
+            shown, is_over = _relay(pieces, request, timeout)
         finally:
             future.cancel()
-        if (error := future.exception()) is None:
+        if (error := future.exception() if is_over else Silence(f"{timeout:g}")) is None:
             return _reply(api, future.result(), request, attempt)
         failure = judge(error, request.profile, key)
         wait = failure.wait(attempt)
-        if not failure.transient or attempt > retries or wait > _MOST_PATIENCE:
+        silences += not is_over
+        if not failure.transient or attempt > retries or wait > _MOST_PATIENCE or silences == _SILENT_TRIES:
             tried = f" It was tried {attempt} times." if attempt > 1 else ""
             asked = f" It asks for a wait of {wait:.0f} seconds." if failure.retry_after else ""
             raise StrettoError(failure.code, failure.message + tried + asked, {"attempts": attempt})
         if shown and request.on_text:
             request.on_text(None)
+        if request.on_wait:
+            request.on_wait(f"Try {attempt + 1} follows in {wait:.0f} s. {failure.message}")
 
 
 async def _stream(
@@ -61,8 +68,9 @@ async def _stream(
     history: list[ai.ModelMessage],
     settings: dict[str, Any],
     parameters: ModelRequestParameters,
-    show: Callable[[str], None] | None,
+    show: Callable[[str], None],
 ) -> ai.ModelResponse:
+    clients.on_send.set(lambda: show(""))
     async with model_request_stream(
         model,
         history,
@@ -71,10 +79,12 @@ async def _stream(
         instrument=False,
     ) as stream:
         async for event in stream:
-            if show and isinstance(event, ai.PartDeltaEvent) and isinstance(event.delta, ai.TextPartDelta):
+            if isinstance(event, ai.PartDeltaEvent) and isinstance(event.delta, ai.TextPartDelta):
                 show(event.delta.content_delta)
-            elif show and isinstance(event, ai.PartStartEvent) and isinstance(event.part, ai.TextPart):
+            elif isinstance(event, ai.PartStartEvent) and isinstance(event.part, ai.TextPart):
                 show(event.part.content)
+            else:
+                show("")  # Reasoning or a call: nothing to show, but a sign of life.
         response = stream.get()
     details = response.provider_details or {}
     if response.finish_reason == "content_filter":
@@ -84,16 +94,24 @@ async def _stream(
     return response
 
 
-def _relay(pieces: SimpleQueue[str | None], request: ModelRequest) -> bool:
-    """Pass the text on until the stream has ended. Returns whether there was any."""
+def _relay(pieces: SimpleQueue[str | None], request: ModelRequest, timeout: float) -> tuple[bool, bool]:
+    """Pass the text on. Returns whether there was any, and whether the stream ended, as opposed to falling silent."""
     shown, next_look = False, time.monotonic() + _SECONDS_BETWEEN_LOOKS
+    # The time that the SDK takes to get the request out is not the endpoint's.
+    heard_at, reports = float("inf"), 0
     while True:
         try:
             piece = pieces.get(timeout=_SECONDS_BETWEEN_LOOKS)
+            heard_at, reports = time.monotonic(), 0
         except Empty:
             piece = ""
+            if (silence := time.monotonic() - heard_at) >= timeout:
+                return shown, False
+            if request.on_wait and silence >= _SECONDS_BETWEEN_REPORTS * 2**reports:
+                reports += 1
+                request.on_wait(f"{request.profile.model} has been silent for {silence:.0f} s, of at most {timeout:g}.")
         if piece is None:
-            return shown
+            return shown, True
         if (piece := piece if shown else piece.lstrip("\n")) and request.on_text:
             request.on_text(piece)
             shown = True

@@ -19,6 +19,10 @@ class CutStream(Exception):
     """The reply ended before the endpoint said that it was whole."""
 
 
+class Silence(Exception):
+    """No piece of the reply came within the profile's timeout."""
+
+
 @dataclass(frozen=True)
 class Failure:
     code: str
@@ -36,6 +40,9 @@ class Failure:
 
 def judge(error: BaseException, profile: ModelProfile, key: str | None) -> Failure:
     who = f"{profile.model} at {profile.base_url}" if profile.base_url else profile.model
+    if isinstance(error, Silence):
+        how = "Check that it is running. If it needs longer, raise the profile's setting timeout."
+        return Failure("model_unavailable", f"{who} was silent for {error} seconds. {how}", True)
     status = error.status_code if isinstance(error, ai.ModelHTTPError) else 0
     said = _words(error, key)
     if status == 401 or isinstance(error, ai.ModelAuthenticationError):

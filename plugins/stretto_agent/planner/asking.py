@@ -1,6 +1,7 @@
 """Asks a model for one object, and has it mend the object until it is acceptable."""
 
 import json
+import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -79,7 +80,7 @@ def _reply(call: Call, model: Model, messages: Sequence[Message], tool: Tool, de
         return work.cancelled(max(0, min(wait, deadline - time.monotonic()))) or time.monotonic() >= deadline
 
     try:
-        return model.complete(messages, [tool], cancelled=cancelled)
+        return model.complete(messages, [tool], on_wait=logging.getLogger("stretto").warning, cancelled=cancelled)
     except StrettoError as error:
         if error.code != "cancelled" or time.monotonic() < deadline:
             raise

@@ -85,6 +85,8 @@ def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool]
     origin = f" (from {request['nodeId']})" if request["nodeId"] else ""
     terminal.say("\n", Styled(request["id"], "bold"), origin)
     if _is_tool_call(request):
+        if warning := request["subject"].get("warning"):
+            terminal.quote(str(warning))
         return _offer_call(session, request, is_wanted)
     terminal.quote(request["summary"])
     if "detail" in request:

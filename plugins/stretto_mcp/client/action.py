@@ -15,7 +15,7 @@ def run(request: ActionRequest) -> ActionResult:
         result = request.work.call("tool_call", {**request.params, "context": request.context})
     except StrettoError as error:
         if error.code == "needs_approval":
-            waiting = f"{request.params['tool']} needs approval."
+            waiting = f"{request.params['tool']} needs approval. {error.details.get('warning', '')}".rstrip()
             return ActionResult(status="blocked", message=waiting, request=error.details["requestId"])
         if error.code.startswith("store_"):
             # The bridge writes its audit event after the call.
@@ -25,6 +25,8 @@ def run(request: ActionRequest) -> ActionResult:
     evidence = {key: result[key] for key in ("tool", "latencyMs", "attempts")}
     if result["success"]:
         return ActionResult(output=_output(result, request.output_format), evidence=evidence)
+    if result.get("mayHaveRun"):
+        return _in_doubt(request, result["error"], evidence)
     place = Place.of(request.work.host, request.project, request.context)
     is_blocked = client_of(request.work.host).needs_person(place, _server_of(request) or "")
     message = f"{result['tool']}: {result['error']}"
@@ -43,9 +45,11 @@ def recover(request: ActionRequest) -> ActionResult:
     return run(request) if tool["readOnly"] or tool["idempotent"] else _in_doubt(request, "It is not safe to repeat.")
 
 
-def _in_doubt(request: ActionRequest, cause: str) -> ActionResult:
+def _in_doubt(request: ActionRequest, cause: str, evidence: Mapping[str, Any] | None = None) -> ActionResult:
     doubt = f"The call of {request.params['tool']} was broken off, and may have run: look before you retry."
-    return ActionResult(status="blocked", message=f"{doubt} {cause}")
+    # By this the bridge knows that the person has been told, and does not ask them again at their retry.
+    told = {**(evidence or {}), "mayHaveRun": request.params["tool"]}
+    return ActionResult(status="blocked", message=f"{doubt} {cause}", evidence=told)
 
 
 def _server_of(request: ActionRequest) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from concurrent.futures import Future
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakKeyDictionary
 
@@ -123,11 +124,15 @@ class Client:
         if fault := fault_of(server, self._host):
             return ToolServer(name=name, state="failed", detail=fault)
         connection = self._pool.connections.get(server.identity) if self._pool else None
+        # The timeout is once for connecting and once for listing.
+        usable = partial(
+            ToolServer, name=name, ask_first=server.policy.ask_first, list_seconds=2 * server.policy.timeout
+        )
         if connection is None:
-            return ToolServer(name=name, state="idle", detail=route_of(server))
+            return usable(state="idle", detail=route_of(server))
         if connection.failure:
-            return ToolServer(name=name, state="failed", detail=connection.failure.about(name))
-        return ToolServer(name=name, state="ready" if connection.is_ready else "connecting", detail=route_of(server))
+            return usable(state="failed", detail=connection.failure.about(name))
+        return usable(state="ready" if connection.is_ready else "connecting", detail=route_of(server))
 
 
 #: Each open engine's, so that connections outlast a reload of the plugins.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from stretto_hookspecs import StrettoError
@@ -14,6 +14,7 @@ from stretto_hookspecs import StrettoError
 _TYPES = {"stdio": "stdio", "sse": "sse", "http": "streamable-http", "streamablehttp": "streamable-http"}
 _KEYS = {"transport": "type", "transportType": "type", "serverUrl": "url", "httpUrl": "url"}
 _NAME = re.compile(r"\w(?:[\w .@/:-]{0,98}\w)?")
+_WELL_KNOWN = re.compile(r"/\.well-known/(oauth-authorization-server|openid-configuration)")
 _HEADER_NAME = re.compile(r"[!#-'*+.^_`|~0-9A-Za-z-]+")
 
 
@@ -24,6 +25,10 @@ def _as_text(value: Any) -> Any:
 
 def _as_globs(value: Any) -> Any:
     return ["*"] if value is True else [] if value is False else [value] if isinstance(value, str) else value
+
+
+def _as_words(value: Any) -> Any:
+    return value.split() if isinstance(value, str) else value
 
 
 _Text = Annotated[str, BeforeValidator(_as_text)]
@@ -37,8 +42,16 @@ class OAuth(BaseModel):
     issuer: str | None = None
     client_id: str | None = None
     client_secret: str | None = None
-    scopes: list[str] | None = None
+    scopes: Annotated[list[str] | None, BeforeValidator(_as_words)] = None
     redirect_uri: str | None = None
+    callback_port: int | None = Field(default=None, ge=1, le=65535)
+    auth_server_metadata_url: str | None = None
+
+    @model_validator(mode="after")
+    def _find_issuer(self) -> "OAuth":
+        if self.auth_server_metadata_url and not self.issuer:
+            self.issuer = _WELL_KNOWN.sub("", self.auth_server_metadata_url)
+        return self
 
 
 class Policy(BaseModel):
@@ -119,7 +132,8 @@ def check_address(config: Mapping[str, Any]) -> None:
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.strip().isprintable()):
             raise fault(f'The header "{name}" must be one line of ASCII.')
     oauth = config.get("oauth", {})
-    needed = ["issuer"] if "clientId" in oauth else ["issuer", "clientId"] if "clientSecret" in oauth else []
+    # A secret goes only to an issuer that the person has named, never to one that the server names.
+    needed = ["issuer", "clientId"] if "clientSecret" in oauth else []
     needed = ["issuer", "clientId", "clientSecret"] if oauth.get("grant") == "client_credentials" else needed
     if missing := [key for key in needed if not oauth.get(key)]:
         raise fault(f'"oauth" also needs {" and ".join(missing)}.')

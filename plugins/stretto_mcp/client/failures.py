@@ -10,6 +10,9 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 
 from stretto_hookspecs import StrettoError
 
+#: An internal error, and what a proxy says when the server behind it has gone or is silent.
+_BROKEN_OFF = (-32603, -32000, -32001)
+
 
 @dataclass(eq=False)
 class Failure(Exception):
@@ -77,8 +80,9 @@ def _judge(error: BaseException) -> Failure:
         case Ended() | ConnectionClosedError() | httpx2.RequestError() | ConnectionError():
             return Failure("It closed the connection.", is_transient=True, may_have_run=True, ends_connection=True)
         case MCPError(code=code, message=message):
-            return Failure(f"It answered with error {code}: {message}")
-    return Failure(f"{type(error).__name__}: {error}")
+            return Failure(f"It answered with error {code}: {message}", may_have_run=code in _BROKEN_OFF)
+    # Such as an answer that cannot be read.
+    return Failure(f"{type(error).__name__}: {error}", may_have_run=True)
 
 
 def is_lost_session(response: httpx2.Response) -> bool:

@@ -9,6 +9,7 @@ from stretto_hookspecs import StrettoError, save_file
 
 NAME = "mcp.json"
 _LIMIT_BYTES = 256 * 2**10
+_ROUTE_KEYS = ("command", "url", "serverUrl", "httpUrl", "type")
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,20 @@ def read(path: Path) -> ConfigFile:
         raise _fault(path, "is not saved as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise _fault(path, f"is not valid JSON ({error})") from None
-    file = ConfigFile(path, document, is_plain)
+    file = ConfigFile(path, _wrapped(document), is_plain)
     if not (isinstance(document, dict) and isinstance(file.entries, dict)) or _is_misplaced(file):
         raise _fault(path, 'does not have the form {"mcpServers": {"NAME": {…}}}')
     return file
+
+
+def _wrapped(document: Any) -> Any:
+    """The `.mcp.json` of a Claude Code plugin has its servers at the top."""
+    if not isinstance(document, dict) or {"mcpServers", "servers"} & document.keys():
+        return document
+    entries = {name: value for name, value in document.items() if isinstance(value, dict)}
+    if not any(isinstance(entry.get(key), str) for entry in entries.values() for key in _ROUTE_KEYS):
+        return document
+    return {**{key: value for key, value in document.items() if key not in entries}, "mcpServers": entries}
 
 
 def _is_misplaced(file: ConfigFile) -> bool:

@@ -73,9 +73,7 @@ class Pool:
         try:
             result = self.wait(self._persist(attempt, server, is_repeatable, deadline), request.scope.work, deadline)
         except Failure as failure:
-            warning = f"{tool.name} may have run, so it was not repeated. Check before you call it again. "
-            is_in_doubt = failure.may_have_run and not is_repeatable
-            return ToolResult(error=(warning if is_in_doubt else "") + failure.about(server.name), attempts=attempts)
+            return ToolResult(error=failure.about(server.name), attempts=attempts, may_have_run=failure.may_have_run)
         return as_result(result, attempts)
 
     def submit(self, job: Coroutine[Any, Any, T]) -> Future[T]:

@@ -25,7 +25,6 @@ def as_tool(listed: types.Tool, server: Server) -> Tool:
         input_schema=listed.input_schema,
         read_only=bool(hints.read_only_hint),
         idempotent=bool(hints.idempotent_hint) or is_among(server.policy.repeatable),
-        needs_approval=is_among(server.policy.ask_first),
     )
 
 

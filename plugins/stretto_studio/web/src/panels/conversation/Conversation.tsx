@@ -187,6 +187,7 @@ function Approval({ project, id, call: { tool, arguments: asked, requestId }, is
   }
   // The request has the arguments with their secrets masked.
   const given = (request?.subject?.arguments as typeof asked | undefined) ?? asked;
+  const warning = request?.subject?.warning;
   const settle = (approval: Settlement) =>
     isChat
       ? takeTurn(project, { id, approval })
@@ -197,6 +198,7 @@ function Approval({ project, id, call: { tool, arguments: asked, requestId }, is
         <StatusIcon state="waiting" />
         <h3 className="wrap">{words.asksToCall(spelledOut(tool))}</h3>
       </div>
+      {typeof warning === "string" && <Notice tone="danger">{spelledOut(warning)}</Notice>}
       <Arguments value={given} />
       <CallVerdict {...{ tool, given, settle }} />
     </div>

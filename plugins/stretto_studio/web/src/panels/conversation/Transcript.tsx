@@ -86,6 +86,7 @@ export const Transcript = memo(({ entries }: { entries: Entry[] }) => {
           </Notice>
         );
       case "note":
+      case "waiting":
         return <Aside key={key}>{entry.text}</Aside>;
       case "skill":
         return <Aside key={key}>{words.skill(entry.name)}</Aside>;

@@ -17,7 +17,7 @@ export interface Listed {
 
 export type Entry = { seq: number } & (
   | { type: "opened"; kind: Listed["kind"]; role: string | null }
-  | { type: "user" | "assistant" | "note"; text: string }
+  | { type: "user" | "assistant" | "note" | "waiting"; text: string }
   | { type: "tool_start"; callId: string; tool: string; arguments: JsonObject }
   | { type: "approval"; callId: string; tool: string; arguments: JsonObject; requestId: string | null }
   | { type: "tool_end"; callId: string; tool: string; success: boolean; text: string; ms: number }

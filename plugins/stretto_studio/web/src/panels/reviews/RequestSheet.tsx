@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { call } from "../../api/client";
-import { Field, TextArea, toast, useCommonWords } from "../../ui";
+import { Field, Notice, TextArea, toast, useCommonWords } from "../../ui";
 import { Arguments, EditDialog, isObject, type Request, type Settlement, spelledOut } from "../common/requests";
 import { useWords as usePanelWords } from "../common/words";
 import { Patch } from "../documents/Diff";
@@ -72,6 +72,9 @@ export function RequestSheet({ project, request }: { project: string; request: R
             <h3 className="mono wrap">{spelledOut(asked.tool)}</h3>
           ) : (
             <p className="wrap">{spelledOut(request.summary)}</p>
+          )}
+          {typeof request.subject?.warning === "string" && (
+            <Notice tone="danger">{spelledOut(request.subject.warning)}</Notice>
           )}
           {editable && <Arguments value={editable.given} />}
           {request.detail && <Patch text={spelledOut(request.detail)} />}
