@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from core.rig import DATA, DOC, REVIEWED, command, either, ids, negation, python
-from support import approved, eventually, exists, gate, git, goto, loop, par, seq, task
+from support import PERSON, approved, eventually, exists, gate, git, goto, loop, par, seq, task
 
 
 def checked(condition, **keys):
@@ -252,3 +252,10 @@ def test_the_command_action_saves_what_a_real_program_prints(rig):
     rig.start(seq(count, "z"), artifacts=DATA)
     assert ids(rig.settled()) == ["z"]
     assert '"n"' in rig.read("data")["content"]
+
+
+def test_a_glob_that_is_no_pattern_leaves_nothing_out_of_a_hash(rig):
+    put(rig, "build/out")
+    asked = [{"folder": str(rig.source), "not_source": globs} for globs in ([], ["build\\"], ["build\\", "build/"])]
+    whole, unchanged, without = (rig.engine.call("source_hash", one, caller=PERSON)["tree"] for one in asked)
+    assert whole == unchanged != without

@@ -2,16 +2,14 @@
 
 import hashlib
 import os
-import re
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from pathspec import GitIgnoreSpec
 
 from ..file_hashes import FileHashes
+from ..runs.boundaries import ignore_rules
 
 
 class SourceFiles(Mapping[str, str]):
@@ -92,15 +90,6 @@ def data_prefix(folder: Path, data_dir: Path) -> tuple[str, ...]:
     return (f"{data_dir.relative_to(folder).as_posix()}/",) if is_inside else ()
 
 
-def _rules(lines: list[str]) -> GitIgnoreSpec:
-    """As in git, a line that is no pattern matches nothing."""
-    patterns: list[Any] = []
-    for line in lines:
-        with suppress(ValueError, re.error):
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return GitIgnoreSpec(patterns)
-
-
 def walk(root: Path) -> Iterator[str]:
     # Each folder comes with the .gitignore files above it, as (the prefix that they apply below, their rules).
     folders: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
@@ -109,7 +98,7 @@ def walk(root: Path) -> Iterator[str]:
         try:
             if (ignore_file := root / prefix / ".gitignore").is_file():
                 lines = ignore_file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-                rules = [(prefix, _rules(lines)), *rules]
+                rules = [(prefix, ignore_rules(lines)), *rules]
             entries = list(os.scandir(root / prefix))
         except OSError:
             continue

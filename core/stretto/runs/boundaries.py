@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import StrettoError
 
@@ -12,6 +14,9 @@ from ..text import clip, fit, listing
 from . import copies, requests
 from .dispatches import writable
 from .scope import RunScope
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 #: Running the tests, or macOS's Finder, leaves these behind, in a project that does not ignore them.
 CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".DS_Store")
@@ -22,11 +27,20 @@ def patterns(globs: Iterable[str]) -> list[tuple[str, bool]]:
     return list(_compile(tuple(globs)))
 
 
-@lru_cache(maxsize=256)
-def _compile(globs: tuple[str, ...]) -> list[tuple[str, bool]]:
+def ignore_rules(lines: Iterable[str]) -> "GitIgnoreSpec":
+    """As in git, a line that is no pattern matches nothing."""
     from pathspec import GitIgnoreSpec
 
-    compiled = GitIgnoreSpec.from_lines(glob[1:] if glob.startswith("./") else glob for glob in globs)
+    rules: list[Any] = []
+    for line in lines:
+        with suppress(ValueError, re.error):
+            rules += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(rules)
+
+
+@lru_cache(maxsize=256)
+def _compile(globs: tuple[str, ...]) -> list[tuple[str, bool]]:
+    compiled = ignore_rules(glob[1:] if glob.startswith("./") else glob for glob in globs)
     return [(p.regex.pattern, bool(p.include)) for p in compiled.patterns if p.regex]
 
 
