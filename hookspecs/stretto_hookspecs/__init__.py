@@ -1,5 +1,6 @@
 """Stretto's hooks and the types that cross them: all that a plugin needs."""
 
+from .access import dispatch_access, program_environment
 from .assistants import Check, FileChange, Finding, Guard, SetupRequest
 from .cleanups import Cleanup
 from .commands import (
@@ -132,6 +133,7 @@ __all__ = [
     "WorkRequest",
     "WorkerRequest",
     "add_yes_option",
+    "dispatch_access",
     "find_secrets",
     "harmless",
     "hookimpl",
@@ -141,6 +143,7 @@ __all__ = [
     "make_sure",
     "mask_secrets",
     "objection_to_write",
+    "program_environment",
     "project_here",
     "require_project",
     "save_file",

@@ -63,6 +63,9 @@ class Work(Protocol):
     ) -> ProcessResult:
         """Run a program, without a shell, with `env` laid over the engine's environment (None removes).
 
+        It inherits no credential of the store or the executor. An agent's program, which is one whose `env` names its
+        dispatch in STRETTO_DISPATCH, gets what `stretto` needs to act as that dispatch's worker.
+
         The program and its children are ended on timeout, on cancellation and, if this process dies, by the one that
         takes the work over. `on_output` gets each line of its stdout as it comes, and `cancelled` is one more reason to
         end it. Raises OSError if it cannot start.

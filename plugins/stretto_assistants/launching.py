@@ -9,7 +9,7 @@ from typing import Any
 
 from stretto_hookspecs import AgentRequest, AgentResult, ProcessResult, Usage
 
-from .wiring import SERVER_VARIABLES, Worker
+from .wiring import Worker
 
 #: Where package managers and compilers keep the source of libraries, which any role may read.
 LIBRARY_FOLDERS = (
@@ -75,8 +75,6 @@ def run_client(
         "STRETTO_DATA_DIR": str(request.data_dir),
         "STRETTO_PROJECT": request.project,
         "STRETTO_DISPATCH": request.dispatch_id,
-        # Its dispatch is in this engine's store, whatever server the person's shell uses.
-        **dict.fromkeys(SERVER_VARIABLES),
         # Some clients believe this variable over their real working directory.
         "PWD": str(request.project_dir),
     }

@@ -11,6 +11,8 @@ SERVER_NAME = "stretto"
 #: They say where the state is. They hold passwords, so clients are told to pass them on by name.
 STORE_VARIABLES = ("STRETTO_STORE", "STRETTO_EXECUTOR")
 SERVER_VARIABLES = ("STRETTO_URL", "STRETTO_TOKEN", "STRETTO_ALLOW_HTTP")
+#: All that a launched agent is given, where the store is not the data folder's own.
+WORKER_VARIABLES = ("STRETTO_URL", "STRETTO_TOKEN")
 
 
 def store_variables() -> list[str]:

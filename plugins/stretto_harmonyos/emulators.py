@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, program_environment
 
 from .hdc import Device, targets
 from .session import Session, cannot_start
@@ -150,7 +150,7 @@ def _launch(session: Session, instance: Instance, log: Path) -> subprocess.Popen
         argv += ["-imageRoot", str(path)]
     if _is_headless():
         argv.append("-noWindow")
-    environment = {**os.environ, **session.toolchain.environment()}
+    environment = {**program_environment(), **session.toolchain.environment()}
     with log.open("wb") as out:
         try:
             process = subprocess.Popen(

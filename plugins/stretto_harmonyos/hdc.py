@@ -1,6 +1,5 @@
 """A device, through hdc. hdc exits with 0 whatever happens, so each command must show its own words of success."""
 
-import os
 import re
 import secrets
 import shlex
@@ -11,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, program_environment
 
 from .session import Session, cannot_start
 from .shapes import clip
@@ -30,7 +29,7 @@ def targets(session: Session) -> dict[str, str]:
     """Each device's key, and its state."""
     # The first call spawns the server that all of the person's tools share. `Work.run` would end it with the call.
     argv = [session.toolchain.path("hdc"), "list", "targets", "-v"]
-    environment = {**os.environ, **session.toolchain.environment()}
+    environment = {**program_environment(), **session.toolchain.environment()}
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as out:
         try:
             ended = subprocess.run(

@@ -151,7 +151,7 @@ class Door:
 
 def _unauthorized(token: str) -> StrettoError:
     if token:
-        return StrettoError("unauthorized", "This token is not the server's, or has been revoked. Ask for another.")
+        return StrettoError("unauthorized", "This token is unknown, expired, or has been revoked. Ask for another.")
     return StrettoError("unauthorized", "Send a token of this server, as `Authorization: Bearer TOKEN`.")
 
 

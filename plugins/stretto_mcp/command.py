@@ -100,7 +100,7 @@ def _http_settings(caller: Caller) -> dict[str, Any]:
     def announce(url: str) -> None:
         print(f"Serving MCP at {url}/mcp and the operations at {url}/api. Ctrl-C stops.", file=sys.stderr, flush=True)
 
-    # Taken out, so that the commands and agents that the engine starts do not inherit it.
+    # Taken out, so that not even a program that a plugin starts by itself inherits it.
     token = os.environ.pop("STRETTO_TOKEN", "").strip()
     return {"port": HTTP_PORT, "on_ready": announce, **({"tokens": {token: caller}} if token else {"caller": caller})}
 

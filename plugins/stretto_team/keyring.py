@@ -12,6 +12,9 @@ from stretto_hookspecs import Caller, Event, Host, StrettoError
 
 Kind = Literal["person", "agent"]
 
+DEFAULT_DAYS = 90
+_DAY = 24 * 3600
+
 
 @dataclass(frozen=True)
 class Token:
@@ -21,6 +24,8 @@ class Token:
     projects: tuple[str, ...]
     created_at: float
     created_by: str | None
+    #: None for a token of an earlier release, until one of those is first used.
+    expires_at: float | None
     revoked_at: float | None = None
 
 
@@ -34,13 +39,13 @@ class Keyring:
         self._looked_at = 0
         self._fault: StrettoError | None = None
 
-    def create(self, name: str, kind: Kind, projects: Sequence[str], by: Caller) -> tuple[Token, str]:
+    def create(self, name: str, kind: Kind, projects: Sequence[str], days: int, by: Caller) -> tuple[Token, str]:
         """The token's record, and the token itself."""
         id = secrets.token_hex(6)
         # The id in it says which one to revoke when a token turns up in the wrong place.
         secret = f"stretto_{id}_{secrets.token_hex(32)}"
         facts = {"id": id, "name": name, "kind": kind, "projects": list(projects), "sha256": _hash(secret)}
-        self._journal.append(("created", facts), caller=by)
+        self._journal.append(("created", {**facts, "expiresAt": time.time() + days * _DAY}), caller=by)
         return self.tokens()[id], secret
 
     def revoke(self, id: str, by: Caller) -> Token:
@@ -61,7 +66,17 @@ class Keyring:
         token = self._by_id.get(self._ids_by_hash.get(_hash(secret), ""))
         if token is None or token.revoked_at is not None:
             return None
+        if token.expires_at is None:
+            self._date_old_tokens()
+        elif token.expires_at <= time.time():
+            return None
         return Caller(token.kind, token.name, "api" if token.kind == "person" else None, scope=token.projects)
+
+    def _date_old_tokens(self) -> None:
+        """Counted from now, so that an upgrade locks nobody out."""
+        end = time.time() + DEFAULT_DAYS * _DAY
+        if undated := [id for id, token in self.tokens().items() if token.expires_at is None]:
+            self._journal.append(*(("dated", {"id": id, "expiresAt": end}) for id in undated))
 
     def _catch_up(self) -> None:
         asked_at = time.monotonic_ns()
@@ -91,7 +106,10 @@ def _replay(entries: Sequence[Event]) -> dict[str, Token]:
     for entry in entries:
         data, id = entry.data, entry.data["id"]
         if entry.type == "created":
-            tokens[id] = Token(id, data["name"], data["kind"], tuple(data["projects"]), entry.at, entry.caller.name)
+            holder = data["name"], data["kind"], tuple(data["projects"])
+            tokens[id] = Token(id, *holder, entry.at, entry.caller.name, data.get("expiresAt"))
+        elif entry.type == "dated" and tokens[id].expires_at is None:
+            tokens[id] = replace(tokens[id], expires_at=data["expiresAt"])
         elif entry.type == "revoked":
             tokens[id] = replace(tokens[id], revoked_at=entry.at)
     return tokens

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from stretto_hookspecs import Call, StrettoError
 
-from .keyring import Keyring, Kind, Token
+from .keyring import DEFAULT_DAYS, Keyring, Kind, Token
 
 
 def _as_stored(given: str) -> str:
@@ -30,6 +30,7 @@ class NewToken(Nothing):
     name: Name = Field(description="Its holder's, which the log and verdicts will carry")
     kind: Kind
     projects: list[Name] = Field(description='Their names, or "*" for all', min_length=1, max_length=1000)
+    days: int = Field(DEFAULT_DAYS, description="How long it lasts", ge=1, le=3650)
 
 
 class TokenId(Nothing):
@@ -43,6 +44,7 @@ class Entry(TypedDict):
     projects: list[str]
     createdAt: str
     createdBy: str | None
+    expiresAt: str | None
     revokedAt: str | None
 
 
@@ -64,7 +66,7 @@ class Info(TypedDict):
 
 def token_create(call: Call, args: NewToken) -> Created:
     projects = ["*"] if "*" in args.projects else list(dict.fromkeys(args.projects))
-    token, secret = _keyring(call).create(args.name, args.kind, projects, call.caller)
+    token, secret = _keyring(call).create(args.name, args.kind, projects, args.days, call.caller)
     return {**_entry(token), "token": secret}
 
 
@@ -96,6 +98,7 @@ def _entry(token: Token) -> Entry:
         "projects": list(token.projects),
         "createdAt": _timestamp(token.created_at),
         "createdBy": token.created_by,
+        "expiresAt": None if token.expires_at is None else _timestamp(token.expires_at),
         "revokedAt": None if token.revoked_at is None else _timestamp(token.revoked_at),
     }
 

@@ -170,7 +170,7 @@ def test_what_keeps_the_hooks_from_running_is_reported(setup, old, new, obstacle
     assert obstacle in installations(setup.home, setup.project_dir)[0].obstacle
 
 
-def test_the_server_is_told_where_the_state_is_by_name_and_a_worker_only_its_store(setup, launched, monkeypatch):
+def test_the_server_is_told_where_the_state_is_by_name_and_a_worker_only_its_dispatch(setup, launched, monkeypatch):
     monkeypatch.setenv("STRETTO_STORE", "postgresql://db/s")
     monkeypatch.setenv("PGPASSWORD", "pa55word")
     apply(setup)
@@ -179,5 +179,5 @@ def test_the_server_is_told_where_the_state_is_by_name_and_a_worker_only_its_sto
         tomllib.loads(written)["mcp_servers"]["stretto"]["env_vars"]
     )
     command = " ".join(launched()[1])
-    assert '"env_vars"=["STRETTO_STORE","PGPASSWORD"]' in command
+    assert '"env_vars"=["STRETTO_URL","STRETTO_TOKEN"]' in command
     assert "pa55word" not in written + command

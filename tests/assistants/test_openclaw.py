@@ -187,11 +187,12 @@ def test_a_failed_launch_still_counts_what_it_used(message, status):
     assert result.log.startswith(transcript)
 
 
-def test_the_server_is_told_where_the_state_is_by_name_and_a_worker_only_its_store(home, monkeypatch):
+def test_the_server_is_told_where_the_state_is_by_name_and_a_worker_only_its_dispatch(home, monkeypatch):
     given = {"STRETTO_STORE": "postgresql://db/s", "PGPASSWORD": "pa55word", "STRETTO_URL": "https://team"}
     for name, value in given.items():
         monkeypatch.setenv(name, value)
     set_up(home)
     named = {name: f"${{{name}}}" for name in given}
     assert read_json(home / ".openclaw/openclaw.json")["mcp"]["servers"]["stretto"]["env"] == named
-    assert Client(home).config["mcp"]["servers"]["stretto"]["env"] == {**named, "STRETTO_URL": ""}
+    lent = {name: f"${{{name}}}" for name in ("STRETTO_URL", "STRETTO_TOKEN")}
+    assert Client(home).config["mcp"]["servers"]["stretto"]["env"] == {**dict.fromkeys(named, ""), **lent}

@@ -50,6 +50,12 @@ def test_secrets_are_masked_and_ordinary_values_are_not(desk, monkeypatch, tmp_p
     assert about["env"].items() >= {"GH_PAT": "[secret]", "JSON": '{"apiKey": "[secret]"}', **plain}.items()
 
 
+def test_no_server_gets_the_stores_credentials(desk, monkeypatch):
+    monkeypatch.setenv("STRETTO_TOKEN", "hush-team-2")
+    desk.declare(s=desk.stand_in("${STRETTO_TOKEN}"))
+    assert "STRETTO_TOKEN leads to Stretto's own store" in desk.tool("s.about")["error"]
+
+
 def test_a_program_or_folder_from_a_variable_is_named_when_it_is_missing(desk, monkeypatch):
     monkeypatch.setenv("TOOLS", "/no/such/folder")
     desk.declare(program={"command": "${TOOLS}/server"}, place=desk.stand_in(cwd="${TOOLS}"))

@@ -1,7 +1,12 @@
+import time
+from hashlib import sha256
+from types import SimpleNamespace
+
 import pytest
 
 from http_door.doors import following, refused
 from stretto_http import listening
+from stretto_team import keyring
 from support import refusal
 
 
@@ -28,12 +33,51 @@ def test_a_token_is_shown_once_and_stored_only_as_a_hash(server, cli):
         ("create robot R --all-projects --yes", 2, "a person or an agent"),
         ("create person \x1b[2J --all-projects --yes", 1, "printable"),
         ("create person Ann --all-projects", 1, "Only a person"),
+        ("create person Ann --all-projects --days 0 --yes", 1, "days"),
         ("revoke 0123456789ab --yes", 1, "No token has that id"),
     ],
 )
 def test_bad_requests_make_no_token(server, cli, words, status, said):
     assert said in cli("token", *words.split(), status=status).err
     assert len(server.operator("token_list")["tokens"]) == len(server.tokens)
+
+
+@pytest.fixture
+def statuses_on(server, monkeypatch):
+    """What each holder is answered, so many days from now."""
+
+    def ask(day, *names):
+        monkeypatch.setattr(
+            keyring, "time", SimpleNamespace(**{**vars(time), "time": lambda: time.time() + day * 86400})
+        )
+        return [server.client(name).post("/api/team_info").status_code for name in names]
+
+    return ask
+
+
+def test_a_token_lasts_90_days_unless_it_is_given_others(server, cli, statuses_on):
+    server.tokens["brief"] = cli(
+        "token", "create", "agent", "brief", "--all-projects", "--days", "2", "--yes"
+    ).out.strip()
+    assert "expires 20" in cli("token", "list", "--yes").out
+    server.listen()
+    assert [statuses_on(day, "Ann", "brief") for day in (1, 3, 89, 91)] == [
+        [200, 200],
+        [200, 401],
+        [200, 401],
+        [401, 401],
+    ]
+
+
+def test_tokens_of_an_earlier_release_last_90_days_from_when_one_is_first_used(server, statuses_on):
+    for name in ("used", "idle"):
+        server.tokens[name] = f"stretto_{name}"
+        digest = sha256(server.tokens[name].encode()).hexdigest()
+        facts = {"id": name, "name": name, "kind": "agent", "projects": ["p"], "sha256": digest}
+        server.engine.journal("team/tokens").append(("created", facts))
+    server.listen()
+    assert statuses_on(400, "used") == statuses_on(489, "used") == [200]
+    assert statuses_on(491, "used", "idle") == [401, 401]
 
 
 def test_only_a_person_with_all_projects_manages_tokens(server):

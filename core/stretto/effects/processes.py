@@ -36,9 +36,12 @@ def run_process(
     is_cancelled: Callable[[], bool],
     on_output: Callable[[str], object] | None,
 ) -> ProcessResult:
+    """`env` is the program's whole environment, in which None stands for unset."""
     # The mark makes the CLI refuse a person's verbs to anything that the engine has started.
-    laid_over = {**os.environ, **env, "STRETTO_AGENT": "1"}
+    laid_over = {**env, "STRETTO_AGENT": "1"}
     environment = {name: value for name, value in laid_over.items() if value is not None}
+    # What it was not given, it may still find and print.
+    known = {**os.environ, **environment}
     if sys.platform == "win32":
         from .windows import command_for
 
@@ -71,7 +74,7 @@ def run_process(
                 if on_output:
                     lines = _whole_lines(out, told)
                     told += len(lines)
-                    for line in _redact(lines.decode(errors="replace"), environment).splitlines() if lines else ():
+                    for line in _redact(lines.decode(errors="replace"), known).splitlines() if lines else ():
                         on_output(line)
         finally:
             if process.poll() is None:
@@ -83,8 +86,8 @@ def run_process(
         stdout = _read_end(out, limits.ARTIFACT_BYTES + 1 if split_output else _LOG_BYTES)
         return ProcessResult(
             exit_code=exit_code,
-            stdout=_redact(stdout, environment),
-            stderr=_redact(_read_end(err, _LOG_BYTES), environment),
+            stdout=_redact(stdout, known),
+            stderr=_redact(_read_end(err, _LOG_BYTES), known),
             seconds=time.monotonic() - started,
         )
 

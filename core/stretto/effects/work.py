@@ -5,11 +5,20 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from stretto_hookspecs import Caller, Host, ProcessResult, ProjectCommand, WorkRequest
+from stretto_hookspecs import (
+    Caller,
+    Host,
+    ProcessResult,
+    ProjectCommand,
+    WorkRequest,
+    dispatch_access,
+    program_environment,
+)
 
 from ..runs.copies import in_checkout
 from ..runs.reading import CHECKOUT, localised
@@ -64,7 +73,20 @@ class LentWork:
         def is_cancelled() -> bool:
             return self.stop.is_set() or bool(cancelled and cancelled())
 
-        return run_process(argv, cwd, env or {}, stdin, timeout, split_output, self.on_process, is_cancelled, on_output)
+        inherited = program_environment(self.runtime._store_url, self.runtime._executor_url)
+        with self._access(env or {}) as access:
+            whole = {**inherited, **(env or {}), **access}
+            return run_process(argv, cwd, whole, stdin, timeout, split_output, self.on_process, is_cancelled, on_output)
+
+    def _access(self, env: Mapping[str, str | None]) -> AbstractContextManager[dict[str, str]]:
+        """An agent opens the data folder's own store itself. Any other it reaches through this process."""
+        project, dispatch = self.caller.project, self.caller.dispatch
+        is_elsewhere = os.environ.get("STRETTO_STORE") or self.runtime.executor or self.runtime.ledger.is_networked
+        # A host that loads no HTTP plugin can still run the agents that hand over files or stdout.
+        is_served = is_elsewhere and "http" in self.host.transports
+        if is_served and project and dispatch and env.get("STRETTO_DISPATCH") == dispatch:
+            return dispatch_access(self.host, project, dispatch)
+        return nullcontext({})
 
     def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
         found = self.runtime.plugins.providers.operations.get(operation)

@@ -17,7 +17,7 @@ from typing import Any, cast
 from acp import PROTOCOL_VERSION, Client, RequestError, schema, spawn_agent_process
 from acp.client.connection import ClientSideConnection
 
-from ..wiring import SERVER_NAME, store_variables
+from ..wiring import SERVER_NAME, WORKER_VARIABLES
 from .permissions import objection
 from .tokens import Tokens
 
@@ -86,7 +86,7 @@ async def _open_session(agent: ClientSideConnection, order: Mapping[str, Any]) -
         client_info=schema.Implementation(name="stretto", version=version("stretto")),
     )
     command, *args = order["server"]
-    env = [schema.EnvVariable(name=name, value=os.environ[name]) for name in store_variables()]
+    env = [schema.EnvVariable(name=name, value=os.environ[name]) for name in WORKER_VARIABLES if name in os.environ]
     place: dict[str, Any] = {
         "cwd": str(Path.cwd()),
         "mcp_servers": [schema.McpServerStdio(name=SERVER_NAME, command=command, args=args, env=env)],

@@ -21,7 +21,7 @@ from ..launching import (
     since,
     worker_of,
 )
-from ..wiring import SERVER_NAME, guard_command, server_command, store_variables
+from ..wiring import SERVER_NAME, WORKER_VARIABLES, guard_command, server_command
 from .server import server_entry
 from .trust import hooks_in
 
@@ -72,7 +72,7 @@ def _settings(request: AgentRequest) -> dict[str, Any]:
     trust = {hook.key: {"trusted_hash": hook.hash} for hook in hooks_in(_FLAGS_SOURCE, hooks)}
     server = server_entry(server_command(request.data_dir, worker))
     return {
-        f"mcp_servers.{SERVER_NAME}": {**server, "env_vars": store_variables(), "enabled": True},
+        f"mcp_servers.{SERVER_NAME}": {**server, "env_vars": list(WORKER_VARIABLES), "enabled": True},
         "features.hooks": True,
         # Otherwise it waits for a network that is down until the task times out, which spends a retry.
         "features.unbounded_connection_retries": False,

@@ -38,6 +38,7 @@ class Session:
         self._folder = os.path.join(data_dir, ".guard")
         self._engine: Engine | None = None
         self._policy: Json | None = None
+        self._has_asked = False
 
     def _file(self, kind: str, *more: str) -> str:
         # Clients choose the id, so only its hash goes into a path.
@@ -83,7 +84,18 @@ class Session:
     @property
     def is_fresh(self) -> bool:
         """Whether the policy has just come from the engine, and not from the cache."""
-        return self._engine is not None
+        return self._engine is not None or self._has_asked
+
+    @property
+    def is_served(self) -> bool:
+        """Whether it reaches its dispatch through the process that launched it."""
+        return bool(self.worker) and os.environ.get("STRETTO_TOKEN", "").startswith("dispatch_")
+
+    def ask(self, operation: str, arguments: Json) -> Json | None:
+        from .launcher import ask_launcher
+
+        self._has_asked = True
+        return ask_launcher(operation, arguments)
 
     def close(self) -> None:
         if self._engine:
@@ -113,7 +125,11 @@ class Session:
 
     def refresh(self) -> bool:
         """Bring the policy up to date. False if the run has ended, and the session has therefore left it."""
-        if self.worker:
+        if self.is_served:
+            policy = self.ask("run_policy", {"project_name": self.worker[0]})
+            # The rules outlast the dispatch, so that an agent that has reported cannot go on working.
+            self._keep(policy or {**self._last_policy(), "running": []})
+        elif self.worker:
             engine = self.engine
             from stretto import Caller
 
@@ -126,6 +142,11 @@ class Session:
             files.remove(self._policy_file)
             files.remove(self._file("shown"))
         return bool(self._policy)
+
+    def _last_policy(self) -> Json:
+        if policy := files.read(self._policy_file):
+            return policy
+        raise RuntimeError(f"{self.worker[1]} has ended")
 
     def _open_policy(self, place: Json) -> Json:
         engine = self.engine

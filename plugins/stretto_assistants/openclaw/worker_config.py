@@ -8,7 +8,7 @@ from typing import Any
 from stretto_hookspecs import AgentRequest
 
 from ..launching import output_folders, role_policy, worker_of
-from ..wiring import SERVER_NAME, guard_command, server_command, store_variables
+from ..wiring import SERVER_NAME, WORKER_VARIABLES, guard_command, server_command, store_variables
 from .extension_files import PLUGIN_ENTRY, PLUGIN_ID, extension_files
 from .user_config import UserConfig, references
 
@@ -51,7 +51,7 @@ def _settings(request: AgentRequest, user: UserConfig, plugin: Path) -> dict[str
     # What setup has named is merged in from the user's config, and may be unset here, or lead to a team's server.
     of_setup = references(user.get("mcp", "servers", SERVER_NAME, "env") or ())
     blanked = (name for name in of_setup if user.get("mcp", "servers", SERVER_NAME, "env", name) == of_setup[name])
-    if env := {**dict.fromkeys(blanked, ""), **references(store_variables())}:
+    if env := {**dict.fromkeys(blanked, ""), **references(WORKER_VARIABLES if store_variables() else ())}:
         server["env"] = env
     return {
         "agents": {"defaults": {"skipBootstrap": True}, "entries": {user.agent: agent}},

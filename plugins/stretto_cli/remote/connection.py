@@ -74,8 +74,11 @@ class Connection:
         match reply:
             case dict() if response.status_code == 200:
                 return reply
+            case {"error": {"code": "unauthorized"}} if _token().startswith("dispatch_"):
+                cause = "Your dispatch has ended, and its token with it. Nothing was changed. Stop here."
+                raise StrettoError("dispatch_ended", cause)
             case {"error": {"code": "unauthorized"}}:
-                cause = f"{self.url} does not know STRETTO_TOKEN, or it has been revoked. Ask for another."
+                cause = f"{self.url} refuses STRETTO_TOKEN: it is unknown, expired, or has been revoked. Get another."
                 raise StrettoError("unauthorized", cause)
             case {"error": {"code": str(code), "message": str(message), **details}}:
                 refusal = StrettoError(code, message, {str(key): value for key, value in details.items()})

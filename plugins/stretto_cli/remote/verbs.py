@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import cast
 
-from stretto_hookspecs import Host, StrettoError
+from stretto_hookspecs import Host, StrettoError, shell_caller
 
 from .host import RemoteHost, not_remote
 
@@ -21,7 +21,8 @@ def host_for(verb: str, args: Namespace, local: Host, url: str) -> Host:
     host = RemoteHost(local, url)
     if verb == "studio":
         raise StrettoError("not_remote", f"A team's server has the studio. Open {host.url} and paste your token.")
-    if verb in _NOT_REMOTE:
+    # A launched agent's tools run in the process that launched it.
+    if verb in _NOT_REMOTE and not (verb == "tools" and shell_caller().dispatch):
         raise not_remote(f"`stretto {verb}`", host.url)
     if verb == "serve" and (args.reload or args.transport != "stdio"):
         raise not_remote("`stretto serve` with --http, --transport or --reload", host.url)

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 import psutil
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, program_environment
 
 from ..session import Session, cannot_start
 
@@ -62,7 +62,7 @@ class Connection:
                 self._process = subprocess.Popen(
                     argv,
                     cwd=cwd,
-                    env={**os.environ, **env},
+                    env={**program_environment(), **env},
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=errors,

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from stretto_hookspecs import program_environment
+
 from .entries import fault
 
 REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
@@ -35,6 +37,8 @@ class Filler:
             raise fault(f"${{{inside[:40]}}} means nothing here. Use ${{NAME}}, ${{NAME:-default}}, {known}.")
         name, default = variable.groups()
         value = self.read[name] = os.environ.get(name)
+        if value and name not in program_environment():
+            raise fault(f"{name} leads to Stretto's own store, so no server gets it. Give it a credential of its own.")
         if not value and default is None and name not in self.unset:
             self.unset.append(name)
         return value or default or ""
