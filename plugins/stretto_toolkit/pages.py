@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -22,10 +23,28 @@ def size_of(scope: ToolScope, value: Any) -> int:
 
 
 def start_of(scope: ToolScope, text: str, size: int) -> str:
-    kept = text[:size]
+    start, end = _around(scope, text, _fitting(scope, text[:size], size))
+    return text[: start or end]
+
+
+def end_of(scope: ToolScope, text: str, size: int) -> str:
+    return text[_around(scope, text, len(text) - _fitting(scope, text[: -size - 1 : -1], size))[1] :]
+
+
+def _fitting(scope: ToolScope, kept: str, size: int) -> int:
     while scope.paged and (found := size_of(scope, kept) - 2) > size:
         kept = kept[: len(kept) * size // found]
-    return kept
+    return len(kept)
+
+
+def _around(scope: ToolScope, text: str, cut: int) -> tuple[int, int]:
+    """The ends of a secret that the cut would split, or else the cut twice. The bridge cannot mask half of one."""
+    for source in scope.host.tools.values() if 0 < cut < len(text) else ():
+        with suppress(Exception):  # The bridge reports a source that crashes.
+            for secret in source.secrets(scope):
+                if (start := text.find(secret, max(0, cut - len(secret) + 1), cut + len(secret) - 1)) >= 0:
+                    return start, start + len(secret)
+    return cut, cut
 
 
 def clip(scope: ToolScope, text: str, size: int) -> str:
@@ -34,11 +53,11 @@ def clip(scope: ToolScope, text: str, size: int) -> str:
 
 
 def page_of_text(scope: ToolScope, text: str, offset: int, limit: int | None) -> dict[str, Any]:
-    content = text[offset : offset + (limit or PAGE_CHARACTERS)]
-    if scope.paged:
-        content = start_of(scope, content, _PAGED_BYTES)
-    end = offset + len(content)
-    return {"content": content, **({"nextOffset": end} if end < len(text) else {})}
+    offset = _around(scope, text, offset)[0]
+    wanted = text[offset : offset + (limit or PAGE_CHARACTERS)]
+    before, after = _around(scope, text, offset + _fitting(scope, wanted, _PAGED_BYTES))
+    end = before if before > offset else after
+    return {"content": text[offset:end], **({"nextOffset": end} if end < len(text) else {})}
 
 
 def page_of_items(scope: ToolScope, key: str, items: Iterable[Any], offset: int, beside: int = 0) -> dict[str, Any]:

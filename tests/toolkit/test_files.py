@@ -220,3 +220,32 @@ def test_a_data_folder_inside_the_workspace_is_out_of_reach(tmp_path, monkeypatc
         ]:
             assert "Stretto's own data" in refusal("tool_failed", engine.call, tool, arguments).message
         assert [match["path"] for match in engine.call("search_files", {"pattern": "{}"})["matches"]] == ["home/note"]
+
+
+KEY = "a-key-0123456789"
+
+
+@pytest.fixture
+def keyed(desk, monkeypatch):
+    monkeypatch.setenv("RAGFLOW_API_KEY", KEY)
+    desk.settings(askFirst=[], ragflow={"url": "http://127.0.0.1:1"})
+    return desk
+
+
+@pytest.mark.parametrize("limit", [1, 9, 19])
+def test_no_page_holds_part_of_a_secret(keyed, limit):
+    keyed.put({".env": f"KEY={KEY}\n"})
+    assert "".join(page["content"] for page in keyed.pages("read_file", path=".env", limit=limit)) == "KEY=[secret]\n"
+    assert keyed.ok("read_file", path=".env", offset=8)["content"] == "[secret]\n"
+
+
+def test_no_end_of_a_long_output_holds_part_of_a_secret(keyed):
+    keyed.put({"log": "x" * 1990 + KEY + "x" * 9000 + KEY + "x" * 5325})
+    output = keyed.ok("run_command", command="cat log")["output"]
+    assert "left out" in output and KEY[:5] not in output and KEY[-5:] not in output
+
+
+def test_a_masked_value_is_not_lost_where_the_file_has_the_masks_own_text(keyed):
+    keyed.put({".env": f"# [secret]\nKEY={KEY}\n"})
+    content = keyed.ok("read_file", path=".env")["content"]
+    assert "would lose that value" in keyed.error("write_file", path=".env", content=content)

@@ -13,7 +13,7 @@ from pydantic import Field
 from stretto_hookspecs import ToolScope
 
 from .. import settings
-from ..pages import room, size_of, start_of
+from ..pages import end_of, room, size_of, start_of
 from ..places import Workspace
 from ..signatures import PathText
 from ..sources import Failure
@@ -89,7 +89,7 @@ def _both_ends(scope: ToolScope, output: str) -> str:
     size = room(scope)
     if size_of(scope, output) <= size:
         return output
-    head, tail = start_of(scope, output, size // 4), start_of(scope, output[::-1], size * 2 // 3)[::-1]
+    head, tail = start_of(scope, output, size // 4), end_of(scope, output, size * 2 // 3)
     if (cut := len(output) - len(head) - len(tail)) <= 0:
         return output
     return f"{head}\n[{cut} characters are left out. To see them, send the output to a file.]\n{tail}"

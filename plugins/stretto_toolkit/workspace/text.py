@@ -47,7 +47,7 @@ class TextFile:
         return self.stored.replace("\r\n", "\n")
 
     def in_its_style(self, text: str) -> str:
-        if _MASK in text and _MASK not in self.stored:
+        if text.count(_MASK) > self.stored.count(_MASK):
             raise Failure(
                 f"{_MASK} stands for a value that was masked, and saving it would lose that value. Change only the "
                 "other lines, with edit_file."
