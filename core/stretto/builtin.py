@@ -11,6 +11,7 @@ from .operations import (
     authoring,
     catalog,
     driving,
+    erasing,
     history,
     importing,
     inspection,
@@ -31,7 +32,7 @@ from .storage.sqlite import MemoryProvider, SqliteProvider
 @hookimpl
 def stretto_operations() -> list[Operation]:
     tools = (projects, runs, status, tasks, artifacts, reviews, issues)
-    others = (people, approvals, policy, catalog, authoring, inspection, history, importing, upkeep)
+    others = (people, approvals, policy, catalog, authoring, inspection, history, importing, upkeep, erasing)
     return [operation for module in (*tools, *others, driving, publishing) for operation in module.operations]
 
 

@@ -6,6 +6,7 @@ NESTING = 100
 PACK_FILE_BYTES = 64 * 2**20
 REQUEST_CHARACTERS = 100_000
 NOTE_CHARACTERS = 20_000
+ARGUMENTS = 1_000
 
 # A reply stays under 10,000 bytes; these are the shares of its parts.
 REPLY_BYTES = 9_400

@@ -3,9 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from stretto_hookspecs import mask_secrets
 
 from .text import clip, show, suggest
+
+_MOST_FAULTS = 1000
+#: Marks text from a person or an agent, which is stored for good and so must hold no known secret.
+Masked = AfterValidator(lambda text: mask_secrets(text))
 
 
 class Model(BaseModel):
@@ -15,6 +21,10 @@ class Model(BaseModel):
 
 def explain(error: ValidationError, model: type[BaseModel], noun: str = "key") -> Iterator[str]:
     """One sentence for each thing that was wrong, with its place and the nearest valid spelling."""
+    if error.error_count() > _MOST_FAULTS:
+        # Pydantic gives all of them or none, and a sentence for each would take many seconds.
+        yield f"{error.error_count():,} things are wrong, which is too many to list. Check the shape of the whole."
+        return
     for item in error.errors(include_url=False):
         path = item["loc"]
         place = clip(".".join(map(str, path)), 100)

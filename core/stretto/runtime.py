@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from stretto_hookspecs import Caller, EventRow, Host, Operation, Queues, Store, StrettoError, Work
 
-from . import builtin
+from . import builtin, limits
 from .hosting.host import PluginHost
 from .hosting.providers import describe
 from .models import explain
@@ -23,6 +23,7 @@ from .observers import Observers
 from .operations.call import CoreCall, NeedsPerson
 from .packs.catalog import Catalog
 from .packs.central import CentralPacks
+from .privacy import make_private
 from .state.project import Project
 from .storage.ledger import REGISTRY, Ledger
 from .text import clip, listing, show, suggest
@@ -126,6 +127,7 @@ class Runtime:
             queues.close()
         self.observers.close()
         self.ledger.close()
+        make_private(self.data_dir)  # A plugin may have made it.
 
     def call(
         self, name: str, arguments: Mapping[str, Any] | None, caller: Caller, paged: bool, work: Work | None = None
@@ -166,6 +168,9 @@ class Runtime:
             raise StrettoError("unknown_store", _no_such("store", url, stores))
         if must_be_shared and not stores[scheme].shared:
             raise StrettoError("unknown_store", f'A "{scheme}" store has one connection only. Use another kind.')
+        with suppress(OSError):  # The store says what is wrong with the folder, if it needs one.
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(self.data_dir)
         return stores[scheme].open(url, self.data_dir)
 
     def _on_commit(self, project: Project, rows: list[EventRow]) -> None:
@@ -182,17 +187,24 @@ def _no_such(kind: str, url: str, schemes: Collection[str]) -> str:
 
 
 def _validate(operation: Operation, arguments: Mapping[str, Any]) -> BaseModel:
+    if isinstance(arguments, dict) and len(arguments) > limits.ARGUMENTS:
+        message = f"{operation.name} was given {len(arguments):,} arguments. Give only those that it takes."
+        raise StrettoError("invalid_arguments", message)
     try:
         return operation.input.model_validate(arguments)
     except ValidationError as first:
         error = first
-    # Clients send null for what they leave out, JSON in a string for a list, and parsed JSON for a string.
+    # Clients send null for what they leave out, JSON in a string for a list or an object, and parsed JSON for a string.
     mended = dict(arguments) if isinstance(arguments, Mapping) else {}
-    for item in error.errors():
+    for item in error.errors(include_url=False) if error.error_count() <= limits.ARGUMENTS else ():
         key, value = str(item["loc"][0]) if len(item["loc"]) == 1 else "", item["input"]
         if key in mended and value is None:
             del mended[key]
-        elif key in mended and item["type"] in ("list_type", "dict_type") and isinstance(value, str):
+        elif (
+            key in mended
+            and item["type"] in ("list_type", "dict_type", "model_type", "model_attributes_type")
+            and isinstance(value, str)
+        ):
             with suppress(ValueError, RecursionError):
                 mended[key] = json.loads(value)
         elif key == "content" and item["type"] == "string_type":

@@ -38,7 +38,7 @@ from .patterns import AggregateRequest, Expansion, Member, MemberResult, Pattern
 from .routes import Route, RouteRequest
 from .secrets import find_secrets, is_secret_name, known_secrets, mask_secrets
 from .specs import Hooks, hookimpl
-from .stores import EventRow, Store, StoreProvider
+from .stores import ChainVerifier, EventRow, Store, StoreProvider
 from .tools import Tool, ToolListRequest, ToolRequest, ToolResult, ToolScope, ToolServer, ToolSource
 from .work import (
     Action,
@@ -70,6 +70,7 @@ __all__ = [
     "Attempt",
     "Call",
     "Caller",
+    "ChainVerifier",
     "Check",
     "Cleanup",
     "Command",

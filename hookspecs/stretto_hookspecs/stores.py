@@ -1,5 +1,6 @@
 """Where state lives: streams of events, with blobs and a few mutable slots beside each."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from hashlib import sha256
@@ -25,6 +26,33 @@ class EventRow(NamedTuple):
     def link(self, previous: bytes) -> bytes:
         """What `hash` must be after an event with the hash `previous`, which for a stream's first is 32 zero bytes."""
         return sha256(previous + self.digest + ("%s\n%s\n%s\n%s\n%s\n%s" % self[:6]).encode()).digest()  # noqa: UP031
+
+
+class ChainVerifier:
+    """Verifies a stream's events, given in order.
+
+    A payload that no longer matches its digest counts only once a later `content.erased` event has given its new hash.
+    """
+
+    def __init__(self, previous: bytes = bytes(32)) -> None:
+        self._previous = previous
+        #: Seq → the hash of a changed payload that nothing has vouched for yet.
+        self.unexplained: dict[int, str] = {}
+
+    def accepts(self, row: EventRow) -> bool:
+        """Whether it is the next link. After the stream's last, `unexplained` must be empty."""
+        payload = str(row.data)  # In a damaged row, any column may have any type.
+        if not isinstance(row.digest, bytes) or row.link(self._previous) != row.hash:
+            return False
+        self._previous = row.hash
+        if (digest := sha256(payload.encode()).digest()) != row.digest:
+            self.unexplained[row.seq] = digest.hex()
+            return '"erased":true' in payload
+        if row.type == "content.erased":
+            for seq, new in json.loads(payload)["events"]:
+                if self.unexplained.get(seq) == new:
+                    del self.unexplained[seq]
+        return True
 
 
 class Store(ABC):

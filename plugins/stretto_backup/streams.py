@@ -7,7 +7,7 @@ from hashlib import sha256
 from itertools import islice
 from typing import Protocol
 
-from stretto_hookspecs import EventRow, Store, StrettoError
+from stretto_hookspecs import ChainVerifier, EventRow, Store, StrettoError
 
 #: The stream whose slots list the projects: name → source folder.
 REGISTRY = ""
@@ -110,15 +110,17 @@ class Verified:
         self.streams = source.streams
 
     def rows(self, stream: Stream) -> Iterator[EventRow]:
-        link = bytes(32)
+        verifier, link = ChainVerifier(), bytes(32)
         for seq, row in enumerate(self._source.rows(stream), 1):
             if row.version > _EVENT_VERSION:
                 cause = f'"{stream.name}" has an event from a newer Stretto.'
                 raise StrettoError("store_newer", f"{cause} Nothing changed. Upgrade Stretto.")
-            link = row.link(link)
-            if (row.seq, row.digest, row.hash) != (seq, sha256(str(row.data).encode()).digest(), link):
+            if row.seq != seq or not verifier.accepts(row):
                 raise Damage(f'event {seq} of "{stream.name}" does not match the hash chain')
+            link = row.hash
             yield row
+        if verifier.unexplained:
+            raise Damage(f'event {min(verifier.unexplained)} of "{stream.name}" does not match the hash chain')
         if link.hex() != (stream.head or "00" * 32):
             raise Damage(f'the last events of "{stream.name}" are missing')
 

@@ -11,7 +11,7 @@ _SECTIONS = {
     "settings and tools": "config model mcp tools route agent lights completion",
     "write packs and plugins": "pack plugin dev call",
     "servers and teams": "serve token worker",
-    "data": "doctor backup restore migrate import unregister",
+    "data": "doctor backup restore migrate import erase unregister",
 }
 
 

@@ -22,6 +22,8 @@ def export(ask: Ask, project: str, context: str | None) -> Json:
     for event in _log(ask, project):
         if not document.is_evidence(event, context or "", end > 0):
             del event["data"]
+        elif event["data"].get("erased") is True:
+            event["masked"] = True
         events.append(event)
         end = len(events) if context and event["context"] == context else end
     if not (context and end):

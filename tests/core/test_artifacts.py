@@ -1,6 +1,7 @@
 """Revisions, steps, the files that mirror them, and edits of those files."""
 
 import hashlib
+import os
 
 import pytest
 
@@ -47,6 +48,7 @@ def test_output_puts_the_file_in_the_project_and_saves_what_was_there(rig):
     path.parent.mkdir(parents=True)
     path.write_text("The user's own notes.")
     rig.write("doc", "New.")
+    rig.person("request_confirm", request_id="request-1")
     assert path.read_text() == "New."
     assert set_aside(rig) == ["The user's own notes."]
 
@@ -202,13 +204,15 @@ def test_an_invalid_edit_holds_a_verdict_and_a_report(rig):
 
 
 @pytest.mark.parametrize("left", ["One.", None], ids=["outdated", "missing"])
-def test_a_copy_that_a_crash_left_behind_is_rewritten_and_not_taken_for_an_edit(rig, left):
+def test_a_copy_that_a_crash_left_behind_is_rewritten_and_not_taken_for_an_edit(rig, left, monkeypatch):
     rig.start("a", artifacts=DOC)
     rig.write("doc", "One.")
-    rig.write("doc", "Two.")
-    rig.file("doc.md").unlink()
-    if left:
-        rig.file("doc.md").write_text(left)
+    if not left:
+        rig.file("doc.md").unlink()
+    with monkeypatch.context() as crash:
+        crash.setattr("os.fsync", lambda descriptor: os.close(-1))  # The commit stands, and the file is not written.
+        rig.write("doc", "Two.")
+    assert (rig.file("doc.md").read_text() if rig.file("doc.md").exists() else None) == left
     rig.reopen()
     assert (rig.read("doc")["revision"], rig.file("doc.md").read_text()) == (2, "Two.")
 

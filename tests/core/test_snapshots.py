@@ -68,6 +68,7 @@ def test_a_bad_snapshot_is_ignored(long, harm, tmp_path, monkeypatch):
     if harm == "ahead":
         with sqlite3.connect(long.data / "stretto.db") as db:
             db.execute("DELETE FROM events WHERE type = 'request.opened'")
+        (long.data / "stretto.db-head").unlink()
     planted = snapshots._fingerprint() + zlib.compress(pickle.dumps(Planted()))
     path.write_bytes(
         {"cut": content[:-9], "flip": content[:-9] + b"x" + content[-8:], "plant": planted}.get(harm, content)

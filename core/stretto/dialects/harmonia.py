@@ -15,6 +15,8 @@ from ..documents import DocumentError, split_front_matter
 from ..models import explain
 from ..packs.format import Spec
 
+#: What templates put after a heading's words, as in "Requirements (mandatory)" or "Requirements:".
+_REMARK = re.compile(r"(?:[(（\[][^()（）\[\]]*[)）\]])?\s*[:：]?\s*$")
 _JSON_TYPES: dict[type, str] = {
     str: "string",
     int: "number",
@@ -135,7 +137,8 @@ def _missing_sections(sections: list[_Section], text: str) -> Iterator[Violation
         if opening.type == "heading_open" and opening.level == 0:
             parts = parser.parseInline(inline.content)[0].children or ()
             plain = "".join(part.content for part in parts if part.type in ("text", "code_inline"))
-            headings |= {(level, _fold(form)) for level in (0, int(opening.tag[1])) for form in (inline.content, plain)}
+            forms = (inline.content, plain, _REMARK.sub("", plain))
+            headings |= {(level, _fold(form)) for level in (0, int(opening.tag[1])) for form in forms}
     for section in required:
         if not any((level, _fold(spelling)) in headings for level, spelling in section.spellings()):
             yield Violation("missing_section", f"the heading {section.label()} is missing")

@@ -1,7 +1,10 @@
 """JSON Schema, applied to a JSON document or to a Markdown one's front matter."""
 
 import json
+import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -10,6 +13,8 @@ from stretto_hookspecs import Document, Validator, Violation
 from ..text import clip, show
 
 _MAX_VIOLATIONS = 200
+#: Any escape in a pattern. The group is set for a Unicode property.
+_ESCAPE = r"\\(?:([pP]\{[\w=]+\})|.)"
 
 
 class JsonSchema(Validator):
@@ -22,7 +27,7 @@ class JsonSchema(Validator):
         from jsonschema import SchemaError
 
         try:
-            _draft_of(schema).check_schema(schema)
+            _check_schema(schema, schema)
             dead = list(_dead_refs(schema))
         except SchemaError as error:
             return [f"not a valid JSON Schema at {error.json_path}: {clip(error.message)}."]
@@ -36,7 +41,7 @@ class JsonSchema(Validator):
         data = document.data if document.format == "json" else document.data or {}
         where = "" if document.format == "json" else "front matter "
         # An empty registry retrieves nothing, so a $ref never reaches the network.
-        errors = _draft_of(schema)(schema, registry=Registry()).iter_errors(data)
+        errors = _draft_of(schema)(_with_expanded_patterns(schema), registry=Registry()).iter_errors(data)
         try:
             return [
                 Violation("schema", f"{where}{clip(error.json_path, 100)}: {_short(error.message)}")
@@ -60,6 +65,52 @@ def _draft_of(schema: Mapping[str, Any]) -> Any:
     if not isinstance(schema.get("$schema"), str):
         return Draft202012Validator
     return validator_for(schema, default=Draft202012Validator)
+
+
+def _check_schema(root: Mapping[str, Any], part: Any) -> None:
+    _draft_of(root).check_schema(_with_expanded_patterns(part))
+
+
+def _with_expanded_patterns(schema: Any) -> Any:
+    """JSON Schema's patterns have Unicode properties such as `\\p{L}`. The library uses Python's, which do not."""
+    if isinstance(schema, list):
+        return list(map(_with_expanded_patterns, schema))
+    if not isinstance(schema, Mapping):
+        return schema
+    copy = {key: value if key in ("const", "enum") else _with_expanded_patterns(value) for key, value in schema.items()}
+    if isinstance(pattern := copy.get("pattern"), str):
+        copy["pattern"] = _Pattern(pattern)
+    if isinstance(by_pattern := copy.get("patternProperties"), dict):
+        copy["patternProperties"] = {_Pattern(pattern): inner for pattern, inner in by_pattern.items()}
+    return copy
+
+
+class _Pattern(str):
+    """A pattern in Python's syntax, which messages quote as its author wrote it."""
+
+    written: str
+
+    def __new__(cls, written: str) -> "_Pattern":
+        def expand(token: re.Match[str]) -> str:
+            if token[0].startswith("["):
+                return re.sub(_ESCAPE, lambda inner: _ranges(inner[0]) if inner[1] else inner[0], token[0])
+            return f"[{_ranges(token[0])}]" if token[1] else token[0]
+
+        pattern = super().__new__(cls, re.sub(rf"{_ESCAPE}|\[(?:\\.|[^\]\\])*\]", expand, written))
+        pattern.written = written
+        return pattern
+
+    def __repr__(self) -> str:
+        return repr(self.written)
+
+
+@cache
+def _ranges(escape: str) -> str:
+    """The characters that have a Unicode property, as the inside of a character class."""
+    import regex
+
+    runs = regex.finditer(f"{escape}+", "".join(map(chr, range(sys.maxunicode + 1))))
+    return "".join(rf"\U{run.start():08x}-\U{run.end() - 1:08x}" for run in runs)
 
 
 def _short(message: str) -> str:
@@ -89,7 +140,7 @@ def _dead_refs(schema: Mapping[str, Any]) -> Iterator[str]:
                 # It may lie under a key that the draft does not know, and so has not been checked.
                 if id(target.contents) not in followed:
                     followed.add(id(target.contents))
-                    _draft_of(schema).check_schema(target.contents)
+                    _check_schema(schema, target.contents)
                     stack.append((specification.create_resource(target.contents), target.resolver))
         inners = (inner for inner in resource.subresources() if isinstance(inner.contents, dict))
         stack.extend((inner, resolver.in_subresource(inner)) for inner in inners)

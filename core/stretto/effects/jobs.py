@@ -20,6 +20,7 @@ from stretto_hookspecs import (
     ConditionResult,
     StrettoError,
     Usage,
+    mask_secrets,
 )
 
 from ..hosting.providers import describe
@@ -167,7 +168,8 @@ def ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
         canonical([getattr(result, "output", None), dict(getattr(result, "evidence", {}))])
         if not all(amount is None or 0 <= amount < 1e15 for amount in vars(getattr(result, "usage", Usage())).values()):
             raise ValueError("its usage must be numbers from 0 up")
-        return replace(result, message=clip(str(result.message), _MESSAGE_CHARACTERS), log=str(result.log))
+        message, log = mask_secrets(str(result.message)), mask_secrets(str(result.log))
+        return replace(result, message=clip(message, _MESSAGE_CHARACTERS), log=log)
     except BaseException as error:  # On this thread nobody else would catch an exit or a cancellation.
         logger.debug("%s failed", name, exc_info=True)
         return replace(on_crash, message=f'"{name}" failed: {describe(error)}')

@@ -115,7 +115,7 @@ class Providers:
 
 
 def describe(error: BaseException) -> str:
-    return clip(f"{type(error).__name__}: {error}", 500)
+    return clip(specs.mask_secrets(f"{type(error).__name__}: {error}"), 500)
 
 
 def new_manager() -> pluggy.PluginManager:

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, mask_secrets
 
 from .. import limits
 from ..documents import DocumentError, read_text
@@ -40,6 +41,7 @@ class Written(Moved):
     review: str | None
     amendment: NotRequired[bool]
     nextStep: NotRequired[str]
+    warnings: NotRequired[list[str]]
 
 
 @operations.add("worker")
@@ -79,8 +81,21 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
             result["amendment"] = True
         if upcoming:
             step = artifacts.find_step(run, key, args.step)
-            result["path"], result["nextStep"] = str(folder / f"{key}.{step.id}.{step.format}"), upcoming.id
+            result["path"], result["nextStep"] = (
+                str(Path(result["path"]).with_name(f"{key}.{step.id}.{step.format}")),
+                upcoming.id,
+            )
+        if warnings := list(_warnings(run, key, args.content)):
+            result["warnings"] = warnings
         return result
+
+
+def _warnings(run: Run, key: str, content: str) -> Iterator[str]:
+    if request := run.diverted.get(key):
+        outcome = f"Ask the person about {request.id}" if request.status == "open" else "It stays as it is"
+        yield f"{request.data['path']} is not this run's file, so the copy is in the data folder. {outcome}."
+    if mask_secrets(content) != content:
+        yield "It held a secret, which was masked. Name the variable that holds it instead."
 
 
 def _check_writable(run: Run) -> None:

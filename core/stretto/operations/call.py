@@ -16,7 +16,7 @@ from stretto_hookspecs import Caller, Host, Operation, OperationRequest, Stretto
 
 from .. import limits
 from ..effects.work import LentWork
-from ..models import Model
+from ..models import Masked, Model
 from ..runs import dispatches, referee, requests
 from ..runs.next_action import NextAction, next_action
 from ..runs.scope import RunScope
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 H = TypeVar("H", bound=Callable[..., Any])
 Offset = Annotated[int, Field(ge=0, lt=2**53), WithJsonSchema({"type": "integer"})]
-Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS)]
+Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS), Masked]
 #: The group of the operations that are not among the default tools.
 ADMIN = "admin"
 

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import StrettoError
 
 from .. import limits
+from ..models import Masked
 from ..state.records import Issue
 from ..storage.ledger import Transaction
 from ..text import page_of_text, show, suggest, timestamp
@@ -62,8 +63,8 @@ def _entry(call: CoreCall, issue: Issue) -> IssueEntry:
 
 
 class IssueCreate(InProject):
-    title: Annotated[str, Field(pattern=r"\S", max_length=300)]
-    description: Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS)] = ""
+    title: Annotated[str, Field(pattern=r"\S", max_length=300), Masked]
+    description: Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked] = ""
     source: Source = "user-feedback"
     iteration: Number | None = None
 

@@ -1,6 +1,7 @@
 """What only a person may do to a run: decide, answer, confirm, pause and abort."""
 
 import os
+from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
@@ -9,7 +10,8 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import StrettoError
 
 from .. import limits
-from ..runs import dispatches, overrides, requests
+from ..models import Masked
+from ..runs import artifacts, copies, dispatches, overrides, requests
 from ..runs.next_action import NextAction, next_action
 from ..runs.scope import RunScope
 from ..state.nodes import Node
@@ -101,7 +103,7 @@ def _set_paused(call: CoreCall, args: InRun, paused: bool) -> Moved:
 
 class RequestEntry(TypedDict):
     id: str
-    #: "question", "approval", "operation", "command", "settings", "check" or "changes".
+    #: "question", "approval", "operation", "command", "settings", "check", "changes" or "overwrite".
     kind: str
     summary: str
     context: str | None
@@ -158,7 +160,7 @@ def _find_request(tx: Transaction, id: str, is_question: bool) -> Request:
 
 class Answer(InProject):
     question_id: str
-    answer: Annotated[str, Field(pattern=r"\S", max_length=limits.NOTE_CHARACTERS)]
+    answer: Annotated[str, Field(pattern=r"\S", max_length=limits.NOTE_CHARACTERS), Masked]
 
 
 @operations.add("person", ADMIN)
@@ -195,11 +197,18 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
         data = request.data
         if args.edited is not None and not (request.kind == "approval" and args.confirmed):
             raise StrettoError("invalid_arguments", "Only an approval that is confirmed can be edited. Leave that out.")
-        edit = {} if args.edited is None else {"edited": plain("edited", args.edited)}
+        edit: dict[str, Any] = {} if args.edited is None else {"edited": plain("edited", args.edited)}
+        is_overwriting = args.confirmed and request.kind == "overwrite"
+        if is_overwriting:
+            # Should a crash follow the commit, the old file must not pass for an edit of the artifact.
+            edit = {"replaced": copies.hash_of(tx, Path(data["path"]))}
+            (tx.folder / str(request.context) / ".written" / data["artifact"]).unlink(missing_ok=True)
         requests.close(tx, request, "confirmed" if args.confirmed else "declined", args.comment, **edit)
         settled = Settled(requestId=request.id, status=request.status)
         if args.confirmed and request.kind == "operation":
             settled["result"] = call.call(data["operation"], data["arguments"])
+        elif is_overwriting:
+            artifacts.write_all_copies(RunScope(tx, tx.project.runs[str(request.context)]), data["artifact"])
         elif args.confirmed and request.kind == "settings":
             overrides.confirm(tx, data["overrides"])
         elif args.confirmed and request.kind == "command":

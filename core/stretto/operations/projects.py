@@ -25,7 +25,7 @@ operations = Operations()
 
 _DEFAULT_WORKFLOW = "dev"
 # A project's data folder lies beside the store and the settings files.
-_RESERVED_ENDINGS = (".db", ".db-wal", ".db-shm", ".db-journal", ".json")
+_RESERVED_ENDINGS = (".db", ".db-wal", ".db-shm", ".db-journal", ".db-head", ".json")
 
 
 class ProjectInit(InProject):

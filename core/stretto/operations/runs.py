@@ -9,6 +9,7 @@ from stretto_hookspecs import Caller, Condition, StrettoError, WorkRequest
 
 from .. import limits
 from ..hosting.providers import describe
+from ..models import Masked
 from ..names import is_remote
 from ..packs.catalog import Pack
 from ..runs import overrides, referee, remotes
@@ -22,7 +23,7 @@ from .projects import override_warnings
 
 operations = Operations()
 
-Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS)]
+Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked]
 
 
 class IterationStart(InProject):

@@ -9,6 +9,7 @@ from stretto_hookspecs import StrettoError
 
 from .. import limits
 from ..effects.node_hooks import HookActions
+from ..models import Masked
 from ..runs import dispatches, prompts, requests
 from ..runs.dispatches import task_of
 from ..runs.scope import RunScope
@@ -22,14 +23,14 @@ if TYPE_CHECKING:
 
 operations = Operations()
 
-ShortText = Annotated[str, Field(max_length=200)]
+ShortText = Annotated[str, Field(max_length=200), Masked]
 # Hashing the source is quick, and a run that turns out complete should say so in the same reply.
 _SURVEY_SECONDS = 2
 
 
 class RoleDispatch(InRun):
     role: str
-    task_brief: Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS)] = ""
+    task_brief: Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked] = ""
     node_id: str | None = None
     input_artifact_ids: list[str] | None = None
     offset: Offset = 0

@@ -1,8 +1,11 @@
 """Revisions: writing them, taking them in from edited files, and giving verdicts on them."""
 
+import os
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, mask_secrets
 
 from .. import limits
 from ..documents import DocumentError, read_text
@@ -12,7 +15,7 @@ from ..state.records import Artifact, Dispatch
 from ..state.run import Run
 from ..storage.ledger import Transaction
 from ..text import clip, digest, listing, show, suggest
-from . import copies, validation
+from . import copies, requests, validation
 from .scope import RunScope
 
 
@@ -77,6 +80,8 @@ def write(scope: RunScope, key: str, content: str, step_id: str | None = None) -
         raise validation.refusal(f"{key}.{step.id}" if step else key, list(dict.fromkeys(found)))
     if not upcoming:
         _refuse_if_rejected(artifact, digest(text))
+    names = [*([f"{key}.{step.id}.{step.format}"] if step else []), *([] if upcoming else [f"{key}.{spec.format}"])]
+    _ask_before_overwriting(scope, artifact, names, text)
 
     if step:
         path = copies.folder_of(scope.tx, run, key) / f"{key}.{step.id}.{step.format}"
@@ -88,6 +93,42 @@ def write(scope: RunScope, key: str, content: str, step_id: str | None = None) -
         scope.emit(*_revision_event(scope, artifact, text, {"replaced": replaced}))
         write_copy(scope, run.artifacts[key], text)
     return upcoming
+
+
+def _ask_before_overwriting(scope: RunScope, artifact: Artifact, names: list[str], text: str) -> None:
+    """A file in the project that Stretto did not write stays, and the copies go to the data folder meanwhile."""
+    tx, run, key = scope.tx, scope.run, artifact.key
+    if not run.spec_of(key).output.startswith("{project}") or key in run.diverted or artifact.invalid_edit:
+        return
+    # An earlier run's unchanged copy of the same artifact is in the store, and is the pack's to replace.
+    earlier = [other.artifacts[key] for other in tx.project.runs.values() if key in other.artifacts]
+    own = {digest(text), *(sha256 for a in earlier for sha256 in (*a.steps.values(), *(r.sha256 for r in a.revisions)))}
+    for path in (copies.folder_of(tx, run, key) / name for name in names):
+        if os.path.lexists(path) and not {copies.hash_of(tx, path), _text_hash(path)} & own:
+            summary = (
+                f'Write "{key}" over {path}, which {run.id} did not write. That file is set aside first. '
+                f'If you decline, it stays, and "{key}" is kept in the data folder.'
+            )
+            requests.open(tx, "overwrite", summary, {"artifact": key, "path": str(path)}, run)
+            return
+
+
+def _text_hash(path: Path) -> str | None:
+    try:
+        return digest(read_text(path, limits.ARTIFACT_BYTES)) if path.is_file() and not path.is_symlink() else None
+    except DocumentError:
+        return None
+
+
+def write_all_copies(scope: RunScope, key: str) -> None:
+    """The person has let the artifact's files take their places in the project."""
+    tx, run, artifact = scope.tx, scope.run, scope.run.artifacts[key]
+    for step in run.spec_of(key).steps:
+        if step.id in artifact.steps:
+            path = copies.folder_of(tx, run, key) / f"{key}.{step.id}.{step.format}"
+            copies.write_later(tx, run, path, tx.blob(artifact.steps[step.id]))
+    if artifact.current:
+        write_copy(scope, artifact)
 
 
 def _refuse_if_rejected(artifact: Artifact, sha256: str) -> None:
@@ -119,7 +160,8 @@ def write_copy(scope: RunScope, artifact: Artifact, text: str | None = None) -> 
         return
     path = copies.path_of(scope.tx, scope.run, artifact.key)
     saved = {revision.sha256 for revision in artifact.revisions}
-    copies.write_later(scope.tx, scope.run, path, text or scope.tx.blob(artifact.current.sha256), saved)
+    record = partial(copies.record_written, scope.tx, scope.run, artifact.key, artifact.current.sha256)
+    copies.write_later(scope.tx, scope.run, path, text or scope.tx.blob(artifact.current.sha256), saved, record)
     scope.refreshed.add(artifact.key)
 
 
@@ -127,6 +169,8 @@ def refresh(scope: RunScope, key: str) -> None:
     """Bring an artifact and its file into step: take in an edit, or write a missing or outdated copy again."""
     artifact = scope.run.artifacts.get(key)
     if artifact is None or artifact.current is None or key in scope.refreshed:
+        return
+    if artifact.current.sha256 in scope.tx.project.erased:
         return
     # Once a run has ended, its files in the source folder are the person's, or a later run's.
     if not scope.run.is_open and scope.run.spec_of(key).output.startswith("{project}"):
@@ -138,29 +182,40 @@ def refresh(scope: RunScope, key: str) -> None:
 
 
 def _reconcile(scope: RunScope, artifact: Artifact, current: str) -> str | None:
-    run, key = scope.run, artifact.key
-    path = copies.path_of(scope.tx, run, key)
+    tx, run, key = scope.tx, scope.run, artifact.key
+    path = copies.path_of(tx, run, key)
+    if path in tx.after_commit:
+        return None
     try:
         oversized = path.is_file() and not path.is_symlink() and path.stat().st_size > limits.ARTIFACT_BYTES
-        found = "oversized" if oversized else scope.tx.ledger.file_hashes.of(str(path))
+        found = "oversized" if oversized else tx.ledger.file_hashes.of(str(path))
         if found == current:
+            tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, current)
             return None
-        outdated = {None, artifact.replaced, *(revision.sha256 for revision in artifact.revisions)}
-        is_only_a_copy = scope.tx.ledger.is_networked or run.is_engine_output(key) or run.spec_of(key).sealed
-        if found in outdated or (is_only_a_copy and scope.takes_edits):
+        leftovers: set[str | None] = {None}
+        if copies.last_written(tx, run, key) != current:  # A crash came between the commit and the file.
+            leftovers |= {artifact.replaced, *(revision.sha256 for revision in artifact.revisions)}
+        is_only_a_copy = tx.ledger.is_networked or run.is_engine_output(key) or run.spec_of(key).sealed
+        if found in leftovers or (is_only_a_copy and scope.takes_edits):
             write_copy(scope, artifact)
             return None
-        text = read_text(path, limits.ARTIFACT_BYTES)
+        edit = read_text(path, limits.ARTIFACT_BYTES)
     except (DocumentError, OSError) as error:
         return f"{path} was edited, and {error}"
-    if digest(text) == current or not scope.takes_edits:
+    if digest(edit) == current or not scope.takes_edits:
         return None
-    if digest(text) in outdated:
+    text = mask_secrets(edit)
+    if digest(text) in leftovers:
         write_copy(scope, artifact)
     elif faults := validation.violations(run, base_id(key), run.spec_of(key).format, text):
         return f"{path} was edited, and is no longer valid: {validation.summary(faults)}"
     else:
-        scope.note(*_revision_event(scope, artifact, text, {"replaced": None, "edited": True}))
+        scope.note(
+            *_revision_event(scope, artifact, text, {"replaced": None if text == edit else found, "edited": True})
+        )
+        tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, digest(text))
+        if text != edit:  # Or a process that does not know the secret would take it in as another edit.
+            write_copy(scope, artifact, text)
     return None
 
 
@@ -178,7 +233,7 @@ def data_of(tx: Transaction, run: Run, key: str) -> Any:
     except DocumentError:
         return None
     artifact = run.artifacts.get(key)
-    if artifact is None or artifact.current is None:
+    if artifact is None or artifact.current is None or artifact.current.sha256 in tx.project.erased:
         return MISSING
     sha256 = artifact.current.sha256
     if artifact.parsed is None or artifact.parsed[0] != sha256:

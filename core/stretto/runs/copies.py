@@ -4,7 +4,8 @@ import logging
 import os
 import shutil
 import uuid
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 
 from ..state.records import Dispatch
@@ -16,7 +17,8 @@ logger = logging.getLogger("stretto")
 
 def folder_of(tx: Transaction, run: Run, key: str) -> Path:
     top, _, below = run.spec_of(key).output.partition("/")
-    base = Path(run.folder) if top == "{project}" and not run.branch else tx.folder / run.id / "artifacts"
+    is_in_project = top == "{project}" and not run.branch and key not in run.diverted
+    base = Path(run.folder) if is_in_project else tx.folder / run.id / "artifacts"
     return base / below.replace("{context}", run.id).lstrip("/")
 
 
@@ -60,21 +62,50 @@ def hash_of(tx: Transaction, path: Path) -> str | None:
         return None
 
 
-def write_later(tx: Transaction, run: Run, path: Path, text: str, saved: Collection[str] = ()) -> None:
+def write_later(
+    tx: Transaction,
+    run: Run,
+    path: Path,
+    text: str,
+    saved: Collection[str] = (),
+    then: Callable[[], None] = lambda: None,
+) -> None:
     """Write a file once the transaction has committed. Content there that is not among `saved` is set aside."""
 
     def write() -> None:
         try:
             found = tx.ledger.file_hashes.of(str(path))
-            if found and found not in saved:
+            if (found and found not in saved) or path.is_symlink():
                 aside = tx.folder / run.id / "set-aside"
                 aside.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, aside / f"{path.stem}.{found[:8]}{path.suffix}")
+                tag = (found or uuid.uuid4().hex)[:8]
+                shutil.copyfile(path, aside / f"{path.stem}.{tag}{path.suffix}", follow_symlinks=False)
             replace_file(path, text)
+            then()
         except OSError as error:
             logger.warning("%s could not be written (%s). Its content is safe in the store.", path, error)
 
     tx.after_commit[path] = write
+
+
+def last_written(tx: Transaction, run: Run, key: str) -> str | None:
+    """The hash of the revision that the artifact's file was last known to hold."""
+    try:
+        return _record_of(tx, run, key).read_text(encoding="ascii", errors="replace")
+    except OSError:
+        return None
+
+
+def record_written(tx: Transaction, run: Run, key: str, sha256: str) -> None:
+    """From now on, an older revision in the file is a person's edit, and not the leftover of a crash."""
+    if last_written(tx, run, key) != sha256:
+        with suppress(OSError):
+            _record_of(tx, run, key).parent.mkdir(parents=True, exist_ok=True)
+            _record_of(tx, run, key).write_text(sha256, encoding="ascii")
+
+
+def _record_of(tx: Transaction, run: Run, key: str) -> Path:
+    return tx.folder / run.id / ".written" / key
 
 
 def replace_file(path: Path, content: str | bytes) -> None:

@@ -158,7 +158,7 @@ def undecided(run: Run) -> Iterator[Node]:
 
 
 def _is_waiting_for_person(run: Run, asked: list[Request]) -> bool:
-    holding = any(request.node or request.kind in ("operation", "changes") for request in asked)
+    holding = any(request.node or request.kind in ("operation", "changes", "overwrite") for request in asked)
     return holding or run.paused or bool(run.stuck) or any(True for _ in undecided(run))
 
 

@@ -172,7 +172,9 @@ def _close(scope: RunScope, root: Node) -> None:
     run = scope.run
     for key in list(run.artifacts):
         artifacts.refresh(scope, key)
-    if not run.is_held and _approvals_hold(scope, root) and root.effect is None and _checks_hold(scope, root):
+    if asked := next((request for request in run.diverted.values() if request.status == "open"), None):
+        _hold(scope, root, f"The person has not yet answered {asked.id}.")
+    elif not run.is_held and _approvals_hold(scope, root) and root.effect is None and _checks_hold(scope, root):
         scope.machine.close()
 
 

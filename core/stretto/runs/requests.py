@@ -19,7 +19,10 @@ def open(
     id = f"{'question' if kind == 'question' else 'request'}-{len(tx.project.requests) + 1}"
     opened = {"request": id, "kind": kind, "summary": summary, "data": data, "node": node and node.id}
     tx.emit(
-        run.id if run else None, "request.opened", opened, ENGINE if kind in ("settings", "check", "changes") else None
+        run.id if run else None,
+        "request.opened",
+        opened,
+        ENGINE if kind in ("settings", "check", "changes", "overwrite") else None,
     )
     return tx.project.requests[id]
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stretto_hookspecs import Document, StrettoError, Violation
+from stretto_hookspecs import Document, StrettoError, Violation, mask_secrets
 
 from .. import limits
 from ..documents import DocumentError, normalise, parse_json, split_front_matter
@@ -27,7 +27,7 @@ def prepare(key: str, content: str) -> str:
         )
     if "\0" in content:
         raise refusal(key, [Violation("invalid_text", "it holds a NUL character")])
-    return normalise(content)
+    return mask_secrets(normalise(content))
 
 
 def parse(text: str, format: str) -> Any:

@@ -35,6 +35,8 @@ class Project:
         self.dispatches: dict[str, Dispatch] = {}
         #: The open dispatches whose roles have `writes`.
         self.watched: dict[str, Watch] = {}
+        #: The hashes of the revisions, steps and logs that a person has erased.
+        self.erased: set[str] = set()
         self.issues: dict[str, Issue] = {}
         self.requests: dict[str, Request] = {}
         self.open_requests: dict[str, Request] = {}

@@ -51,6 +51,8 @@ class Run:
         self.root = self.add(build(self.tree.root, None, 0, (), None))
         self.floating = [self.add(build(blueprint, None, 0, (), None)) for blueprint in self.tree.floating]
         self.artifacts: dict[str, Artifact] = {}
+        #: Artifact key → the request to write over a file in the project. Until it is granted, the copies go elsewhere.
+        self.diverted: dict[str, Request] = {}
         self.sessions: dict[tuple[str, str], Session] = {}
         self.effects_requested = 0
         #: Hash of what a condition showed a person → their answer.

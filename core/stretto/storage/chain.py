@@ -3,12 +3,13 @@
 The chain covers the hash of each payload and not the payload itself, so that one can be erased.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
-from stretto_hookspecs import Caller, EventRow, StrettoError
+from stretto_hookspecs import Caller, ChainVerifier, EventRow, StrettoError
 
 from ..text import canonical
 
@@ -24,13 +25,16 @@ def seal(previous: bytes, seq: int, type: str, at: int, context: str, caller: Ca
     return EventRow(*fields, EventRow(*fields, b"").link(previous))
 
 
-def verify(project: str, previous: bytes, row: EventRow) -> None:
-    # In a damaged row any column may have any type.
-    if isinstance(row.version, int) and row.version > EVENT_VERSION:
-        raise newer(project, row)
-    digest = sha256(str(row.data).encode()).digest()
-    if digest != row.digest or row.link(previous) != row.hash:
-        raise damaged(project, f"event {row.seq} does not match the hash chain")
+def verify(project: str, previous: bytes, rows: Iterable[EventRow]) -> None:
+    """`rows` must run to the stream's end, if any of them may have been erased."""
+    verifier = ChainVerifier(previous)
+    for row in rows:
+        if isinstance(row.version, int) and row.version > EVENT_VERSION:
+            raise newer(project, row)
+        if not verifier.accepts(row):
+            raise damaged(project, f"event {row.seq} does not match the hash chain")
+    if verifier.unexplained:
+        raise damaged(project, f"event {min(verifier.unexplained)} does not match the hash chain")
 
 
 def newer(project: str, row: EventRow) -> StrettoError:

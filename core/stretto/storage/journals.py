@@ -92,9 +92,7 @@ class StoredJournal:
         with self._ledger.connection as store:
             rows = store.read(self._stream, max(after, 1), limit and limit + (after > 0))
         link, rows = (rows[0].hash, rows[1:]) if after and rows else (chain.GENESIS, rows)
-        for row in rows:
-            chain.verify(self._stream, link, row)
-            link = row.hash
+        chain.verify(self._stream, link, rows)
         return [as_event(self._project, row) for row in rows]
 
     def last(self) -> int:

@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from .news import News
 ENGINE = Caller("engine")
 #: The stream whose slots list the registered projects: name → folder.
 REGISTRY = ""
+ERASED = "[erased]"
 # Fewer are replayed faster than a snapshot is written.
 _UNSAVED_EVENTS = 500
 
@@ -41,10 +42,10 @@ class _Cache:
         #: The seq that its snapshot reaches.
         self.saved = seq
 
-    def apply(self, rows: Iterable[EventRow]) -> None:
+    def apply(self, rows: Sequence[EventRow], limit: int | None = None) -> None:
         project = self.project
-        for row in rows:
-            chain.verify(project.name, self.hash, row)
+        chain.verify(project.name, self.hash, rows)
+        for row in rows[:limit]:
             if row.type in REDUCERS:
                 REDUCERS[row.type](project, json.loads(row.data), row)
             elif not is_plugins(row.type):
@@ -115,8 +116,9 @@ class Ledger:
             raise chain.damaged(project, f"the content with hash {key[:12]} is missing or altered")
         return content.decode()
 
-    def forget(self) -> None:
-        for name in list(self._caches):
+    def forget(self, *names: str) -> None:
+        """Drop the state in memory, of those projects or of all."""
+        for name in names or list(self._caches):
             with self.lock_of(name):
                 self._caches.pop(name, None)
 
@@ -135,7 +137,7 @@ class Ledger:
         """The project as it was after that event."""
         with self.connection as store:
             cache = self._blank(name)
-            cache.apply(store.read(name, 1, seq))
+            cache.apply(store.read(name, 1), seq)
         return cache.project
 
     def rebuild(self, name: str) -> None:
@@ -154,6 +156,9 @@ class Ledger:
             return known
         cache = self._caches.pop(name, None) or self._from_snapshot(name)
         rows = store.read(name, cache.seq) if cache else ()
+        if any(row.type == "content.erased" for row in rows[1:]):  # What we know may hold the erased text.
+            self._snapshot_file(name).unlink(missing_ok=True)
+            cache = None
         # The last event that we know is read again: if it differs, the project was restored, or deleted and made anew.
         if cache and rows and rows[0].hash == cache.hash:
             cache.apply(rows[1:])
@@ -254,7 +259,23 @@ class Transaction:
         return key
 
     def blob(self, key: str) -> str:
+        if key in self.project.erased and self.store.get_blob(self.name, key) is None:
+            return ERASED
         return self.ledger.read_blob(self.name, key)
+
+    def rewrite(self, payloads: Mapping[int, str], blobs: Collection[str]) -> None:
+        """Give those events other payloads, and delete those blobs. A store can only add or drop, so it drops all."""
+        store, name = self.store, self.name
+        rows, slots = store.read(name, 1), store.slots(name)
+        kept = {key: store.get_blob(name, key) for key in store.blob_digests(name) if key not in blobs}
+        store.drop(name)
+        store.append(name, [row._replace(data=payloads.get(row.seq, row.data)) for row in rows])
+        for key, content in kept.items():
+            store.put_blob(name, key, content or b"")
+        for key, value in slots.items():
+            store.set_slot(name, key, value)
+        self.ledger._snapshot_file(name).unlink(missing_ok=True)
+        self.after_commit[name] = lambda: self.ledger.forget(name)
 
     def erase_project(self) -> None:
         """Observers still hear of this transaction's events."""

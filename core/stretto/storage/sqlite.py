@@ -3,10 +3,14 @@
 import sqlite3
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from stretto_hookspecs import EventRow, Store, StoreProvider, StrettoError
+
+from ..privacy import make_private
+from .wal import HeadFile, IdleCheckpoints, Position
 
 FILE_NAME = "stretto.db"
 FORMAT_VERSION = 1
@@ -17,6 +21,8 @@ _PAGE_BYTES = 1024
 # An event's id is its stream's number, then its seq: with no second index, a commit usually touches one page.
 _SEQ_BITS = 40
 _LAST_SEQ = 2**_SEQ_BITS - 1
+#: The slot that counts dropped streams. It is the store's own, and is not listed.
+_DROPS = ("//store", "drops")
 _TABLES = (
     "CREATE TABLE streams (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
     "CREATE TABLE events (id INTEGER PRIMARY KEY, seq INTEGER NOT NULL, type TEXT NOT NULL, version INTEGER NOT NULL,"
@@ -54,8 +60,15 @@ class SqliteStore(Store):
         self._path = path
         #: Stream → the id before its first event. A stream keeps its number for good, even when it is dropped.
         self._bases: dict[str, int] = {}
+        is_file = path != Path(":memory:")
+        self._head = HeadFile(path) if is_file else None
+        self._checkpoints = IdleCheckpoints(path) if is_file else None
+        #: What the open transaction has done.
+        self._last_event_id, self._has_dropped, self._changes_before = 0, False, 0
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            if self._head and not path.exists():
+                self._head.path.unlink(missing_ok=True)
             self._db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         except (OSError, sqlite3.Error) as error:
             raise self._refusal(error) from error
@@ -68,6 +81,10 @@ class SqliteStore(Store):
     def _prepare(self) -> None:
         # Look before any write, so that a store we refuse stays as it was.
         is_new = self._is_new()
+        if self._head:
+            self._check_length(self._head, is_new)
+            for suffix in ("", "-wal", "-shm"):
+                make_private(self._path.with_name(self._path.name + suffix))
         self._run(f"PRAGMA page_size={_PAGE_BYTES}")
         self._enter_wal_mode()
         self._run("PRAGMA synchronous=FULL")
@@ -100,6 +117,26 @@ class SqliteStore(Store):
             )
         return False
 
+    def _check_length(self, head: HeadFile, is_new: bool) -> None:
+        known = head.read()
+        if known is None:
+            return
+        if not (is_new and self._is_new()):  # Another process may have made it, and written the head, meanwhile.
+            is_there = self._run("SELECT 1 FROM events WHERE id = ?", (known.event_id,))
+            drops = self._drops()
+            if drops > known.drops or (drops == known.drops and (is_there or not known.event_id)):
+                return
+        raise StrettoError(
+            "store_damaged",
+            f"{self._path} is shorter than it was: its latest events are missing, as when {self._path.name}-wal is "
+            "lost or left out of a copy. It was left untouched. Copy the whole folder again, or move "
+            f"{self._path.name}* away and run `stretto restore`. To go on without those events, delete {head.path}.",
+        )
+
+    def _drops(self) -> int:
+        rows = self._run("SELECT value FROM slots WHERE stream = ? AND key = ?", _DROPS)
+        return int(rows[0][0]) if rows else 0
+
     def _enter_wal_mode(self) -> None:
         # Changing the journal mode does not wait for locks, and several processes may be creating the store.
         deadline = time.monotonic() + _BUSY_SECONDS
@@ -114,9 +151,24 @@ class SqliteStore(Store):
 
     def begin(self, streams: Sequence[str]) -> None:
         self._run("BEGIN IMMEDIATE")
+        self._last_event_id, self._has_dropped, self._changes_before = 0, False, self._db.total_changes
 
     def commit(self) -> None:
+        has_moved = self._last_event_id or self._has_dropped
+        position = Position(self._drops(), self._last_event_id) if has_moved else None
         self._run("COMMIT")
+        if self._head and position:
+            self._head.write(position)
+        if self._has_dropped:
+            self._wipe_free_space()
+        if self._checkpoints and self._db.total_changes != self._changes_before:
+            self._checkpoints.after_commit()
+
+    def _wipe_free_space(self) -> None:
+        """What was dropped may have been a secret, and would stay readable in unused pages and in the log."""
+        with suppress(StrettoError):  # The commit stands, whether or not there is room or time for this.
+            self._run("VACUUM")
+            self._run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def rollback(self) -> None:
         self._bases.clear()
@@ -147,6 +199,7 @@ class SqliteStore(Store):
             self._db.executemany(f"INSERT INTO events VALUES ({self._bases[stream]} + ?1, ?1,?,?,?,?,?,?,?,?)", rows)
         except sqlite3.Error as error:
             raise self._refusal(error) from error
+        self._last_event_id = self._bases[stream] + rows[-1].seq if rows else self._last_event_id
 
     def _base(self, stream: str) -> int:
         """0, where no event lies, for a stream that has never had one."""
@@ -175,18 +228,23 @@ class SqliteStore(Store):
         self._run("DELETE FROM events WHERE id BETWEEN ? AND ?", (base, base + _LAST_SEQ))
         for table in ("blobs", "slots"):
             self._run(f"DELETE FROM {table} WHERE stream = ?", (stream,))
+        self.set_slot(*_DROPS, str(self._drops() + 1))
+        self._last_event_id, self._has_dropped = 0, True
 
     def streams(self) -> list[str]:
         rows = self._run(
             f"SELECT name FROM streams WHERE EXISTS (SELECT 1 FROM events WHERE id = (number << {_SEQ_BITS}) + 1)"
             " UNION SELECT stream FROM slots UNION SELECT stream FROM blobs"
         )
-        return [name for (name,) in rows]
+        return [name for (name,) in rows if name != _DROPS[0]]
 
     def blob_digests(self, stream: str) -> list[str]:
         return [digest for (digest,) in self._run("SELECT digest FROM blobs WHERE stream = ?", (stream,))]
 
     def close(self) -> None:
+        if self._head and self._checkpoints:
+            self._checkpoints.close()
+            self._head.close()
         self._db.close()
 
     def _run(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .session import Session
 
 VERBS = (
-    *("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "rewind"),
+    *("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "rewind", "erase"),
     *("unregister", "import", "restore", "migrate", "studio", "mcp", "worker", "token"),
 )
 OPERATIONS = (
@@ -47,6 +47,7 @@ OPERATIONS = (
     "run_pause",
     "run_resume",
     "run_rewind",
+    "content_erase",
     "run_drive",
     "token_create",
     "token_list",

@@ -1,4 +1,4 @@
-"""rewind, and artifact log and diff."""
+"""rewind, erase, and artifact log and diff."""
 
 from ..documents import difference, show_source
 from ..narration import local_time
@@ -21,6 +21,25 @@ def rewind(session: Session) -> None:
     for warning in rewound.get("warnings", ()):
         session.terminal.complain(f"{warning} To take the edit, rewind again with --reload-pack.")
     show_next(session)
+
+
+def erase(session: Session) -> None:
+    session.require_person()
+    if (seq := session.args.event) is not None:
+        session.take_project()
+        what, arguments = f"the texts and the log of event {seq}", {"event": seq}
+    else:
+        name, revision = session.take_project("ARTIFACT", "REVISION")
+        if not (revision and revision.isdecimal()):
+            raise UsageError("a revision is a number, as `stretto artifact log` shows it")
+        what, arguments = f"revision {revision} of {name}", {"artifact_id": name, "revision": int(revision)}
+    session.make_sure(f"Erase {what}? This cannot be undone.")
+    erased = session.call("content_erase", **arguments)
+    session.terminal.say(f"Erased {what}. Backups and receipts that were made earlier still hold it.")
+    if quoting := [str(other) for other in erased["events"] if other != seq]:
+        session.terminal.say(f"It was also erased from the events that quoted it: {', '.join(quoting)}.")
+    for path in erased["filesLeft"]:
+        session.terminal.complain(f"{path} holds the same content. Edit or delete that file.")
 
 
 def artifact(session: Session) -> None:

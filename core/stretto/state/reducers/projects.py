@@ -144,6 +144,8 @@ def _(project: Project, data: Data, row: EventRow) -> None:
     project.requests[request.id] = project.open_requests[request.id] = request
     if request.kind == "changes" and (watch := project.dispatches[request.data["dispatch"]].watch):
         watch.request = request
+    if request.kind == "overwrite":
+        project.runs[row.context].diverted[request.data["artifact"]] = request
     if node:
         node.request = request
         if node.dispatch:
@@ -153,7 +155,7 @@ def _(project: Project, data: Data, row: EventRow) -> None:
 
 @on("approval.claimed")
 def _(project: Project, data: Data, row: EventRow) -> None:
-    del project.approvals[canonical(project.requests[data["request"]].data)]
+    project.approvals.pop(canonical(project.requests[data["request"]].data), None)
 
 
 @on("request.closed")
@@ -164,6 +166,12 @@ def _(project: Project, data: Data, row: EventRow) -> None:
         project.declined_settings = request.data["overrides"] if request.status == "declined" else None
     if request.kind == "approval" and request.status != "withdrawn":
         request.edited, project.approvals[canonical(request.data)] = data.get("edited"), request
+    if request.kind == "overwrite":
+        if request.status == "confirmed":
+            run = project.runs[row.context]
+            del run.diverted[request.data["artifact"]]
+            run.artifacts[request.data["artifact"]].replaced = data["replaced"]
+        project.runs[row.context].wake()
     for context, id in request.waiting:
         if node := project.runs[context].stuck.get(id):
             unstick(project.runs[context], node)
@@ -179,3 +187,8 @@ def _(project: Project, data: Data, row: EventRow) -> None:
         elif request.status != "withdrawn":
             run.answers[request.data["detail"]] = request
             run.wake()
+
+
+@on("content.erased")
+def _(project: Project, data: Data, row: EventRow) -> None:
+    project.erased.update(data["blobs"])
