@@ -8,6 +8,7 @@ import pytest
 from core.rig import DATA, DOC, ids
 from support import exists, field, gate, refusal, seq, task
 
+OWN = ("artifacts", ".written")
 STEPS = [{"id": "outline", "format": "json"}, {"id": "draft"}, {"id": "final"}]
 STEPPED = {
     "artifacts": {"prd": {"review": True, "steps": STEPS}},
@@ -21,7 +22,7 @@ STEPPED = {
 
 def set_aside(rig):
     """The text of every file in the run's folder that is not an artifact's copy."""
-    files = (path for path in (rig.data / "p").rglob("*") if path.is_file() and path.parent.name != "artifacts")
+    files = (path for path in (rig.data / "p").rglob("*") if path.is_file() and path.parent.name not in OWN)
     return [path.read_text() for path in files]
 
 
