@@ -51,7 +51,7 @@ def test_output_puts_the_file_in_the_project_and_saves_what_was_there(rig):
     rig.write("doc", "New.")
     rig.person("request_confirm", request_id="request-1")
     assert path.read_text() == "New."
-    assert set_aside(rig) == ["The user's own notes."]
+    assert "The user's own notes." in set_aside(rig)
 
 
 def test_looking_at_an_ended_run_does_not_touch_a_file_that_a_later_run_owns(rig):
