@@ -67,6 +67,11 @@ def test_prose_and_code_are_left(text):
     assert mask_secrets(text, {}) == text
 
 
+def test_a_long_word_is_not_read_again_from_each_likely_start():
+    text = "_eyJ" * 500_000
+    assert mask_secrets(text, {}) == text
+
+
 @pytest.mark.parametrize(
     ("text", "setting", "found"),
     [

@@ -4,7 +4,6 @@
 takes what only looks like one, for text that is published or kept as a record. Patterns are compiled on first use.
 """
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -44,7 +43,7 @@ _SHAPES = {
     "pypi-AgE": r"pypi-AgE[\w-]{20,}",
     "AIza": r"AIza[\w-]{35,}",
     "IA": r"A[KS]IA[A-Z0-9]{16}\b",
-    "eyJ": r"(?<!-)eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}",
+    "eyJ": r"(?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}",
     "stretto_": r"stretto_[0-9a-f]{12}_[0-9a-f]{64}",
     # A key that was cut short still counts. Code that only names the first line does not.
     "PRIVATE KEY": rf"-----BEGIN {_PEM_LABEL}(?:{_LINE_BREAK}\w(?:[\w\s+/=\\:,.]|-(?!----))*+-----END {_PEM_LABEL}"
@@ -161,6 +160,8 @@ def _items(environment: Mapping[str, str]) -> tuple[tuple[str | bytes, str | byt
 @lru_cache(maxsize=16)
 def _replacements(items: tuple[tuple[str | bytes, str | bytes], ...], words: bool) -> list[tuple[str, str]]:
     """Longest first, since one secret may hold another."""
+    import json
+
     masks: dict[str, str] = {}
 
     def add(secret: str, mask: str) -> None:
