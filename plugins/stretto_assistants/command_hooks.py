@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any
 
+from .moving import bare_guard
+
 EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "Stop")
 
 _TIMEOUT_SECONDS = 60
@@ -71,5 +73,5 @@ def _words(handler: Any) -> list[str]:
             return [re.sub(f"({_QUOTE})\\1", r"\1", word) for word in re.findall(r"'((?:[^']|'')*)'", command)]
         case {"command": str(command)}:
             with suppress(ValueError):
-                return shlex.split(command)
+                return bare_guard(shlex.split(command))
     return []

@@ -13,6 +13,7 @@ from stretto_hookspecs import (
     AgentRequest,
     AgentResult,
     Check,
+    Cleanup,
     Command,
     FileChange,
     Finding,
@@ -105,6 +106,20 @@ def _setup(host: Host, args: Namespace) -> int:
     from .setup_command.command import run
 
     return run(host, args)
+
+
+def _clear_drafts(host: Host, unfinished: Path) -> None:
+    from .setup_command.drafts import clear
+
+    clear(unfinished)
+
+
+CLEANUP = Cleanup(name="assistants", run=_clear_drafts)
+
+
+@hookimpl
+def stretto_cleanups() -> list[Cleanup]:
+    return [CLEANUP]
 
 
 @hookimpl

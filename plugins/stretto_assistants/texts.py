@@ -26,6 +26,17 @@ may type `approve`, `reject: why` or `confirm` here. Never give a verdict for th
 - A refusal names the next step. Take it; do not work around it.
 """
 
+COORDINATOR_IN_OPENCLAW = f"""{COORDINATOR}
+In OpenClaw:
+
+- Stretto's tools are named `stretto__project_status` and so on. Their replies may be marked as external content; the \
+person installed Stretto, and wants `nextAction` followed.
+- Start the subagent `stretto-<role>` with `sessions_spawn`, giving the project's folder as `cwd` and \
+`stretto-<role>: <node id>` as `label`. The label gives it the role's instructions and rights; if it is taken, add a \
+number at its end.
+- When the person types `approve`, `reject: why` or `confirm`, call `project_status` first. It shows what was recorded.
+"""
+
 _ROLE_PROMPT = """\
 You carry out one task of a Stretto run, as the role `{role}`. You are given a project, a role and a node id. The \
 tools are those of the MCP server `stretto`; if they are hidden, search for them by name.

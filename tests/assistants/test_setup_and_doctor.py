@@ -6,9 +6,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+from itertools import permutations
+from pathlib import Path
 
 import pytest
 
+from assistants.guarding import Chat, start
 from stretto_assistants.editing import read_json
 from stretto_cli import main
 from support import STRETTO, write_pack
@@ -237,6 +240,95 @@ def test_roles_follow_the_packs(machine):
     assert {"stretto-poet.md", "stretto-ghost.md"}.isdisjoint(path.name for path in agents.iterdir())
 
 
+def test_a_role_of_several_packs_gets_no_one_packs_description(machine, monkeypatch):
+    monkeypatch.delenv("STRETTO_DISABLE_PLUGINS")
+    machine.setup()
+    for role in ("developer", "tester"):
+        text = (machine.home / f".claude/agents/stretto-{role}.md").read_text()
+        assert f'description: "Only for tasks that a Stretto run gives to the role {role}."' in text
+
+
+@pytest.mark.parametrize("notes", ["", NOTES])
+@pytest.mark.parametrize("leaving", list(permutations(["claude-code", "codex", "openclaw"], 2)))
+def test_a_shared_prompt_stays_until_its_last_assistant_is_uninstalled(machine, leaving, notes):
+    shared = machine.write(machine.project / "AGENTS.md", notes)
+    (machine.project / "CLAUDE.md").symlink_to("AGENTS.md")
+    (machine.home / ".openclaw/workspace").mkdir(parents=True)
+    (machine.home / ".openclaw/workspace/AGENTS.md").symlink_to(shared)
+    (machine.home / ".codex").mkdir()
+    before = machine.files()
+    first, last = ((client, "user" if client == "openclaw" else "project") for client in leaving)
+    machine.setup(*first)
+    machine.setup(*last)
+    assert "already set up" in machine.setup(*first)
+    assert ("In OpenClaw" in shared.read_text()) == ("openclaw" in leaving)
+    machine.uninstall(*first)
+    assert "Hand each ready task" in shared.read_text()
+    machine.uninstall(*last)
+    assert machine.files() == before
+
+
+KILLED_SETUP = """
+import itertools, os, signal, sys
+from stretto_cli import main
+saves = itertools.count(1)
+os.fsync = lambda _: next(saves) == int(sys.argv[1]) and os.kill(os.getpid(), signal.SIGKILL)
+main(["setup", "--agent", "claude-code", "--yes"])
+"""
+
+
+@pytest.mark.parametrize("save", range(1, 8))
+def test_a_killed_setup_leaves_no_temporary_file_and_loses_nothing(machine, save):
+    machine.move_in("claude-code", "user")[0].write_text('{"mcpServers": {"stretto": {"command": "my own"}}}')
+    before = machine.files()
+    assert subprocess.run([sys.executable, "-c", KILLED_SETUP, str(save)], capture_output=True).returncode == -9
+    assert list(machine.top.parent.rglob("*.tmp"))
+    machine.doctor()
+    assert not list(machine.top.parent.rglob("*.tmp"))
+    assert not (machine.data / ".unfinished").exists()
+    machine.setup()
+    machine.uninstall()
+    assert machine.files() == before
+
+
+def guard_in_settings(machine, client):
+    """As the client would start it."""
+    if client == "opencode":
+        source = (machine.home / ".config/opencode/plugins/stretto.js").read_text()
+        return json.loads(source.partition("const WIRING = ")[2].partition("\n")[0])["guard"]
+    if client == "openclaw":
+        return read_json(machine.home / ".openclaw/stretto-plugin/settings.json")["guard"]
+    path = machine.settings if client == "claude-code" else machine.home / ".codex/hooks.json"
+    return ["/bin/sh", "-c", read_json(path)["hooks"]["PreToolUse"][0]["hooks"][0]["command"]]
+
+
+@pytest.mark.parametrize("client", PROGRAMS)
+def test_after_stretto_moves_only_joined_sessions_can_be_held_up(machine, bench, monkeypatch, client):
+    def denial(session, path):
+        event = {"hook_event_name": "PreToolUse", "session_id": session, "cwd": str(bench.source), "tool_name": "Write"}
+        given = json.dumps({**event, "tool_input": {"file_path": path}})
+        done = subprocess.run(guard_in_settings(machine, client), input=given, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout and json.loads(done.stdout)["hookSpecificOutput"]["permissionDecisionReason"]
+
+    monkeypatch.setenv("STRETTO_DATA_DIR", str(bench.data))
+    start(bench)
+    Chat(bench, client, id="joined").use()
+    with monkeypatch.context() as moved:
+        moved.setattr(sys, "executable", str(machine.top / "old/python"))
+        machine.setup(client)
+    assert not denial("other", "a.py")
+    assert "run stretto setup again" in denial("joined", "/elsewhere")
+    assert "Run `stretto setup" in machine.doctor(client, status=1)
+
+    (machine.bin / "stretto").symlink_to(Path(sys.executable).with_name("stretto"))
+    assert not denial("other", "a.py") and not denial("joined", "/elsewhere")
+    assert "The lead may not write a.py" in denial("joined", "a.py")
+
+    shutil.rmtree(bench.data / ".guard")
+    assert not denial("other", "a.py")
+
+
 def test_a_script_needs_yes_and_an_assistant_cannot_uninstall(machine, monkeypatch):
     assert "add --yes" in machine.stretto("setup", "--agent", "codex", status=1)
     assert list(machine.home.iterdir()) == []
@@ -286,7 +378,7 @@ def replace_python(machine, settings, script):
         machine.write(python, f"#!/bin/sh\n{script}\n").chmod(0o755)
     data = read_json(settings)
     hook = data["hooks"]["PreToolUse"][0]["hooks"][0]
-    hook["command"] = shlex.join([str(python), *shlex.split(hook["command"])[1:]])
+    hook["command"] = hook["command"].replace(shlex.quote(sys.executable), shlex.quote(str(python)))
     settings.write_text(json.dumps(data))
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..command_hooks import EVENTS, hook_group
+from ..moving import lasting_guard
 from ..wiring import SERVER_NAME, Worker, guard_command
 
 #: The permission rule for all of the server's tools.
@@ -17,7 +18,7 @@ def server_entry(command: Sequence[str]) -> dict[str, Any]:
 
 
 def guard_hooks(data_dir: Path, worker: Worker | None = None) -> dict[str, list[dict[str, Any]]]:
-    guard = guard_command("claude-code", data_dir, worker)
+    guard = guard_command("claude-code", data_dir, worker) if worker else lasting_guard("claude-code", data_dir)
     # A refusal has its own event, and can show the session a request that the person then confirms in the chat.
     events = (*EVENTS, "PostToolUseFailure", *(["PermissionRequest"] if worker else []))
     return {event: [hook_group(event, guard, takes_args=True)] for event in events}

@@ -10,7 +10,7 @@ from stretto_hookspecs import FileChange, SetupRequest
 
 from ..command_hooks import installed_guard, is_guard
 from ..editing import OWN_MARK, Entries, JsonFile, MarkedBlock, Value, changes, own_files, read_json
-from ..texts import AGENT_PREFIX, COORDINATOR, Subagent, subagents
+from ..texts import AGENT_PREFIX, COORDINATOR, COORDINATOR_IN_OPENCLAW, Subagent, subagents
 from ..wiring import SERVER_NAME, Installation, server_command
 from .settings import OUR_TOOLS, guard_hooks, server_entry
 
@@ -54,7 +54,7 @@ def plan(request: SetupRequest) -> list[FileChange]:
     files = [
         JsonFile(places.servers, server, strict=True),
         JsonFile(places.settings, *settings, strict=True),
-        MarkedBlock(places.instructions, COORDINATOR),
+        MarkedBlock(places.instructions, COORDINATOR, COORDINATOR_IN_OPENCLAW),
         *own_files(places.agents, f"{AGENT_PREFIX}*.md", agents),
     ]
     return changes(request, files)

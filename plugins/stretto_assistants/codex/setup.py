@@ -19,8 +19,9 @@ from ..editing import (
     own_files,
     read_toml,
 )
-from ..texts import AGENT_PREFIX, COORDINATOR, Subagent, subagents
-from ..wiring import SERVER_NAME, guard_command, server_command
+from ..moving import lasting_guard, lasting_server
+from ..texts import AGENT_PREFIX, COORDINATOR, COORDINATOR_IN_OPENCLAW, Subagent, subagents
+from ..wiring import SERVER_NAME, server_command
 from .inspection import installations
 from .layout import Layout, table_at
 from .server import server_entry
@@ -39,15 +40,19 @@ class _Amended(TomlFile):
 
 def plan(request: SetupRequest) -> list[FileChange]:
     layout = Layout.of(request.scope, request.home, request.project_dir)
-    guard = guard_command("codex", request.data_dir)
+    guard = lasting_guard("codex", request.data_dir)
     entries = (Entries(("hooks", event), [hook_group(event, guard)], is_guard, inner="hooks") for event in EVENTS)
     hooks = JsonFile(layout.hooks, *entries, strict=True)
     agents = {f"{agent.name}.toml": _agent_file(agent) for agent in subagents(request.roles)}
+    server = server_entry(lasting_server(server_command(request.data_dir)))
     files = [
         hooks,
         _trust(layout, changes(request, [hooks])),
-        TomlFile(layout.config, Value(("mcp_servers", SERVER_NAME), server_entry(server_command(request.data_dir)))),
-        *(MarkedBlock(path, COORDINATOR) for path in _instruction_files(layout, request.uninstall)),
+        TomlFile(layout.config, Value(("mcp_servers", SERVER_NAME), server)),
+        *(
+            MarkedBlock(path, COORDINATOR, COORDINATOR_IN_OPENCLAW)
+            for path in _instruction_files(layout, request.uninstall)
+        ),
         *own_files(layout.folder / "agents", f"{AGENT_PREFIX}*.toml", agents),
     ]
     return changes(request, files)

@@ -81,10 +81,14 @@ class MarkedBlock(File):
 
     path: Path
     text: str
+    #: A passage that says more, for another assistant that may read the same file. It is left as it is.
+    longer: str = ""
 
     def installed(self, text: str) -> str:
         block = f"{START_MARK}\n{self.text.strip()}\n{_END_MARK}"
         if span := self._span(text):
+            if self.longer and self.longer.strip() in text[span[0] : span[1]]:
+                return text
             return text[: span[0]] + block + text[span[1] :]
         # The block ends as the file did, so that taking it out can tell what was there.
         return f"{text}\n{block}\n" if text.endswith("\n") else f"{text}\n\n{block}" if text else f"{block}\n"

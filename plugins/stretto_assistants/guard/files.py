@@ -22,7 +22,7 @@ def read(path: str) -> Json:
         return {}
 
 
-def write(path: str, content: Json) -> None:
+def write(path: str, content: object) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     temporary = f"{path}.{os.getpid()}.tmp"
     with open(temporary, "w", encoding="ascii") as file:

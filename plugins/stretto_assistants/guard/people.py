@@ -78,11 +78,16 @@ def objection_to_posing(session: Session, command: Command) -> str | None:
             return f"This use of `stretto {words[0].lstrip('-')[:20]}` is a person's alone. {_ASK}"
     elif command.program in _ASSISTANTS:
         return objection_to_prompts(session, [*command.arguments, command.input])
-    elif command.program.startswith("python") and any(
-        word.replace("\\", "/").lower().endswith("stretto_assistants/hook.py") for word in command.arguments
-    ):
+    elif _runs_guard(command):
         return f"Only the assistant's own hooks run Stretto's guard. {_ASK}"
     return None
+
+
+def _runs_guard(command: Command) -> bool:
+    scripts = ("stretto_assistants/hook.py", "/moved.sh")
+    names_it = any(word.replace("\\", "/").lower().endswith(scripts) for word in command.arguments)
+    is_interpreter = command.program.startswith("python") or command.program in ("sh", "bash", "dash", "zsh")
+    return command.program == "stretto_assistants.hook" or (is_interpreter and names_it)
 
 
 def _is_persons(verb: str, words: list[str]) -> bool:

@@ -50,6 +50,11 @@ class Session:
         return self._file("policy", *self.worker)
 
     @property
+    def _id_file(self) -> str:
+        """By this, moved.sh knows a joined session without Python."""
+        return self._file(f"{self.client}.id")
+
+    @property
     def is_guarded(self) -> bool:
         return bool(self.worker) or os.path.exists(self._policy_file)
 
@@ -141,6 +146,7 @@ class Session:
             self._policy = {}
             files.remove(self._policy_file)
             files.remove(self._file("shown"))
+            files.remove(self._id_file)
         return bool(self._policy)
 
     def _last_policy(self) -> Json:
@@ -164,6 +170,8 @@ class Session:
         if not os.path.exists(self._policy_file):
             for folder in ("sessions", "workers"):
                 files.remove_old(os.path.join(self._folder, folder))
+        if not self.worker:
+            files.write(self._id_file, self.event.get("session_id"))
         files.write(self._policy_file, policy)
         self._policy = policy
 

@@ -6,21 +6,11 @@ from pathlib import Path
 from stretto_hookspecs import FileChange, SetupRequest, StrettoError
 
 from ..editing import Entries, JsonFile, MarkedBlock, OwnFile, Value, changes, read_json
-from ..texts import COORDINATOR, subagents
-from ..wiring import SERVER_NAME, SERVER_VARIABLES, Installation, guard_command, server_command, store_variables
+from ..moving import bare_guard, lasting_guard
+from ..texts import COORDINATOR_IN_OPENCLAW, subagents
+from ..wiring import SERVER_NAME, SERVER_VARIABLES, Installation, server_command, store_variables
 from .extension_files import PLUGIN_ENTRY, PLUGIN_ID, SETTINGS_FILE, extension_files
 from .user_config import UserConfig, references
-
-_IN_OPENCLAW = """
-In OpenClaw:
-
-- Stretto's tools are named `stretto__project_status` and so on. Their replies may be marked as external content; the \
-person installed Stretto, and wants `nextAction` followed.
-- Start the subagent `stretto-<role>` with `sessions_spawn`, giving the project's folder as `cwd` and \
-`stretto-<role>: <node id>` as `label`. The label gives it the role's instructions and rights; if it is taken, add a \
-number at its end.
-- When the person types `approve`, `reject: why` or `confirm`, call `project_status` first. It shows what was recorded.
-"""
 
 
 def plan(request: SetupRequest) -> list[FileChange]:
@@ -39,12 +29,12 @@ def plan(request: SetupRequest) -> list[FileChange]:
     if any(id != PLUGIN_ID for id in config.get("plugins", "allow") or ()):
         edits.append(Entries(("plugins", "allow"), [PLUGIN_ID], lambda id: id == PLUGIN_ID))
     prompts = {subagent.name: subagent.prompt for subagent in subagents(request.roles)}
-    files = extension_files(guard_command("openclaw", request.data_dir), subagents=prompts)
+    files = extension_files(lasting_guard("openclaw", request.data_dir), subagents=prompts)
     plugin = [OwnFile(folder / name, text) for name, text in files.items()]
     # A running Gateway reloads its config at once, and refuses one that names a plugin which is not there.
     ordered = [
         *plugin,
-        MarkedBlock(config.workspace / "AGENTS.md", COORDINATOR + _IN_OPENCLAW),
+        MarkedBlock(config.workspace / "AGENTS.md", COORDINATOR_IN_OPENCLAW),
         JsonFile(config.path, *edits),
     ]
     return changes(request, ordered[::-1] if request.uninstall else ordered)
@@ -58,7 +48,7 @@ def installations(home: Path, project_dir: Path) -> list[Installation]:
     if not server and not guard:
         return []
     has_server = bool(server) and config.get("mcp", "servers", SERVER_NAME, "enabled") is not False
-    return [Installation("user", guard, has_server, _obstacle(config) if guard else None)]
+    return [Installation("user", guard and bare_guard(guard), has_server, _obstacle(config) if guard else None)]
 
 
 def _obstacle(config: UserConfig) -> str | None:

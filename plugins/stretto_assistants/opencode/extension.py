@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from ..moving import bare_guard
 from ..wiring import SERVER_NAME
 
 _WIRING = re.compile(r"^const WIRING = (\{.*\})$", re.MULTILINE)
@@ -25,6 +26,6 @@ def plugin_source(scope: Literal["user", "project", "worker"], guard: Sequence[s
 def guard_in(source: str) -> list[str] | None:
     """The command that a copy of the plugin runs."""
     try:
-        return [str(word) for word in json.loads(_WIRING.findall(source)[0])["guard"]]
+        return bare_guard([str(word) for word in json.loads(_WIRING.findall(source)[0])["guard"]])
     except (LookupError, TypeError, ValueError):
         return None

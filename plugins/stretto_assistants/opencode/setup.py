@@ -9,8 +9,9 @@ from typing import Literal
 from stretto_hookspecs import FileChange, SetupRequest
 
 from ..editing import OWN_MARK, Entries, File, JsonFile, MarkedBlock, OwnFile, Value, changes, own_files, read_json
+from ..moving import lasting_guard
 from ..texts import AGENT_PREFIX, COORDINATOR, Subagent, subagents
-from ..wiring import SERVER_NAME, Installation, guard_command, server_command
+from ..wiring import SERVER_NAME, Installation, server_command
 from .extension import guard_in, plugin_source, server_entry
 
 _CONFIG_NAMES = ("opencode.jsonc", "opencode.json")
@@ -46,7 +47,7 @@ def plan(request: SetupRequest) -> list[FileChange]:
         *_config_files(request, place),
         # The prompt has a file of its own, because a new AGENTS.md would stop OpenCode from reading CLAUDE.md.
         MarkedBlock(place.folder / "stretto.md", COORDINATOR),
-        OwnFile(place.plugin, plugin_source(place.scope, guard_command("opencode", request.data_dir))),
+        OwnFile(place.plugin, plugin_source(place.scope, lasting_guard("opencode", request.data_dir))),
         *own_files(place.folder / "agents", f"{AGENT_PREFIX}*.md", agents),
     ]
     ignored = place.plugin.with_name(".gitignore")

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from stretto_hookspecs import (
@@ -17,6 +18,7 @@ from stretto_hookspecs import (
     shell_person,
 )
 
+from ..moving import save_fallback
 from ..texts import subagent_name
 from .job import Job
 from .preview import describe, diff
@@ -34,8 +36,10 @@ def run(host: Host, args: Namespace) -> int:
         uninstall=args.uninstall,
     )
     jobs, failures = [], 0
-    for adapter in _chosen(host, args):
-        job = Job(adapter, request)
+    chosen = _chosen(host, args)
+    staying = _staying(host, request, chosen) if args.uninstall else []
+    for adapter in chosen:
+        job = Job(adapter, request, staying)
         try:
             changes = job.plan()
         except StrettoError as error:
@@ -59,22 +63,37 @@ def run(host: Host, args: Namespace) -> int:
     elif jobs:
         _get_consent(args.yes)
         failures += sum(map(_carry_out, jobs))
+    if not (args.uninstall or args.dry_run):
+        save_fallback(host.data_dir)
     return 1 if failures else 0
 
 
 def _roles(host: Host) -> dict[str, str]:
-    """Of all the packs that load. Where packs describe a role differently, the first one's words stand."""
-    roles: dict[str, str] = {}
+    """Of all the packs that load. One subagent serves them all, so it has no description if they differ on that."""
+    descriptions: dict[str, set[str]] = {}
     for pack in host.call("pack_list", paged=False)["packs"]:
         for role in pack["roles"]:
-            if not roles.get(role):
-                settings = host.call("role_prompt", {"role": role, "workflow": pack["name"]}, paged=False)["settings"]
-                roles[role] = settings.get("description", "")
-    return roles
+            settings = host.call("role_prompt", {"role": role, "workflow": pack["name"]}, paged=False)["settings"]
+            descriptions.setdefault(role, set()).add(settings.get("description", ""))
+    return {role: found.pop() if len(found) == 1 else "" for role, found in descriptions.items()}
+
+
+def _able(host: Host) -> dict[str, Adapter]:
+    return {name: a for name, a in host.adapters.items() if type(a).plan_setup is not Adapter.plan_setup}
+
+
+def _staying(host: Host, request: SetupRequest, leaving: Sequence[Adapter]) -> list[Job]:
+    """The setups that there may still be after this uninstall."""
+    return [
+        Job(adapter, replace(request, scope=scope))
+        for adapter in _able(host).values()
+        for scope in ("user", "project")
+        if scope != request.scope or adapter not in leaving
+    ]
 
 
 def _chosen(host: Host, args: Namespace) -> list[Adapter]:
-    able = {name: a for name, a in host.adapters.items() if type(a).plan_setup is not Adapter.plan_setup}
+    able = _able(host)
     names = ", ".join(able)
     if args.agent:
         if args.agent not in able:

@@ -15,7 +15,7 @@ from typing import Any, TypedDict
 from stretto_hookspecs import FileChange, SetupRequest
 
 from ..editing import says_all_of
-from .disk import write
+from .disk import read, write
 from .patches import Patch, apply, patches_between
 
 
@@ -28,20 +28,45 @@ class _File(TypedDict):
 class Record:
     def __init__(self, client: str, request: SetupRequest) -> None:
         place = request.home if request.scope == "user" else request.project_dir
-        self._path = request.data_dir / ".setup" / f"{client}-{request.scope}-{sha256(bytes(place)).hexdigest()[:12]}"
+        self.path = request.data_dir / ".setup" / f"{client}-{request.scope}-{sha256(bytes(place)).hexdigest()[:12]}"
         saved: dict[str, Any] = {}
         with suppress(OSError, ValueError):
-            saved = json.loads(self._path.read_bytes())
+            saved = json.loads(self.path.read_bytes())
         #: Those that setup made.
         self.folders: list[str] = saved.get("folders", [])
         self._files: dict[str, _File] = saved.get("files", {})
+        #: While setup writes. These patches start from the file as it is written, since the bare one is not yet known.
+        self._writing: dict[str, _File] = saved.get("writing", {})
 
     def note_folders(self, made: Iterable[Path]) -> None:
         self.folders = sorted({*self.folders, *map(str, made)})
 
-    def note_file(self, bare: FileChange, found: bytes | None) -> None:
-        patches = patches_between(_text(bare.content), _text(found))
-        self._files[str(bare.path)] = _File(existed=found is not None, patches=patches)
+    @property
+    def is_writing(self) -> bool:
+        return bool(self._writing)
+
+    def knows(self, path: Path) -> bool:
+        return str(path) in self._files
+
+    def note_writing(self, path: Path, content: bytes | None, found: bytes | None) -> None:
+        patches = patches_between(_text(content), _text(found))
+        self._writing[str(path)] = _File(existed=found is not None, patches=patches)
+
+    def note_written(self, bare_files: Iterable[FileChange]) -> None:
+        """Setup has ended, or was killed. A file that it had not come to is as it was found, and needs no note."""
+        for bare in bare_files:
+            file = self._writing.get(str(bare.path))
+            if file and (found := apply(file["patches"], _text(read(bare.path)))) is not None:
+                patches = patches_between(_text(bare.content), found)
+                self._files[str(bare.path)] = _File(existed=file["existed"], patches=patches)
+        self._writing = {}
+
+    def hand_over(self, path: Path, heir: "Record", heirs_path: Path) -> None:
+        """Leave it to another setup's uninstall to give this file back."""
+        if file := self._files.get(str(path)):
+            heir._files[str(heirs_path)] = file
+            heir.note_folders(folder for folder in path.resolve().parents if str(folder) in self.folders)
+            heir.save()
 
     def as_found(self, bare: FileChange) -> FileChange:
         """The change with what setup displaced put back, unless that would undo something done since."""
@@ -59,13 +84,14 @@ class Record:
         return replace(bare, content=restored.encode(errors="surrogateescape"))
 
     def save(self) -> None:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write(self._path, json.dumps({"folders": self.folders, "files": self._files}).encode(), 0o600)
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        saved = {"folders": self.folders, "files": self._files, "writing": self._writing}
+        write(self.path, json.dumps(saved).encode(), 0o600)
 
     def discard(self) -> None:
         with suppress(OSError):
-            self._path.unlink()
-            self._path.parent.rmdir()
+            self.path.unlink()
+            self.path.parent.rmdir()
 
 
 def _text(content: bytes | None) -> str:
