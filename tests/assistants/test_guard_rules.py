@@ -144,6 +144,13 @@ def test_another_roles_output_is_denied_even_as_the_first_call(bench):
     assert write("design", **as_subagent("dev")) is None
 
 
+def test_another_roles_output_is_denied_in_a_shell_too(chat):
+    for line in ("stretto call artifact_write '{}'", "stretto call artifact_write - <<'E'\n{}\nE"):
+        assert "the dev's output" in chat.run(line.format('{"artifact_id": "design"}'))
+        assert chat.run(line.format('{"artifact_id": "prd"}')) is None
+    assert "Use the tool" in chat.run("cat call.json | stretto call artifact_write -")
+
+
 def test_strettos_data_and_the_hooks_are_protected(chat, bench):
     files = [bench.data / "p/overrides.json", bench.file("prd.md"), bench.data / ".guard/x", "~/.claude/settings.json"]
     assert not wrongly_judged(chat.write, files, [bench.file("site.html"), bench.file("site/a.css")])
@@ -190,6 +197,7 @@ def test_what_is_a_persons_alone(chat):
         *("stretto config p review false", "stretto config commands.test -- true", "stretto setup --uninstall"),
         *("stretto call iteration_start '{\"force\": true}'", "claude -p --continue approve", "opencode run -c 批准"),
         "python /lib/stretto_assistants/hook.py codex /data",
+        *("python -m stretto_assistants.hook codex /data", "sh /data/.guard/moved.sh python codex /data"),
     ]
     allowed = [
         *("stretto", "stretto status p", "stretto review prd", "stretto approve --help", "stretto config p review"),

@@ -33,12 +33,14 @@ def test_a_developer_stays_in_its_role_runs_the_tests_and_resumes(desk, client):
             write(client, desk.source / "src/test_sum.py", "def test_sum():\n    assert 1 + 1 == 2\n"),
             shell(client, "python -m pytest -q src"),
             shell(client, "rm -r src"),
+            shell(client, "mv src moved"),
         ],
         "# Task polish": [shell(client, f"cat '{desk.file('note.md')}'")],
     }
     with scripted(desk, parts) as model:
         config = desk.home / ".config/opencode/opencode.json"
-        before = json.dumps({**json.loads(config.read_text()), "permission": {"bash": {"*": "ask", "rm *": "deny"}}})
+        rules = {"*": "ask", "rm *": "deny", "mv *": "ask"}
+        before = json.dumps({**json.loads(config.read_text()), "permission": {"bash": rules}})
         config.write_text(before)
         drive(desk)
 
@@ -46,17 +48,17 @@ def test_a_developer_stays_in_its_role_runs_the_tests_and_resumes(desk, client):
     assert first.body["model"] == "other"
     assert "stretto_artifact_write" in first.tools
     assert not {"stretto_iteration_start", "task", "subagent"} & set(first.tools)
-    _, denied, _, tested, _, read = last.results
+    _, denied, _, tested, _, _, read = last.results
     assert "src/**" in denied
     assert "1 passed" in tested
     assert "Built." in read
     assert (desk.source / "README.md").read_text() == "Mine."
-    assert (desk.source / "src").exists(), "the user's own denial holds"
+    assert (desk.source / "src").exists(), "what the user denies or singles out to be asked about is not run"
     assert config.read_text() == before
     assert [launch["message"] for launch in desk.launches()] == ["Done.", "Done."]
     assert [launch["usage"] for launch in desk.launches()] == [
         pytest.approx({"input_tokens": 100 * steps, "output_tokens": 10 * steps, "cost_usd": 0.002 * steps})
-        for steps in (6, 2)
+        for steps in (7, 2)
     ]
 
 

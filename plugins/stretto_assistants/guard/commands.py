@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from stretto_shellwords import Command, commands_in, denying_rule, expand, program_name, starts_with
+import json
+
+from stretto_shellwords import Command, commands_in, denying_rule, expand, operands, program_name, starts_with
 
 from .calls import patched_paths
-from .people import objection_to_posing
+from .people import is_stretto, objection_to_posing
+from .rules import objection_to_output
 from .writes import objection_to_shell_write, objection_to_write
 
 TYPE_CHECKING = False
@@ -22,6 +25,7 @@ def objection_to_script(session: Session, script: str, cwd: str) -> str | None:
     for command in commands_in(script, cwd, variables):
         reasons = [
             objection_to_posing(session, command),
+            _anothers_output(session, command),
             _denied(session, command),
             _not_allowed(session, command),
             *(objection_to_shell_write(session, expand(p, variables), command.cwd) for p in command.written_paths),
@@ -32,6 +36,17 @@ def objection_to_script(session: Session, script: str, cwd: str) -> str | None:
         if any(reasons):
             return next(filter(None, reasons))
     return None
+
+
+def _anothers_output(session: Session, command: Command) -> str | None:
+    words = operands(command.arguments)
+    if not (session.role and is_stretto(command) and {"call", "artifact_write"} <= {*words}):
+        return None
+    try:
+        artifact = json.loads(command.input if words[-1] == "artifact_write" else words[-1])["artifact_id"]
+    except (ValueError, LookupError, TypeError):
+        return "It is not evident which artifact this writes. Use the tool artifact_write, or give the JSON in full."
+    return objection_to_output(session, str(artifact))
 
 
 def _denied(session: Session, command: Command) -> str | None:

@@ -70,9 +70,13 @@ def objection_to_prompts(session: Session, prompts: list[str]) -> str | None:
     return None
 
 
-def objection_to_posing(session: Session, command: Command) -> str | None:
+def is_stretto(command: Command) -> bool:
     # uvx takes a version with the name.
-    if command.program.partition("@")[0].partition("==")[0] in ("stretto", "stretto_cli"):
+    return command.program.partition("@")[0].partition("==")[0] in ("stretto", "stretto_cli")
+
+
+def objection_to_posing(session: Session, command: Command) -> str | None:
+    if is_stretto(command):
         words = command.arguments[2:] if command.arguments[:1] == ["--data-dir"] else command.arguments
         if words and _is_persons(words[0], words[1:]):
             return f"This use of `stretto {words[0].lstrip('-')[:20]}` is a person's alone. {_ASK}"

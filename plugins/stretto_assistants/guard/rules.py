@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def objection(session: Session, call: ToolCall) -> str | None:
     if call.operation == "artifact_write":
-        return _objection_to_output(session, str(call.arguments.get("artifact_id")))
+        return objection_to_output(session, str(call.arguments.get("artifact_id")))
     if session.worker and not session.dispatch and (call.written_paths or call.script or call.foreign_tool):
         return f"{session.worker[1]} has ended, so nothing more can be done for it. Stop here."
     if call.prompts:
@@ -32,7 +32,7 @@ def objection(session: Session, call: ToolCall) -> str | None:
     return next(filter(None, (objection_to_write(session, path, call.cwd) for path in call.written_paths)), None)
 
 
-def _objection_to_output(session: Session, artifact: str) -> str | None:
+def objection_to_output(session: Session, artifact: str) -> str | None:
     name = artifact.partition("[")[0]
     roles = session.policy["roles"]
     owners = [role for role in roles if any(key.partition("[")[0] == name for key in roles[role]["outputs"])]

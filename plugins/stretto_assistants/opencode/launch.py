@@ -61,7 +61,8 @@ def _command(request: AgentRequest, version: int) -> list[str]:
         *(["--standalone"] if version >= 2 else []),
         "--format=json",
         f"--agent={_AGENT}",
-        # Nobody is there to ask, and a question that is turned down ends the turn. What is denied stays denied.
+        # Nobody is there to ask, and a question that is turned down ends the turn. What is denied stays denied,
+        # and the plugin denies what the person has singled out to be asked about.
         "--auto",
         # A title saves the request for one, whose cost is not reported.
         f"--session={request.session}" if request.session else f"--title=Stretto: {request.project}, {request.role}",

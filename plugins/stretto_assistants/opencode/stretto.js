@@ -135,6 +135,26 @@ class Guard {
 const toolCall = (name, input, id) => ({ tool_name: name, tool_input: input, tool_use_id: id })
 const failure = (message) => ({ content: [textPart(message)], isError: true })
 
+// A launch answers yes to every question, as nobody is there. That suits a rule which asks about all that a basic tool
+// does, since the role settles that. Where the person singled something out, the answer must be no.
+const BASIC = ["*", "bash", "shell", "edit", "read", "grep", "glob", "list"]
+const isSingledOut = (tool, pattern) => pattern !== "*" || !BASIC.includes(tool)
+
+/** Version 1's table of rules: tool → effect, or tool → pattern → effect. */
+function denyWhatIsSingledOut(rules) {
+  for (const [tool, rule] of Object.entries(rules ?? {})) {
+    if (rule === "ask" && isSingledOut(tool, "*")) rules[tool] = "deny"
+    for (const [pattern, effect] of typeof rule === "object" ? Object.entries(rule) : [])
+      if (effect === "ask" && isSingledOut(tool, pattern)) rule[pattern] = "deny"
+  }
+}
+
+/** As in OpenCode, a pattern that ends with " *" also matches a command without arguments. */
+function matches(pattern, text) {
+  const source = pattern.replace(/[.+^${}()|[\]\\]/g, "\\$&").replaceAll("*", ".*").replaceAll("?", ".")
+  return new RegExp(`^${source.replace(/ \.\*$/, "( .*)?")}$`, "s").test(text)
+}
+
 async function version1({ client, directory }) {
   const guard = new Guard(directory, async (id) => (await client.session.get({ path: { id } })).data)
   /** Session → the agent and model of its turn, until that turn fails or the person interrupts it. */
@@ -157,6 +177,10 @@ async function version1({ client, directory }) {
 
   return {
     dispose: async () => guard.close(),
+
+    async config({ permission, agent }) {
+      if (WIRING.scope === "worker") [permission, agent?.build?.permission].forEach(denyWhatIsSingledOut)
+    },
 
     async "chat.message"({ sessionID }, { message, parts }) {
       turns.set(sessionID, { agent: message.agent, model: message.model, variant: message.model?.variant })
@@ -201,6 +225,18 @@ async function version2(opencode) {
     const text = await guard.prompt(sessionID, prompt.text)
     if (text) await session.synthetic({ sessionID, text, resume: false })
   })
+
+  if (WIRING.scope === "worker") {
+    await opencode.permission.hook("evaluate", async (asked) => {
+      if (asked.effect !== "ask") return
+      const rules = (await opencode.agent.list()).data.find(({ id }) => id === asked.agent)?.permissions ?? []
+      const deciding = asked.resources.map((resource) =>
+        rules.findLast((rule) => matches(rule.action, asked.action) && matches(rule.resource, resource)),
+      )
+      if (deciding.some((rule) => rule?.effect === "ask" && isSingledOut(rule.action, rule.resource)))
+        asked.effect = "deny"
+    })
+  }
 
   await session.hook("compaction", ({ sessionID }) => guard.compacted(sessionID))
 
