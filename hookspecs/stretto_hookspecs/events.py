@@ -1,8 +1,10 @@
 """Who acts, and the record of what they did."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,3 +58,9 @@ class Event:
     context: str | None
     caller: Caller
     data: Mapping[str, Any]
+
+    def of(self, type: Callable[..., T]) -> T | None:
+        """Its data if it is of that type from `event_types`, as in `event.of(event_types.RunEnded)`."""
+        from .event_types import NAMES
+
+        return cast(T, self.data) if NAMES[type] == self.type else None

@@ -22,3 +22,20 @@ class Journal(Protocol):
 
     def last(self) -> int:
         """The last entry's seq, or 0."""
+
+
+class NamedBlobs(Protocol):
+    """Contents under names. One that has lost its name can still be read by its hash."""
+
+    @property
+    def is_store_open(self) -> bool:
+        """False while the engine has had no need of its store, which using this would open or create."""
+
+    def hashes(self) -> Mapping[str, str]:
+        """Name → the SHA-256 of its content."""
+
+    def get(self, sha256: str) -> str:
+        """It is refused as `store_damaged` if the content is missing or altered."""
+
+    def set(self, name: str, content: str | None) -> None:
+        """None removes the name."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from os import PathLike
@@ -18,13 +18,16 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from .assistants import Check
-    from .journals import Journal
+    from .journals import Journal, NamedBlobs
     from .lights import Light
     from .models import ModelApi
+    from .packs import LoadedPack, ProjectImport
     from .patterns import Pattern
+    from .pending import Backlog
     from .routes import Route
     from .stores import Store
     from .tools import ToolSource
+    from .views import ProjectView
     from .work import Adapter, Work
 
 
@@ -50,6 +53,17 @@ class Call(Protocol):
 
     def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Call another operation as the same caller."""
+
+    def view(self, project: str, *, at: int | None = None) -> AbstractContextManager[ProjectView]:
+        """The project as this caller may see it: now, or as it was after the event with the seq `at`."""
+
+    def import_project(
+        self, name: str, folder: str, workflow: str, *, origin: str, overrides: Mapping[str, Any], dry_run: bool = False
+    ) -> AbstractContextManager[ProjectImport | None]:
+        """For a person: make a project, which the block gives a history. All of it is committed, or none.
+
+        It gives None if the project has come from that origin before.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +154,16 @@ class Reload:
     errors: Sequence[str] = ()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reloadable:
+    """Where the files lie that a reload reads."""
+
+    #: The packs' folders, and the folder that new ones go in.
+    packs: Sequence[Path]
+    #: The outside plugins' package folders and files.
+    plugins: Sequence[Path]
+
+
 class Host(Protocol):
     """The engine, as commands and transports see it."""
 
@@ -176,6 +200,24 @@ class Host(Protocol):
     @property
     def routes(self) -> Mapping[str, Route]: ...
 
+    def providers(self, kind: str) -> Mapping[str, Any]:
+        """By name, what the plugins gave for the hook `stretto_<kind>`."""
+
+    def view(self, project: str, *, at: int | None = None) -> AbstractContextManager[ProjectView]:
+        """The project with nothing hidden: now, or after the event `at`. It is locked meanwhile, so be quick."""
+
+    def backlog(self, project: str) -> AbstractContextManager[Backlog]:
+        """A transaction on the project's pending work. Inside another on the same project, it joins that one."""
+
+    def pack_folders(self) -> Mapping[str, Path]:
+        """The packs that can be used."""
+
+    def load_pack(self, pack: str | Path, *, draft: Any = None, installed_only: bool = False) -> LoadedPack:
+        """A pack by its folder or name, as its files are now. It runs its `hooks.py`. `draft` replaces its workflow."""
+
+    def blobs(self, name: str) -> NamedBlobs:
+        """A plugin's contents in the store, which belong to no project."""
+
     def provided_by(self, plugin: str) -> Mapping[str, Sequence[Any]]:
         """Hook → what one plugin gave for it: its providers, or for a veto or an observer its function."""
 
@@ -204,6 +246,12 @@ class Host(Protocol):
 
     def on_close(self, callback: Callable[[], object]) -> None:
         """Have it called when the engine closes, after the observers have heard their last event."""
+
+    def develop(self, *paths: str | PathLike[str]) -> Reloadable:
+        """Get ready to reload: offer each pack's folder among `paths`, and load each Python file as a plugin."""
+
+    def reload(self, changed: Collection[Path] | None = None) -> Reload:
+        """Load the outside plugins and the packs again that have a file among `changed`, or else all of them."""
 
     def watch(
         self, *paths: str | PathLike[str], on_reload: Callable[[Reload], object] | None = None

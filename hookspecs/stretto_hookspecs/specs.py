@@ -3,24 +3,31 @@
 A plugin whose hook raises, returns the wrong type or takes a name that is in use is set aside whole.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import pluggy
 
-from .assistants import Check, Guard
-from .cleanups import Cleanup
-from .content import PackFolder, Validator
-from .events import Event
-from .executors import Executor
-from .lights import Light
-from .models import ModelApi
-from .operations import Command, Host, Operation, OperationRequest, Transport
-from .patterns import Pattern
-from .routes import Route
-from .stores import StoreProvider
-from .tools import ToolSource
-from .work import Action, Adapter, Condition
+if TYPE_CHECKING:
+    from .assistants import Check, Guard
+    from .cleanups import Cleanup
+    from .content import PackFolder, Validator
+    from .events import Event
+    from .executors import Executor
+    from .lights import Light
+    from .models import ModelApi
+    from .operations import Command, Host, Operation, OperationRequest, Transport
+    from .patterns import Pattern
+    from .routes import Route
+    from .stores import StoreProvider
+    from .tools import ToolSource
+    from .work import Action, Adapter, Condition
+    from .kinds import ProviderKind
+    from .packs import PackLibrary
+    from .pending import SchedulerProvider
+    from .workspaces import WorkspaceProvider
 
 hookspec = pluggy.HookspecMarker("stretto")
 hookimpl = pluggy.HookimplMarker("stretto")
@@ -98,6 +105,22 @@ class Hooks(Protocol):
     @hookspec
     def stretto_cleanups(self) -> Iterable[Cleanup]:
         """Ways to finish or undo, when an engine starts, what a killed process left in the data folder."""
+
+    @hookspec
+    def stretto_schedulers(self) -> Iterable[SchedulerProvider]:
+        """What puts pending work on an executor's queues, and does it on a worker."""
+
+    @hookspec
+    def stretto_workspaces(self) -> Iterable[WorkspaceProvider]:
+        """Places where a run's code can live, beyond a plain folder."""
+
+    @hookspec
+    def stretto_pack_libraries(self) -> Iterable[PackLibrary]:
+        """Sources of packs that can change while an engine runs."""
+
+    @hookspec
+    def stretto_hooks(self) -> Iterable[ProviderKind]:
+        """Hooks of the plugin's own, for other plugins to implement."""
 
     @hookspec
     def stretto_before_operation(self, request: OperationRequest) -> str | None:

@@ -46,6 +46,10 @@ class Work(Protocol):
     @property
     def host(self) -> "Host": ...
 
+    @property
+    def folder(self) -> Path | None:
+        """The folder that it works in; None for an operation that no action or agent called."""
+
     def cancelled(self, wait: float = 0) -> bool:
         """Whether the result is no longer wanted, waiting up to `wait` seconds for that."""
 
@@ -188,6 +192,9 @@ class WorkProvider:
 class Action(WorkProvider, ABC):
     """A task that the engine does itself, or a node hook. It may be started again after a crash."""
 
+    #: False if it reads and writes no source, so that no checkout need be made for it.
+    needs_code: bool = True
+
     @abstractmethod
     def run(self, request: ActionRequest) -> ActionResult:
         """Do the work. An exception fails the task."""
@@ -195,13 +202,18 @@ class Action(WorkProvider, ABC):
     def recover(self, request: ActionRequest) -> ActionResult:
         """Called in place of `run` if a task's earlier try left no result, as in a crash. By default, `run`.
 
-        An exception or the task's timeout counts as "blocked", so that no failure handler repeats the work unasked.
+        If it is defined, an exception or the task's timeout in either method counts as "blocked", so that no
+        failure handler repeats the work unasked.
         """
         return self.run(request)
 
 
 class Condition(WorkProvider, ABC):
     """A gate condition type. Its result holds for the source tree as it was when the check ended."""
+
+    #: Have `baseline` run as pending work once the run has started, and not while the caller waits. Until it has ended,
+    #: no check or action starts, nor any task that may write source.
+    slow_baseline: bool = False
 
     @abstractmethod
     def check(self, request: ConditionRequest) -> ConditionResult:

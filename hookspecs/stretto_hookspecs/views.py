@@ -1,0 +1,164 @@
+"""Read-only views of a project and its runs. A view is good only inside the `with` block that gave it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from .assistants import Guard
+    from .packs import PackNode, PackTree, PackView
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeView:
+    id: str
+    blueprint: PackNode
+    status: str
+    parent: str | None
+    #: The siblings that wait for it.
+    needed_by: Sequence[str]
+    #: In the body of an `each`.
+    item: Any
+    #: Why it was sent back.
+    why: str | None
+    #: Why it has failed; and why it last did, which outlasts a retry.
+    error: str | None
+    last_failure: str | None
+    #: Why it is blocked or held.
+    waits_for: str | None
+    timed_out: bool
+    #: In milliseconds since the epoch.
+    started_at: int | None
+    seconds: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DispatchView:
+    id: str
+    context: str
+    node: str
+    role: str
+    status: str
+    note: str | None
+    #: In milliseconds since the epoch.
+    opened_at: int
+    #: Of the agents that were launched for it. `usage` has the names of `Usage`.
+    agent: str | None
+    model: str | None
+    usage: Mapping[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RevisionView:
+    number: int
+    sha256: str
+    size: int
+    #: In milliseconds since the epoch.
+    at: int
+    is_current: bool
+    amendment: bool
+    verdict: str | None
+    comment: str | None
+    by: str | None
+    channel: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckView:
+    """The result of a plugin's condition."""
+
+    provider: str
+    params: Mapping[str, Any]
+    status: str
+    message: str
+    #: The hash of the source tree that it speaks for.
+    tree: str | None
+
+
+class RunView(Protocol):
+    """An id that the run does not have is refused with a StrettoError."""
+
+    @property
+    def context(self) -> str: ...
+
+    @property
+    def status(self) -> str: ...
+
+    @property
+    def pack(self) -> PackView: ...
+
+    @property
+    def tree(self) -> PackTree: ...
+
+    def nodes(self, within: str | None = None) -> Iterator[NodeView]:
+        """All of them, or one and those inside it; each before those that it holds."""
+
+    def node(self, id: str) -> NodeView: ...
+
+    def summaries(self) -> Iterator[Mapping[str, Any]]:
+        """The nodes as `project_status` lists them, in the order of `nodes`."""
+
+    def nearest(self, pack_id: str, node: str) -> str:
+        """The id of the node that an id in the pack means at `node`, which differs inside an `each`."""
+
+    def inputs(self, node: str) -> Sequence[str]: ...
+
+    def outputs(self, node: str, *, optional: bool = False) -> Sequence[str]:
+        """With `optional`, a task that lists none gives the artifacts that it may write."""
+
+    def checks(self, node: str) -> Sequence[CheckView]: ...
+
+    def log(self, node: str) -> str | None:
+        """That of its last agent, action or check. A sealed task's is for a person alone."""
+
+    def dispatches(self, node: str) -> Sequence[DispatchView]:
+        """The latest first."""
+
+    def running(self) -> Sequence[DispatchView]: ...
+
+    def prompt(self, dispatch: str) -> str | None:
+        """As it would read now; None if the pack no longer has its role."""
+
+    def place(self, dispatch: str) -> tuple[Path | None, Sequence[Guard]]:
+        """The folder that a dispatch works in, if this machine has one, and the rules that hold there."""
+
+    def revisions(self, artifact: str) -> Sequence[RevisionView]:
+        """Oldest first, after any edit of its file has been taken in. A sealed one is refused to an agent."""
+
+    def value(self, artifact: str) -> Any:
+        """The current revision: a JSON artifact's value, another's text, or None. Sealing holds as for `revisions`."""
+
+    def folder_of(self, artifact: str) -> Path: ...
+
+
+class ProjectView(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def source(self) -> str:
+        """Its folder or URL."""
+
+    @property
+    def folder(self) -> Path | None:
+        """None if the source is a URL."""
+
+    @property
+    def workflow(self) -> str: ...
+
+    @property
+    def seq(self) -> int:
+        """Of the last event that it shows."""
+
+    @property
+    def active(self) -> str | None:
+        """The run that a call is about if it names none."""
+
+    def run(self, context: str | None = None) -> RunView:
+        """By default a worker's own run, the run of the event that it was opened at, or the active one."""
+
+    def open_dispatch(self, id: str) -> DispatchView:
+        """It is refused as `dispatch_ended` unless it is open."""

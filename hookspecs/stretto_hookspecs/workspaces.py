@@ -1,0 +1,136 @@
+"""Where a run's code lives, and where each task works on it.
+
+The core stores two opaque values for a workspace: a JSON value for each task's own place, and the code's version.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from .assistants import Guard
+
+#: What running the tests, or macOS's Finder, leaves behind. It is never a task's change, even where it is not ignored.
+CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".DS_Store")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Landing:
+    """What came of adding a place's changes to the run's code."""
+
+    #: The files that conflict. If there are any, nothing was changed, and the task is done again with `advice`.
+    conflicts: Sequence[str] = ()
+    advice: str = ""
+    #: The code's new version, where the workspace keeps versions.
+    version: str | None = None
+    #: Where files were put that the task wrote and that could not come along.
+    set_aside: Sequence[str] = ()
+
+
+class Place(ABC):
+    """A folder that one piece of work has to itself. Only `land` runs inside a transaction; faults are StrettoError."""
+
+    folder: Path
+    #: How a prompt names it.
+    description: str
+    #: Rules for the agent that works there.
+    guards: Sequence[Guard] = ()
+    #: For a borrowed place: the version that it holds.
+    version: str | None = None
+
+    @abstractmethod
+    def prepare(self, set_up: Callable[[], None] | None) -> None:
+        """Make it ready for work that is about to start. In a new folder, call `set_up`, whose products are no change."""
+
+    def update(self) -> Sequence[str]:
+        """Once for each dispatch: bring in what the run's code has gained. Returns the files left in conflict."""
+        return ()
+
+    @abstractmethod
+    def inspect(self, title: str, version: str | None, conflicts: Sequence[str]) -> Mapping[str, str | None]:
+        """Get ready to land on `version`, and give each changed path with a hash of its content, or None if it is gone.
+
+        It refuses with `cannot_merge` while one of `conflicts` is unresolved. `title` names the work.
+        """
+
+    @abstractmethod
+    def land(self) -> Landing:
+        """Add what `inspect` found to the run's code, which is still at the version that it was given."""
+
+    @abstractmethod
+    def leave(self, outcome: Literal["landed", "interrupted", "ended"]) -> None:
+        """The work has stopped: its changes have landed, or it will be started again, or it has ended without that."""
+
+
+class Workspace(ABC):
+    """One run's code. Opening one is cheap, since most calls do."""
+
+    #: The folder that its tasks share. With None the code is elsewhere: a worker gives each piece of work a place,
+    #: which nobody else can reach, and a task that an assistant takes up has only `description` to go by.
+    folder: Path | None
+    #: How a prompt names it.
+    description: str
+
+    @abstractmethod
+    def files(self, folder: Path) -> Iterable[str]:
+        """The relative POSIX paths of the source files in its folder, or in a place's."""
+
+    @abstractmethod
+    def hashes(self, folder: Path) -> Mapping[str, str]:
+        """Each of those paths with the git object id of its content, from which the source tree's hash is made."""
+
+    def check_source(self) -> None:  # noqa: B027
+        """Refuse a source that a project cannot be registered with."""
+
+    def facts(self, version: str | None) -> Mapping[str, Any]:
+        """Keys to add to the run's status."""
+        return {}
+
+    def choose_place(self, dispatch: str, earlier: Any, wish: Literal["shared", "any", "own"]) -> Any:
+        """The value that stands for a new dispatch's own place, or None if it gets none. It runs in a transaction.
+
+        `earlier` is the place that holds unlanded work of the same task. An assistant wishes for the `shared` folder; a
+        launched agent takes `any`, but would like its `own` when it writes beside others.
+        """
+        return earlier
+
+    @abstractmethod
+    def place(self, value: Any, dispatch: str) -> Place:
+        """The place that `choose_place` gave, without touching the disk."""
+
+    @abstractmethod
+    def borrow(self, *, at_start: bool = False) -> AbstractContextManager[Place]:
+        """A place for a command or an action, which holds the code as it is now or as it was when the run began."""
+
+    def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
+        """Remove the run's places, but none that holds unlanded work.
+
+        With `move_to`, the project is being deleted: move those there and return their new paths.
+        """
+        return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkspaceRequest:
+    #: The project's folder or URL.
+    source: str
+    data_dir: Path
+    project: str = ""
+    #: Empty outside a run.
+    context: str = ""
+    #: When the run started, in milliseconds since the epoch.
+    started_at: int = 0
+    #: Gives the version that the log has now.
+    version: Callable[[], str | None] = lambda: None
+    #: Given the old version and a new one, records the new one if the log still has the old, and says whether it did.
+    advance: Callable[[str | None, str], bool] = lambda old, new: False
+
+
+class WorkspaceProvider(ABC):
+    name: str
+
+    @abstractmethod
+    def open(self, request: WorkspaceRequest, fallback: Workspace) -> Workspace:
+        """Its own workspace for that source, or else `fallback`: the plain folder, or an earlier plugin's."""
