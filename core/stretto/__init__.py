@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import Caller, Event, StrettoError
 
-from .engine import Engine
+from .api.engine import Engine
 from .operations.status import Status
 
 if TYPE_CHECKING:
-    from .embedding.asynchronous import AsyncEngine, AsyncProject
-    from .embedding.project import Project
-    from .embedding.roles import Review, Task, Verdict
-    from .embedding.teams import Team
+    from .api.asynchronous import AsyncEngine, AsyncProject
+    from .api.project import Project
+    from .api.roles import Review, Task, Verdict
+    from .api.teams import Team
 
 __all__ = [
     "AsyncEngine",
@@ -43,4 +43,4 @@ _ON_USE = {
 def __getattr__(name: str) -> Any:
     if name not in _ON_USE:
         raise AttributeError(f"module 'stretto' has no attribute {name!r}")
-    return getattr(import_module(f".embedding.{_ON_USE[name]}", __name__), name)
+    return getattr(import_module(f".api.{_ON_USE[name]}", __name__), name)

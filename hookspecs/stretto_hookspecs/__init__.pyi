@@ -32,6 +32,7 @@ from .executors import WorkerRequest as WorkerRequest
 from .files import save_file as save_file
 from .globs import glob_matcher as glob_matcher
 from .globs import glob_patterns as glob_patterns
+from .globs import ignore_rules as ignore_rules
 from .journals import Journal as Journal
 from .journals import NamedBlobs as NamedBlobs
 from .kinds import ProviderKind as ProviderKind
@@ -140,4 +141,5 @@ from .workspaces import Place as Place
 from .workspaces import Workspace as Workspace
 from .workspaces import WorkspaceProvider as WorkspaceProvider
 from .workspaces import WorkspaceRequest as WorkspaceRequest
+from .workspaces import object_id as object_id
 from .writing import objection_to_write as objection_to_write

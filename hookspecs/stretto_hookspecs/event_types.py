@@ -264,6 +264,8 @@ class NodeHeld(TypedDict):
     node: str
     reason: str | None
     stuck: bool
+    #: The project command that it lacks.
+    command: NotRequired[str | None]
 
 
 @_stored_as("node.unstuck")

@@ -2,7 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 def glob_patterns(globs: Iterable[str]) -> list[tuple[str, bool]]:
@@ -16,9 +21,18 @@ def glob_matcher(globs: Iterable[str]) -> Callable[[str], bool]:
     return lambda path: next((verdict for pattern, verdict in rules if pattern.search(path)), False)
 
 
-@lru_cache(maxsize=256)
-def _compile(globs: tuple[str, ...]) -> list[tuple[str, bool]]:
+def ignore_rules(lines: Iterable[str]) -> "GitIgnoreSpec":
+    """The lines of a .gitignore, parsed by pathspec. As in git, a line that is no pattern matches nothing."""
     from pathspec import GitIgnoreSpec
 
-    compiled = GitIgnoreSpec.from_lines(glob[1:] if glob.startswith("./") else glob for glob in globs)
+    rules: list[Any] = []
+    for line in lines:
+        with suppress(ValueError, re.error):
+            rules += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(rules)
+
+
+@lru_cache(maxsize=256)
+def _compile(globs: tuple[str, ...]) -> list[tuple[str, bool]]:
+    compiled = ignore_rules(glob[1:] if glob.startswith("./") else glob for glob in globs)
     return [(p.regex.pattern, bool(p.include)) for p in compiled.patterns if p.regex]

@@ -209,6 +209,9 @@ class Host(Protocol):
     def backlog(self, project: str) -> AbstractContextManager[Backlog]:
         """A transaction on the project's pending work. Inside another on the same project, it joins that one."""
 
+    def add_pack(self, folder: str | PathLike[str]) -> str:
+        """Offer the pack in a folder, under the folder's name, which is returned. A faulty one is refused."""
+
     def pack_folders(self) -> Mapping[str, Path]:
         """The packs that can be used."""
 

@@ -39,7 +39,7 @@ class PackNode(Protocol):
 
     @property
     def edge(self) -> str:
-        """How its parent holds it: "child", "body", "pass" or "fail"; at the top "root", "patchRoot" or "floatingNodes"."""
+        """ "child", "body", "pass" or "fail" in its parent; at the top "root", "patchRoot" or "floatingNodes"."""
 
     @property
     def inner(self) -> Sequence[PackNode]: ...
@@ -167,7 +167,7 @@ class PlayedNode(Protocol):
 
     @property
     def phase(self) -> str | None:
-        """ "judging" while it waits for an outcome, "blocked" when out of retries, "closing" for the root at the end."""
+        """ "judging" until its outcome, "blocked" when out of retries, "closing" for the root at the end."""
 
     @property
     def round(self) -> int: ...

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from .executors import Executor
     from .operations import Host
 
 
@@ -164,9 +165,6 @@ class Outlook:
 class Scheduler(ABC):
     """Has pending work done. The core's own does it on threads; a plugin's may send it to other machines."""
 
-    def check(self) -> None:  # noqa: B027
-        """Refuse if it is set up so that it could never work."""
-
     @abstractmethod
     def look(self, project: str) -> float:
         """Start what is pending. It is called after the project has changed, and after the seconds that it returns."""
@@ -193,8 +191,9 @@ class Scheduler(ABC):
 @dataclass(frozen=True, kw_only=True)
 class SchedulerRequest:
     host: Host
-    #: The engine's executor.
+    #: The URL of the engine's executor, and a function that gives its provider or refuses with `no_executor`.
     url: str
+    executor: Callable[[], Executor]
     #: Has `look` called soon for a project, and after each of its changes from then on.
     wake: Callable[[str], None]
 

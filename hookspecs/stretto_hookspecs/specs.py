@@ -16,17 +16,17 @@ if TYPE_CHECKING:
     from .content import PackFolder, Validator
     from .events import Event
     from .executors import Executor
+    from .kinds import ProviderKind
     from .lights import Light
     from .models import ModelApi
     from .operations import Command, Host, Operation, OperationRequest, Transport
+    from .packs import PackLibrary
     from .patterns import Pattern
+    from .pending import SchedulerProvider
     from .routes import Route
     from .stores import StoreProvider
     from .tools import ToolSource
     from .work import Action, Adapter, Condition
-    from .kinds import ProviderKind
-    from .packs import PackLibrary
-    from .pending import SchedulerProvider
     from .workspaces import WorkspaceProvider
 
 hookspec = pluggy.HookspecMarker("stretto")

@@ -3,6 +3,8 @@
 The core stores two opaque values for a workspace: a JSON value for each task's own place, and the code's version.
 """
 
+import hashlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -14,6 +16,18 @@ from .assistants import Guard
 
 #: What running the tests, or macOS's Finder, leaves behind. It is never a task's change, even where it is not ignored.
 CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".DS_Store")
+
+
+def object_id(path: Path) -> str:
+    """What stands for a file in `Workspace.hashes`: git's id of its bytes, or for a link its target."""
+    try:
+        if path.is_symlink():
+            return f"link:{path.readlink().as_posix()}"
+        with path.open("rb") as file:
+            header = b"blob %d\0" % os.fstat(file.fileno()).st_size
+            return hashlib.file_digest(file, lambda: hashlib.sha1(header)).hexdigest()
+    except OSError:
+        return "unreadable"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +56,7 @@ class Place(ABC):
 
     @abstractmethod
     def prepare(self, set_up: Callable[[], None] | None) -> None:
-        """Make it ready for work that is about to start. In a new folder, call `set_up`, whose products are no change."""
+        """Make it ready for work that is about to start. A new one calls `set_up`, whose products are no change."""
 
     def update(self) -> Sequence[str]:
         """Once for each dispatch: bring in what the run's code has gained. Returns the files left in conflict."""
@@ -112,7 +126,7 @@ class Workspace(ABC):
         return ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class WorkspaceRequest:
     #: The project's folder or URL.
     source: str

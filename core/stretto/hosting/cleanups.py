@@ -14,6 +14,6 @@ def clean_up(host: Host, plugins: PluginHost) -> None:
     except OSError:
         return
     for name in sorted(names):
-        owner = plugins if name in plugins.providers.cleanups else PluginHost(object(), (), [name])
-        if cleanup := owner.providers.cleanups.get(name):
+        owner = plugins if name in plugins.providers.of("cleanups") else PluginHost(object(), (), [name])
+        if cleanup := owner.providers.of("cleanups").get(name):
             cleanup.run(host, unfinished / name)

@@ -1,4 +1,4 @@
-"""Loads each plugin under its own guard. A reload builds a whole new host beside the one that is serving."""
+"""Loads each plugin so that its faults affect no other. A reload builds a new host beside the one that is serving."""
 
 from __future__ import annotations
 
@@ -10,15 +10,18 @@ from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+
+from stretto_hookspecs import describe_error
 
 from . import modules
-from .providers import ALL_HOOKS, PACK_HOOKS, PROVIDED, VETO, PluginRecord, Providers, describe, new_manager, register
+from .providers import PACK_KINDS, VETO, PluginRecord, Providers, UndeclaredHook, new_manager, register
 
 logger = logging.getLogger("stretto")
 
 _OWN = "stretto"
 _ALL_OUTSIDE = "outside"
+#: Its entry points name the plugins that others build on, which are loaded along with any list of names.
+_BASE_GROUP = "stretto.base"
 
 
 class PluginHost:
@@ -31,6 +34,7 @@ class PluginHost:
         changed: Collection[Path] | None = (),
     ) -> None:
         """With `previous`, the plugins that have a file among `changed` (None: all) are imported anew."""
+        self._core, self._extra, self._installed = core, extra, installed
         self.providers = Providers()
         self.records: list[PluginRecord] = []
         #: The names of the plugins that were imported anew.
@@ -45,20 +49,36 @@ class PluginHost:
             is_taken = any(record.name == name for record in (*self.records, *wanted))
             wanted.append(PluginRecord(f"{name}-{len(wanted)}" if is_taken else name, source=plugin))
         # What was serving and has not been saved comes first, so that a clash on a name is held against the save.
+        waiting = []
         for record in sorted(wanted, key=self._must_load) if previous else wanted:
+            try:
+                self._add(record, may_wait=True)
+            except UndeclaredHook:
+                waiting.append(record)
+        for record in waiting:
             self._add(record)
         self._previous = {}
+
+    def reloaded(self, changed: Collection[Path] | None, added: Sequence[Path] = ()) -> PluginHost:
+        return PluginHost(self._core, [*self._extra, *added], self._installed, self, changed)
+
+    def roots(self) -> list[Path]:
+        """The package folders and files of the plugins that can be loaded again."""
+        return list(filter(None, map(root_of, self.records)))
 
     def _find_installed(self, wanted: bool | Collection[str]) -> list[PluginRecord]:
         enabled = []
         disabled = {name.strip() for name in os.environ.get("STRETTO_DISABLE_PLUGINS", "").split(",")}
-        points = entry_points(group="stretto") if wanted else ()
+        if wanted is False:
+            return []
+        every = entry_points()
+        points, base = every.select(group="stretto"), every.select(group=_BASE_GROUP).names
         # Reading a distribution's name parses all of its metadata, so that is done only where it could be ours.
         found = [(not point.module.startswith("stretto_") or _distribution(point) != _OWN, point) for point in points]
         # Stretto's own come first, so that it is the outside plugin that a name clash sets aside.
         for is_outside, point in sorted(found, key=lambda pair: (pair[0], pair[1].name)):
             record = PluginRecord(point.name, None if is_outside else _OWN, source=point)
-            is_wanted = wanted is True or (wanted and point.name in wanted)
+            is_wanted = wanted is True or point.name in wanted or point.name in base
             if point.name in disabled or (is_outside and _ALL_OUTSIDE in disabled) or not is_wanted:
                 record.disabled = True
                 self.records.append(record)
@@ -71,18 +91,20 @@ class PluginHost:
 
         Its vetoes and observers are the pack's alone; the engine's own are called apart from them.
         """
-        shared: dict[str, Any] = {kind: dict(getattr(self.providers, kind)) for kind in PROVIDED}
-        providers = Providers(**shared, set_aside_note=self.providers.set_aside_note)
+        shared = {kind: dict(named) for kind, named in self.providers.by_kind.items()}
+        providers = Providers(shared, failed_plugins_note=self.providers.failed_plugins_note)
         if source is None:
             return providers, None
         try:
             record = PluginRecord(f"{path.parent.name}/hooks.py")
-            register(new_manager(), providers, record, modules.run_as_module(source, path), PACK_HOOKS, self.records)
+            register(
+                new_manager(), providers, record, modules.run_as_module(source, path), self.records, kinds=PACK_KINDS
+            )
         except (Exception, SystemExit) as error:
-            providers.set_aside_note += f" The pack's hooks.py did not load: {describe(error)}"
+            providers.failed_plugins_note += f" The pack's hooks.py did not load: {describe_error(error)}"
             if VETO in source:
-                providers.broken_veto = f"The pack's hooks.py has a veto and did not load: {describe(error)}"
-            return providers, describe(error)
+                providers.broken_veto = f"The pack's hooks.py has a veto and did not load: {describe_error(error)}"
+            return providers, describe_error(error)
         return providers, None
 
     def _must_load(self, record: PluginRecord) -> bool:
@@ -92,7 +114,7 @@ class PluginHost:
         root = root_of(record)
         return root is not None and (self._changed is None or any(path.is_relative_to(root) for path in self._changed))
 
-    def _add(self, record: PluginRecord) -> None:
+    def _add(self, record: PluginRecord, may_wait: bool = False) -> None:
         source, before = record.source, self._previous.get(record.name)
         root = root_of(record) if before else None
         plugin, must_load = before.plugin if before else None, self._must_load(record)
@@ -105,19 +127,21 @@ class PluginHost:
                     if any(other.plugin is loaded for other in self.records):
                         return
                     modules.import_again(old)
-                    self._register(record, loaded)
+                    self._register(record, loaded, may_wait)
                 self.renewed += [record.name] if self._previous else []
             else:
-                self._register(record, plugin)
+                self._register(record, plugin, may_wait)
                 record.error = before.error if before else None
+        except UndeclaredHook:
+            raise
         except (Exception, SystemExit) as error:
             logger.debug("The plugin %s did not load", record.name, exc_info=True)
-            record.error = describe(error)
+            record.error = describe_error(error)
             self._fall_back(record, plugin if must_load else None)
         self.records.append(record)
 
-    def _register(self, record: PluginRecord, plugin: object) -> None:
-        register(self._manager, self.providers, record, plugin, ALL_HOOKS, self.records)
+    def _register(self, record: PluginRecord, plugin: object, may_wait: bool = False) -> None:
+        register(self._manager, self.providers, record, plugin, self.records, may_wait=may_wait)
 
     def _fall_back(self, record: PluginRecord, last_good: object) -> None:
         try:
@@ -126,7 +150,7 @@ class PluginHost:
                 return
         except (Exception, SystemExit):
             logger.debug("Nor did its last good version", exc_info=True)
-        self.providers.set_aside_note += f' The plugin "{record.name}" did not load; see `stretto plugin list`.'
+        self.providers.failed_plugins_note += f' The plugin "{record.name}" did not load; see `stretto plugin list`.'
         root = root_of(record)
         files = modules.source_files(root) if root and root.exists() else ()
         if hasattr(record.source, VETO) or any(VETO.encode() in path.read_bytes() for path in files):
@@ -137,7 +161,7 @@ class PluginHost:
 
 
 def root_of(record: PluginRecord) -> Path | None:
-    """The package folder or file of a plugin that can be loaded again. Stretto's own cannot: they hold the doors."""
+    """A plugin's package folder or file. None for Stretto's own, which are not reloaded: they own open connections."""
     if isinstance(record.source, Path):
         return record.source
     module = _module_name(record.source)

@@ -8,7 +8,7 @@ from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from types import ModuleType
 
-from ..text import digest
+from ..common.hashing import digest
 
 
 def root_of(module_name: str) -> Path | None:

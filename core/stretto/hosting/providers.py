@@ -1,7 +1,9 @@
 """What a set of plugins provides, and how one plugin is added to it: whole, or not at all."""
 
+from __future__ import annotations
+
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,36 +11,42 @@ from typing import Any
 import pluggy
 
 import stretto_hookspecs as specs
-from stretto_hookspecs import Event, OperationRequest, StrettoError
-
-from ..text import clip, suggest
+from stretto_hookspecs import Event, OperationRequest, StrettoError, clip, describe_error, listing, suggest
 
 logger = logging.getLogger("stretto")
 
 VETO, OBSERVER = "stretto_before_operation", "stretto_on_event"
-PROVIDED: dict[str, type[Any]] = {
-    "packs": specs.PackFolder,
-    "operations": specs.Operation,
-    "commands": specs.Command,
-    "actions": specs.Action,
-    "conditions": specs.Condition,
-    "validators": specs.Validator,
-    "patterns": specs.Pattern,
-    "transports": specs.Transport,
-    "tools": specs.ToolSource,
-    "models": specs.ModelApi,
-    "routes": specs.Route,
-    "adapters": specs.Adapter,
-    "guards": specs.Guard,
-    "checks": specs.Check,
-    "lights": specs.Light,
-    "stores": specs.StoreProvider,
-    "executors": specs.Executor,
-    "cleanups": specs.Cleanup,
+#: Each kind of provider, which the hook `stretto_<kind>` gives → its class in `stretto_hookspecs`.
+KINDS = {
+    "actions": "Action",
+    "adapters": "Adapter",
+    "checks": "Check",
+    "cleanups": "Cleanup",
+    "commands": "Command",
+    "conditions": "Condition",
+    "executors": "Executor",
+    "guards": "Guard",
+    "hooks": "ProviderKind",
+    "lights": "Light",
+    "models": "ModelApi",
+    "operations": "Operation",
+    "pack_libraries": "PackLibrary",
+    "packs": "PackFolder",
+    "patterns": "Pattern",
+    "routes": "Route",
+    "schedulers": "SchedulerProvider",
+    "stores": "StoreProvider",
+    "tools": "ToolSource",
+    "transports": "Transport",
+    "validators": "Validator",
+    "workspaces": "WorkspaceProvider",
 }
-ALL_HOOKS = (*(f"stretto_{kind}" for kind in PROVIDED), VETO, OBSERVER)
-_PACK_KINDS = ("actions", "conditions", "validators", "patterns", "adapters", "guards")
-PACK_HOOKS = (*(f"stretto_{kind}" for kind in _PACK_KINDS), VETO, OBSERVER)
+#: Those that a pack's `hooks.py` may give.
+PACK_KINDS = ("actions", "conditions", "validators", "patterns", "adapters", "guards")
+
+
+class UndeclaredHook(Exception):
+    """A plugin that has not been loaded yet may declare it."""
 
 
 @dataclass
@@ -62,34 +70,51 @@ class PluginRecord:
 class Providers:
     """What a set of plugins provides, by name."""
 
-    packs: dict[str, specs.PackFolder] = field(default_factory=dict)
-    operations: dict[str, specs.Operation] = field(default_factory=dict)
-    commands: dict[str, specs.Command] = field(default_factory=dict)
-    actions: dict[str, specs.Action] = field(default_factory=dict)
-    conditions: dict[str, specs.Condition] = field(default_factory=dict)
-    validators: dict[str, specs.Validator] = field(default_factory=dict)
-    patterns: dict[str, specs.Pattern] = field(default_factory=dict)
-    transports: dict[str, specs.Transport] = field(default_factory=dict)
-    tools: dict[str, specs.ToolSource] = field(default_factory=dict)
-    models: dict[str, specs.ModelApi] = field(default_factory=dict)
-    routes: dict[str, specs.Route] = field(default_factory=dict)
-    adapters: dict[str, specs.Adapter] = field(default_factory=dict)
-    guards: dict[str, specs.Guard] = field(default_factory=dict)
-    checks: dict[str, specs.Check] = field(default_factory=dict)
-    lights: dict[str, specs.Light] = field(default_factory=dict)
-    stores: dict[str, specs.StoreProvider] = field(default_factory=dict)
-    executors: dict[str, specs.Executor] = field(default_factory=dict)
-    cleanups: dict[str, specs.Cleanup] = field(default_factory=dict)
+    by_kind: dict[str, dict[str, Any]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
     #: A sentence for errors about something missing, if a plugin that might have had it failed to load.
-    set_aside_note: str = ""
+    failed_plugins_note: str = ""
     vetoes: list[pluggy.HookImpl] = field(default_factory=list)
     observers: list[pluggy.HookImpl] = field(default_factory=list)
     #: Why every call is refused, if a veto plugin failed to load.
     broken_veto: str | None = None
 
+    def of(self, kind: str) -> dict[str, Any]:
+        return self.by_kind.get(kind, {})
+
+    @property
+    def operations(self) -> dict[str, specs.Operation]:
+        return self.by_kind["operations"]
+
+    @property
+    def actions(self) -> dict[str, specs.Action]:
+        return self.by_kind["actions"]
+
+    @property
+    def conditions(self) -> dict[str, specs.Condition]:
+        return self.by_kind["conditions"]
+
+    @property
+    def adapters(self) -> dict[str, specs.Adapter]:
+        return self.by_kind["adapters"]
+
+    @property
+    def patterns(self) -> dict[str, specs.Pattern]:
+        return self.by_kind["patterns"]
+
+    @property
+    def has_vetoes(self) -> bool:
+        return bool(self.vetoes or self.broken_veto)
+
     def dialect_of(self, schema: Mapping[str, Any]) -> specs.Validator:
-        # The built-in dialects were loaded first, and the first of them claims any schema.
-        return next(dialect for dialect in reversed(self.validators.values()) if dialect.claims(schema))
+        """Outside dialects were loaded last, and so are asked first. Raises LookupError if none claims the schema."""
+        dialects: dict[str, specs.Validator] = self.by_kind["validators"]
+        for dialect in reversed(dialects.values()):
+            if dialect.claims(schema):
+                return dialect
+        raise LookupError(
+            f"it is in none of the loaded dialects ({listing(dialects)}). Write it as JSON Schema, or load the plugin "
+            f"for its dialect.{self.failed_plugins_note}"
+        )
 
     def check_vetoes(self, request: OperationRequest) -> None:
         if self.broken_veto:
@@ -101,7 +126,7 @@ class Providers:
                 raise
             except (Exception, SystemExit) as error:
                 logger.debug("The veto of %s crashed", veto.plugin_name, exc_info=True)
-                reason = f"it crashed ({describe(error)}). Mend the plugin, or remove it."
+                reason = f"it crashed ({describe_error(error)}). Mend the plugin, or remove it."
             if reason is not None:
                 message = f'The plugin "{veto.plugin_name}" refused {request.operation}: {clip(str(reason), 1000)}'
                 raise StrettoError("vetoed", message)
@@ -111,11 +136,9 @@ class Providers:
             try:
                 observer.function(*(host if name == "host" else deepcopy(event) for name in observer.argnames))
             except (Exception, SystemExit) as error:
-                logger.warning("The observer of %s failed on %s: %s", observer.plugin_name, event.type, describe(error))
-
-
-def describe(error: BaseException) -> str:
-    return clip(specs.mask_secrets(f"{type(error).__name__}: {error}"), 500)
+                logger.warning(
+                    "The observer of %s failed on %s: %s", observer.plugin_name, event.type, describe_error(error)
+                )
 
 
 def new_manager() -> pluggy.PluginManager:
@@ -129,53 +152,63 @@ def register(
     providers: Providers,
     record: PluginRecord,
     plugin: object,
-    allowed: Sequence[str],
-    others: Sequence[PluginRecord] = (),
+    others: Sequence[PluginRecord],
+    *,
+    kinds: Collection[str] | None = None,
+    may_wait: bool = False,
 ) -> None:
-    """Add all that the plugin provides, or raise and add nothing."""
+    """Add all that the plugin provides, or raise and add nothing. `kinds` limits what it may provide."""
     implementations = _implementations(manager, plugin, record.name)
-    for hook in implementations:
-        if hook not in allowed:
+    declared = dict(providers.of("hooks"))
+    if kinds is None and (declaring := implementations.get("stretto_hooks")):
+        declared |= _gather(declaring, "hooks", specs.ProviderKind, {**KINDS, **declared}, others)
+    allowed = [*(f"stretto_{kind}" for kind in kinds or (*KINDS, *declared)), VETO, OBSERVER]
+    provided: dict[str, dict[str, Any]] = {}
+    for hook, implementation in list(implementations.items()):
+        kind = hook.removeprefix("stretto_")
+        if hook not in allowed and may_wait:
+            raise UndeclaredHook(hook)
+        if hook not in allowed and implementation.optionalhook:
+            del implementations[hook]
+        elif hook not in allowed:
             raise ValueError(f'"{hook}" is not a hook that it can implement. {suggest(hook, allowed)}')
-    provided = {
-        hook: _gather(hook, implementation, providers, others)
-        for hook, implementation in implementations.items()
-        if hook not in (VETO, OBSERVER)
-    }
+        elif hook not in (VETO, OBSERVER):
+            type = declared[kind].type if kind in declared else getattr(specs, KINDS[kind])
+            provided[hook] = _gather(implementation, kind, type, providers.of(kind), others)
     record.plugin = plugin
     for hook, implementation in implementations.items():
         record.hooks[hook] = list(provided.get(hook, ()))
         record.provided[hook] = list(provided[hook].values()) if hook in provided else [implementation.function]
         if hook in provided:
-            getattr(providers, hook.removeprefix("stretto_")).update(provided[hook])
+            providers.by_kind.setdefault(hook.removeprefix("stretto_"), {}).update(provided[hook])
         else:
             (providers.vetoes if hook == VETO else providers.observers).append(implementation)
 
 
 def _implementations(manager: pluggy.PluginManager, plugin: object, name: str) -> dict[str, pluggy.HookImpl]:
-    """pluggy finds a plugin's hooks and checks their arguments. They are then called one by one, each under a guard."""
+    """pluggy finds a plugin's hooks and checks their arguments. They are called here, so that a fault stays local."""
     manager.register(plugin, name)
     try:
-        return {
-            caller.name: implementation
-            for caller in manager.get_hookcallers(plugin) or ()
-            for implementation in caller.get_hookimpls()
-            if caller.has_spec() or not implementation.optionalhook
-        }
+        callers = manager.get_hookcallers(plugin) or ()
+        return {caller.name: implementation for caller in callers for implementation in caller.get_hookimpls()}
     finally:
         manager.unregister(plugin)
 
 
 def _gather(
-    hook: str, implementation: pluggy.HookImpl, providers: Providers, others: Sequence[PluginRecord]
+    implementation: pluggy.HookImpl,
+    kind: str,
+    wanted: type[Any],
+    taken: Collection[str],
+    others: Sequence[PluginRecord],
 ) -> dict[str, Any]:
-    kind = hook.removeprefix("stretto_")
+    hook = f"stretto_{kind}"
     result: Any = implementation.function()
     gathered: dict[str, Any] = {}
     for item in result if isinstance(result, Iterable) else [] if result is None else [result]:
-        if not isinstance(item, PROVIDED[kind]):
-            raise TypeError(f"{hook} must return {PROVIDED[kind].__name__} objects, not {type(item).__name__}")
-        if item.name in gathered or item.name in getattr(providers, kind):
+        if not isinstance(item, wanted):
+            raise TypeError(f"{hook} must return {wanted.__name__} objects, not {type(item).__name__}")
+        if item.name in gathered or item.name in taken:
             owner = next((other.name for other in others if item.name in other.hooks.get(hook, ())), None)
             raise ValueError(f'{hook} gives "{item.name}", which {f"the plugin {owner}" if owner else "it"} has too')
         gathered[item.name] = item

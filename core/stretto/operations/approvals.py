@@ -5,10 +5,12 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import StrettoError
+from stretto_hookspecs import event_types as events
 
-from ..runs import dispatches, requests
-from ..storage.journals import plain
-from ..text import canonical
+from ..common.hashing import canonical
+from ..registry import requests
+from ..runs import dispatches
+from ..store.journals import plain
 from .call import ADMIN, CoreCall, InProject, Note, Operations
 
 operations = Operations()
@@ -39,7 +41,7 @@ def approval_claim(call: CoreCall, args: Claim) -> Claimed:
         if own:
             dispatches.check_open(own)
         if settled := tx.project.approvals.get(canonical(data)):
-            tx.emit(settled.context, "approval.claimed", {"request": settled.id})
+            tx.emit(settled.context, events.ApprovalClaimed, request=settled.id)
             result = Claimed(requestId=settled.id, status="confirmed" if settled.status == "confirmed" else "declined")
             if settled.edited is not None:
                 result["edited"] = settled.edited

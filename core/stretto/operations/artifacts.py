@@ -8,18 +8,21 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError, mask_secrets
+from stretto_hookspecs import StrettoError, clip, listing, mask_secrets, quoted
 
-from .. import limits
-from ..documents import DocumentError, read_text
+from .. import artifacts
+from ..artifacts import copies, validation
+from ..common import limits
+from ..common.documents import DocumentError, read_text
+from ..machine.records import Dispatch
+from ..machine.run import Run
 from ..packs.references import base_id
-from ..runs import artifacts, copies, dispatches, overrides, validation
-from ..runs.scope import RunScope
-from ..state.records import Dispatch
-from ..state.run import Run
-from ..storage.ledger import Transaction
-from ..text import clip, listing, show
-from .call import CoreCall, InRun, Moved, Offset, Operations, check_open, onward
+from ..registry import overrides
+from ..registry.projects import check_run_open
+from ..runs import dispatches
+from ..store.ledger import Transaction
+from ..store.scope import RunScope
+from .call import CoreCall, InRun, Moved, Offset, Operations, onward
 
 operations = Operations()
 
@@ -101,7 +104,7 @@ def _warnings(run: Run, key: str, content: str) -> Iterator[str]:
 def _check_writable(run: Run) -> None:
     # A failed run can be retried, and what it failed on may have to be mended first.
     if run.root.status != "failed":
-        check_open(run)
+        check_run_open(run)
 
 
 def _key_to_write(run: Run, name: str, own: Dispatch | None) -> str:
@@ -146,7 +149,7 @@ def artifact_read(call: CoreCall, args: ArtifactRead) -> Content:
         else:
             keys = [name] if run.holder_of(name) is not run else artifacts.instances(run, name, own)
         if own and not set(keys) <= {*own.inputs, *own.node.relies, *dispatches.writable(run, own.node)}:
-            raise call.out_of_reach(f"read {show(args.artifact_id)}")
+            raise call.out_of_reach(f"read {quoted(args.artifact_id)}")
         for key in keys:
             if not (call.is_person or (own and key in run.outputs_of(own.node))):
                 artifacts.check_unsealed(run, key)
@@ -160,7 +163,7 @@ def artifact_read(call: CoreCall, args: ArtifactRead) -> Content:
             if len(keys) == 1
             else _read_all(scope, keys, result)
         )
-        call.add_text(result, "content", text, args.offset)
+        call.add_page(result, "content", text, args.offset)
         return result
 
 
@@ -207,7 +210,7 @@ def _read_all(scope: RunScope, keys: list[str], result: Content) -> str:
 
 
 def _not_written(run: Run, name: str) -> StrettoError:
-    return StrettoError("not_found", f'"{name}" has not been written in {run.id}. artifact_list shows what has.')
+    return StrettoError("not_found", f'"{name}" has not been written in {run.id}.', then="artifact_list")
 
 
 class ArtifactQuery(InRun):
@@ -265,7 +268,7 @@ def artifact_list(call: CoreCall, args: ArtifactQuery) -> ArtifactList:
     with call.run(args.project_name, args.context) as scope:
         refresh_all(scope)
         result = ArtifactList(artifacts=[], context=scope.run.id, nextAction=onward(scope))
-        call.add_items(result, "artifacts", artifact_entries(scope.tx, scope.run), args.offset)
+        call.add_page(result, "artifacts", artifact_entries(scope.tx, scope.run), args.offset)
         return result
 
 
@@ -307,5 +310,5 @@ def artifact_schema(call: CoreCall, args: SchemaQuery) -> Requirements:
             nextAction=onward(scope),
         )
         text = validation.requirements(run, key, step) or "Anything that is not empty."
-        call.add_text(result, "requirements", text, args.offset)
+        call.add_page(result, "requirements", text, args.offset)
         return result

@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from itertools import islice, tee
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Caller, Host, Operation, OperationRequest, StrettoError, Work
+from stretto_hookspecs import (
+    Caller,
+    Operation,
+    OperationRequest,
+    ProjectImport,
+    ProjectView,
+    StrettoError,
+    Work,
+    add_page,
+    clip,
+    quoted,
+    wire_size,
+)
 
-from .. import limits
-from ..effects.work import LentWork
-from ..models import Masked, Model
-from ..runs import dispatches, referee, requests
+from ..common import limits
+from ..common.models import Masked, Model
+from ..machine.records import Dispatch
+from ..machine.run import Run
+from ..registry import requests
+from ..registry.projects import check_registered, find_run, stored_name
+from ..runs import dispatches, evaluator
+from ..runs.importing import importing
 from ..runs.next_action import NextAction, next_action
-from ..runs.scope import RunScope
-from ..state.records import Dispatch
-from ..state.run import Run
-from ..storage.ledger import Transaction
-from ..text import clip, fit, page_of_text, show, suggest, wire_size
-
-if TYPE_CHECKING:
-    from ..runtime import Runtime
+from ..runs.views import viewing
+from ..store.ledger import Transaction
+from ..store.scope import RunScope
+from ..work.context import WorkContext
+from ..work.manager import WorkManager
 
 H = TypeVar("H", bound=Callable[..., Any])
 Offset = Annotated[int, Field(ge=0, lt=2**53), WithJsonSchema({"type": "integer"})]
@@ -89,97 +100,58 @@ class NeedsPerson(Exception):
         self.summary = summary
 
 
-def stored_name(name: str) -> str:
-    """The one spelling under which a project is stored."""
-    return name if name.isascii() else unicodedata.normalize("NFC", name).encode(errors="replace").decode()
-
-
-def check_registered(tx: Transaction) -> None:
-    if not tx.project.registered:
-        hint = suggest(tx.name, list(filter(tx.caller.reaches, tx.ledger.registered())))
-        raise StrettoError(
-            "unknown_project", f"There is no project {show(tx.name)}. {hint} project_init registers one."
-        )
-
-
-def find_run(tx: Transaction, context: str | None) -> Run:
-    check_registered(tx)
-    runs = tx.project.runs
-    run = runs.get(context) if context else tx.project.active
-    if run:
-        return run
-    if context and runs:
-        raise StrettoError("unknown_context", f'"{tx.name}" has no run {show(context)}. {suggest(context, runs)}')
-    raise StrettoError("no_run", f'"{tx.name}" has no iteration yet. Start one with iteration_start.')
-
-
-def check_open(run: Run) -> None:
-    if not run.is_open:
-        state = "was aborted" if run.root.status == "cancelled" else f"has {run.root.status}"
-        raise StrettoError("run_ended", f"{run.id} {state}, so it takes no changes. Follow nextAction.")
-
-
 def onward(scope: RunScope) -> NextAction:
     """Carry out all that follows from the call, and say what comes next."""
-    referee.settle(scope)
+    evaluator.settle(scope)
     return next_action(scope.tx.project, scope.run)
 
 
 class CoreCall:
     arguments: BaseModel
 
-    def __init__(self, runtime: Runtime, operation: Operation, caller: Caller, paged: bool, work: Work | None) -> None:
-        self.runtime = runtime
-        self.paged = paged
-        self._work = work
-        self.operation = operation
-        self.caller = caller
+    def __init__(
+        self, manager: WorkManager, operation: Operation, caller: Caller, paged: bool, work: Work | None
+    ) -> None:
+        self.manager, self.services = manager, manager.services
+        self.host, self.ledger = self.services.host, self.services.ledger
+        self.catalog, self.data_dir = self.ledger.catalog, self.ledger.data_dir
+        self.operation, self.caller, self.paged = operation, caller, paged
         #: How many bytes of content a reply may hold.
         self.budget = limits.PAGE_BYTES if paged else None
+        #: The action or agent of this engine's that is calling.
+        self.from_work = work
         self._context: str | None = None
 
     @property
-    def data_dir(self) -> Path:
-        return self.runtime.data_dir
-
-    @property
-    def host(self) -> Host:
-        return self.runtime.host
-
-    @property
     def work(self) -> Work:
-        return self._work or LentWork(self.runtime, None, Path.cwd(), self.caller, self.runtime.closing)
-
-    @property
-    def is_lent(self) -> bool:
-        """Whether it comes from an action or an agent that this engine is running."""
-        return self._work is not None
+        return self.from_work or WorkContext(self.services, self.caller, stop=self.manager.closing)
 
     @property
     def is_person(self) -> bool:
         return self.caller.kind == "person"
 
     def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        return self.runtime.call(operation, arguments, self.caller, paged=False, work=self._work)
+        return self.services.invoke(operation, arguments or {}, self.caller, self.from_work)
 
-    def room_beside(self, reply: Mapping[str, Any]) -> int | None:
-        """How many bytes of content can still be added to this reply."""
-        return None if self.budget is None else max(500, limits.REPLY_BYTES - wire_size(reply))
+    def add_page(self, reply: Any, key: str, content: str | Iterable[Any], offset: int) -> None:
+        add_page(reply, key, content, offset, paged=self.paged)
 
-    def add_text(self, reply: Any, key: str, text: str, offset: int) -> None:
-        """Put as much of a text into the reply as fits, and `nextOffset` if there is more."""
-        # Measuring the rest of the reply would be a good part of a plain call's time.
-        is_tiny = len(text) < 500 and text.isascii()
-        reply[key], rest = (text[offset:], None) if is_tiny else page_of_text(text, offset, self.room_beside(reply))
-        if rest is not None:
-            reply["nextOffset"] = rest
+    @contextmanager
+    def view(self, project: str, *, at: int | None = None) -> Iterator[ProjectView]:
+        name = stored_name(project)
+        if not self.caller.reaches(name) or self.caller.project not in (None, name):
+            raise StrettoError("forbidden", f"This caller cannot reach the project {quoted(name)}. Keep to its own.")
+        if self.caller.dispatch and at is not None:
+            raise self.out_of_reach("look at the past")
+        with self.project(name) as tx, viewing(tx, at, partial(self.enter, tx)) as view:
+            yield view
 
-    def add_items(self, reply: Any, key: str, items: Iterable[Any], offset: int) -> None:
-        """The same for a list."""
-        page, rest = tee(islice(items, offset, None))
-        reply[key] = fit(page, self.room_beside(reply))
-        if any(True for _ in islice(rest, len(reply[key]), None)):
-            reply["nextOffset"] = offset + len(reply[key])
+    def import_project(
+        self, name: str, folder: str, workflow: str, *, origin: str, overrides: Mapping[str, Any], dry_run: bool = False
+    ) -> AbstractContextManager[ProjectImport | None]:
+        if not self.is_person or self.caller.scope is not None:
+            raise StrettoError("needs_person", "Only a person can import a project, on their own machine.")
+        return importing(self.ledger, self.caller, name, folder, workflow, origin, overrides, dry_run)
 
     def as_request(self) -> OperationRequest:
         return OperationRequest(self.operation.name, self.arguments.model_dump(), self.caller)
@@ -194,14 +166,14 @@ class CoreCall:
                 raise self.out_of_reach(f"call {self.operation.name} like this")
         elif access == "person" and not self.is_person:
             shown = self.arguments.model_dump(exclude_defaults=True, exclude={"project_name"})
-            raise NeedsPerson(f"{self.operation.name} {show(shown, 100_000)}")
+            raise NeedsPerson(f"{self.operation.name} {quoted(shown, 100_000)}")
 
     def _check_scope(self) -> None:
         if not self.operation.shared:
             raise self.not_shared(self.operation.name)
         name = getattr(self.arguments, "project_name", None)
         if name is not None and not self.caller.reaches(stored_name(name)):
-            raise StrettoError("forbidden", f"This token is not for the project {show(name)}. Ask for one that is.")
+            raise StrettoError("forbidden", f"This token is not for the project {quoted(name)}. Ask for one that is.")
 
     def not_shared(self, what: str) -> StrettoError:
         return StrettoError("forbidden", f"A team's server does not offer {what}. Do that on your own machine.")
@@ -212,7 +184,7 @@ class CoreCall:
 
     def projects(self) -> dict[str, str]:
         """Name → source, of those that the caller reaches."""
-        return {name: folder for name, folder in self.runtime.ledger.registered().items() if self.caller.reaches(name)}
+        return {name: folder for name, folder in self.ledger.registered().items() if self.caller.reaches(name)}
 
     def out_of_reach(self, what: str) -> StrettoError:
         return StrettoError(
@@ -223,52 +195,46 @@ class CoreCall:
 
     @contextmanager
     def project(self, name: str, registry: bool = False) -> Iterator[Transaction]:
-        with self.runtime.ledger.transaction(stored_name(name), self.caller, registry) as tx:
+        with self.ledger.transaction(stored_name(name), self.caller, registry) as tx:
             check_registered(tx)
             yield tx
 
     @contextmanager
     def run(self, name: str, context: str | None, dispatch_id: str | None = None) -> Iterator[RunScope]:
         """The run that the call is about: a dispatch's own, the named one, or else the active one."""
-        with self.runtime.ledger.transaction(stored_name(name), self.caller) as tx:
-            dispatch_id = self.caller.dispatch if dispatch_id is None else dispatch_id
-            if dispatch_id is not None:
-                own = self.find_dispatch(tx, dispatch_id).context
+        with self.ledger.transaction(stored_name(name), self.caller) as tx:
+            if (dispatch_id := self.caller.dispatch if dispatch_id is None else dispatch_id) is not None:
+                check_registered(tx)
+                own = dispatches.find_dispatch(tx.project, dispatch_id).context
                 if self.caller.dispatch and context not in (None, own):
                     raise self.out_of_reach(f"reach {context}")
                 context = own
             scope = self.enter(tx, find_run(tx, context))
             yield scope
-            referee.settle(scope)
+            evaluator.settle(scope)
 
     def enter(self, tx: Transaction, run: Run) -> RunScope:
+        if (own := self.own_dispatch(tx)) and own.context != run.id:
+            raise self.out_of_reach(f"reach {run.id}")
         scope = RunScope(tx, run)
         self._context = run.id
         self.work_on(tx.name)
         if run.deadlines:
-            referee.expire_dispatches(scope)
+            dispatches.expire(scope)
             dispatches.catch_up(scope)
         providers = run.pack.providers
-        if providers.vetoes or providers.broken_veto:
+        if providers.has_vetoes:
             providers.check_vetoes(self.as_request())
         return scope
 
     def work_on(self, project: str) -> None:
         """A team's token never makes this machine run anything."""
-        if self.caller.scope is None or self.runtime.executor:
-            self.runtime.work_on(project)
+        if self.caller.scope is None or self.manager.executor:
+            self.manager.work_on(project)
 
     def own_dispatch(self, tx: Transaction) -> Dispatch | None:
         """The dispatch that the caller is bound to, if it is a worker."""
-        return self.find_dispatch(tx, self.caller.dispatch) if self.caller.dispatch else None
-
-    def find_dispatch(self, tx: Transaction, id: str) -> Dispatch:
-        check_registered(tx)
-        if id not in tx.project.dispatches:
-            open_ids = [other for run in tx.project.open_runs.values() for other in list(run.running)[:20]]
-            hint = f"Open now: {', '.join(open_ids)}." if open_ids else "Get one from role_dispatch."
-            raise StrettoError("unknown_dispatch", f'"{tx.name}" has no dispatch {show(id)}. {hint}')
-        return tx.project.dispatches[id]
+        return dispatches.find_dispatch(tx.project, self.caller.dispatch) if self.caller.dispatch else None
 
     def ask_person(self, summary: str) -> StrettoError:
         """Turn the call into a request that a person can confirm."""
@@ -299,7 +265,7 @@ class CoreCall:
             error.message = f"{error.message[:keep]} … {error.message[-keep:]}"
         name = arguments.get("project_name") if isinstance(arguments, Mapping) else None
         is_reachable = isinstance(name, str) and self.caller.project in (None, name) and self.caller.reaches(name)
-        if isinstance(name, str) and is_reachable and not error.code.startswith("store_") and not error.next_action:
+        if isinstance(name, str) and is_reachable and not error.is_store_fault and not error.next_action:
             with suppress(StrettoError), self.project(name) as tx:
                 error.next_action = dict(next_action(tx.project, find_run(tx, self._context)))
         return error

@@ -6,14 +6,14 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, fit, quoted, suggest, wire_size
 
+from ..common.models import Model
 from ..hosting.host import distribution_of
-from ..models import Model
 from ..packs.catalog import Pack
 from ..packs.format import Role
-from ..runs import overrides, prompts
-from ..text import fit, show, suggest, wire_size
+from ..registry import overrides
+from ..runs import prompts
 from .call import ADMIN, CoreCall, Listing, Offset, Operations
 
 operations = Operations()
@@ -35,7 +35,7 @@ def pack_in_use(call: CoreCall, project: str | None, workflow: str | None) -> tu
             if run and workflow in (None, run.definition.source["name"]):
                 return run.pack, run.settings["roles"]
             workflow, role_overrides = workflow or tx.project.workflow, overrides.for_new_run(tx)["roles"]
-    return call.runtime.catalog.load(workflow or "dev"), role_overrides
+    return call.catalog.load(workflow or "dev"), role_overrides
 
 
 def _settings(role: Role, override: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def role_prompt(call: CoreCall, args: RoleQuery) -> RolePrompt:
     definition = pack.definition
     if args.role not in definition.roles:
         raise StrettoError(
-            "unknown_role", f"There is no role {show(args.role)}. {suggest(args.role, definition.roles)}"
+            "unknown_role", f"There is no role {quoted(args.role)}. {suggest(args.role, definition.roles)}"
         )
     override = role_overrides.get(args.role, {})
     settings = _settings(definition.roles[args.role], override)
@@ -67,7 +67,7 @@ def role_prompt(call: CoreCall, args: RoleQuery) -> RolePrompt:
         settings = dict(fit(sorted(settings.items(), key=wire_size), call.budget // 2))
     result = RolePrompt(role=args.role, workflow=definition.source["name"], settings=settings, prompt="")
     text = prompts.role_prompt(definition.source["roles"][args.role]["prompt"], override)
-    call.add_text(result, "prompt", text, args.offset)
+    call.add_page(result, "prompt", text, args.offset)
     return result
 
 
@@ -89,7 +89,7 @@ def role_list(call: CoreCall, args: RoleListing) -> Roles:
     pack, changed = pack_in_use(call, args.project_name, args.workflow)
     entries = ({"id": id, **_settings(role, changed.get(id, {}))} for id, role in pack.definition.roles.items())
     result = Roles(workflow=pack.definition.source["name"], roles=[])
-    call.add_items(result, "roles", entries, args.offset)
+    call.add_page(result, "roles", entries, args.offset)
     return result
 
 
@@ -123,10 +123,10 @@ def pack_entry(call: CoreCall, name: str, folder: Path, pack: Pack | None, fault
 @operations.add(group=ADMIN, read_only=True)
 def pack_list(call: CoreCall, args: Listing) -> Packs:
     """The workflow packs that can be used."""
-    folders = call.runtime.catalog.folders()
-    entries = (pack_entry(call, *named, *call.runtime.catalog.check(*named)) for named in folders.items())
+    folders = call.catalog.folders()
+    entries = (pack_entry(call, *named, *call.catalog.check(*named)) for named in folders.items())
     result = Packs(packs=[])
-    call.add_items(result, "packs", entries, args.offset)
+    call.add_page(result, "packs", entries, args.offset)
     return result
 
 
@@ -156,8 +156,8 @@ def plugin_list(call: CoreCall, args: Listing) -> Plugins:
             error=record.error,
             hooks={hook: list(names) for hook, names in record.hooks.items()},
         )
-        for record in call.runtime.plugins.records
+        for record in call.catalog.plugins.records
     )
     result = Plugins(plugins=[])
-    call.add_items(result, "plugins", entries, args.offset)
+    call.add_page(result, "plugins", entries, args.offset)
     return result

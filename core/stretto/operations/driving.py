@@ -1,28 +1,15 @@
-"""Driving a run through an executor. That it is driven is in its log, so it outlives the process that asked."""
+"""Driving a run: having an agent launched for each of its tasks."""
 
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError
-
-from ..runs.scope import RunScope
-from ..state.run import Run
-from ..storage.journals import plain
-from ..storage.ledger import Transaction
-from ..text import show
-from .call import ADMIN, CoreCall, InRun, Operations, find_run
-
-if TYPE_CHECKING:
-    from ..runtime import Runtime
+from ..store.scope import RunScope
+from ..work.manager import no_executor
+from .call import ADMIN, CoreCall, InRun, Operations
 
 operations = Operations()
-
-_POLL_SECONDS = 0.1
 
 
 class Driving(InRun):
@@ -32,7 +19,7 @@ class Driving(InRun):
     stop: bool = Field(False, description="End its agents, and launch no more")
 
 
-class Outlook(TypedDict):
+class RunOutlook(TypedDict):
     context: str
     driven: bool
     #: Nothing is running or queued, and nothing more can be.
@@ -44,110 +31,32 @@ class Outlook(TypedDict):
 
 
 @operations.add("person", ADMIN)
-def run_drive(call: CoreCall, args: Driving) -> Outlook:
-    """Have workers launch an agent for each of a run's tasks. It needs an executor."""
-    call.runtime.check_executor()
+def run_drive(call: CoreCall, args: Driving) -> RunOutlook:
+    """Launch an agent for each of a run's tasks: on workers if there is an executor, and else in this process."""
+    if not (call.manager.executor or (call.manager.runs_effects and call.caller.scope is None)):
+        raise no_executor()
     with call.run(args.project_name, args.context) as scope:
-        if args.stop:
-            _stop(scope.tx, scope.run)
-        else:
-            _start(scope.tx, scope.run, args.agents, args.jobs, args.budget)
-        return _outlook(call.runtime, scope.tx, scope.run)
+        if not args.stop:
+            call.manager.start_driving(scope.tx, scope.run, args.agents, args.jobs, args.budget)
+    if args.stop:
+        call.manager.scheduler.stop_driving(scope.tx.name, scope.run.id)
+    return _outlook(call, scope)
 
 
 @operations.add(group=ADMIN, read_only=True)
-def run_driver(call: CoreCall, args: InRun) -> Outlook:
-    """How the work of a run stands with the executor."""
-    call.runtime.check_executor()
+def run_driver(call: CoreCall, args: InRun) -> RunOutlook:
+    """Whether a run is driven, and how its work stands."""
     with call.run(args.project_name, args.context) as scope:
-        return _outlook(call.runtime, scope.tx, scope.run)
+        pass
+    return _outlook(call, scope)
 
 
-def set_budget(tx: Transaction, run: Run, budget: float | None) -> None:
-    if budget is not None and not 0 <= budget < float("inf"):
-        raise StrettoError("invalid_arguments", f"A budget is a number of US dollars from 0 up, not {budget}.")
-    if budget not in (None, run.budget):
-        tx.emit(run.id, "run.budget_set", {"budget": budget})
-
-
-def _start(tx: Transaction, run: Run, agents: Mapping[str, Mapping[str, Any]], jobs: int, budget: float | None) -> None:
-    from ..effects import leases
-    from ..effects.driving import check_roles
-
-    check_roles(run, agents)
-    if not all(isinstance(agent.get("agent") or "", str) for agent in agents.values()):
-        raise StrettoError("invalid_arguments", "A worker cannot be handed a Python object. Name an installed agent.")
-    # A fault found only when the role's turn comes would hold up all of the project's work.
-    for role, agent in agents.items():
-        if not (isinstance(agent.get("with") or {}, Mapping) and isinstance(agent.get("model") or "", str)):
-            raise StrettoError(
-                "invalid_arguments", f'For {show(role)}, give an object as "with" and a text as "model".'
-            )
-    driven = plain("agents", {"agents": {role: dict(agent) for role, agent in agents.items()}, "jobs": max(1, jobs)})
-    set_budget(tx, run, budget)
-    tx.emit(run.id, "run.driven", driven)
-    for id, lease in leases.read_all(tx).items():
-        if lease.queued and lease.queued.parked and lease.queued.context == run.id:
-            leases.release(tx, id)
-
-
-def _stop(tx: Transaction, run: Run) -> None:
-    if run.driven:
-        tx.emit(run.id, "run.released", {})
-
-
-def _outlook(runtime: "Runtime", tx: Transaction, run: Run) -> Outlook:
-    from ..effects import leases
-    from ..effects.relay import queue_work
-
-    held = leases.read_all(tx)
-    problems = queue_work(RunScope(tx, run), held) if run.is_open else []
-    own = [lease for lease in held.values() if lease.queued and lease.queued.context == run.id]
-    queues = [lease.queued.queue for lease in own if lease.queued and not (lease.holder or lease.queued.parked)]
-    is_busy = queues or any(lease.holder for lease in own) or (run.effects and not run.is_held)
-    if fault := runtime.relay().faults.get(tx.name):
-        problems.append(f"Work cannot be queued: {fault}")
-    runtime.relay().watch(tx.name)
-    waiting = {queue: queues.count(queue) for queue in queues}
-    return Outlook(context=run.id, driven=bool(run.driven), idle=not is_busy, problems=problems, waiting=waiting)
-
-
-class QueuedDriver:
-    def __init__(self, runtime: "Runtime", project: str, context: str) -> None:
-        self._runtime, self._project, self._context = runtime, project, context
-        self.problems: Sequence[str] = []
-
-    def wait(self, timeout: float | None = None) -> bool:
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        with self._runtime.ledger.news.reader(self._project) as news:
-            while not self._is_idle():
-                if time.monotonic() >= deadline:
-                    return False
-                news.take(_POLL_SECONDS)
-        return True
-
-    def _is_idle(self) -> bool:
-        with self._runtime.ledger.transaction(self._project) as tx:
-            outlook = _outlook(self._runtime, tx, find_run(tx, self._context))
-        self.problems = outlook["problems"]
-        return outlook["idle"]
-
-
-@contextmanager
-def driving(
-    runtime: "Runtime",
-    project: str,
-    context: str | None,
-    agents: Mapping[str, Mapping[str, Any]],
-    jobs: int,
-    budget: float | None,
-) -> Iterator[QueuedDriver]:
-    with runtime.ledger.transaction(project) as tx:
-        run = find_run(tx, context)
-        _start(tx, run, agents, jobs, budget)
-    runtime.relay().watch(project)
-    try:
-        yield QueuedDriver(runtime, project, run.id)
-    finally:
-        with runtime.ledger.transaction(project) as tx:
-            _stop(tx, find_run(tx, run.id))
+def _outlook(call: CoreCall, scope: RunScope) -> RunOutlook:
+    outlook = call.manager.scheduler.outlook(scope.tx.name, scope.run.id)
+    return RunOutlook(
+        context=scope.run.id,
+        driven=outlook.driven,
+        idle=outlook.idle,
+        problems=list(outlook.problems),
+        waiting=dict(outlook.waiting),
+    )

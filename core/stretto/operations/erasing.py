@@ -11,13 +11,16 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import EventRow, StrettoError
+from stretto_hookspecs import event_types as events
 
-from ..runs import artifacts, copies
-from ..state.project import Project
-from ..state.run import Run
-from ..storage.ledger import ERASED, Transaction, is_plugins
-from ..text import canonical, digest
-from .call import ADMIN, CoreCall, InRun, Operations, find_run
+from .. import artifacts
+from ..artifacts import copies
+from ..common.hashing import canonical, digest
+from ..machine.project import Project
+from ..machine.run import Run
+from ..registry.projects import find_run
+from ..store.ledger import ERASED, Transaction, is_plugin_event
+from .call import ADMIN, CoreCall, InRun, Operations
 
 operations = Operations()
 
@@ -67,7 +70,7 @@ def content_erase(call: CoreCall, args: Erase) -> Erased:
         except NotImplementedError:
             raise StrettoError("unknown_store", "This store cannot list its blobs, so nothing can be erased.") from None
         changed = [(seq, digest(payload)) for seq, payload in payloads.items()]
-        tx.emit(None, "content.erased", {"events": changed, "blobs": sorted(blobs)})
+        tx.emit(None, events.ContentErased, events=changed, blobs=sorted(blobs))
         tx.after_commit[tx.folder] = lambda: _delete_copies(tx, blobs)
         return Erased(events=list(payloads), contents=sorted(blobs), filesLeft=list(_files_in_project(tx, blobs)))
 
@@ -99,7 +102,7 @@ def _erase_event(project: Project, rows: Collection[EventRow], seq: int) -> tupl
     own = _changed_payload(project, target, erase)
     quotes = sorted((text for text in texts if len(text) >= _SHORTEST_COPY), key=len, reverse=True)
     payloads = {row.seq: own if row is target else _changed_payload(project, row, erase_quotes) for row in rows}
-    data = {} if is_plugins(target.type) else json.loads(target.data)
+    data = {} if is_plugin_event(target.type) else json.loads(target.data)
     blobs = {data.get("log"), data.get("sha256"), data.get("data", {}).get("detail")} - {None}
     if own is None and not blobs:
         raise StrettoError(
@@ -121,11 +124,11 @@ def _changed_payload(project: Project, row: EventRow, change: Change) -> str | N
 def _erasable(project: Project, row: EventRow, data: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
     keys = _TEXTS if row.context in project.open_runs else _TEXTS | _INPUTS
     for key in data:
-        if key in keys or is_plugins(row.type) or (row.type, key) == ("run.started", "request"):
+        if key in keys or is_plugin_event(row.type) or (row.type, key) == ("run.started", "request"):
             yield data, key
     if row.type == "request.opened" and data["request"] not in project.open_requests:
         yield from ((data["data"], key) for key in _REQUEST_INPUTS if key in data["data"])
-    if "settings" in data and not is_plugins(row.type):
+    if "settings" in data and not is_plugin_event(row.type):
         in_force = [project.settings["commands"], *(run.settings["commands"] for run in project.open_runs.values())]
         for name, command in data["settings"]["commands"].items():
             if all(commands.get(name) != command for commands in in_force):

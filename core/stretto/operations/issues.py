@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, page_of_text, quoted, suggest, timestamp
+from stretto_hookspecs import event_types as events
 
-from .. import limits
-from ..models import Masked
-from ..state.records import Issue
-from ..storage.ledger import Transaction
-from ..text import page_of_text, show, suggest, timestamp
+from ..common import limits
+from ..common.models import Masked
+from ..machine.records import Issue
+from ..store.ledger import Transaction
 from .call import CoreCall, InProject, Offset, Operations
 
 operations = Operations()
@@ -42,7 +42,7 @@ def find_issue(tx: Transaction, id: str) -> Issue:
     issues = tx.project.issues
     if id not in issues:
         raise StrettoError(
-            "unknown_issue", f'"{tx.name}" has no issue {show(id)}. {suggest(id, issues)} See issue_list.'
+            "unknown_issue", f'"{tx.name}" has no issue {quoted(id)}. {suggest(id, issues)}', then="issue_list"
         )
     return issues[id]
 
@@ -78,7 +78,7 @@ def issue_create(call: CoreCall, args: IssueCreate) -> OneIssue:
         id, latest = f"issue-{number}", tx.project.latest("iteration")
         iteration = args.iteration or (latest.number if latest else 1)
         fields = {"title": args.title, "description": args.description, "source": args.source, "iteration": iteration}
-        tx.emit(None, "issue.created", {"issue": id, **fields})
+        tx.emit(None, events.IssueCreated, issue=id, **fields)
         return {
             "issue": _entry(call, tx.project.issues[id]),
             "instructions": "To fix it now, call patch_start with its id.",
@@ -104,7 +104,7 @@ def issue_update(call: CoreCall, args: IssueUpdate) -> OneIssue:
             resolved_by = {"type": args.resolved_by_type, "number": args.resolved_by_number}
         status = args.status or issue.status
         if (status, resolved_by) != (issue.status, issue.resolved_by):
-            tx.emit(None, "issue.updated", {"issue": issue.id, "status": status, "resolvedBy": resolved_by})
+            tx.emit(None, events.IssueUpdated, issue=issue.id, status=status, resolvedBy=resolved_by)
         return {"issue": _entry(call, issue)}
 
 
@@ -133,5 +133,5 @@ def issue_list(call: CoreCall, args: IssueQuery) -> Issues:
             and args.iteration in (None, issue.iteration)
         ]
         result = Issues(issues=[], total=len(matching))
-        call.add_items(result, "issues", (_entry(call, issue) for issue in matching), args.offset)
+        call.add_page(result, "issues", (_entry(call, issue) for issue in matching), args.offset)
         return result

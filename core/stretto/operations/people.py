@@ -7,20 +7,25 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, clip, listing, quoted
+from stretto_hookspecs import event_types as events
+from stretto_hookspecs.event_types import CommandSetting, RequestKind
 
-from .. import limits
-from ..models import Masked
-from ..runs import artifacts, copies, dispatches, overrides, requests
+from .. import artifacts
+from ..artifacts import copies
+from ..common import limits
+from ..common.models import Masked
+from ..machine.nodes import Node
+from ..machine.records import Request
+from ..registry import overrides
+from ..registry.projects import check_run_open
+from ..runs import dispatches
 from ..runs.next_action import NextAction, next_action
-from ..runs.scope import RunScope
-from ..state.nodes import Node
-from ..state.records import CommandSetting, Request
-from ..storage.journals import plain
-from ..storage.ledger import Transaction
-from ..text import clip, listing, show
-from .call import ADMIN, CoreCall, InProject, InRun, Listing, Moved, Note, Operations, check_open, onward
-from .projects import settle_all
+from ..store.journals import plain
+from ..store.ledger import Transaction
+from ..store.scope import RunScope
+from .call import ADMIN, CoreCall, InProject, InRun, Listing, Moved, Note, Operations, onward
+from .settings import settle_all
 
 operations = Operations()
 
@@ -42,7 +47,7 @@ def run_decide(call: CoreCall, args: Decision) -> Decided:
         run, machine = scope.run, scope.machine
         node = None
         if run.root.status != "failed":
-            check_open(run)
+            check_run_open(run)
             node = None if args.choice == "abort" else _node_to_decide(scope, args.node_id)
         elif args.choice == "skip":
             raise StrettoError("run_ended", f"{run.id} has failed, so nothing is left to skip. Choose retry or abort.")
@@ -50,7 +55,7 @@ def run_decide(call: CoreCall, args: Decision) -> Decided:
             raise StrettoError("run_ended", f"A later iteration has taken the place of {run.id}. Go on with that one.")
         if args.choice == "skip" and run.amendments:
             raise StrettoError("amendment_pending", f"Review the amendment to {listing(run.amendments)} first.")
-        scope.emit("run.decided", {"choice": args.choice, "node": node and node.id, "comment": args.comment})
+        scope.emit(events.RunDecided, choice=args.choice, node=node and node.id, comment=args.comment)
         if args.choice == "abort":
             machine.abort()
         elif node is None:
@@ -61,7 +66,7 @@ def run_decide(call: CoreCall, args: Decision) -> Decided:
         elif node.block:
             machine.retry(node, args.comment)
         else:
-            scope.note("node.unstuck", {"node": node.id})
+            scope.emit_as_engine(events.NodeUnstuck, node=node.id)
         return Decided(nodeId=node.id if node else None, context=scope.run.id, nextAction=onward(scope))
 
 
@@ -95,7 +100,7 @@ def run_resume(call: CoreCall, args: InRun) -> Moved:
 
 def _set_paused(call: CoreCall, args: InRun, paused: bool) -> Moved:
     with call.run(args.project_name, args.context) as scope:
-        check_open(scope.run)
+        check_run_open(scope.run)
         if scope.run.paused != paused:
             scope.emit("run.paused" if paused else "run.resumed", {})
         return Moved(context=scope.run.id, nextAction=onward(scope))
@@ -103,8 +108,7 @@ def _set_paused(call: CoreCall, args: InRun, paused: bool) -> Moved:
 
 class RequestEntry(TypedDict):
     id: str
-    #: "question", "approval", "operation", "command", "settings", "check", "changes" or "overwrite".
-    kind: str
+    kind: RequestKind
     summary: str
     context: str | None
     nodeId: str | None
@@ -130,7 +134,7 @@ def request_list(call: CoreCall, args: RequestQuery) -> Requests:
         overrides.notice_edit(tx)
         length = 300 if call.budget else limits.ARTIFACT_BYTES
         result, waiting = Requests(requests=[]), tx.project.open_requests.values()
-        call.add_items(result, "requests", (_entry(tx, request, length) for request in waiting), args.offset)
+        call.add_page(result, "requests", (_entry(tx, request, length) for request in waiting), args.offset)
         return result
 
 
@@ -154,7 +158,7 @@ def _find_request(tx: Transaction, id: str, is_question: bool) -> Request:
         known = tx.project.requests.get(id)
         state = f"is {known.status}" if known and known.status != "open" else "is not one of them"
         what = "Open questions" if is_question else "Waiting for confirmation"
-        raise StrettoError("unknown_request", f"{what}: {listing(waiting)}. {show(id)} {state}.")
+        raise StrettoError("unknown_request", f"{what}: {listing(waiting)}. {quoted(id)} {state}.")
     return waiting[id]
 
 
@@ -169,7 +173,7 @@ def question_answer(call: CoreCall, args: Answer) -> Moved:
     with call.project(args.project_name) as tx:
         question = _find_request(tx, args.question_id, is_question=True)
         with call.run(args.project_name, question.context) as scope:
-            requests.close(tx, question, "answered", args.answer)
+            tx.emit(question.context, events.RequestClosed, request=question.id, status="answered", reply=args.answer)
             return Moved(context=scope.run.id, nextAction=onward(scope))
 
 
@@ -197,13 +201,17 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
         data = request.data
         if args.edited is not None and not (request.kind == "approval" and args.confirmed):
             raise StrettoError("invalid_arguments", "Only an approval that is confirmed can be edited. Leave that out.")
-        edit: dict[str, Any] = {} if args.edited is None else {"edited": plain("edited", args.edited)}
         is_overwriting = args.confirmed and request.kind == "overwrite"
-        if is_overwriting:
+        tx.emit(
+            request.context,
+            events.RequestClosed,
+            request=request.id,
+            status="confirmed" if args.confirmed else "declined",
+            reply=args.comment,
+            edited=None if args.edited is None else plain("edited", args.edited),
             # Should a crash follow the commit, the old file must not pass for an edit of the artifact.
-            edit = {"replaced": copies.hash_of(tx, Path(data["path"]))}
-            (tx.folder / str(request.context) / ".written" / data["artifact"]).unlink(missing_ok=True)
-        requests.close(tx, request, "confirmed" if args.confirmed else "declined", args.comment, **edit)
+            replaced=copies.hash_of(tx, Path(data["path"])) if is_overwriting else None,
+        )
         settled = Settled(requestId=request.id, status=request.status)
         if args.confirmed and request.kind == "operation":
             settled["result"] = call.call(data["operation"], data["arguments"])

@@ -7,14 +7,17 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, timestamp
 
-from ..runs import artifacts, copies, dispatches, overrides, requests
-from ..runs.scope import RunScope
-from ..state.records import Artifact
-from ..text import timestamp
+from .. import artifacts
+from ..artifacts import copies
+from ..machine.records import Artifact
+from ..registry import overrides, requests
+from ..registry.projects import check_run_open
+from ..runs import dispatches
+from ..store.scope import RunScope
 from .artifacts import ArtifactQuery, OnArtifact, refresh_all
-from .call import ADMIN, CoreCall, Moved, Note, Offset, Operations, check_open, onward
+from .call import ADMIN, CoreCall, Moved, Note, Offset, Operations, onward
 
 operations = Operations()
 
@@ -39,7 +42,7 @@ def _under_review(scope: RunScope, name: str, revision: int | None, is_verdict: 
     run = scope.run
     artifacts.check_declared(run, name)
     if run.root.status != "completed":
-        check_open(run)
+        check_run_open(run)
     overrides.notice_edit(scope.tx)
     instances = [key for key in run.reviews if key.startswith(f"{name}[")]
     key = instances[0] if len(instances) == 1 else name
@@ -119,7 +122,7 @@ def review_list(call: CoreCall, args: ArtifactQuery) -> Reviews:
         refresh_all(scope)
         pending = scope.run.reviews
         result = Reviews(reviews=[], total=len(pending), context=scope.run.id, nextAction=onward(scope))
-        call.add_items(result, "reviews", (_entry(scope, artifact) for artifact in pending.values()), args.offset)
+        call.add_page(result, "reviews", (_entry(scope, artifact) for artifact in pending.values()), args.offset)
         return result
 
 
@@ -155,5 +158,5 @@ def review_read(call: CoreCall, args: ReviewQuery) -> Review:
             nextAction=onward(scope),
         )
         text = scope.tx.blob(artifact.revisions[number - 1].sha256)
-        call.add_text(result, "content", text, args.offset)
+        call.add_page(result, "content", text, args.offset)
         return result

@@ -1,25 +1,25 @@
 """Starting iterations and patches."""
 
-import sys
 from typing import Annotated, NotRequired
 
 from pydantic import Field
 
-from stretto_hookspecs import Caller, Condition, StrettoError, WorkRequest
+from stretto_hookspecs import Caller, StrettoError, WorkRequest, WorkspaceRequest, listing
+from stretto_hookspecs import event_types as events
 
-from .. import limits
-from ..hosting.providers import describe
-from ..models import Masked
-from ..names import is_remote
+from ..common import limits
+from ..common.models import Masked
+from ..machine.run import Run
 from ..packs.catalog import Pack
-from ..runs import overrides, referee, remotes
-from ..state.records import Settings
-from ..state.run import Run
-from ..storage.ledger import Transaction
-from ..text import canonical, listing
+from ..registry import overrides
+from ..registry.runs import next_run, start_run
+from ..registry.workspaces import open_workspace
+from ..runs import baselines, evaluator
+from ..store.ledger import Transaction
+from ..work.context import WorkContext
 from .call import CoreCall, InProject, Moved, NeedsPerson, Operations, onward
 from .issues import find_issue
-from .projects import override_warnings
+from .settings import override_warnings
 
 operations = Operations()
 
@@ -67,16 +67,16 @@ def iteration_start(call: CoreCall, args: IterationStart) -> Started:
 
     with call.project(args.project_name) as tx:
         abandoned = unfinished(tx)
-        workflow = args.workflow or tx.project.workflow
-    pack = call.runtime.catalog.load(workflow)
-    baselines = _take_baselines(call, tx, pack, "iteration", abandoned)
+        workflow, known = args.workflow or tx.project.workflow, baselines.inherited(tx, abandoned)
+    pack = call.catalog.load(workflow)
+    taken = _take_baselines(call, tx, pack, "iteration", known)
     with call.project(args.project_name) as tx:
         if abandoned := unfinished(tx):
             scope = call.enter(tx, abandoned)
-            scope.emit("run.decided", {"choice": "abort", "node": None, "comment": "A new iteration was forced."})
+            scope.emit(events.RunDecided, choice="abort", node=None, comment="A new iteration was forced.")
             scope.machine.abort()
-            referee.settle(scope)
-        return _start(call, tx, pack, "iteration", args.request, baselines)
+            evaluator.settle(scope)
+        return _start(call, tx, pack, "iteration", args.request, taken)
 
 
 @operations.add()
@@ -85,55 +85,46 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
     with call.project(args.project_name) as tx:
         base = tx.project.latest("iteration")
         if base is None:
-            raise StrettoError("no_run", "A patch mends an iteration, and there is none yet. Call iteration_start.")
+            raise StrettoError("no_run", "A patch mends an iteration, and there is none yet.", then="iteration_start")
         paused = next((run for run in tx.project.open_runs.values() if run.paused), None)
         if paused and not call.is_person:
             call.enter(tx, paused)
             raise StrettoError("paused", f"The person has paused {paused.id}. Nothing starts until they resume it.")
         issue = find_issue(tx, args.issue_id) if args.issue_id else None
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
-    pack = call.runtime.catalog.load(args.workflow or base.definition.source["name"])
-    baselines = _take_baselines(call, tx, pack, "patch")
+        known = baselines.inherited(tx, None)
+    pack = call.catalog.load(args.workflow or base.definition.source["name"])
+    taken = _take_baselines(call, tx, pack, "patch", known)
     with call.project(args.project_name) as tx:
-        return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), baselines, args.issue_id or None)
+        return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), taken, args.issue_id or None)
 
 
-def _next_run(tx: Transaction, kind: str) -> tuple[str, int]:
-    number = previous.number + 1 if (previous := tx.project.latest(kind)) else 1
-    return _context(kind, number), number
-
-
-def _context(kind: str, number: int) -> str:
-    return f"{'iter' if kind == 'iteration' else 'patch'}-{number}"
-
-
-def _take_baselines(
-    call: CoreCall, ended: Transaction, pack: Pack, kind: str, abandoned: Run | None = None
-) -> dict[str, str]:
-    """What conditions want kept from the start of the run. It can be slow, so no transaction is open."""
-    from ..effects.work import LentWork
-
-    # Starting another run must not turn what an unfinished one has changed into the starting point.
+def _take_baselines(call: CoreCall, ended: Transaction, pack: Pack, kind: str, known: dict[str, str]) -> dict[str, str]:
+    """It can be slow, so no transaction is open."""
     project = ended.project
-    baselines: dict[str, str] = {}
-    if is_remote(project.folder):
-        remotes.check_pack_fits(pack.definition)
-        return baselines  # A worker takes them from the commit that the run started from.
-    for run in (project.last_ended, *project.open_runs.values()):
-        if run and run is not abandoned and run.root.status in ("active", "failed"):
-            baselines.update({name: ended.blob(key) for name, key in run.baselines.items() if name not in baselines})
-    for provider, params in pack.work_in(pack.definition.tree_for(kind)):
-        if isinstance(provider, Condition) and provider.name not in baselines:
-            work = LentWork(call.runtime, ended.name, ended.project.folder, Caller())
-            request = WorkRequest(**work.request_fields(_next_run(ended, kind)[0], "", params, ended.project.settings))
-            try:
-                baselines[provider.name] = canonical(provider.baseline(request))
-            except Exception as error:
-                message = (
-                    f'The condition "{provider.name}" could not prepare: {describe(error)}. Mend that and try again.'
-                )
-                raise StrettoError("plugin_failed", message) from error
-    return {name: baseline for name, baseline in baselines.items() if baseline != "null"}
+    if project.folder is None:
+        _check_needs_no_folder(pack)
+        return {}  # A worker takes them from the code that the run started from.
+    workspace = open_workspace(call.ledger, WorkspaceRequest(project.source, call.data_dir, project.name))
+    work, context = WorkContext(call.services, Caller(), project.name, workspace), next_run(ended, kind)[0]
+    taken = {
+        condition.name: baselines.take(
+            condition, WorkRequest(**work.request_fields(context, "", params, project.settings))
+        )
+        for condition, params in baselines.conditions_of(pack, kind)
+        if condition.name not in known and not condition.slow_baseline
+    }
+    return known | {name: baseline for name, baseline in taken.items() if baseline != "null"}
+
+
+def _check_needs_no_folder(pack: Pack) -> None:
+    specs = pack.definition.artifacts.items()
+    if in_source := [name for name, spec in specs if spec.unmanaged or spec.output.startswith("{project}")]:
+        raise StrettoError(
+            "invalid_pack",
+            f"A remote project has no one folder, so its artifacts cannot be unmanaged or lie in {{project}}, as "
+            f"{listing(in_source)} would. Change that in the pack, or choose another workflow.",
+        )
 
 
 def _start(
@@ -142,44 +133,15 @@ def _start(
     pack: Pack,
     kind: str,
     request: str,
-    baselines: dict[str, str],
+    taken: dict[str, str],
     issue: str | None = None,
 ) -> Started:
-    run = start_run(tx, pack, kind, _next_run(tx, kind)[1], request, overrides.for_new_run(tx), baselines, issue)
+    run = start_run(tx, pack, kind, next_run(tx, kind)[1], request, overrides.for_new_run(tx), taken, issue)
     overrides.notice_edit(tx)
     scope = call.enter(tx, run)
+    baselines.request_slow(scope)
     scope.machine.start(scope.run.root)
     result = Started(workflow=pack.definition.source["name"], context=scope.run.id, nextAction=onward(scope))
     if warnings := override_warnings(tx, pack):
         result["warnings"] = warnings
     return result
-
-
-def start_run(
-    tx: Transaction,
-    pack: Pack,
-    kind: str,
-    number: int,
-    request: str,
-    settings: Settings,
-    baselines: dict[str, str],
-    issue: str | None,
-) -> Run:
-    context, base = _context(kind, number), tx.project.latest("iteration") if kind == "patch" else None
-    tx.ledger.catalog.pin(pack)
-    started = {
-        "kind": kind,
-        "number": number,
-        "request": request,
-        "issue": issue,
-        "base": base and base.id,
-        "folder": tx.project.folder,
-        "workflow": pack.definition.source["name"],
-        "settings": settings,
-        "pack": tx.put_blob(pack.stored),
-        "baselines": {name: tx.put_blob(baseline) for name, baseline in baselines.items()},
-    }
-    if tx.ledger.is_networked:
-        started["python"] = sys.executable
-    tx.emit(context, "run.started", started)
-    return tx.project.runs[context]

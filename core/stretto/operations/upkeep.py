@@ -5,14 +5,15 @@ from dataclasses import asdict
 
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Finding, StrettoError
+from stretto_hookspecs import Finding, StrettoError, fit, listing
 
-from ..models import Model
-from ..runs import artifacts, copies, referee
-from ..runs.scope import RunScope
-from ..storage import journals
-from ..storage.ledger import REGISTRY, Ledger, Transaction
-from ..text import fit, listing
+from .. import artifacts
+from ..artifacts import copies
+from ..common.models import Model
+from ..runs import evaluator
+from ..store import journals
+from ..store.ledger import REGISTRY, Ledger, Transaction
+from ..store.scope import RunScope
 from .call import ADMIN, CoreCall, Operations
 
 operations = Operations()
@@ -31,7 +32,7 @@ class Verified(TypedDict):
 def data_verify(call: CoreCall, args: Everything) -> Verified:
     """Verify every project's chain, contents and artifact files, and derive its state from the log again."""
     call.check_reaches_all()
-    ledger, findings = call.runtime.ledger, list[Finding]()
+    ledger, findings = call.ledger, list[Finding]()
     with ledger.connection as store:
         names = {*ledger.registered(), *(name for name in _if_listed(store.streams) if name and "/" not in name)}
     for name in sorted(names):
@@ -39,9 +40,15 @@ def data_verify(call: CoreCall, args: Everything) -> Verified:
             findings += _verify_project(ledger, name)
         except StrettoError as error:
             findings.append(Finding(subject=name, status="error", message=error.message))
-    for name in call.runtime.catalog.central.damaged():
-        message = "Its stored files are missing or altered. Put a backup back with `stretto restore`."
-        findings.append(Finding(subject=f"uploaded pack {name}", status="error", message=message))
+    with ledger.connection as store:
+        named = [(stream, store.slots(stream)) for stream in _if_listed(store.streams) if stream.startswith("./")]
+    for stream, hashes in named:
+        for name, sha256 in hashes.items():
+            try:
+                ledger.read_blob(stream, sha256)
+            except StrettoError:
+                message = "Its stored content is missing or altered. Put a backup back with `stretto restore`."
+                findings.append(Finding(subject=f"{stream[2:]}/{name}", status="error", message=message))
     return {"findings": fit(map(asdict, findings), call.budget)}
 
 
@@ -56,7 +63,7 @@ def _verify_project(ledger: Ledger, name: str) -> Sequence[Finding]:
     ledger.rebuild(name)
     with ledger.transaction(name, registry=True) as tx:
         project = tx.project
-        tx.store.set_slot(REGISTRY, name, project.folder if project.registered else None)
+        tx.store.set_slot(REGISTRY, name, project.source if project.registered else None)
         if not project.registered:
             return []
         written = [artifact for run in project.runs.values() for artifact in run.artifacts.values()]
@@ -90,4 +97,4 @@ def _file_problems(tx: Transaction) -> Iterator[str]:
                 yield f"{path} was edited after {run.id} ended. Delete it to get revision {current.number} back."
         if rewritten:
             yield f"In {run.id}, these files were missing or out of date, and were written again: {listing(rewritten)}."
-        referee.settle(scope)
+        evaluator.settle(scope)

@@ -1,22 +1,20 @@
 """Finds packs by name, and loads them with their own `hooks.py`."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stretto_hookspecs import StrettoError, WorkProvider
+from stretto_hookspecs import Host, PackLibrary, StrettoError, WorkProvider, fit, quoted, suggest
 
+from ..common.hashing import digest
 from ..hosting.host import PluginHost
 from ..hosting.providers import Providers
-from ..text import digest, fit, show, suggest
 from . import format as fmt
 from .files import PackSource, read_pack
 from .model import Definition, Parser, Tree
-
-if TYPE_CHECKING:
-    from .central import CentralPacks
 
 
 @dataclass(frozen=True)
@@ -39,10 +37,9 @@ class Pack:
 
 
 class Catalog:
-    central: "CentralPacks"
-
-    def __init__(self, plugins: PluginHost, data_dir: Path) -> None:
-        self._plugins = plugins
+    def __init__(self, plugins: PluginHost, data_dir: Path, host: Host) -> None:
+        self.plugins = plugins
+        self._host = host
         self.user_folder = data_dir / ".workflows"
         #: In development, a pack that a save has broken goes on serving as it last was.
         self.keeps_last_good = False
@@ -51,8 +48,9 @@ class Catalog:
         self._pinned: dict[str, Pack] = {}
 
     def folders(self) -> dict[str, Path]:
-        found = {name: Path(pack.path) for name, pack in self._plugins.providers.packs.items()}
-        found |= self.central.folders()
+        found = {name: Path(pack.path) for name, pack in self.plugins.providers.of("packs").items()}
+        for library in self._libraries():
+            found |= library.folders(self._host)
         for path in sorted(self.user_folder.glob("[!.]*")):
             if path.is_dir():
                 found[path.name] = path
@@ -63,14 +61,37 @@ class Catalog:
         folder = Path(source["folder"].replace("\\", "/"))
         if folder.is_dir():
             return source["folder"]
-        return str(self.central.twin_of(folder) or self.folders().get(source["name"]) or source["folder"])
+        return str(self.library_copy(folder) or self.folders().get(source["name"]) or source["folder"])
+
+    def library_copy(self, folder: Path) -> Path | None:
+        """The same version on this machine, if `folder` is where some machine has a library's pack."""
+        return next(filter(None, (library.local_copy(self._host, folder) for library in self._libraries())), None)
+
+    def _libraries(self) -> Iterable[PackLibrary]:
+        return self.plugins.providers.of("pack_libraries").values()
+
+    def locate(self, given: str, installed_only: bool) -> tuple[str, Path]:
+        """The name and folder of a pack that is given by either."""
+        installed = self.folders()
+        with suppress(OSError, ValueError, RuntimeError):
+            path = Path(given).expanduser().resolve()
+            # A project's folder often has the name of an installed pack, such as `dev`, and is no pack itself.
+            if not installed_only and path.exists() and (given not in installed or any(path.glob("workflow.*"))):
+                folder = path.parent if path.is_file() else path
+                return folder.name, folder
+        if given not in installed:
+            hint = suggest(given, installed)
+            raise StrettoError(
+                "unknown_workflow", f"{quoted(given, 300)} is neither a folder nor an installed pack. {hint}"
+            )
+        return given, installed[given]
 
     def offer(self, folder: Path) -> None:
         self._offered[folder.name] = folder
 
     def use(self, plugins: PluginHost) -> None:
         """Packs hold their providers, so each is made again from its source."""
-        self._plugins = plugins
+        self.plugins = plugins
         self._pinned.clear()
 
     def load(self, name: str) -> Pack:
@@ -79,8 +100,8 @@ class Catalog:
         if name not in folders:
             raise StrettoError(
                 "unknown_workflow",
-                f"There is no workflow {show(name)}. {suggest(name, folders)} "
-                f"Packs of your own go in {self.user_folder}.{self._plugins.providers.set_aside_note}",
+                f"There is no workflow {quoted(name)}. {suggest(name, folders)} "
+                f"Packs of your own go in {self.user_folder}.{self.plugins.providers.failed_plugins_note}",
             )
         pack, faults = self.check(name, folders[name])
         if pack is None and folders[name] in self._last_good:
@@ -90,7 +111,7 @@ class Catalog:
             more = f"\n…and {len(faults) - len(shown)} more." if len(shown) < len(faults) else ""
             raise StrettoError(
                 "invalid_pack",
-                f"The workflow {show(name)} in {folders[name]} does not load:\n- " + "\n- ".join(shown) + f"{more}\n"
+                f"The workflow {quoted(name)} in {folders[name]} does not load:\n- " + "\n- ".join(shown) + f"{more}\n"
                 "Mend it, then check it with `stretto pack check`.",
             )
         return pack
@@ -103,12 +124,12 @@ class Catalog:
         source, unread = read_pack(name, folder, draft)
         if unread:
             return None, unread
-        providers, hooks_fault = self._plugins.scoped(source["hooks"], folder / "hooks.py")
+        providers, hooks_fault = self.plugins.scoped(source["hooks"], folder / "hooks.py")
         if hooks_fault:
             return None, [f"hooks.py: {hooks_fault}"]
         if refused := expand(source, providers.patterns):
             return None, refused
-        parser = Parser(source, list(providers.patterns), providers.set_aside_note)
+        parser = Parser(source, list(providers.patterns), providers.failed_plugins_note)
         definition = parser.parse()
         if definition is None:
             return None, parser.faults
@@ -133,7 +154,7 @@ class Catalog:
         definition = parser.parse()
         if definition is None:
             raise StrettoError("store_newer", f"A run's pack cannot be read ({parser.faults[0]}) Upgrade Stretto.")
-        providers, _ = self._plugins.scoped(source["hooks"], Path(source["folder"], "hooks.py"))
+        providers, _ = self.plugins.scoped(source["hooks"], Path(source["folder"], "hooks.py"))
         pack = Pack(definition, providers, stored, digest(stored))
         self.pin(pack)
         return pack

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from stretto_hookspecs import WorkProvider
+from stretto_hookspecs import WorkProvider, quoted, suggest
 
+from ..common.names import name_fault
 from ..hosting.providers import Providers
-from ..names import name_fault
-from ..text import show, suggest
 from . import format as fmt
 from .faults import Fault
 from .model import Blueprint, Definition, Tree
@@ -51,23 +50,23 @@ def parameter_faults(provider: WorkProvider, params: Mapping[str, Any]) -> Fault
 
 def _unknown(kind: str, name: str, known: Mapping[str, Any] | list[str]) -> Faults:
     if name not in known:
-        yield f"unknown {kind} {show(name)}. {suggest(name, known)}"
+        yield f"unknown {kind} {quoted(name)}. {suggest(name, known)}"
 
 
 def _id_faults(kind: str, ids: list[str]) -> Faults:
     """Artifact and step ids become file names, also where letter case is ignored."""
     for name in ids:
         if fault := name_fault(name):
-            yield f"{show(name)} cannot be the id of {kind}: {fault}."
+            yield f"{quoted(name)} cannot be the id of {kind}: {fault}."
     for name, count in Counter(name.casefold() for name in ids).items():
         if count > 1:
-            yield f"{show(name)} is the id of {kind} more than once (letter case aside). Rename one."
+            yield f"{quoted(name)} is the id of {kind} more than once (letter case aside). Rename one."
 
 
 def _artifact_faults(definition: Definition) -> Faults:
     yield from _id_faults("an artifact", list(definition.artifacts))
     for name, artifact in definition.artifacts.items():
-        place = f"artifact {show(name)}: "
+        place = f"artifact {quoted(name)}: "
         yield from (place + fault for fault in _id_faults("a step", [step.id for step in artifact.steps]))
         if not re.fullmatch(r"\{(global|project)\}(/[^\\:\0]*)?", artifact.output) or ".." in artifact.output:
             yield place + '"output" must be {global} or {project}, or a folder below one, written with "/" and no "..".'
@@ -82,9 +81,9 @@ def _artifact_faults(definition: Definition) -> Faults:
 def _glob_faults(key: str, globs: Iterable[str]) -> Faults:
     for glob in globs:
         if not glob.strip() or ".." in glob.split("/") or "\\" in glob:
-            yield f'"{key}" has {show(glob)}. A glob is a path within the project, written with "/".'
+            yield f'"{key}" has {quoted(glob)}. A glob is a path within the project, written with "/".'
         elif not _is_glob(glob):
-            yield f'"{key}" has {show(glob)}, which is no glob. Write it as in .gitignore.'
+            yield f'"{key}" has {quoted(glob)}, which is no glob. Write it as in .gitignore.'
 
 
 def _is_glob(glob: str) -> bool:
@@ -119,7 +118,12 @@ def _schema_faults(definition: Definition, providers: Providers) -> Faults:
     names += [f"{name}.{step.id}" for name, artifact in definition.artifacts.items() for step in artifact.steps]
     for name, schema in definition.source["schemas"].items():
         faults = list(_unknown("artifact or step", name, names))
-        faults += providers.dialect_of(schema).faults(schema) if isinstance(schema, dict) else ["must be an object."]
+        try:
+            faults += (
+                providers.dialect_of(schema).faults(schema) if isinstance(schema, dict) else ["must be an object."]
+            )
+        except LookupError as error:
+            faults.append(str(error))
         yield from (f"schemas/{name}.json: {fault}" for fault in faults)
 
 
@@ -134,12 +138,12 @@ class _TreeCheck:
         """Each with the id of the node that it is about."""
         for blueprint in self.tree.blueprints:
             yield from (
-                (blueprint.spec.id, f"node {show(blueprint.spec.id)}: {fault}") for fault in self._node(blueprint)
+                (blueprint.spec.id, f"node {quoted(blueprint.spec.id)}: {fault}") for fault in self._node(blueprint)
             )
         for name, producers in self.tree.producers.items():
             artifact = self.definition.artifacts.get(name)
             if artifact and not artifact.unmanaged and len({producer.scope for producer in producers}) > 1:
-                fault = f'artifact {show(name)} is an output both in and outside one "each". Use two artifacts.'
+                fault = f'artifact {quoted(name)} is an output both in and outside one "each". Use two artifacts.'
                 yield producers[-1].spec.id, fault
 
     def _node(self, node: Blueprint) -> Faults:
@@ -148,9 +152,9 @@ class _TreeCheck:
             yield "another node has this id. Ids must be unique."
         if fault := name_fault(spec.id, " -_.:"):
             yield f"this cannot be an id: {fault}."
-        if node.slot == "floatingNodes" and spec.type != "task":
+        if node.edge == "floatingNodes" and spec.type != "task":
             yield "a floating node must be a task."
-        if spec.needs and not (node.slot == "child" and node.parent and node.parent.spec.type == "parallel"):
+        if spec.needs and not (node.edge == "child" and node.parent and node.parent.spec.type == "parallel"):
             yield '"needs" is for the children of a parallel.'
         for handler in node.handlers():
             yield from self._handler(node, handler)
@@ -194,7 +198,7 @@ class _TreeCheck:
         needs = {child.spec.id: child.spec.needs for child in node.inner}
         for name, needed in needs.items():
             for sibling in needed:
-                yield from (f"{show(name)} needs an {fault}" for fault in _unknown("sibling", sibling, needs))
+                yield from (f"{quoted(name)} needs an {fault}" for fault in _unknown("sibling", sibling, needs))
         if cycle := cycle_in(needs):
             yield f'its children\'s "needs" go round in a circle: {cycle}.'
         if spec.min_completed is not None and spec.fail_strategy != "wait-all":
@@ -217,7 +221,7 @@ class _TreeCheck:
             yield from parameter_faults(known[name], params)
         else:
             built_in = fmt.CONDITION_TYPES if kind == "condition type" else ()
-            yield f"unknown {kind} {show(name)}. {suggest(name, [*known, *built_in])}{self.providers.set_aside_note}"
+            yield f"unknown {kind} {quoted(name)}. {suggest(name, [*known, *built_in])}{self.providers.failed_plugins_note}"
 
     def _reference(self, node: Blueprint, reference: str) -> Faults:
         head, _, path = reference.partition(".")
@@ -234,12 +238,12 @@ class _TreeCheck:
     def _handler(self, node: Blueprint, handler: fmt.Handler) -> Faults:
         if handler.on_exhausted is not None:
             yield from _unknown("floating task", handler.on_exhausted, [task.spec.id for task in self.tree.floating])
-            if node.slot == "floatingNodes":
+            if node.edge == "floatingNodes":
                 yield 'a floating task cannot have "onExhausted"; a person decides when it ends.'
         yield from _unknown('"goto" target', handler.goto, self.by_id)
         if handler.goto in self.by_id and not _may_jump(node, self.by_id[handler.goto]):
             yield (
-                f'"goto" cannot lead to {show(handler.goto)}. A jump goes back: to the node itself, an ancestor, or '
+                f'"goto" cannot lead to {quoted(handler.goto)}. A jump goes back: to the node itself, an ancestor, or '
                 'something that came before it, and not into the body of a loop or an "each".'
             )
 
@@ -258,7 +262,7 @@ def _may_jump(source: Blueprint, target: Blueprint) -> bool:
     if target is source or target in toward_source:
         return True
     while target.parent and target.parent not in toward_source:
-        if target.slot == "body":
+        if target.edge == "body":
             return False
         target = target.parent
     if target.parent is None:

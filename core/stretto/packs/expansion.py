@@ -5,10 +5,8 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from typing import Any
 
-from stretto_hookspecs import Expansion, Pattern, PatternRequest
+from stretto_hookspecs import Expansion, Pattern, PatternRequest, clip, describe_error, quoted, suggest
 
-from ..hosting.providers import describe
-from ..text import clip, show, suggest
 from . import format as fmt
 from .faults import Fault
 from .files import PackSource
@@ -26,7 +24,7 @@ class _Refused(Exception):
 def expand(source: PackSource, patterns: Mapping[str, Pattern]) -> list[Fault]:
     """Change `source` in place, and return the faults of its patterns. What else is amiss is left for the parser."""
     authored = source["workflow"]
-    if not any(holder[key]["type"] in patterns for holder, key in _slots(authored)):
+    if not any(holder[key]["type"] in patterns for holder, key in _node_places(authored)):
         return []
     workflow = source["workflow"] = deepcopy(authored)
     source["authored"], source["patterns"] = authored, {}
@@ -35,20 +33,20 @@ def expand(source: PackSource, patterns: Mapping[str, Pattern]) -> list[Fault]:
     roles = _roles_of(source)
     for _ in range(_MOST_NESTED):
         faults = []
-        found = [(holder, key) for holder, key in _slots(workflow) if holder[key]["type"] in patterns]
+        found = [(holder, key) for holder, key in _node_places(workflow) if holder[key]["type"] in patterns]
         for holder, key in found:
             node = holder[key]
             try:
                 holder[key] = _expand_one(source, patterns[node["type"]], node, roles)
             except _Refused as refused:
-                place = f"{source['file']}: node {show(node.get('id'))}"
+                place = f"{source['file']}: node {quoted(node.get('id'))}"
                 faults += [Fault(f"{place}: {fault}", node.get("id")) for fault in refused.args]
         if faults or not found:
             return faults
     return [Fault(f"{source['file']}: its patterns expand into each other more than {_MOST_NESTED} times.")]
 
 
-def _slots(workflow: Any) -> Iterator[tuple[Any, Any]]:
+def _node_places(workflow: Any) -> Iterator[tuple[Any, Any]]:
     """Each node's holder and its key there. It does not look into a pattern, whose keys are the pattern's own."""
     stack = _inside(workflow, ("patchRoot", "root"), "floatingNodes") if isinstance(workflow, dict) else []
     while stack:
@@ -92,7 +90,7 @@ def _expand_one(source: PackSource, pattern: Pattern, node: dict[str, Any], role
         if name not in own:
             declared[name] = artifact
         elif name != request.result:
-            raise _Refused(f"it needs the artifact id {show(name)}, which the pack uses. Rename one of the two.")
+            raise _Refused(f"it needs the artifact id {quoted(name)}, which the pack uses. Rename one of the two.")
         elif isinstance(own[name], dict):
             declared[name] = {**artifact, **own[name]}
     source["schemas"] = {**schemas, **source["schemas"]}
@@ -113,7 +111,7 @@ def _ask(pattern: Pattern, request: PatternRequest) -> tuple[dict[str, Any], dic
     except ValueError as error:
         raise _Refused(f"{str(error).rstrip('.')}.") from None
     except (Exception, SystemExit) as error:
-        raise _Refused(f'the pattern "{pattern.name}" crashed ({describe(error)}).') from None
+        raise _Refused(f'the pattern "{pattern.name}" crashed ({describe_error(error)}).') from None
     return node, artifacts, schemas
 
 
@@ -125,10 +123,10 @@ def _key_faults(pattern: Pattern, params: dict[str, Any]) -> Iterator[str]:
     yield from (f'"{key}" is required.' for key in pattern.required if key not in params)
     for key, value in params.items():
         if key not in pattern.keys:
-            yield f"unknown key {show(key)}. {suggest(str(key), pattern.keys)}"
+            yield f"unknown key {quoted(key)}. {suggest(str(key), pattern.keys)}"
             continue
         try:
             for error in Draft202012Validator(pattern.keys[key], registry=Registry()).iter_errors(value):
                 yield f'"{key}{error.json_path[1:]}": {clip(error.message)}.'
         except Unresolvable as error:
-            yield f'the pattern\'s schema of "{key}" has the $ref {show(error.ref)}, which is not within it.'
+            yield f'the pattern\'s schema of "{key}" has the $ref {quoted(error.ref)}, which is not within it.'

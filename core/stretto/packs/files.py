@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from .. import limits
-from ..documents import DocumentError, parse_json, parse_yaml, read_text, split_front_matter
+from ..common import limits
+from ..common.documents import DocumentError, parse_json, parse_yaml, read_text, split_front_matter
 
 # A level of nodes or conditions takes two levels of JSON; the loader counts them exactly.
 _WORKFLOW_DEPTH = 3 * limits.NESTING

@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from .. import limits
-from ..models import explain
-from ..text import show, suggest
+from stretto_hookspecs import quoted, suggest
+
+from ..common import limits
+from ..common.models import explain
 from . import format as fmt
 from .faults import Fault
 from .files import PackSource
-from .references import base_id, references_in
+from .references import base_id, compare, references_in
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -32,6 +33,11 @@ class Clause:
     negated: bool
     inner: list[Clause] = field(default_factory=list)
 
+    def accepts(self, value: Any) -> bool:
+        """For `artifact_field`: whether a field with that value meets it."""
+        assert isinstance(self.spec, fmt.FieldCondition)
+        return compare(value, self.spec.operator, self.spec.value)
+
 
 @dataclass(slots=True, eq=False)
 class Blueprint:
@@ -39,8 +45,8 @@ class Blueprint:
 
     spec: fmt.NodeSpec
     parent: Blueprint | None
-    #: "child", "body", "pass" or "fail"; at the top, "root", "patchRoot" or "floatingNodes".
-    slot: str
+    #: How its parent holds it: "child", "body", "pass" or "fail"; at the top, "root", "patchRoot" or "floatingNodes".
+    edge: str
     index: int
     #: The `each` nodes whose bodies it is in, outermost first.
     scope: tuple[str, ...]
@@ -67,6 +73,10 @@ class Blueprint:
 
     def handlers(self) -> list[fmt.Handler]:
         return [handler for handler in (self.spec.on_failed, self.on_unmet) if handler]
+
+    def references(self) -> list[str]:
+        texts = [self.spec.brief, self.spec.params] if self.spec.type == "task" else []
+        return [*references_in(texts), *filter(None, [self.each])]
 
     def leaves(self) -> Iterator[Clause]:
         """Its conditions, without `any` and `not`."""
@@ -102,7 +112,7 @@ class Tree:
             uses = [(blueprint.each, "a list; work is done for each item")] if blueprint.each else []
             for clause in blueprint.leaves():
                 if isinstance(test := clause.spec, fmt.FieldCondition):
-                    uses.append((f"{test.artifact}.{test.field}", f"checked with {test.operator} {show(test.value)}"))
+                    uses.append((f"{test.artifact}.{test.field}", f"checked with {test.operator} {quoted(test.value)}"))
                 elif isinstance(test, fmt.PluginCondition):
                     texts.append(test.params)
             for reference, use in [*uses, *((reference, "used later") for reference in references_in(texts))]:
@@ -153,10 +163,10 @@ class Definition:
 class Parser:
     """Turns a pack's source into a definition, collecting every fault of form on the way."""
 
-    def __init__(self, source: PackSource, patterns: Sequence[str] = (), set_aside_note: str = "") -> None:
+    def __init__(self, source: PackSource, patterns: Sequence[str] = (), failed_plugins_note: str = "") -> None:
         self.source = source
         self._types = [*fmt.NODE_TYPES, *patterns]
-        self._set_aside_note = set_aside_note
+        self._failed_plugins_note = failed_plugins_note
         self.faults: list[str] = []
 
     def parse(self) -> Definition | None:
@@ -191,46 +201,46 @@ class Parser:
             self.faults.extend(f"{place}: {fault}" for fault in explain(error, model))
             return None
 
-    def _tree(self, raw_root: Any, root_slot: str, root_path: str) -> Blueprint | None:
+    def _tree(self, raw_root: Any, root_edge: str, root_path: str) -> Blueprint | None:
         if _count_nodes(raw_root) > limits.RUN_NODES:
             self.faults.append(
                 f"{self.source['file']}: {root_path} has more than {limits.RUN_NODES:,} nodes, the limit."
             )
             return None
         made: list[Blueprint] = []
-        stack: list[tuple[Any, Blueprint | None, str, str, int]] = [(raw_root, None, root_slot, root_path, 1)]
+        stack: list[tuple[Any, Blueprint | None, str, str, int]] = [(raw_root, None, root_edge, root_path, 1)]
         while stack:
-            raw, parent, slot, path, depth = stack.pop()
-            named = f" (node {show(raw['id'])})" if isinstance(raw, dict) and isinstance(raw.get("id"), str) else ""
+            raw, parent, edge, path, depth = stack.pop()
+            named = f" (node {quoted(raw['id'])})" if isinstance(raw, dict) and isinstance(raw.get("id"), str) else ""
             place = f"{self.source['file']}: {path if len(path) < 120 else '…' + path[-100:]}{named}"
             if depth > limits.NESTING:
                 self.faults.append(f"{place}: nested deeper than the limit of {limits.NESTING} levels.")
                 continue
             known = len(self.faults)
-            blueprint = self._node(raw, parent, slot, place)
+            blueprint = self._node(raw, parent, edge, place)
             if named and len(self.faults) > known:
                 self.faults[known:] = [Fault(fault, raw["id"]) for fault in self.faults[known:]]
             if blueprint:
                 made.append(blueprint)
-            for inner_slot, inner_path, inner in reversed(list(_inner_nodes(raw))):
-                stack.append((inner, blueprint, inner_slot, f"{path}.{inner_path}", depth + 1))
+            for inner_edge, inner_path, inner in reversed(list(_inner_nodes(raw))):
+                stack.append((inner, blueprint, inner_edge, f"{path}.{inner_path}", depth + 1))
         return made[0] if made else None
 
-    def _node(self, raw: Any, parent: Blueprint | None, slot: str, place: str) -> Blueprint | None:
+    def _node(self, raw: Any, parent: Blueprint | None, edge: str, place: str) -> Blueprint | None:
         kind = raw.get("type") if isinstance(raw, dict) else None
         if not isinstance(kind, str):
             self.faults.append(f'{place}: a node is an object with a "type": {", ".join(fmt.NODE_TYPES)}.')
             return None
         if kind not in fmt.NODE_TYPES:
             self.faults.append(
-                f"{place}: unknown node type {show(kind)}. {suggest(kind, self._types)}{self._set_aside_note}"
+                f"{place}: unknown node type {quoted(kind)}. {suggest(kind, self._types)}{self._failed_plugins_note}"
             )
             return None
         spec: fmt.NodeSpec | None = self._model(fmt.NODE_TYPES[kind], raw, place)
         if spec is None:
             return None
         scope = () if parent is None else (*parent.scope, parent.spec.id) if parent.each else parent.scope
-        blueprint = Blueprint(spec, parent, slot, len(parent.inner) if parent else 0, scope)
+        blueprint = Blueprint(spec, parent, edge, len(parent.inner) if parent else 0, scope)
         if parent:
             parent.inner.append(blueprint)
         if spec.type == "gate":
@@ -277,9 +287,9 @@ def _inner_nodes(raw: Any) -> Iterator[tuple[str, str, Any]]:
         return
     if isinstance(raw.get("children"), list):
         yield from (("child", f"children[{index}]", child) for index, child in enumerate(raw["children"]))
-    for slot in ("body", "pass", "fail"):
-        if raw.get(slot) is not None and (slot != "fail" or _is_node(raw[slot])):
-            yield slot, slot, raw[slot]
+    for edge in ("body", "pass", "fail"):
+        if raw.get(edge) is not None and (edge != "fail" or _is_node(raw[edge])):
+            yield edge, edge, raw[edge]
 
 
 def _count_nodes(root: Any) -> int:

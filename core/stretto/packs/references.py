@@ -1,13 +1,14 @@
-"""`${artifact.field}` references, and the field paths inside them."""
+"""`${artifact.field}` references, and reading and comparing the fields that they name."""
 
 import json
+import operator
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 MISSING: Final[Any] = object()
 RUN_FIELDS = ("request", "project", "context", "dir", "pack", "python")
-
+_ORDERINGS = {"gt": operator.gt, "lt": operator.lt, "gte": operator.ge, "lte": operator.le}
 # `$${` is a literal `${`.
 _REFERENCE = re.compile(r"\$(\$)\{|\$\{([^{}]*)\}")
 
@@ -58,3 +59,22 @@ def walk(value: Any, path: str) -> Any:
 def base_id(key: str) -> str:
     """`report` for `report[0]`."""
     return key.partition("[")[0]
+
+
+def compare(actual: Any, operation: str, expected: Any) -> bool:
+    if actual is MISSING:
+        return False
+    if operation in ("eq", "neq"):
+        return _same(actual, expected) == (operation == "eq")
+    if operation == "in":
+        return any(_same(actual, item) for item in expected)
+    if operation == "contains":
+        if isinstance(actual, str):
+            return isinstance(expected, str) and expected in actual
+        return isinstance(actual, list) and any(_same(item, expected) for item in actual)
+    return {type(actual), type(expected)} <= {int, float} and bool(_ORDERINGS[operation](actual, expected))
+
+
+def _same(left: Any, right: Any) -> bool:
+    """Strict: 1 is not true, and lists and objects equal nothing."""
+    return not isinstance(left, list | dict) and isinstance(left, bool) == isinstance(right, bool) and left == right

@@ -1,1 +1,1 @@
-"""The rules of a run that need the world: artifacts, judging, dispatches, settings."""
+"""What joins the machine, the artifacts and the registry: gates, dispatches, prompts and the next step."""

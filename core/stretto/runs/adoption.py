@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from stretto_hookspecs import event_types as events
+
+from ..machine.nodes import Node
+from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..packs.model import Blueprint
 from ..packs.references import base_id
-from ..state.nodes import Node
-from ..state.run import Run
-from .scope import RunScope
+from ..store.scope import RunScope
 
 
 def is_edit_of(run: Run, pack: Pack) -> bool:
@@ -22,7 +24,7 @@ def adopt(scope: RunScope, pack: Pack) -> str | None:
     if obstacle := next(_obstacles(run, pack), None):
         return obstacle
     scope.tx.ledger.catalog.pin(pack)
-    scope.note("run.pack_changed", {"pack": scope.tx.put_blob(pack.stored)})
+    scope.emit_as_engine(events.RunPackChanged, pack=scope.tx.put_blob(pack.stored))
     scope.machine.reconsider()
     return None
 
@@ -44,7 +46,7 @@ def _obstacles(run: Run, pack: Pack) -> Iterator[str]:
     floating = {blueprint.spec.id: blueprint for blueprint in tree.floating}
     pairs = [(run.root, tree.root), *((node, floating.get(node.id)) for node in run.floating if not node.fresh)]
     for node, blueprint in pairs:
-        if blueprint is None or (node.spec.id, node.blueprint.slot) != (blueprint.spec.id, blueprint.slot):
+        if blueprint is None or (node.spec.id, node.blueprint.edge) != (blueprint.spec.id, blueprint.edge):
             yield f'"{node.id}" has been reached, so it cannot go, move or be renamed.'
             continue
         yield from _node_obstacles(node, blueprint)

@@ -1,67 +1,30 @@
 """A role's `writes`, held by comparing the source before and after its task, since hooks miss writes from a shell."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import CACHES, StrettoError, clip, fit, glob_matcher, listing
 
-from ..state.records import Dispatch
-from ..text import clip, fit, listing
-from . import copies, requests
+from ..artifacts import copies
+from ..machine.records import Dispatch
+from ..registry import requests
+from ..store.scope import RunScope
 from .dispatches import writable
-from .scope import RunScope
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-#: Running the tests, or macOS's Finder, leaves these behind, in a project that does not ignore them.
-CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".DS_Store")
-
-
-def patterns(globs: Iterable[str]) -> list[tuple[str, bool]]:
-    """Globs, written as in .gitignore, as (regular expression, verdict). The last that is found in a path decides."""
-    return list(_compile(tuple(globs)))
-
-
-def ignore_rules(lines: Iterable[str]) -> "GitIgnoreSpec":
-    """As in git, a line that is no pattern matches nothing."""
-    from pathspec import GitIgnoreSpec
-
-    rules: list[Any] = []
-    for line in lines:
-        with suppress(ValueError, re.error):
-            rules += GitIgnoreSpec.from_lines([line]).patterns
-    return GitIgnoreSpec(rules)
-
-
-@lru_cache(maxsize=256)
-def _compile(globs: tuple[str, ...]) -> list[tuple[str, bool]]:
-    compiled = ignore_rules(glob[1:] if glob.startswith("./") else glob for glob in globs)
-    return [(p.regex.pattern, bool(p.include)) for p in compiled.patterns if p.regex]
-
-
-def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
-    rules = [(re.compile(pattern), allowed) for pattern, allowed in reversed(patterns(globs))]
-    return lambda path: next((allowed for pattern, allowed in rules if pattern.search(path)), False)
 
 
 def check(
-    scope: RunScope, dispatch: Dispatch, in_folder: Mapping[str, str | None], in_worktree: Mapping[str, str | None]
+    scope: RunScope, dispatch: Dispatch, in_folder: Mapping[str, str | None], in_own_place: Mapping[str, str | None]
 ) -> None:
     """Refuse to complete a task while files that it may not write have changed, and ask the person about them."""
     role = scope.run.definition.roles[dispatch.role]
     watch, writes = dispatch.watch, role.writes or []
     assert watch
-    own = [matcher(writes if role.writes is not None else ["**"]), matcher(CACHES)]
-    anyones = [*own, *map(matcher, watch.neighbours)]
+    own = [glob_matcher(writes if role.writes is not None else ["**"]), glob_matcher(CACHES)]
+    anyones = [*own, *map(glob_matcher, watch.neighbours)]
     engines = _engine_files(scope, dispatch)
     strays = {
         path: content
-        for changed, allowed in ((in_folder, anyones), (in_worktree, own))
+        for changed, allowed in ((in_folder, anyones), (in_own_place, own))
         for path, content in sorted(changed.items())
         if watch.excused.get(path, "") != content
         and not path.startswith(engines)
@@ -72,7 +35,7 @@ def check(
     request = watch.request
     if request is None or request.data["files"] != strays or request.status == "withdrawn":
         if request and request.status == "open":
-            requests.close(scope.tx, request, "withdrawn")
+            requests.withdraw(scope.tx, request)
         summary = (
             f'Accept these changes, made during "{dispatch.node.id}" and outside what the {dispatch.role} may write: '
             f"{listing(strays, 50)}."
@@ -100,7 +63,7 @@ def _engine_files(scope: RunScope, dispatch: Dispatch) -> tuple[str, ...]:
     for run in {scope.run, *scope.tx.project.open_runs.values()}:
         own = writable(run, dispatch.node) if run is scope.run else []
         for key in {*run.artifacts, *own}:
-            if run.spec_of(key).output.startswith("{project}") and not run.branch:
+            if run.spec_of(key).output.startswith("{project}") and run.folder and key not in run.diverted:
                 folder = copies.folder_of(scope.tx, run, key).relative_to(run.folder)
                 is_whole_folder = run.spec_of(key).unmanaged and folder != Path()
                 starts.append(f"{folder.as_posix()}/" if is_whole_folder else f"{(folder / key).as_posix()}.")

@@ -1,22 +1,22 @@
 """Judges conditions. Besides met and unmet, one can be undecided, which costs a gate no retry."""
 
-import operator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
+from stretto_hookspecs import clip, quoted
+
+from .. import artifacts
+from ..artifacts import copies
+from ..machine.nodes import Node
+from ..machine.records import CheckResult
+from ..machine.run import Run
 from ..packs import format as fmt
 from ..packs.model import Clause
 from ..packs.references import MISSING, base_id, walk
-from ..state.nodes import Node
-from ..state.records import Check
-from ..state.run import Run
-from ..text import clip, show
-from . import artifacts, copies
+from ..store.scope import RunScope
 from .reading import InvalidEdit, Reader
-from .scope import RunScope
 
 State = Literal["met", "unmet", "invalid_edit", "review", "blocked", "ask", "unchecked"]
-_ORDERINGS = {"gt": operator.gt, "lt": operator.lt, "gte": operator.ge, "lte": operator.le}
 
 
 @dataclass(slots=True)
@@ -71,7 +71,7 @@ def _judge(scope: RunScope, node: Node, clause: Clause) -> Outcome:
     return _combine([_judge_artifact(scope, node, clause, spec, key) for key in keys], decisive="unmet")
 
 
-def judge_check(run: Run, clause: Clause, check: Check | None) -> Outcome:
+def judge_check(run: Run, clause: Clause, check: CheckResult | None) -> Outcome:
     if check is None or check.status == "expired":
         return Outcome("unchecked", [], clause)
     reason = check.message or f'The condition "{check.provider}" is {check.status}.'
@@ -107,9 +107,9 @@ def _judge_artifact(
         return Outcome("unmet", [f'"{key}" has not been written.'])
     if isinstance(spec, fmt.FieldCondition):
         actual = walk(artifacts.data_of(scope.tx, holder, key), spec.field)
-        found = "is missing" if actual is MISSING else f"is {show(actual)}"
-        reason = f'The field "{spec.field}" of "{key}" {found}; the condition is {spec.operator} {show(spec.value)}.'
-        return Outcome("met" if compare(actual, spec.operator, spec.value) else "unmet", [reason], relies=reader.relies)
+        found = "is missing" if actual is MISSING else f"is {quoted(actual)}"
+        reason = f'The field "{spec.field}" of "{key}" {found}; the condition is {spec.operator} {quoted(spec.value)}.'
+        return Outcome("met" if clause.accepts(actual) else "unmet", [reason], relies=reader.relies)
     if spec.type == "artifact_exists" or not (artifact and revision):
         return Outcome("met", [f'"{key}" exists.'], relies=reader.relies)
     state = holder.review_state(artifact)
@@ -128,22 +128,3 @@ def rejection(key: str, revision: int, comment: str | None) -> str:
 def explain(node: Node, outcome: Outcome) -> str:
     lead = f'The gate "{node.id}" failed.' if node.spec.type == "gate" else f'The loop "{node.id}" is not finished.'
     return clip("\n".join([lead, *(f"- {reason}" for reason in outcome.reasons)]), 24_000)
-
-
-def compare(actual: Any, operation: str, expected: Any) -> bool:
-    if actual is MISSING:
-        return False
-    if operation in ("eq", "neq"):
-        return _same(actual, expected) == (operation == "eq")
-    if operation == "in":
-        return any(_same(actual, item) for item in expected)
-    if operation == "contains":
-        if isinstance(actual, str):
-            return isinstance(expected, str) and expected in actual
-        return isinstance(actual, list) and any(_same(item, expected) for item in actual)
-    return {type(actual), type(expected)} <= {int, float} and bool(_ORDERINGS[operation](actual, expected))
-
-
-def _same(left: Any, right: Any) -> bool:
-    """Strict: 1 is not true, and lists and objects equal nothing."""
-    return not isinstance(left, list | dict) and isinstance(left, bool) == isinstance(right, bool) and left == right

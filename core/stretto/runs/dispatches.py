@@ -1,23 +1,25 @@
 """Dispatches: the only way to take up a task, and the only way to finish it."""
 
+import heapq
+import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import Landing, StrettoError, fit, listing, quoted, suggest
+from stretto_hookspecs import event_types as events
 
+from .. import artifacts
+from ..common.hashing import canonical
+from ..machine.nodes import Node
+from ..machine.project import Project
+from ..machine.records import Dispatch
+from ..machine.run import Run
 from ..packs import format as fmt
-from ..state.nodes import Node
-from ..state.records import Dispatch
-from ..state.run import Run
-from ..text import fit, listing, show, suggest
-from . import artifacts, referee, requests
+from ..registry import requests
+from ..registry.workspaces import workspace_of
+from ..store.scope import RunScope
+from . import evaluator
 from .reading import InvalidEdit, Reader
-from .scope import RunScope
-
-HOW_TO_RESOLVE = (
-    "Resolve the conflict markers so that both changes hold. Where a file is binary or was deleted, your version is "
-    "beside it as NAME.yours (empty if you deleted it): settle that, and remove the copy."
-)
 
 
 def task_of(node: Node) -> fmt.Task:
@@ -28,7 +30,7 @@ def task_of(node: Node) -> fmt.Task:
 def find_task(run: Run, role: str, node_id: str | None, resuming: bool = False) -> Node:
     """The task that a dispatch is asked for: one that is ready, or that has an open dispatch."""
     if role not in run.definition.roles:
-        raise StrettoError("unknown_role", f"There is no role {show(role)}. {suggest(role, run.definition.roles)}")
+        raise StrettoError("unknown_role", f"There is no role {quoted(role)}. {suggest(role, run.definition.roles)}")
     if node_id is None:
         ready = run.ready.get(role)
         if ready and not resuming and not run.is_role_busy(role):
@@ -36,17 +38,17 @@ def find_task(run: Run, role: str, node_id: str | None, resuming: bool = False) 
         for dispatch in reversed(run.running.values()) if resuming else run.running.values():
             if dispatch.role == role:
                 return dispatch.node
-        raise StrettoError("not_ready", f'The role "{role}" has no task that is ready. Follow nextAction.')
+        raise StrettoError("not_ready", f'The role "{role}" has no task that is ready.', then="project_status")
     node = find_node(run, node_id)
     if node.spec.type != "task" or node.spec.role is None:
         what = f"a {node.spec.type}" if node.spec.type != "task" else "done by the engine"
-        raise StrettoError("not_a_task", f'"{node.id}" is {what}, so it cannot be dispatched. Follow nextAction.')
+        raise StrettoError("not_a_task", f'"{node.id}" is {what}, so it cannot be dispatched.', then="project_status")
     if node.spec.role != role:
         raise StrettoError("wrong_role", f'"{node.id}" belongs to the role "{node.spec.role}". Dispatch it as that.')
     if node.dispatch is None and (resuming or node.id not in run.ready.get(role, ())):
         state = "waiting" if node.status == "active" else node.status
         raise StrettoError(
-            "not_ready", f'"{node.id}" is {state}, and only a ready task can be dispatched. Follow nextAction.'
+            "not_ready", f'"{node.id}" is {state}, and only a ready task can be dispatched.', then="project_status"
         )
     return node
 
@@ -54,21 +56,57 @@ def find_task(run: Run, role: str, node_id: str | None, resuming: bool = False) 
 def find_node(run: Run, node_id: str) -> Node:
     if node_id not in run.nodes:
         active = [id for id, node in run.nodes.items() if node.status == "active" or len(run.nodes) < 500]
-        raise StrettoError("unknown_node", f"{run.id} has no node {show(node_id)}. {suggest(node_id, active[:500])}")
+        raise StrettoError("unknown_node", f"{run.id} has no node {quoted(node_id)}. {suggest(node_id, active[:500])}")
     return run.nodes[node_id]
 
 
+def next_dispatch_id(project: Project) -> str:
+    return f"dispatch-{len(project.dispatches) + 1:03}"
+
+
+def choose_place(scope: RunScope, node: Node, wish: Literal["shared", "any", "own"]) -> Any:
+    """The workspace's value for the place of the task's next dispatch, as it will be read back from the log."""
+    run, earlier = scope.run, scope.run.places.get(node.id)
+    if earlier is None and wish != "own" and run.folder is not None:
+        return None
+    return json.loads(
+        canonical(workspace_of(scope.tx, run).choose_place(next_dispatch_id(scope.tx.project), earlier, wish))
+    )
+
+
 def open_dispatch(
-    scope: RunScope, node: Node, brief: str = "", extra_inputs: list[str] | None = None, prefix: str | None = None
+    scope: RunScope, node: Node, brief: str = "", extra_inputs: Sequence[str] = (), place: Any = None
 ) -> Dispatch:
-    """With `prefix`, the project's path within its repository, the task is given a worktree."""
-    run, spec = scope.run, task_of(node)
+    run, spec, project = scope.run, task_of(node), scope.tx.project
     assert spec.role
-    for name in extra_inputs or ():
+    for name in extra_inputs:
         artifacts.instances(run, name)
-    data: dict[str, Any] = {"node": node.id, "role": spec.role, "brief": brief}
-    if spec.input_artifacts or extra_inputs:
-        data["inputs"], data["relies"] = _read_inputs(scope, node, [*spec.input_artifacts, *(extra_inputs or ())])
+    names = [*spec.input_artifacts, *extra_inputs]
+    inputs, relies = _read_inputs(scope, node, names) if names else (None, None)
+    _check_may_start(run, node, spec.role, place)
+    role, loop, id = run.definition.roles[spec.role], node.enclosing_loop(), next_dispatch_id(project)
+    last = next(reversed(project.dispatches.values()), None) if role.writes is not None else None
+    # A session of the same role may hold another member's sealed output, and an assistant keeps its sessions by folder.
+    idle = None if run.writes_sealed(node) or place is not None else run.idle_sessions.get(spec.role)
+    may_resume = role.session != "none" and not (role.parallel and run.running_roles[spec.role])
+    scope.emit(
+        events.DispatchOpened,
+        dispatch=id,
+        node=node.id,
+        role=spec.role,
+        brief=brief,
+        inputs=inputs,
+        relies=relies,
+        round=loop.round if loop else None,
+        session=next(reversed(idle)) if idle and may_resume else None,
+        # Giving up and trying again must not turn what the last attempt wrote out of bounds into the starting point.
+        after=last.id if last and last.node is node and last.status != "completed" else None,
+        worktree=place,
+    )
+    return run.running[id]
+
+
+def _check_may_start(run: Run, node: Node, role: str, place: Any) -> None:
     if run.paused:
         raise StrettoError("paused", "The run is paused. Nothing is dispatched until the person resumes it.")
     if run.amendments:
@@ -77,31 +115,13 @@ def open_dispatch(
             f"{listing(run.amendments)} changed after the run relied on it. Nothing is dispatched until the person "
             "has reviewed that.",
         )
-    if run.is_role_busy(spec.role, in_worktree=prefix is not None):
-        raise StrettoError(
-            "role_busy",
-            f'"{node.id}" must wait: its role takes one task at a time, or another task is writing the same files. '
-            "Finish what is running first.",
+    if run.is_role_busy(role, in_own_place=place is not None):
+        cause = (
+            "the engine is still taking a baseline of the source"
+            if run.taking_baselines
+            else "its role takes one task at a time, or another task is writing the same files"
         )
-    if loop := node.enclosing_loop():
-        data["round"] = loop.round
-    role, earlier = run.definition.roles[spec.role], scope.tx.project.dispatches
-    data["dispatch"] = f"dispatch-{len(earlier) + 1:03}"
-    last = next(reversed(earlier.values())) if role.writes is not None and earlier else None
-    if run.branch:
-        data |= {} if prefix is None else {"worktree": (data["dispatch"], "")}
-    elif prefix is not None or node.id in run.worktrees:
-        data["worktree"] = run.worktrees.get(node.id, (data["dispatch"], prefix))
-    if last and not run.branch and last.node is node and last.status != "completed":
-        # Giving up and trying again must not turn what the last attempt wrote out of bounds into the starting point.
-        data["after"] = last.id
-    # A session of the same role may hold another member's sealed output.
-    idle = None if run.writes_sealed(node) else run.idle_sessions.get(spec.role)
-    # An assistant keeps its sessions by folder, so a worktree gets a fresh one.
-    if idle and role.session != "none" and not ((role.parallel and run.running_roles[spec.role]) or "worktree" in data):
-        data["session"] = next(reversed(idle))
-    scope.emit("dispatch.opened", data)
-    return run.running[data["dispatch"]]
+        raise StrettoError("role_busy", f'"{node.id}" must wait: {cause}.', then="project_status")
 
 
 def _read_inputs(scope: RunScope, node: Node, names: list[str]) -> tuple[list[tuple[str, int]], dict[str, bool]]:
@@ -117,14 +137,37 @@ def _read_inputs(scope: RunScope, node: Node, names: list[str]) -> tuple[list[tu
     finally:
         catch_up(scope)
     if node.id not in run.ready.get(task_of(node).role or "", ()):
-        raise StrettoError("not_ready", f'An edited input has moved the run on from "{node.id}". Follow nextAction.')
+        raise StrettoError(
+            "not_ready", f'An edited input has moved the run on from "{node.id}".', then="project_status"
+        )
     return list(inputs.items()), reader.relies
+
+
+def expire(scope: RunScope) -> None:
+    """Fail the dispatches that have timed out."""
+    run = scope.run
+    while run.deadlines and run.deadlines[0][0] <= scope.tx.now:
+        deadline, id = heapq.heappop(run.deadlines)
+        dispatch = scope.tx.project.dispatches[id]
+        if dispatch.deadline == deadline and dispatch.node.spec.type == "task":
+            note = f"It timed out after {dispatch.node.spec.timeout:g} seconds."
+            scope.emit_as_engine(events.DispatchEnded, dispatch=id, status="failed", note=note, withdrawn=True)
+            scope.machine.fail(dispatch.node, note)
+            evaluator.settle(scope)
 
 
 def catch_up(scope: RunScope) -> None:
     """Settle what was found in the files, and keep it whatever becomes of the call."""
-    referee.settle(scope)
+    evaluator.settle(scope)
     scope.tx.keep()
+
+
+def find_dispatch(project: Project, id: str) -> Dispatch:
+    if id not in project.dispatches:
+        open_ids = [other for run in project.open_runs.values() for other in list(run.running)[:20]]
+        hint = f"Open now: {', '.join(open_ids)}." if open_ids else "Get one from role_dispatch."
+        raise StrettoError("unknown_dispatch", f'"{project.name}" has no dispatch {quoted(id)}. {hint}')
+    return project.dispatches[id]
 
 
 def check_open(dispatch: Dispatch) -> None:
@@ -133,7 +176,8 @@ def check_open(dispatch: Dispatch) -> None:
         raise StrettoError(
             "dispatch_ended",
             f"{dispatch.id} has already ended as {dispatch.status}, so nothing was changed. {cause} "
-            "Stop working on it, and follow nextAction.",
+            "Stop working on it.",
+            then="project_status",
         )
 
 
@@ -164,51 +208,41 @@ def check_can_end(scope: RunScope, dispatch: Dispatch, status: str) -> None:
         )
 
 
-class Conflict(NamedTuple):
-    """Why a task's changes could not be merged."""
-
-    files: list[str]
-    advice: str
-
-
-def end_dispatch(
-    scope: RunScope,
-    dispatch: Dispatch,
-    status: str,
-    note: str | None,
-    conflict: Conflict | None,
-    set_aside: Sequence[str] = (),
-) -> None:
-    data = {"dispatch": dispatch.id, "status": status}
-    is_told = note and not (status == "completed" and scope.run.writes_sealed(dispatch.node))
-    scope.emit("dispatch.ended", {**data, "note": note} if is_told else data)
-    if conflict:
-        scope.note("worktree.conflicted", {"node": dispatch.node.id, "dispatch": dispatch.id, "files": conflict.files})
-        why = f"Your changes conflict with work that came back first, in {listing(conflict.files, 50)}."
-        scope.machine.redo(dispatch.node, dispatch.node.retries, f"{why} {conflict.advice}")
-    elif status == "completed":
-        if dispatch.worktree:
-            scope.note("worktree.merged", {"node": dispatch.node.id, "dispatch": dispatch.id, "setAside": [*set_aside]})
-        scope.machine.complete(dispatch.node)
+def end_dispatch(scope: RunScope, dispatch: Dispatch, status: str, note: str | None, landing: Landing | None) -> None:
+    """`landing` is what came of the changes in its own place, if it has one and has completed."""
+    node, is_sealed = dispatch.node, status == "completed" and scope.run.writes_sealed(dispatch.node)
+    if landing and landing.version:
+        scope.emit_as_engine(events.SourceMoved, commit=landing.version, dispatch=dispatch.id)
+    scope.emit(events.DispatchEnded, dispatch=dispatch.id, status=status, note=None if is_sealed else note or None)
+    if status != "completed":
+        scope.machine.fail(node, note or f"The dispatch was reported as {status}.")
+    elif landing and landing.conflicts:
+        scope.emit_as_engine(events.WorktreeConflicted, node=node.id, dispatch=dispatch.id, files=[*landing.conflicts])
+        why = f"Your changes conflict with work that came back first, in {listing(landing.conflicts, 50)}."
+        scope.machine.redo(node, node.retries, f"{why} {landing.advice}")
     else:
-        scope.machine.fail(dispatch.node, note or f"The dispatch was reported as {status}.")
+        if landing:
+            scope.emit_as_engine(
+                events.WorktreeMerged, node=node.id, dispatch=dispatch.id, setAside=[*landing.set_aside]
+            )
+        scope.machine.complete(node)
 
 
-def hand_back(scope: RunScope, dispatch: Dispatch, note: str) -> None:
+def hand_back(scope: RunScope, dispatch: Dispatch, note: str, lost: bool = False) -> None:
     """Withdraw it, and make its task ready again at no cost in retries."""
     node = dispatch.node
-    scope.note("dispatch.ended", {"dispatch": dispatch.id, "status": "cancelled", "note": note, "withdrawn": True})
+    scope.emit_as_engine(
+        events.DispatchEnded, dispatch=dispatch.id, status="cancelled", note=note, withdrawn=True, lost=lost or None
+    )
     scope.machine.redo(node, node.retries, node.why or "")
-    referee.settle(scope)
+    evaluator.settle(scope)
 
 
 def link_session(scope: RunScope, dispatch: Dispatch, agent_id: str, agent: str | None, label: str | None) -> None:
     session = dispatch.session
     known = session and (session.agent_session_id, session.agent_type, session.label)
     if not session or known != (agent_id, agent or session.agent_type, label or session.label):
-        scope.emit(
-            "session.linked", {"dispatch": dispatch.id, "agentSessionId": agent_id, "agentType": agent, "label": label}
-        )
+        scope.emit(events.SessionLinked, dispatch=dispatch.id, agentSessionId=agent_id, agentType=agent, label=label)
 
 
 def optional_outputs(run: Run, node: Node) -> list[str]:

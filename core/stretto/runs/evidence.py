@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from ..state.nodes import Node
-from ..state.run import Run
+from ..machine.nodes import Node
+from ..machine.run import Run
 from .conditions import judge_check
 
 #: The engine ran it; a person approved it; an agent passed on a verdict; an agent said so; it came from another tool.

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from stretto_hookspecs import quoted
+
 from ..packs.checks import cycle_in
 from ..packs.references import as_text
-from ..text import show
 
 
 class ItemsFault(ValueError):
@@ -20,14 +21,14 @@ def item_needs(reference: str, items: list[Any]) -> list[list[int]]:
     for index, item in enumerate(fields):
         name = as_text(item.get("id", index))
         if position.setdefault(name, index) != index:
-            raise ItemsFault(f'Two items of "{reference}" have the id {show(name)}.')
+            raise ItemsFault(f'Two items of "{reference}" have the id {quoted(name)}.')
     needs = {}
     for name, item in zip(position, fields, strict=True):
         needed = item.get("needs") or []
         needs[name] = [as_text(other) for other in (needed if isinstance(needed, list) else [needed])]
         if unknown := [other for other in needs[name] if other not in position]:
             raise ItemsFault(
-                f'The item {show(name)} of "{reference}" needs {show(unknown[0])}, and no item has that id.'
+                f'The item {quoted(name)} of "{reference}" needs {quoted(unknown[0])}, and no item has that id.'
             )
     if cycle := cycle_in(needs):
         raise ItemsFault(f'The "needs" in "{reference}" go round in a circle: {cycle}.')

@@ -6,13 +6,13 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from .. import limits
-from ..state.nodes import Node
-from ..state.project import Project
-from ..state.records import Dispatch, Request
-from ..state.run import Run
-from ..text import clip, wire_size
-from .requests import command_line, how_to_settle
+from stretto_hookspecs import clip, wire_size
+
+from ..common import limits
+from ..machine.project import Project
+from ..machine.records import Dispatch, Request
+from ..machine.run import Run
+from ..registry.requests import command_line, how_to_settle
 
 Kind = Literal["completed", "failed", "dispatch", "review", "decide", "wait"]
 
@@ -124,7 +124,7 @@ def _instruct(
     needs = list(islice(_needs_of_person(project, run, asked, context), 3))
     if reviews:
         key = reviews[0]["artifactId"]
-        approve, reject = (command_line(verb, project.name, key, *context) for verb in ("approve", "reject"))
+        approve, reject = (command_line(word, project.name, key, *context) for word in ("approve", "reject"))
         what = "an amendment to " if key in run.amendments else ""
         needs.insert(0, f'The person must review {what}"{key}", with {approve} or {reject}. You cannot approve it.')
     text = " ".join(needs)
@@ -152,27 +152,22 @@ def _may_need_person(run: Run, asked: list[Request]) -> bool:
     return bool(asked or run.paused or run.blocked or run.stuck or run.invalid_edits)
 
 
-def undecided(run: Run) -> Iterator[Node]:
-    """The blocked nodes whose escalation has ended."""
-    return (node for node in run.blocked.values() if node.block and run.nodes[node.block.floating].status != "active")
-
-
 def _is_waiting_for_person(run: Run, asked: list[Request]) -> bool:
     holding = any(request.node or request.kind in ("operation", "changes", "overwrite") for request in asked)
-    return holding or run.paused or bool(run.stuck) or any(True for _ in undecided(run))
+    return holding or run.paused or bool(run.stuck) or bool(run.undecided())
 
 
 def _needs_of_person(project: Project, run: Run, asked: list[Request], context: tuple[str, ...]) -> Iterator[str]:
     name = project.name
     if run.paused:
         yield f"The run is paused until the person runs {command_line('resume', name, *context)}."
-    for node in undecided(run):
+    for node in run.undecided():
         assert node.block
         line = command_line("decide", name, "retry", "--node", node.id, *context)
         yield f'"{node.id}" is out of retries ({clip(node.block.why)}). The person decides: {line}, skip or abort.'
     for request in sorted(asked, key=lambda request: request.node is None):
-        verb = "answer" if request.kind == "question" else "confirm or decline"
-        yield f"The person must {verb} {request.id} with {how_to_settle(name, request)}."
+        act = "answer" if request.kind == "question" else "confirm or decline"
+        yield f"The person must {act} {request.id} with {how_to_settle(name, request)}."
     for node in run.stuck.values():
         line = command_line("decide", name, "retry", "--node", node.id, *context)
         yield f'"{node.id}" is held: {clip(node.hold or "", 400)} It tries again on {line}.'

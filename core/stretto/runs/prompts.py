@@ -4,15 +4,20 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
+from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
-from ..state.records import Dispatch, Request
-from ..state.run import Run
-from ..storage.ledger import Transaction
-from ..text import wire_size
-from . import conditions, copies, validation
+from stretto_hookspecs import wire_size
+
+from ..artifacts import copies, validation
+from ..machine.records import Dispatch, Request
+from ..machine.run import Run
+from ..registry.workspaces import command_folder, place_of, work_folder, workspace_of
+from ..store.ledger import Transaction
+from . import conditions
 from .dispatches import optional_outputs, task_of
-from .reading import localised, places_here
+from .reading import local_paths, localised
 
 _INLINE_BYTES = 2500
 
@@ -32,7 +37,7 @@ def feedback(run: Run, dispatch: Dispatch) -> list[str]:
     """Why the task is being done again, or why it was escalated to."""
     node = dispatch.node
     reasons = [inner.why for inner in (node, *node.ancestors()) if inner.why]
-    if node.blueprint.slot == "floatingNodes":
+    if node.blueprint.edge == "floatingNodes":
         for blocked in run.blocked.values():
             if blocked.block and blocked.block.floating == node.id:
                 reasons.append(f'"{blocked.id}" has used up its retries. {blocked.block.why}')
@@ -47,26 +52,20 @@ def feedback(run: Run, dispatch: Dispatch) -> list[str]:
 
 def briefs(tx: Transaction, run: Run, dispatch: Dispatch) -> list[str]:
     texts = filter(None, (dispatch.node.brief or task_of(dispatch.node).brief, dispatch.brief))
-    is_portable = run.branch or tx.ledger.is_networked
-    places = places_here(tx, run, copies.work_folder(tx, run, dispatch)) if is_portable else {}
-    return [localised(text, places) for text in texts]
+    is_portable = run.folder is None or tx.ledger.is_networked
+    paths = local_paths(tx, run, work_folder(tx, run, dispatch) or Path()) if is_portable else {}
+    return [localised(text, paths) for text in texts]
 
 
 def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
     node, spec, role = dispatch.node, task_of(dispatch.node), dispatch.role
     hook = spec.before_dispatch
-    folder = str(copies.work_folder(tx, run, dispatch))
-    if dispatch.worktree:
-        folder += ", a git worktree of your own, from which files that git ignores do not come back"
-    elif run.branch:
-        folder = (
-            f"the branch {run.branch} of {run.folder}; make that branch if it is not there. Pull it before you start, "
-            "and push to it before you report: checks run on what was pushed"
-        )
+    place = place_of(tx, run, dispatch)
+    where = place.description if place else run.folder or workspace_of(tx, run).description
     injected = [*hook.inject, *(dispatch.injected or ())] if hook else []
     parts = [
         f"# Task {node.id} ({dispatch.id})\n"
-        f'You are the {role} in the project "{tx.name}" ({run.id}). Its source is in {folder}.',
+        f'You are the {role} in the project "{tx.name}" ({run.id}). Its source is in {where}.',
         role_prompt(run.definition.source["roles"][role]["prompt"], run.settings["roles"].get(role, {})),
     ]
     if run.request:
@@ -77,7 +76,7 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
         item = json.dumps(node.item, ensure_ascii=False, sort_keys=True)
         parts.append(f"## Your item (index {node.indexes[-1]})\n{_fenced(item)}")
     if reasons := feedback(run, dispatch):
-        title = "Why this was escalated" if node.blueprint.slot == "floatingNodes" else "Why this came back"
+        title = "Why this was escalated" if node.blueprint.edge == "floatingNodes" else "Why this came back"
         parts.append(f"## {title}\n" + "\n\n".join(reasons))
     if questions := _questions(dispatch):
         answers = (f"Q: {q.summary}\nA: {q.reply or '(not answered yet)'}" for q in questions)
@@ -85,8 +84,8 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
     if commands := run.settings["commands"]:
         parts.append("## The project's commands")
         for name, command in sorted(commands.items()):
-            place = copies.moved_folder(tx, run, dispatch, command["folder"])
-            parts[-1] += f"\n- {name}: `{shlex.join(command['argv'])}`, run in {place}"
+            folder = command_folder(run.folder, place.folder if place else Path(run.folder or ""), command["folder"])
+            parts[-1] += f"\n- {name}: `{shlex.join(command['argv'])}`, run in {folder}"
     if run.definition.artifacts:
         parts += _outputs(tx, run, dispatch)
     parts.append("\n".join(_finishing(run, dispatch)))
@@ -184,7 +183,7 @@ def as_data(tx: Transaction, run: Run, dispatch: Dispatch) -> dict[str, Any]:
     return {
         "request": run.request,
         "brief": "\n\n".join(briefs(tx, run, dispatch)),
-        "item": node.item,
+        "item": deepcopy(node.item),
         "index": node.indexes[-1] if node.indexes else None,
         "attempt": dispatch.attempt,
         "feedback": feedback(run, dispatch),

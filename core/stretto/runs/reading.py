@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .. import artifacts
+from ..machine.nodes import Node
+from ..machine.run import Run
 from ..packs.references import MISSING, MissingValue, base_id, fill, walk
-from ..state.nodes import Node
-from ..state.run import Run
-from ..storage.ledger import Transaction
-from . import artifacts
-from .scope import RunScope
+from ..store.ledger import Transaction
+from ..store.scope import RunScope
 
 
 class InvalidEdit(Exception):
@@ -38,7 +38,7 @@ class Reader:
         return holder
 
     def _can_rely(self) -> bool:
-        return self.node.blueprint.slot != "floatingNodes"
+        return self.node.blueprint.edge != "floatingNodes"
 
     def fill(self, value: Any) -> Any:
         return fill(value, self.look_up)
@@ -70,26 +70,26 @@ class Reader:
         return walk(artifacts.data_of(self.scope.tx, holder, key), path)
 
 
-#: Stands for a remote project's folder, which only the worker knows.
-CHECKOUT = "${run.dir}"
+#: Stands for the folder of a project whose code is elsewhere, which only the worker knows.
+WORK_FOLDER = "${run.dir}"
 
 
-def places_here(tx: Transaction, run: Run, folder: Path) -> dict[str, str]:
+def local_paths(tx: Transaction, run: Run, folder: Path) -> dict[str, str]:
     """The paths among a run's values that are others on this machine."""
-    places = {CHECKOUT: str(folder)} if run.branch else {}
+    paths = {WORK_FOLDER: str(folder)} if run.folder is None else {}
     if tx.ledger.is_networked:
-        places[run.definition.source["folder"]] = tx.ledger.catalog.folder_here(run.definition.source)
-        places[run.python or sys.executable] = sys.executable
-    return {there: here for there, here in places.items() if there != here}
+        paths[run.definition.source["folder"]] = tx.ledger.catalog.folder_here(run.definition.source)
+        paths[run.python or sys.executable] = sys.executable
+    return {there: here for there, here in paths.items() if there != here}
 
 
-def localised(value: Any, places: Mapping[str, str]) -> Any:
-    if places and isinstance(value, str):
-        paths = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
-        return re.sub(rf"({paths})(?![\w.-])", lambda found: places[found[0]], value)
-    if places and isinstance(value, dict):
-        return {key: localised(inner, places) for key, inner in value.items()}
-    return [localised(inner, places) for inner in value] if places and isinstance(value, list) else value
+def localised(value: Any, paths: Mapping[str, str]) -> Any:
+    if paths and isinstance(value, str):
+        pattern = "|".join(map(re.escape, sorted(paths, key=len, reverse=True)))
+        return re.sub(rf"({pattern})(?![\w.-])", lambda found: paths[found[0]], value)
+    if paths and isinstance(value, dict):
+        return {key: localised(inner, paths) for key, inner in value.items()}
+    return [localised(inner, paths) for inner in value] if paths and isinstance(value, list) else value
 
 
 def run_values(project: str, run: Run) -> dict[str, str]:
@@ -98,7 +98,7 @@ def run_values(project: str, run: Run) -> dict[str, str]:
         "request": run.request,
         "project": project,
         "context": run.id,
-        "dir": CHECKOUT if run.branch else run.folder,
+        "dir": run.folder or WORK_FOLDER,
         "pack": run.definition.source["folder"],
         "python": run.python or sys.executable,
     }

@@ -1,0 +1,71 @@
+"""Takes in a person's edit of an artifact's file, and tells it from the leftover of a crash."""
+
+from functools import partial
+
+from stretto_hookspecs import event_types as events
+from stretto_hookspecs import mask_secrets
+
+from ..common import limits
+from ..common.documents import DocumentError, read_text
+from ..common.hashing import digest
+from ..machine.records import Artifact
+from ..packs.references import base_id
+from ..store.scope import RunScope
+from . import copies, validation
+from .revisions import add_revision, write_copy
+
+
+def refresh(scope: RunScope, key: str) -> None:
+    """Bring an artifact and its file into step: take in an edit, or write a missing or outdated copy again."""
+    artifact = scope.run.artifacts.get(key)
+    if artifact is None or artifact.current is None or key in scope.refreshed:
+        return
+    if artifact.current.sha256 in scope.tx.project.erased:
+        return
+    # Once a run has ended, its files in the source folder are the person's, or a later run's.
+    if not scope.run.is_open and scope.run.spec_of(key).output.startswith("{project}"):
+        return
+    scope.refreshed.add(key)
+    fault = _reconcile(scope, artifact, artifact.current.sha256)
+    if fault != artifact.invalid_edit and scope.takes_edits:
+        scope.emit_as_engine(events.ArtifactEditChecked, artifact=key, fault=fault)
+
+
+def _reconcile(scope: RunScope, artifact: Artifact, current: str) -> str | None:
+    tx, run, key = scope.tx, scope.run, artifact.key
+    path = copies.path_of(tx, run, key)
+    if path in tx.after_commit:
+        return None
+    try:
+        oversized = path.is_file() and not path.is_symlink() and path.stat().st_size > limits.ARTIFACT_BYTES
+        found = "oversized" if oversized else tx.ledger.file_hashes.of(str(path))
+        if found == current:
+            tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, current)
+            return None
+        leftovers: set[str | None] = {None}
+        if copies.last_written(tx, run, key) != current:  # A crash came between the commit and the file.
+            leftovers |= {artifact.replaced, *(revision.sha256 for revision in artifact.revisions)}
+        is_only_a_copy = tx.ledger.is_networked or run.is_engine_output(key) or run.spec_of(key).sealed
+        if found in leftovers or (is_only_a_copy and scope.takes_edits):
+            write_copy(scope, artifact)
+            return None
+        edit = read_text(path, limits.ARTIFACT_BYTES)
+    except (DocumentError, OSError) as error:
+        return f"{path} was edited, and {error}"
+    if digest(edit) == current or not scope.takes_edits:
+        return None
+    text = mask_secrets(edit)
+    if digest(text) in leftovers:
+        write_copy(scope, artifact)
+    elif faults := validation.violations(run, base_id(key), run.spec_of(key).format, text):
+        return f"{path} was edited, and is no longer valid: {validation.summary(faults)}"
+    else:
+        add_revision(scope, artifact, text, None if text == edit else found, edited=True)
+        tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, digest(text))
+        if text != edit:  # Or a process that does not know the secret would take it in as another edit.
+            write_copy(scope, artifact, text)
+    return None
+
+
+def edit_refusal(artifact: Artifact) -> str:
+    return f"{artifact.invalid_edit}. Mend the file, or replace it with artifact_write, which sets the edit aside."

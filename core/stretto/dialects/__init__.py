@@ -1,1 +1,0 @@
-"""The two built-in schema dialects. Each imports its parser on first use."""

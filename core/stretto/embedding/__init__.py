@@ -1,1 +1,0 @@
-"""The typed API for host applications: a thin door onto the operations."""

@@ -1,0 +1,38 @@
+"""What waits for a person. It follows from the state; `person.needed` and `person.done` only mark the changes."""
+
+from collections.abc import Iterator
+
+from .nodes import Node
+from .project import Project
+from .records import InboxItem
+from .run import Run
+
+
+def waiting_items(project: Project) -> Iterator[InboxItem]:
+    if not project.registered:
+        return
+    for request in project.open_requests.values():
+        yield InboxItem(
+            request.id, "question" if request.kind == "question" else "confirmation", request.context, request.id
+        )
+    for run in project.open_runs.values():
+        for key, artifact in run.reviews.items():
+            yield InboxItem(
+                f"{run.id}/review/{key}@{artifact.current and artifact.current.number}", "review", run.id, key
+            )
+        for node in (*run.undecided(), *run.stuck.values()) if run.blocked or run.stuck else ():
+            if not _waits_for_request(project, run, node):
+                yield InboxItem(f"{run.id}/decision/{node.id}", "decision", run.id, node.id)
+        if run.parked:
+            yield InboxItem(f"{run.id}/parked", "parked", run.id, run.id)
+    if not project.open_runs and (last := project.last_ended) and last.root.status == "failed":
+        yield InboxItem(f"{last.id}/failed", "decision", last.id, last.root.id)
+
+
+def _waits_for_request(project: Project, run: Run, node: Node) -> bool:
+    """Settling that request frees the node, so the person has one thing to do and not two."""
+    return any(
+        (run.id, node.id) in request.waiting
+        or (request.kind == "command" and request.data["name"] == node.missing_command)
+        for request in project.open_requests.values()
+    )

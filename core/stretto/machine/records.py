@@ -1,0 +1,195 @@
+"""The things that a project keeps track of, besides its nodes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from stretto_hookspecs.event_types import EffectKind, InboxKind, RequestKind
+
+if TYPE_CHECKING:
+    from .nodes import Node
+
+
+@dataclass(slots=True)
+class Revision:
+    number: int
+    sha256: str
+    size: int
+    at: int
+    amendment: bool
+    verdict: Literal["approved", "rejected", "withdrawn"] | None = None
+    comment: str | None = None
+    judged_by: str | None = None
+    channel: str | None = None
+
+
+@dataclass(slots=True)
+class Artifact:
+    #: The id, with an index for each `each` around its task: `report[0]`.
+    key: str
+    revisions: list[Revision] = field(default_factory=list)
+    #: The newest revision, unless that was an amendment which did not stand.
+    current: Revision | None = None
+    #: What stands if the pending amendment is rejected.
+    before_amendment: Revision | None = None
+    #: Seq of the last write, whether or not it changed the content.
+    written: int = 0
+    #: Step id → content hash, for the steps done so far.
+    steps: dict[str, str] = field(default_factory=dict)
+    #: What is wrong with an edit of its file.
+    invalid_edit: str | None = None
+    #: Hash of what its file held at the last write, by which a copy that a crash left behind is known.
+    replaced: str | None = None
+    #: A cache: the hash of a revision, and its JSON value or front matter.
+    parsed: tuple[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class Session:
+    id: str
+    role: str
+    agent_session_id: str
+    status: Literal["active", "idle", "lost"] = "active"
+    agent_type: str | None = None
+    label: str | None = None
+    #: Sums of what launches in it have used, by the names of `Usage`. What is unknown has no key.
+    usage: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Watch:
+    """What is needed to tell whether a task has kept to its role's `writes`."""
+
+    #: Hash of the list of the files that it may not write, as they were when it began.
+    manifest: str | None = None
+    #: The `writes` of the roles that have been at work in the same folder meanwhile.
+    neighbours: set[tuple[str, ...]] = field(default_factory=set)
+    #: Path → content that the engine's own commands made, or a person has accepted.
+    excused: dict[str, str | None] = field(default_factory=dict)
+    #: The last request to accept changes.
+    request: Request | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Dispatch:
+    id: str
+    context: str
+    node: Node
+    role: str
+    brief: str
+    #: Artifact key → revision; 0 for one that is missing or unmanaged.
+    inputs: dict[str, int]
+    round: int | None
+    attempt: int
+    deadline: int | None
+    session: Session | None
+    status: str = "dispatched"
+    note: str | None = None
+    #: The engine ended it: a jump, a cancellation or a timeout.
+    withdrawn: bool = False
+    #: It was withdrawn because its worker was lost.
+    lost: bool = False
+    opened_at: int = 0
+    #: What its `beforeDispatch` actions gave; None until they have run and its folder is ready.
+    injected: list[str] | None = None
+    watch: Watch | None = None
+    #: The workspace's value for the place that it has to itself; None if it works in the shared folder.
+    place: Any = None
+    #: The files in that place that were left in conflict.
+    conflicts: list[str] = field(default_factory=list)
+    #: Its agent has finished, and only the report is left to make.
+    awaits_report: bool = False
+    #: Its questions, and what it asked to have approved.
+    questions: tuple[Request, ...] = ()
+    #: The one before it of the same node.
+    previous: Dispatch | None = None
+    #: Of the agents that were launched for it.
+    agent: str | None = None
+    model: str | None = None
+    usage: dict[str, Any] | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("dispatched", "running")
+
+
+@dataclass(slots=True, eq=False)
+class Effect:
+    """Slow work that has been asked for and has no result yet."""
+
+    id: str
+    kind: EffectKind
+    #: The node that waits for it. For a baseline, and for the last checks of a run, that is the root.
+    node: Node
+    provider: str
+    params: dict[str, Any]
+    #: For a check: the node whose condition it is, and the condition's path.
+    subject: str | None
+    clause: str | None
+    #: It is a check under a `not`.
+    negated: bool = False
+    #: Known only of an action that has its own `recover`.
+    is_started: bool = False
+
+
+@dataclass(slots=True)
+class CheckResult:
+    """The result of a plugin's condition."""
+
+    provider: str
+    params: dict[str, Any]
+    #: A ConditionResult's status, or "expired".
+    status: str
+    message: str
+    #: The hash of its whole log, the log's last lines, and the file that holds a copy.
+    log: str | None
+    tail: str
+    log_file: str | None
+    #: The source tree's hash when it ended.
+    tree: str | None
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    """Something that only a person can settle."""
+
+    id: str
+    kind: RequestKind
+    context: str | None
+    node: Node | None
+    summary: str
+    data: dict[str, Any]
+    #: "open", "answered", "confirmed", "declined" or "withdrawn".
+    status: str = "open"
+    reply: str | None = None
+    #: For an approval: what the person approved in its subject's place.
+    edited: dict[str, Any] | None = None
+    #: The run and the node of each action that waits for it.
+    waiting: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(slots=True)
+class InboxItem:
+    """Something that waits for a person."""
+
+    id: str
+    kind: InboxKind
+    context: str | None
+    #: The artifact, request or node that it is about.
+    subject: str
+    #: When it entered the inbox.
+    since: int = 0
+
+
+@dataclass(slots=True)
+class Issue:
+    id: str
+    title: str
+    description: str
+    source: str
+    iteration: int
+    created_at: int
+    status: str = "open"
+    closed_at: int | None = None
+    resolved_by: dict[str, Any] | None = None

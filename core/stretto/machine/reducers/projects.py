@@ -1,0 +1,210 @@
+"""Events about a project, its runs as wholes, its issues and its requests."""
+
+from stretto_hookspecs import EventRow
+from stretto_hookspecs import event_types as events
+from stretto_hookspecs.event_types import Settings
+
+from ...common.hashing import canonical
+from ..project import Project
+from ..records import InboxItem, Issue, Request
+from ..run import Run
+from .artifacts import index_artifact
+from .nodes import unstick
+from .registry import on_project, on_run
+from .work import forget_sessions, set_deadline
+
+
+@on_project
+def project_registered(project: Project, data: events.ProjectRegistered, row: EventRow) -> None:
+    project.registered, project.source, project.workflow = True, data["folder"], data["workflow"]
+    project.created_at = project.created_at or row.at
+    for run in project.runs.values():
+        run.move_to(project.source)
+
+
+@on_project
+def project_unregistered(project: Project, data: events.ProjectUnregistered, row: EventRow) -> None:
+    project.registered = False
+
+
+@on_project
+def settings_confirmed(project: Project, data: events.SettingsConfirmed, row: EventRow) -> None:
+    project.settings = data["settings"]
+    project.confirmed_commands = {name: command["argv"] for name, command in project.settings["commands"].items()}
+    for run in project.runs.values():
+        if run.root.status not in ("completed", "cancelled"):
+            settings = project.settings.copy()
+            settings["roles"] = run.settings["roles"]
+            _change_settings(run, settings)
+
+
+def _change_settings(run: Run, settings: Settings) -> None:
+    commands_changed, run.settings = run.settings["commands"] != settings["commands"], settings
+    for artifact in run.artifacts.values():
+        index_artifact(run, artifact)
+    if commands_changed:
+        for node in (*run.judging.values(), *run.provers.values()):
+            for check in node.checks.values():
+                check.status, check.tree = "expired", None
+        for node in list(run.stuck.values()):
+            unstick(run, node)
+    run.wake()
+
+
+@on_run
+def run_driven(run: Run, data: events.RunDriven, row: EventRow) -> None:
+    run.driven = {**data, "at": row.at}
+
+
+@on_run
+def run_released(run: Run, data: events.RunReleased, row: EventRow) -> None:
+    run.driven = None
+
+
+@on_run
+def source_moved(run: Run, data: events.SourceMoved, row: EventRow) -> None:
+    run.version = data["commit"]
+
+
+@on_project
+def project_imported(project: Project, data: events.ProjectImported, row: EventRow) -> None:
+    project.origin = data["origin"]
+
+
+@on_project
+def run_imported(project: Project, data: events.RunImported, row: EventRow) -> None:
+    """Only a mark; the events that follow make its state."""
+
+
+@on_run
+def run_rewound(run: Run, data: events.RunRewound, row: EventRow) -> None:
+    _change_settings(run, data["settings"])
+    # A second attempt must not start from what the first one's agents remember.
+    forget_sessions(run)
+
+
+@on_project
+def run_started(project: Project, data: events.RunStarted, row: EventRow) -> None:
+    base = project.runs[data["base"]] if data["base"] else None
+    run = Run(row.context, project.load_pack(data["pack"]), data, base, row.at)
+    project.runs[run.id] = project.open_runs[run.id] = run
+    project.settings = run.settings
+
+
+@on_project
+def run_ended(project: Project, data: events.RunEnded, row: EventRow) -> None:
+    project.last_ended = project.open_runs.pop(row.context)
+    project.last_ended.paused, project.last_ended.parked = False, None
+
+
+@on_project
+def run_retried(project: Project, data: events.RunRetried, row: EventRow) -> None:
+    project.open_runs[row.context] = project.runs[row.context]
+
+
+@on_run
+def run_paused(run: Run, data: events.RunPaused, row: EventRow) -> None:
+    run.paused = True
+
+
+@on_run
+def run_resumed(run: Run, data: events.RunResumed, row: EventRow) -> None:
+    run.paused = False
+    run.wake()
+
+
+@on_project
+def run_decided(project: Project, data: events.RunDecided, row: EventRow) -> None:
+    """Only a record of who chose what; the events that follow carry it out."""
+
+
+@on_run
+def run_budget_set(run: Run, data: events.RunBudgetSet, row: EventRow) -> None:
+    run.budget = data["budget"]
+
+
+@on_project
+def issue_created(project: Project, data: events.IssueCreated, row: EventRow) -> None:
+    issue = Issue(
+        data["issue"], data["title"], data["description"], data["source"], data["iteration"], data.get("at") or row.at
+    )
+    project.issues[issue.id] = issue
+
+
+@on_project
+def issue_updated(project: Project, data: events.IssueUpdated, row: EventRow) -> None:
+    issue = project.issues[data["issue"]]
+    issue.closed_at = (issue.closed_at or data.get("at") or row.at) if data["status"] == "closed" else None
+    issue.status, issue.resolved_by = data["status"], data["resolvedBy"]
+
+
+@on_project
+def request_opened(project: Project, data: events.RequestOpened, row: EventRow) -> None:
+    node = project.runs[row.context].nodes[data["node"]] if data["node"] else None
+    request = Request(data["request"], data["kind"], row.context or None, node, data["summary"], data["data"])
+    project.requests[request.id] = project.open_requests[request.id] = request
+    if request.kind == "changes" and (watch := project.dispatches[request.data["dispatch"]].watch):
+        watch.request = request
+    if request.kind == "overwrite":
+        project.runs[row.context].diverted[request.data["artifact"]] = request
+    if node:
+        node.request = request
+        if node.dispatch:
+            node.dispatch.questions += (request,)
+            node.dispatch.deadline = None
+
+
+@on_project
+def approval_claimed(project: Project, data: events.ApprovalClaimed, row: EventRow) -> None:
+    project.approvals.pop(canonical(project.requests[data["request"]].data), None)
+
+
+@on_project
+def request_closed(project: Project, data: events.RequestClosed, row: EventRow) -> None:
+    request = project.open_requests.pop(data["request"])
+    request.status, request.reply = data["status"], data.get("reply")
+    if request.kind == "settings" and request.status != "withdrawn":
+        project.declined_settings = request.data["overrides"] if request.status == "declined" else None
+    if request.kind == "approval" and request.status != "withdrawn":
+        request.edited, project.approvals[canonical(request.data)] = data.get("edited"), request
+    if request.kind == "overwrite":
+        if request.status == "confirmed":
+            run = project.runs[row.context]
+            del run.diverted[request.data["artifact"]]
+            run.artifacts[request.data["artifact"]].replaced = data.get("replaced")
+        project.runs[row.context].wake()
+    for context, id in request.waiting:
+        if node := project.runs[context].stuck.get(id):
+            unstick(project.runs[context], node)
+    if request.kind == "changes" and request.status == "confirmed":
+        watch = project.dispatches[request.data["dispatch"]].watch
+        assert watch
+        watch.excused.update(request.data["files"])
+    if request.node:
+        run = project.runs[row.context]
+        request.node.request = None
+        if request.node.dispatch:
+            set_deadline(run, request.node.dispatch, row.at)
+        elif request.status != "withdrawn":
+            run.answers[request.data["detail"]] = request
+            run.wake()
+
+
+@on_project
+def content_erased(project: Project, data: events.ContentErased, row: EventRow) -> None:
+    project.erased.update(data["blobs"])
+
+
+@on_run
+def run_parked(run: Run, data: events.RunParked, row: EventRow) -> None:
+    run.parked = data["reason"]
+
+
+@on_project
+def person_needed(project: Project, data: events.PersonNeeded, row: EventRow) -> None:
+    project.inbox[data["item"]] = InboxItem(data["item"], data["kind"], row.context or None, data["subject"], row.at)
+
+
+@on_project
+def person_done(project: Project, data: events.PersonDone, row: EventRow) -> None:
+    del project.inbox[data["item"]]

@@ -1,0 +1,95 @@
+"""Everything that waits for a person, across projects and runs."""
+
+from typing import NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import StrettoError, clip, fit, timestamp
+from stretto_hookspecs.event_types import InboxKind
+
+from ..machine.project import Project
+from ..machine.records import InboxItem
+from ..registry import overrides, requests
+from ..runs import dispatches
+from ..store.scope import RunScope
+from .call import ADMIN, CoreCall, Listing, Operations
+
+operations = Operations()
+
+
+class InboxQuery(Listing):
+    project_name: str | None = Field(None, description="Only this project's")
+
+
+class InboxEntry(TypedDict):
+    #: As in `person.needed`; unique within its project.
+    id: str
+    project: str
+    context: str | None
+    kind: InboxKind
+    #: The artifact, request or node that it is about.
+    subject: str
+    summary: str
+    #: What the person types to settle it.
+    command: str
+    since: str
+
+
+class Inbox(TypedDict):
+    items: list[InboxEntry]
+    #: For each project that could not be read.
+    warnings: NotRequired[list[str]]
+    nextOffset: NotRequired[int]
+
+
+@operations.add(group=ADMIN, read_only=True)
+def inbox_list(call: CoreCall, args: InboxQuery) -> Inbox:
+    """The reviews, questions, confirmations, decisions and parked runs that wait for a person, oldest first."""
+    result, entries = Inbox(items=[]), list[InboxEntry]()
+    for name in call.projects() if args.project_name is None else [args.project_name]:
+        try:
+            with call.project(name) as tx:
+                overrides.notice_edit(tx)
+                for run in list(tx.project.open_runs.values()):
+                    dispatches.expire(RunScope(tx, run))
+                tx.update_inbox()
+                entries += [_entry(tx.project, item) for item in tx.project.inbox.values()]
+        except StrettoError as error:
+            if args.project_name is not None:
+                raise
+            result["warnings"] = fit([*result.get("warnings", ()), clip(error.message, 400)], 2000)
+    call.add_page(result, "items", sorted(entries, key=lambda entry: entry["since"]), args.offset)
+    return result
+
+
+def _entry(project: Project, item: InboxItem) -> InboxEntry:
+    summary, command = _describe(project, item)
+    return InboxEntry(
+        id=item.id,
+        project=project.name,
+        context=item.context,
+        kind=item.kind,
+        subject=item.subject,
+        summary=clip(summary, 400),
+        command=command.strip("`"),
+        since=timestamp(item.since),
+    )
+
+
+def _describe(project: Project, item: InboxItem) -> tuple[str, str]:
+    if item.kind in ("question", "confirmation"):
+        request = project.requests[item.subject]
+        return request.summary, requests.how_to_settle(project.name, request)
+    run = project.runs[item.context or ""]
+    context = () if project.active is run else ("--context", run.id)
+    if item.kind == "review":
+        what = "an amendment to " if item.subject in run.amendments else ""
+        return f'Review {what}"{item.subject}".', requests.command_line("review", project.name, *context)
+    if item.kind == "parked":
+        return run.parked or "", requests.command_line("run", project.name, *context)
+    if not run.is_open:
+        return f"{run.id} failed: {run.root.error}", requests.command_line("decide", project.name, "retry", *context)
+    node = run.nodes[item.subject]
+    summary = f'"{node.id}" is out of retries: {node.block.why}' if node.block else f'"{node.id}" is held: {node.hold}'
+    return summary, requests.command_line("decide", project.name, "retry", "--node", node.id, *context)

@@ -1,0 +1,106 @@
+"""A project's settings."""
+
+import os
+from pathlib import Path
+from typing import Any, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import StrettoError, clip, listing, quoted, suggest
+from stretto_hookspecs.event_types import CommandSetting
+
+from ..common.names import is_url
+from ..packs.catalog import Pack
+from ..registry import overrides
+from ..runs import evaluator
+from ..store.ledger import Transaction
+from ..store.scope import RunScope
+from .call import ADMIN, CoreCall, InProject, Operations
+
+operations = Operations()
+
+
+class Config(TypedDict):
+    file: str
+    #: What the file says.
+    overrides: dict[str, Any]
+    #: What the next run starts with, each command with its folder and PATH.
+    inForce: dict[str, Any]
+    #: The open request for an edit of the file that has not been confirmed.
+    unconfirmed: NotRequired[str]
+
+
+@operations.add(group=ADMIN, read_only=True)
+def config_get(call: CoreCall, args: InProject) -> Config:
+    """A project's overrides: what the file says, and what is in force."""
+    with call.project(args.project_name) as tx:
+        overrides.notice_edit(tx)
+        return _config(tx)
+
+
+def _config(tx: Transaction) -> Config:
+    raw, settings = overrides.read_raw(tx), overrides.for_new_run(tx)
+    config = Config(file=str(overrides.path_of(tx)), overrides=raw, inForce=dict(settings))
+    for request in tx.project.open_requests.values():
+        if request.kind == "settings":
+            config["unconfirmed"] = request.id
+    return config
+
+
+class ConfigSet(InProject):
+    key: str = Field(description="A dotted path, such as review.prd or commands.test", max_length=200)
+    value: Any = Field(None, description="Left out, the setting is removed")
+    folder: str | None = Field(None, description="Where a command runs, if not in the project's folder")
+
+
+@operations.add("person", ADMIN)
+def config_set(call: CoreCall, args: ConfigSet) -> Config:
+    """Change one override. review, approvals and commands count at once; roles count from the next run."""
+    with call.project(args.project_name) as tx:
+        section, _, name = args.key.partition(".")
+        known = ["review", "approvals", "commands", "roles"]
+        if section not in known or args.key.endswith("."):
+            raise StrettoError(
+                "invalid_overrides", f"There is no setting {quoted(args.key)}. {suggest(section, known)}"
+            )
+        place = None
+        if section == "commands" and name and args.value is not None:
+            folder = _command_folder(tx.project.source, args.folder or ".")
+            place = CommandSetting(argv=args.value, folder=folder, path=os.environ.get("PATH", os.defpath))
+        overrides.set_value(tx, args.key, args.value, place)
+        settle_all(tx)
+        return _config(tx)
+
+
+def _command_folder(source: str, given: str) -> str:
+    if is_url(source):
+        if Path(given).anchor or ".." in Path(given).parts:
+            raise StrettoError("invalid_path", "In a remote project a command's folder is relative to its checkout.")
+        return Path(given).as_posix()
+    folder = Path(source, given).resolve()
+    if not folder.is_dir():
+        raise StrettoError("invalid_path", f"{folder} is not a folder. Give one that exists.")
+    return str(folder)
+
+
+def settle_all(tx: Transaction) -> None:
+    """After a change of settings, which can free a gate in any open run."""
+    for run in list(tx.project.open_runs.values()):
+        evaluator.settle(RunScope(tx, run))
+
+
+def override_warnings(tx: Transaction, pack: Pack) -> list[str]:
+    """A project's runs may use different packs, so an id that this pack lacks is worth a warning and no more."""
+    run, definition = tx.project.active, pack.definition
+    assert run
+    review = run.settings["review"] if isinstance(run.settings["review"], dict) else {}
+    strange = [f"review.{name}" for name in review if name not in definition.artifacts]
+    strange += [f"roles.{name}" for name in run.settings["roles"] if name not in definition.roles]
+    unreviewed = [name for name, spec in definition.artifacts.items() if spec.review and not run.needs_review(name)]
+    warnings = [
+        strange and f"names {listing(strange)}, which this workflow does not have",
+        unreviewed and f"turns off the review of {listing(unreviewed)}",
+        run.settings["approvals"] == "relay" and "lets an agent pass on approvals",
+    ]
+    return [clip(f"overrides.json {warning}.", 400) for warning in warnings if warning]

@@ -1,0 +1,48 @@
+"""The source tree's hash."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import StrettoError, WorkspaceRequest, clip
+
+from ..registry.projects import find_run
+from ..registry.workspaces import open_workspace, workspace_of
+from ..work.source_tree import tree_hash
+from .call import ADMIN, CoreCall, InRun, Operations
+
+operations = Operations()
+
+
+class SourceQuery(InRun):
+    project_name: str = ""
+    folder: str | None = Field(None, description="In place of a project; it opens no store")
+    not_source: list[str] = Field([], description="With `folder`: globs to leave out")
+
+
+class SourceHash(TypedDict):
+    tree: str
+
+
+@operations.add(group=ADMIN, read_only=True)
+def source_hash(call: CoreCall, args: SourceQuery) -> SourceHash:
+    """The hash of a source tree as it is now, to compare with the one that a check ran on."""
+    if args.folder is None:
+        with call.project(args.project_name) as tx:
+            run = find_run(tx, args.context)
+            workspace = workspace_of(tx, run)
+        if workspace.folder is None:
+            is_verified = run.verified_version == run.version
+            return {"tree": run.verified_tree if run.verified_tree and is_verified else f"version {run.version}"}
+        return {"tree": tree_hash(workspace, workspace.folder, call.data_dir, run.definition.workflow.not_source)}
+    if call.caller.scope is not None:
+        raise call.not_shared("the hash of a folder")
+    if call.caller.kind == "agent":
+        raise StrettoError("forbidden", "An agent can hash only a project's source. Give project_name instead.")
+    if not os.path.isdir(args.folder):  # noqa: PTH112 (Path raises for a name that is too long)
+        raise StrettoError("invalid_path", f"{clip(args.folder)} is not a folder. Give the one that holds the code.")
+    folder = Path(args.folder).resolve()
+    workspace = open_workspace(call.ledger, WorkspaceRequest(str(folder), call.data_dir))
+    return {"tree": tree_hash(workspace, folder, call.data_dir, args.not_source)}

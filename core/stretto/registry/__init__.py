@@ -1,0 +1,1 @@
+"""Projects, their runs, settings and requests to a person."""

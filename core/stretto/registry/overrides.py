@@ -1,0 +1,202 @@
+"""A project's `overrides.json`: the layer of settings above its pack's.
+
+The file is the person's, but an agent could edit it, so a change made while a run is open needs confirming.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationError, field_validator
+
+from stretto_hookspecs import StrettoError, clip, quoted
+from stretto_hookspecs import event_types as events
+from stretto_hookspecs.event_types import CommandSetting, Settings
+
+from ..common.documents import DocumentError, parse_json, read_text
+from ..common.files import replace_file
+from ..common.models import explain
+from ..packs.format import Label, Queue, Spec
+from ..store.ledger import Transaction
+from . import requests
+
+_GUARDED = ("review", "approvals", "commands")
+
+
+class _CapabilityOverride(Spec):
+    type: Literal["skill", "mcp"]
+    tool: str
+    server: str | None = None
+    params: dict[str, Any] | None = None
+    notes: str | None = None
+
+
+class _RoleOverride(Spec):
+    agent: str | None = None
+    model: Label | None = None
+    queue: Queue | None = None
+    params: dict[str, Any] | None = Field(None, alias="with")
+    capabilities: dict[str, _CapabilityOverride] | None = None
+
+
+class _Overrides(Spec):
+    review: Any = {}
+    approvals: Literal["person", "relay"] = "person"
+    commands: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
+    roles: dict[str, _RoleOverride] = {}
+
+    @field_validator("review")
+    @classmethod
+    def _flags(cls, review: Any) -> Any:
+        if not all(isinstance(flag, bool) for flag in (review.values() if isinstance(review, dict) else [review])):
+            raise ValueError("give true or false, or an object from artifact ids to true or false")
+        return review
+
+
+def path_of(tx: Transaction) -> Path:
+    return tx.folder / "overrides.json"
+
+
+def read_raw(tx: Transaction) -> dict[str, Any]:
+    if tx.ledger.is_networked:
+        return {**in_force(tx.project.settings), "roles": tx.project.settings["roles"]}
+    path = path_of(tx)
+    try:
+        text = read_text(path) if path.exists() else ""
+        raw = parse_json(text) if text.strip() else {}
+    except DocumentError as error:
+        raise _refusal(path, f"{error}.") from None
+    if not isinstance(raw, dict):
+        raise _refusal(path, "it must hold a JSON object.")
+    return raw
+
+
+def parse(tx: Transaction, raw: dict[str, Any], place: str | None = None) -> dict[str, Any]:
+    """The overrides, checked and with their defaults."""
+    try:
+        parsed = _Overrides.model_validate(raw)
+    except ValidationError as error:
+        raise _refusal(place or path_of(tx), clip(" ".join(explain(error, _Overrides)), 1500)) from None
+    return parsed.model_dump(by_alias=True, exclude_none=True, exclude={"name", "description"})
+
+
+def _refusal(place: Path | str, cause: str) -> StrettoError:
+    return StrettoError("invalid_overrides", f"{place}: {cause} Mend it and try again.")
+
+
+def in_force(settings: Settings) -> dict[str, Any]:
+    """The guarded settings, written as the file has them."""
+    commands = {name: command["argv"] for name, command in settings["commands"].items()}
+    return {"review": settings["review"], "approvals": settings["approvals"], "commands": commands}
+
+
+def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, CommandSetting]) -> Settings:
+    """A command keeps the folder and PATH that it has; a new one gets the project's folder and this process's PATH."""
+    known = {**tx.project.settings["commands"], **placed}
+    folder = tx.project.folder or "."
+    commands = {
+        name: known[name]
+        if name in known and known[name]["argv"] == argv
+        else CommandSetting(argv=argv, folder=folder, path=os.environ.get("PATH", os.defpath))
+        for name, argv in wanted["commands"].items()
+    }
+    roles = wanted.get("roles", tx.project.settings["roles"])
+    return Settings(review=wanted["review"], approvals=wanted["approvals"], commands=commands, roles=roles)
+
+
+def for_new_run(tx: Transaction) -> Settings:
+    wanted = parse(tx, read_raw(tx))
+    return _settings(tx, {**wanted, **in_force(tx.project.settings)} if _is_unconfirmed(tx, wanted) else wanted, {})
+
+
+def _is_unconfirmed(tx: Transaction, wanted: Mapping[str, Any], ending: bool = False) -> bool:
+    project = tx.project
+    if {key: wanted[key] for key in _GUARDED} == in_force(project.settings):
+        return False
+    is_asked = any(request.kind == "settings" for request in project.open_requests.values())
+    can_be_retried = project.active is not None and project.active.root.status == "failed"
+    is_overruled = any(wanted["commands"].get(name, argv) != argv for name, argv in project.confirmed_commands.items())
+    return ending or is_overruled or is_asked or can_be_retried or bool(project.open_runs or project.declined_settings)
+
+
+def notice_edit(tx: Transaction, ending: bool = False) -> str | None:
+    """Keep one open request for whatever the file changes. Returns the file's fault, if it has one."""
+    project = tx.project
+    try:
+        wanted = parse(tx, read_raw(tx))
+    except StrettoError as error:
+        return error.message
+    change = {key: wanted[key] for key in _GUARDED}
+    must_ask = _is_unconfirmed(tx, wanted, ending) and change != project.declined_settings
+    for request in [request for request in project.open_requests.values() if request.kind == "settings"]:
+        if must_ask and request.data["overrides"] == change:
+            return None
+        requests.withdraw(tx, request)
+    if must_ask:
+        summary = f"overrides.json was edited: {'; '.join(_changes(in_force(project.settings), change))}."
+        requests.open(tx, "settings", summary, {"overrides": change})
+    return None
+
+
+def _changes(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key in {**old, **new}:
+        before, after = old.get(key), new.get(key)
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from _changes(before, after, f"{prefix}{key}.")
+        elif before != after:
+            yield f"{prefix}{key} " + ("is removed" if after is None else f"becomes {quoted(after, 100_000)}")
+
+
+def confirm(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, CommandSetting] | None = None) -> None:
+    tx.emit(None, events.SettingsConfirmed, settings=_settings(tx, wanted, placed or {}))
+
+
+def set_value(tx: Transaction, key: str, value: Any, place: CommandSetting | None = None) -> None:
+    """A person changes one setting, in the file and in force. Other edits of the file stay unconfirmed."""
+    raw = read_raw(tx)
+    before = parse(tx, raw)
+    standing = {**before, **in_force(tx.project.settings)} if _is_unconfirmed(tx, before) else before
+    raw = _with_value(raw, key, value)
+    parse(tx, raw, f"{key} cannot be set to that")
+    wanted = parse(tx, _with_value(standing, key, value))
+    # The file comes first: if the commit is then lost, the change is still there to be confirmed.
+    if not tx.ledger.is_networked:
+        write_file(tx, raw)
+    name = key.partition(".")[2]
+    confirm(tx, wanted, {name: place} if place else {})
+    notice_edit(tx)
+    for request in [request for request in tx.project.open_requests.values() if request.kind == "command"]:
+        if request.data["name"] in tx.project.settings["commands"] and key == f"commands.{request.data['name']}":
+            requests.withdraw(tx, request)
+
+
+def write_file(tx: Transaction, raw: Mapping[str, Any]) -> None:
+    try:
+        replace_file(path_of(tx), json.dumps(raw, indent=2, ensure_ascii=False) + "\n")
+    except OSError as error:
+        raise _refusal(path_of(tx), f"it cannot be written ({error.strerror}).") from None
+
+
+def _with_value(tree: Mapping[str, Any], key: str, value: Any) -> dict[str, Any]:
+    head, _, rest = key.partition(".")
+    changed = dict(tree)
+    if rest:
+        inner = tree.get(head)
+        if isinstance(inner, bool):
+            raise StrettoError(
+                "invalid_overrides",
+                f'"{head}" is {quoted(inner)} for everything. Unset it before you set {quoted(key)}.',
+            )
+        changed[head] = _with_value(inner if isinstance(inner, dict) else {}, rest, value)
+    elif value is None:
+        changed.pop(head, None)
+    else:
+        changed[head] = value
+    return changed
+
+
+def unset_command(project: str, name: str) -> str:
+    line = requests.command_line("config", project, f"commands.{name}", "--", "PROGRAM", "ARGUMENTS")
+    return f'The project has no "{name}" command yet. A person confirms a proposed one, or sets it with {line}.'

@@ -1,0 +1,68 @@
+"""Opens the workspace that holds a project's or a run's code."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from stretto_hookspecs import Place, Workspace, WorkspaceRequest
+from stretto_hookspecs import event_types as events
+
+from ..machine.records import Dispatch
+from ..machine.run import Run
+from ..packs.format import Sequence
+from ..store.ledger import Ledger, Transaction
+
+
+def open_workspace(ledger: Ledger, request: WorkspaceRequest) -> Workspace:
+    """Each plugin may put its own in place of the one before. The first is the core's plain folder."""
+    workspace = cast(Workspace, None)
+    for provider in ledger.catalog.plugins.providers.of("workspaces").values():
+        workspace = provider.open(request, workspace)
+    return workspace
+
+
+def workspace_of(tx: Transaction, run: Run) -> Workspace:
+    ledger, project, context = tx.ledger, tx.name, run.id
+
+    def version() -> str | None:
+        with ledger.transaction(project) as now:
+            return now.project.runs[context].version
+
+    def advance(old: str | None, new: str) -> bool:
+        with ledger.transaction(project) as now:
+            is_current = now.project.runs[context].version == old
+            if is_current and new != old:
+                now.emit_as_engine(context, events.SourceMoved, commit=new)
+            return is_current
+
+    return open_workspace(
+        ledger, WorkspaceRequest(run.source, ledger.data_dir, project, context, run.started_at, version, advance)
+    )
+
+
+def place_of(tx: Transaction, run: Run, dispatch: Dispatch) -> Place | None:
+    return None if dispatch.place is None else workspace_of(tx, run).place(dispatch.place, dispatch.id)
+
+
+def work_folder(tx: Transaction, run: Run, dispatch: Dispatch) -> Path | None:
+    """None if the code is elsewhere, and the dispatch has no place on this machine."""
+    place = place_of(tx, run, dispatch)
+    return place.folder if place else Path(run.folder) if run.folder else None
+
+
+def command_folder(shared: str | None, work_folder: Path, folder: str) -> Path:
+    """A command's folder, as work in `work_folder` sees it."""
+    path = Path(folder)
+    if shared is None:
+        # An absolute one was confirmed while the project still had a folder, and means nothing here.
+        return work_folder if path.anchor else work_folder / path
+    return work_folder / path.relative_to(shared) if path.is_relative_to(shared) else path
+
+
+def discard_places(tx: Transaction, run: Run, move_to: Path | None = None) -> Callable[[], Sequence[Path]]:
+    """The call that does it, which may be made after the commit."""
+    unlanded = list(run.places.values())
+    own = (dispatch.place for dispatch in tx.project.dispatches.values() if dispatch.context == run.id)
+    landed = [place for place in own if place is not None and place not in unlanded]
+    return partial(workspace_of(tx, run).discard, landed, unlanded, move_to)

@@ -1,0 +1,39 @@
+"""A loaded pack, as plugins see it."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from stretto_hookspecs import LoadedPack, PlayedNode
+
+from ..machine.playing import Player, play_in_memory
+from ..packs.catalog import Catalog, Pack
+
+
+class ReadOnlyPack:
+    def __init__(self, pack: Pack, catalog: Catalog) -> None:
+        self.pack, self._catalog = pack, catalog
+        definition = pack.definition
+        self.name = definition.source["name"]
+        self.workflow, self.trees = definition.workflow, definition.trees
+        self.roles = MappingProxyType(definition.roles)
+        self.schemas = MappingProxyType(definition.source["schemas"])
+        self.patterns = MappingProxyType(definition.source.get("patterns", {}))
+
+    @property
+    def folder(self) -> Path:
+        return Path(self._catalog.folder_here(self.pack.definition.source))
+
+    def providers(self, kind: str) -> Mapping[str, Any]:
+        return MappingProxyType(self.pack.providers.of(kind))
+
+    def play(self, kind: str, on_start: Callable[[PlayedNode], object]) -> Player:
+        return play_in_memory(self.pack, kind, on_start)
+
+
+def load_pack(catalog: Catalog, given: str | Path, draft: Any, installed_only: bool) -> LoadedPack:
+    name, folder = (given.name, given) if isinstance(given, Path) else catalog.locate(given, installed_only)
+    pack, faults = catalog.check(name, folder, draft)
+    located = [(str(fault), getattr(fault, "node", None)) for fault in faults]
+    return LoadedPack(name=name, folder=folder, pack=pack and ReadOnlyPack(pack, catalog), faults=located)

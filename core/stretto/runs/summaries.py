@@ -1,0 +1,72 @@
+"""A run's nodes, as a status lists them."""
+
+from collections.abc import Iterator
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from stretto_hookspecs import clip
+
+from ..machine.nodes import Node
+from ..machine.run import Run
+from .evidence import Basis, basis_of
+
+
+class NodeEntry(TypedDict):
+    id: str
+    type: str
+    status: str
+    depth: int
+    role: NotRequired[str]
+    action: NotRequired[str]
+    floating: NotRequired[bool]
+    retryCount: NotRequired[int]
+    #: From 0.
+    round: NotRequired[int]
+    maxIterations: NotRequired[int]
+    branch: NotRequired[str]
+    dispatchId: NotRequired[str]
+    blocked: NotRequired[bool]
+    #: A person can free it now, with run_decide.
+    needsDecision: NotRequired[bool]
+    waived: NotRequired[bool]
+    #: What it rests on, once it is done.
+    basis: NotRequired[Basis]
+    #: Why it failed, is blocked or waits.
+    note: NotRequired[str]
+
+
+def node_entries(run: Run) -> Iterator[NodeEntry]:
+    """Every node, each before those inside it."""
+    to_decide = {*run.stuck.values(), *run.undecided()}
+    stack = [(top, 0) for top in reversed([run.root, *run.floating])]
+    while stack:
+        node, depth = stack.pop()
+        yield _node_entry(run, node, depth, node in to_decide)
+        stack.extend((child, depth + 1) for child in reversed(node.children))
+
+
+def _node_entry(run: Run, node: Node, depth: int, needs_decision: bool) -> NodeEntry:
+    spec, note = node.spec, node.block.why if node.block else node.hold or node.error
+    if node.effect:
+        note = "Running the last checks." if node.phase == "closing" else f'Running "{node.effect.provider}".'
+    elif any(child.error == note for child in node.children if child.status == "failed"):
+        note = None
+    facts: dict[str, Any] = {
+        "role": getattr(spec, "role", None),
+        "action": getattr(spec, "action", None),
+        "floating": node.blueprint.edge == "floatingNodes",
+        "retryCount": node.retries,
+        "branch": node.branch,
+        "dispatchId": node.dispatch and node.dispatch.id,
+        "blocked": node.block is not None,
+        "needsDecision": needs_decision,
+        "waived": node.waived,
+        "basis": basis_of(run, node),
+        "note": note and clip(note, 240),
+    }
+    entry: Any = {"id": node.id, "type": spec.type, "status": node.status, "depth": depth}
+    entry.update((key, value) for key, value in facts.items() if value)
+    if spec.type == "loop":
+        entry.update(round=node.round, maxIterations=spec.max_iterations)
+    return entry  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""The event log, the store under it, and those who follow it."""

@@ -1,0 +1,58 @@
+"""Seals events into a hash chain, and checks them when they are read back.
+
+The chain covers the hash of each payload and not the payload itself, so that one can be erased.
+"""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+from stretto_hookspecs import Caller, ChainVerifier, EventRow, StrettoError
+
+from ..common.hashing import canonical
+
+EVENT_VERSION = 1
+GENESIS = bytes(32)
+
+
+def seal(previous: bytes, seq: int, type: str, at: int, context: str, caller: Caller, data: dict[str, Any]) -> EventRow:
+    payload = canonical(data)
+    who = _caller_json(caller)
+    digest = sha256(payload.encode()).digest()
+    fields = (seq, type, EVENT_VERSION, at, context, who, payload, digest)
+    return EventRow(*fields, EventRow(*fields, b"").link(previous))
+
+
+def verify(project: str, previous: bytes, rows: Iterable[EventRow]) -> None:
+    """`rows` must run to the stream's end, if any of them may have been erased."""
+    verifier = ChainVerifier(previous)
+    for row in rows:
+        if isinstance(row.version, int) and row.version > EVENT_VERSION:
+            raise newer(project, row)
+        if not verifier.accepts(row):
+            raise damaged(project, f"event {row.seq} does not match the hash chain")
+    if verifier.unexplained:
+        raise damaged(project, f"event {min(verifier.unexplained)} does not match the hash chain")
+
+
+def newer(project: str, row: EventRow) -> StrettoError:
+    return StrettoError(
+        "store_newer",
+        f'Project "{project}" has an event from a newer Stretto ({row.type}, version {row.version}). '
+        "It was left untouched. Upgrade Stretto.",
+    )
+
+
+def damaged(project: str, cause: str) -> StrettoError:
+    return StrettoError(
+        "store_damaged",
+        f'The record of project "{project}" is damaged: {cause}. It was left untouched. '
+        "Put a backup back with `stretto restore`.",
+    )
+
+
+@lru_cache(maxsize=256)
+def _caller_json(caller: Caller) -> str:
+    return canonical({key: value for key, value in asdict(caller).items() if value is not None and key != "scope"})

@@ -1,0 +1,69 @@
+"""What must be done for a dispatch before its prompt is given out: its node hooks, and a first look at the source."""
+
+from stretto_hookspecs import event_types as events
+from stretto_hookspecs import glob_matcher
+
+from ..common.hashing import canonical
+from ..machine.records import Dispatch
+from ..registry.workspaces import place_of, workspace_of
+from ..runs import dispatches
+from ..runs.dispatches import task_of
+from ..store.scope import RunScope
+from .context import Services
+from .node_hooks import HookActions
+from .source_tree import SourceFiles
+
+
+def is_needed(dispatch: Dispatch) -> bool:
+    hook = task_of(dispatch.node).before_dispatch
+    return dispatch.injected is None and bool((hook and hook.actions) or dispatch.watch)
+
+
+class OffLimits:
+    """The files of the shared folder that a dispatch's role may not write."""
+
+    def __init__(self, scope: RunScope, dispatch: Dispatch) -> None:
+        self._ledger, self._workspace = scope.tx.ledger, workspace_of(scope.tx, scope.run)
+        self._may_write = glob_matcher(scope.run.definition.roles[dispatch.role].writes or ())
+
+    def hashes(self) -> dict[str, str]:
+        if self._workspace.folder is None:
+            return {}
+        files = SourceFiles(self._workspace, self._workspace.folder, self._ledger)
+        return {path: files[path] for path in files if not self._may_write(path)}
+
+
+class Preparation:
+    """It is made in one transaction, runs outside it, and is recorded in another."""
+
+    def __init__(self, services: Services, scope: RunScope, dispatch: Dispatch) -> None:
+        hook, watch = task_of(dispatch.node).before_dispatch, dispatch.watch
+        self.dispatch_id = dispatch.id
+        self._hooks = HookActions(services, scope, dispatch.node, hook.actions if hook else [])
+        self._off_limits = OffLimits(scope, dispatch) if watch else None
+        self._place = place_of(scope.tx, scope.run, dispatch)
+        self._manifest = scope.tx.blob(watch.manifest) if watch and watch.manifest else None
+        self._texts: list[str] = []
+        self._conflicts: list[str] = []
+
+    def run(self) -> None:
+        self._texts = self._hooks.run()
+        if self._off_limits and self._manifest is None:
+            self._manifest = canonical(self._off_limits.hashes())
+        if self._place:
+            self._conflicts = list(self._place.update())
+
+    def record(self, scope: RunScope) -> Dispatch:
+        """The hooks' texts are stored, so that every page of the prompt comes from the same text."""
+        dispatch = scope.tx.project.dispatches[self.dispatch_id]
+        dispatches.check_open(dispatch)
+        if dispatch.injected is None:
+            manifest = scope.tx.put_blob(self._manifest) if self._manifest else None
+            scope.emit_as_engine(
+                events.DispatchPrepared,
+                dispatch=dispatch.id,
+                texts=self._texts,
+                manifest=manifest,
+                conflicts=self._conflicts,
+            )
+        return dispatch

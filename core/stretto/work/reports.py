@@ -1,0 +1,123 @@
+"""A report on a dispatch, whether an assistant makes it or the engine does for an agent that it launched."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
+
+from stretto_hookspecs import Landing, StrettoError
+from stretto_hookspecs import event_types as events
+
+from ..machine.records import Dispatch
+from ..machine.run import Run
+from ..registry import requests
+from ..registry.workspaces import place_of
+from ..runs import boundaries, dispatches
+from ..runs.dispatches import task_of
+from ..store.scope import RunScope
+from .context import Services
+from .node_hooks import HookActions
+from .preparation import OffLimits
+from .source_tree import differences
+
+
+class Report(NamedTuple):
+    #: "running", "completed", "failed" or "cancelled".
+    status: str
+    note: str | None = None
+    question: str | None = None
+    agent_session_id: str | None = None
+    agent_type: str | None = None
+    label: str | None = None
+
+
+class Inspection:
+    """What a task has changed. It is made in one transaction, runs outside it, and lands in another."""
+
+    def __init__(self, scope: RunScope, dispatch: Dispatch) -> None:
+        assert dispatch.watch
+        self._before = dispatch.watch.manifest and scope.tx.blob(dispatch.watch.manifest)
+        self._off_limits = OffLimits(scope, dispatch)
+        self._place = place_of(scope.tx, scope.run, dispatch)
+        self._title = f"{dispatch.node.id} ({dispatch.role}, {dispatch.id})"
+        self._version, self._conflicts = scope.run.version, dispatch.conflicts
+        self._in_folder: Mapping[str, str | None] = {}
+        self._in_place: Mapping[str, str | None] = {}
+
+    def run(self) -> None:
+        if self._before:
+            self._in_folder = differences(json.loads(self._before), self._off_limits.hashes())
+        if self._place:
+            self._in_place = self._place.inspect(self._title, self._version, self._conflicts)
+
+    def is_stale(self, run: Run) -> bool:
+        return bool(self._in_place) and run.version != self._version
+
+    def land(self, scope: RunScope, dispatch: Dispatch) -> Landing | None:
+        """The transaction's lock keeps two landings from meeting."""
+        boundaries.check(scope, dispatch, self._in_folder, self._in_place)
+        return self._place.land() if self._place else None
+
+
+@contextmanager
+def inspected(
+    open_run: Callable[[], AbstractContextManager[RunScope]], dispatch_id: str, status: str
+) -> Iterator[tuple[RunScope, Dispatch, Inspection | None]]:
+    """The transaction in which to record a report. If the task's changes must be looked at, that is done before it."""
+    inspection = None
+    while True:
+        with open_run() as scope:
+            dispatch = scope.tx.project.dispatches[dispatch_id]
+            if not (dispatch.is_open and dispatch.watch and status == "completed"):
+                yield scope, dispatch, None
+                return
+            if inspection and not inspection.is_stale(scope.run):
+                yield scope, dispatch, inspection
+                return
+            if is_at_a_worker(scope.run, dispatch) and not scope.tx.caller.dispatch:
+                raise at_a_worker(dispatch)
+            dispatches.check_can_end(scope, dispatch, status)
+            inspection = Inspection(scope, dispatch)
+        inspection.run()
+
+
+def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Inspection | None) -> None:
+    if not (dispatch.is_open or dispatch.withdrawn) and report.status == dispatch.status:
+        return  # The same report again.
+    dispatches.check_open(dispatch)
+    question, asked = (report.question or "").strip(), dispatch.node.request
+    if question and report.status != "running":
+        raise StrettoError("invalid_arguments", "A question holds its task open. Ask it with the status left out.")
+    if question and asked and asked.summary != question:
+        raise StrettoError("question_open", f"{asked.id} has not been answered yet. Ask again after that.")
+    if report.status != "running":
+        dispatches.check_can_end(scope, dispatch, report.status)
+    landing = inspection.land(scope, dispatch) if inspection else None
+    if report.agent_session_id:
+        dispatches.link_session(scope, dispatch, report.agent_session_id, report.agent_type, report.label)
+    if report.status != "running":
+        dispatches.end_dispatch(scope, dispatch, report.status, report.note, landing)
+    elif dispatch.status == "dispatched":
+        scope.emit(events.DispatchRunning, dispatch=dispatch.id, agentType=report.agent_type, note=report.note)
+    if question:
+        requests.open(scope.tx, "question", question, {}, scope.run, dispatch.node)
+
+
+def after_complete(services: Services, scope: RunScope, dispatch: Dispatch, status: str) -> Callable[[], list[str]]:
+    """To be made before the report is recorded, and called after its commit. It gives what the node hook has to say."""
+    hook = task_of(dispatch.node).after_complete
+    if not (hook and dispatch.is_open and status == "completed"):
+        return list
+    actions = HookActions(services, scope, dispatch.node, hook.actions)
+    return lambda: [*hook.inject, *actions.run()]
+
+
+def is_at_a_worker(run: Run, dispatch: Dispatch) -> bool:
+    """Where there is no shared folder, a dispatch's place is on its worker's machine, out of anybody else's reach."""
+    return run.folder is None and dispatch.place is not None
+
+
+def at_a_worker(dispatch: Dispatch) -> StrettoError:
+    return StrettoError(
+        "role_busy", f"A worker has {dispatch.id}. Leave it to that, or have the driving stopped first."
+    )
