@@ -37,6 +37,7 @@ from .operations import (
 from .patterns import AggregateRequest, Expansion, Member, MemberResult, Pattern, PatternRequest
 from .routes import Route, RouteRequest
 from .secrets import find_secrets, is_secret_name, known_secrets, mask_secrets
+from .sizes import json_exceeds
 from .specs import Hooks, hookimpl
 from .stores import ChainVerifier, EventRow, Store, StoreProvider
 from .tools import Tool, ToolListRequest, ToolRequest, ToolResult, ToolScope, ToolServer, ToolSource
@@ -140,6 +141,7 @@ __all__ = [
     "hookimpl",
     "is_secret_name",
     "is_terminal",
+    "json_exceeds",
     "known_secrets",
     "make_sure",
     "mask_secrets",

@@ -2,13 +2,19 @@
 
 from importlib import import_module
 
-from stretto_hookspecs import Command, hookimpl
+from stretto_hookspecs import Cleanup, Command, hookimpl
 
 _VERBS = {
     "backup": "save the store and your files in one archive, while servers run",
     "restore": "put a backup back, keeping a copy of what it replaces",
     "migrate": "copy the store into another, such as PostgreSQL, and verify it there",
 }
+CLEANUP = Cleanup(name="backup", run=lambda host, folder: import_module(".unfinished", __name__).clean_up(host, folder))
+
+
+@hookimpl
+def stretto_cleanups() -> list[Cleanup]:
+    return [CLEANUP]
 
 
 @hookimpl

@@ -10,23 +10,24 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
 from importlib.metadata import version
+from io import BufferedReader
 from pathlib import Path
-from tempfile import mkstemp
-from typing import IO, Any, Literal
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from typing import IO, Annotated, Any, Literal
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from pydantic import AwareDatetime, BaseModel, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, FailFast, TypeAdapter
 
-from stretto_hookspecs import EventRow, StrettoError
+from stretto_hookspecs import EventRow, StrettoError, json_exceeds
 
-from . import files
+from . import disk, files
 from .streams import Damage, Snapshot, Source, Stream, Verified
 
 FORMAT = "stretto-backup"
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
-#: For the manifest, an event or a blob, each of which is held in memory.
-_MOST_BYTES = 256 * 2**20
+#: Each of these is held in memory, and a zip unpacks to a thousand times its size.
+_LIST_MIB, _MANIFEST_MIB, _EVENT_MIB, _BLOB_MIB = 32, 64, 64, 256
+_MANIFEST_VALUES = 2_000_000
 _ROW = TypeAdapter(tuple[int, str, int, int, str, str, str, str, str])
 
 
@@ -43,23 +44,22 @@ class Manifest(BaseModel):
     strettoVersion: str
     createdAt: AwareDatetime
     dataDir: str
-    streams: list[Stream]
-    files: dict[str, SavedFile]
+    streams: Annotated[list[Stream], FailFast()]
+    files: Annotated[dict[str, SavedFile], FailFast()]
 
 
 @dataclass(frozen=True)
 class Written:
     events: int
-    files: list[str]
+    files: dict[str, SavedFile]
     left_out: list[str]
 
 
-def write(path: Path, snapshot: Snapshot, data_dir: Path, *, as_it_is: bool = False) -> Written:
+def write(path: Path, draft: Path, snapshot: Snapshot, data_dir: Path, *, as_it_is: bool = False) -> Written:
     """It appears whole or not at all, and only its owner can read it. Damage is refused, unless `as_it_is`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = mkstemp(".tmp", ".", path.parent)
+    disk.make_folder(path.parent)
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zip:
                 events = _add_streams(zip, snapshot if as_it_is else Verified(snapshot))
                 found = files.survey(data_dir, {stream.project for stream in snapshot.streams.values()})
@@ -67,10 +67,10 @@ def write(path: Path, snapshot: Snapshot, data_dir: Path, *, as_it_is: bool = Fa
                 zip.writestr(_MANIFEST, _manifest(snapshot, saved, data_dir))
             file.flush()
             os.fsync(file.fileno())
-        Path(temporary).replace(path)
+        draft.replace(path)
     finally:
-        Path(temporary).unlink(missing_ok=True)
-    return Written(events, list(saved), found.left_out)
+        draft.unlink(missing_ok=True)
+    return Written(events, saved, found.left_out)
 
 
 def _add_streams(zip: ZipFile, source: Source) -> int:
@@ -133,10 +133,16 @@ def _manifest(snapshot: Snapshot, saved: Mapping[str, SavedFile], data_dir: Path
 class Archive:
     """Use it inside `opened`, which turns any fault of the file into a refusal."""
 
-    def __init__(self, zip: ZipFile) -> None:
-        self._zip = zip
+    def __init__(self, zip: ZipFile, any_size: bool) -> None:
+        self._zip, self._any_size = zip, any_size
+        # zipfile unpacks the other methods in one piece, however large.
+        if any(entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for entry in zip.infolist()):
+            raise Damage("it was packed again in another way")
         with _reading(_MANIFEST):
-            raw = json.loads(self._read(_MANIFEST))
+            content = self._read(_MANIFEST, _MANIFEST_MIB)
+            if not any_size and json_exceeds(content, _MANIFEST_VALUES):
+                raise _too_large(_MANIFEST, f"{_MANIFEST_VALUES:,} values")
+            raw = json.loads(content)
             _refuse_if_newer(raw)
             self.manifest = Manifest.model_validate(raw)
         self.streams = {stream.name: stream for stream in self.manifest.streams}
@@ -145,13 +151,17 @@ class Archive:
     def rows(self, stream: Stream) -> Iterator[EventRow]:
         name = f"events/{self._numbers[stream.name]}.jsonl"
         with _reading(name), self._zip.open(name) as entry:
-            while line := entry.readline(_MOST_BYTES):
+            while line := entry.readline(-1 if self._any_size else (_EVENT_MIB << 20) + 1):
+                if not self._any_size and len(line) > _EVENT_MIB << 20:
+                    raise _too_large(f"An event in {name}", f"{_EVENT_MIB} MiB")
+                if len(line) > 2**20 and json_exceeds(line, len(EventRow._fields)):
+                    raise Damage(f"{name} cannot be read")
                 fields = _ROW.validate_json(line, strict=True)
                 yield EventRow(*fields[:7], bytes.fromhex(fields[7]), bytes.fromhex(fields[8]))
 
     def blob(self, stream: Stream, digest: str) -> bytes:
         with _reading(f"blobs/{digest}"):
-            return self._read(f"blobs/{digest}")
+            return self._read(f"blobs/{digest}", _BLOB_MIB)
 
     def verify(self) -> int:
         """Returns the number of events."""
@@ -166,8 +176,9 @@ class Archive:
         return Verified(self).read_all(self.streams.values())
 
     def extract(self, folder: Path) -> None:
+        disk.make_folder(folder)
         for path, saved in self.manifest.files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            disk.make_folder((folder / path).parent)
             # A setting may hold a key, so nothing comes back readable by others.
             (folder / path).touch(0o700 if saved.executable else 0o600, exist_ok=False)
             with self._zip.open(f"files/{path}") as entry, (folder / path).open("wb") as file:
@@ -175,21 +186,44 @@ class Archive:
                 file.flush()
                 os.fsync(file.fileno())
 
-    def _read(self, name: str) -> bytes:
-        if self._zip.getinfo(name).file_size > _MOST_BYTES:
-            raise Damage(f"{name} is past the limit of {_MOST_BYTES // 2**20} MiB")
-        return self._zip.read(name)
+    def _read(self, name: str, limit_mib: int) -> bytes:
+        size = self._zip.getinfo(name).file_size
+        if size > limit_mib << 20 and not self._any_size:
+            raise _too_large(name, f"{limit_mib} MiB")
+        with self._zip.open(name) as entry:
+            return entry.read(size + 1)  # The stated size may be false, and `read()` would unpack past it.
+
+
+class _LimitedFile(BufferedReader):
+    """zipfile has no limit for the list of contents, which it reads in one piece."""
+
+    is_limited = True
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.is_limited and size and size > _LIST_MIB << 20:
+            raise _too_large("The list of contents", f"{_LIST_MIB} MiB")
+        return super().read(size)
+
+
+def _too_large(part: str, limit: str) -> StrettoError:
+    return StrettoError(
+        "too_large",
+        f"{part[:200]} of this backup is past the limit of {limit}. Nothing changed. "
+        "If it is your own, and this machine has the memory, add --any-size.",
+    )
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Archive]:
+def opened(path: Path, any_size: bool) -> Iterator[Archive]:
     if not path.is_file():
         raise StrettoError("invalid_path", f"There is no file {path}. Give one that `stretto backup` made.")
     try:
-        with path.open("rb") as file:
+        with _LimitedFile(path.open("rb", 0)) as file:
+            file.is_limited = not any_size
             with _reading("its list of contents"):
                 zip = ZipFile(file)
-            yield Archive(zip)
+            file.is_limited = False
+            yield Archive(zip, any_size)
     except Damage as damage:
         raise StrettoError(
             "invalid_backup", f"{path} is damaged, or is no backup: {damage}. Nothing changed. Use another backup."

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from stretto_hookspecs import Host, StrettoError, add_yes_option, harmless, make_sure, shell_person
 
-from . import archive, migrating, restoring, streams
+from . import archive, migrating, restoring, streams, unfinished
 from .streams import Damage, Snapshot
 from .urls import MASK, StoreUrl
 
@@ -28,11 +28,11 @@ def backup(host: Host, args: Namespace) -> int:
     path = (
         given if given and not given.is_dir() else (given or host.data_dir / ".backups") / restoring.new_name("stretto")
     )
-    if path.exists():
-        raise StrettoError("invalid_path", f"{path} exists, and was left as it is. Give a new name, or a folder.")
-    with closing(host.open_store()) as store, _reading_the_store():
+    with closing(host.open_store()) as store, unfinished.working(host) as folder, _reading_the_store():
+        if os.path.lexists(path):
+            raise StrettoError("invalid_path", f"{path} exists, and was left as it is. Give a new name, or a folder.")
         snapshot = Snapshot.take(store)
-        written = archive.write(path, snapshot, host.data_dir)
+        written = archive.write(path, unfinished.draft_for(path, folder), snapshot, host.data_dir)
     _say(f"Saved {_contents(streams.projects(snapshot), written.events, written.files)} in {path}")
     if written.left_out:
         _say(f"Left out, as credentials, links or not Stretto's: {_some(written.left_out)}.")
@@ -42,13 +42,14 @@ def backup(host: Host, args: Namespace) -> int:
 def configure_restore(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="an archive that `stretto backup` made")
     parser.add_argument("--dry-run", action="store_true", help="verify it, and change nothing")
+    parser.add_argument("--any-size", action="store_true", help="lift the limits on size, for a backup of your own")
     add_yes_option(parser)
 
 
 def restore(host: Host, args: Namespace) -> int:
     if not args.dry_run:
         shell_person(args.yes)
-    with archive.opened(args.file) as saved:
+    with archive.opened(args.file, args.any_size) as saved:
         manifest, projects = saved.manifest, streams.projects(saved)
         contents = _contents(projects, saved.verify(), manifest.files)
         _say(f"The backup of {manifest.createdAt.astimezone():%Y-%m-%d %H:%M} is sound. It has {contents}.")
@@ -56,10 +57,10 @@ def restore(host: Host, args: Namespace) -> int:
             return 0
         if not args.yes:
             make_sure(f"Replace every project, pack and setting in {host.data_dir} with these?")
-        safety = restoring.restore(host, saved)
-    _say(f"Restored. What it replaced is in {safety}")
-    if safety.with_suffix("").exists():
-        _say(f"The worktrees of tasks that began after the backup are in {safety.with_suffix('')}")
+        done = restoring.restore(host, saved)
+    _say(f"Restored. What it replaced is in {done.safety}")
+    if done.aside.exists():
+        _say(f"The worktrees of later tasks, and other files that were in the way, are in {done.aside}")
     # A path from any system has an anchor, and a git URL has none.
     folders = {name: source for name, source in projects.items() if PureWindowsPath(source).anchor}
     if gone := [f"{name} ({folder})" for name, folder in folders.items() if not os.path.isdir(folder)]:  # noqa: PTH112

@@ -1,9 +1,8 @@
-"""Which files of the data folder a backup holds, and how a restore exchanges them."""
+"""Which files of the data folder a backup holds."""
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -83,47 +82,6 @@ def check_way(data_dir: Path, paths: Iterable[str]) -> None:
             )
 
 
-@contextmanager
-def exchanged(data_dir: Path, old: Collection[str], new: Collection[str], staging: Path) -> Iterator[None]:
-    """Put the files under `staging/new` in the place of the `old` ones. If the block fails, undo that."""
-    with ExitStack() as undo:
-        for path in old:
-            with suppress(FileNotFoundError):
-                _move(data_dir / path, staging / "old" / path, undo)
-        _prune(data_dir, old)
-        undo.callback(_prune, data_dir, new)
-        for path in new:
-            if (data_dir / path).is_file():
-                _move(data_dir / path, staging / "late" / path, undo)
-            _move(staging / "new" / path, data_dir / path, undo)
-        yield
-        undo.pop_all()
-
-
 def worktrees(data_dir: Path, project: str) -> list[str]:
     found = (data_dir / project).glob("*/worktrees/*")
     return [path.relative_to(data_dir).as_posix() for path in found if _RUN.fullmatch(path.parts[-3])]
-
-
-@contextmanager
-def set_aside(data_dir: Path, paths: Iterable[str], folder: Path) -> Iterator[None]:
-    """If the block fails, they come back."""
-    with ExitStack() as undo:
-        for path in paths:
-            _move(data_dir / path, folder / path, undo)
-        yield
-        undo.pop_all()
-
-
-def _move(source: Path, target: Path, undo: ExitStack | None = None) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
-    if undo:
-        undo.callback(_move, target, source)
-
-
-def _prune(data_dir: Path, paths: Iterable[str]) -> None:
-    """Remove the folders that these paths have left empty. A project's own stays."""
-    for folder in sorted({folder for path in paths for folder in Path(path).parents[:-2]}, reverse=True):
-        with suppress(OSError):
-            (data_dir / folder).rmdir()

@@ -2,16 +2,16 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from stretto_hookspecs import Host, StrettoError
 
-from . import archive, files, streams
+from . import archive, files, streams, unfinished
+from .exchange import STREAM, Exchange
 from .streams import Snapshot, Verified
 
 
@@ -19,37 +19,48 @@ def new_name(prefix: str) -> str:
     return f"{prefix}-{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}.zip"
 
 
-def restore(host: Host, backup: archive.Archive) -> Path:
-    """`backup` has been verified. Returns the safety backup."""
+def restore(host: Host, backup: archive.Archive) -> Exchange:
+    """`backup` has been verified."""
     data_dir, incoming = host.data_dir, backup.manifest.files
-    files.check_way(data_dir, incoming)
-    data_dir.mkdir(parents=True, exist_ok=True)
-    if (needed := sum(file.size for file in incoming.values())) > shutil.disk_usage(data_dir).free:
-        cause = f"The backup's files take {needed // 2**20:,} MiB, more than is free in {data_dir}."
-        raise StrettoError("too_large", f"{cause} Nothing changed. Make room.")
-    safety, source = data_dir / ".backups" / new_name("before-restore"), Verified(backup)
-    with (
-        _explaining_damage(),
-        closing(host.open_store()) as store,
-        TemporaryDirectory("", ".restore-", data_dir) as staging,
-    ):
-        backup.extract(Path(staging, "new"))
+    with unfinished.working(host) as folder, _explaining_damage(), closing(host.open_store()) as store:
+        files.check_way(data_dir, incoming)
+        if (needed := sum(file.size for file in incoming.values())) > shutil.disk_usage(data_dir).free:
+            cause = f"The backup's files take {needed // 2**20:,} MiB, more than is free in {data_dir}."
+            raise StrettoError("too_large", f"{cause} Nothing changed. Make room.")
+        # Only one whose store is lost is still here. Its files are in place, and this restore replaces the store.
+        for earlier in (Exchange(data_dir, path) for path in folder.glob("*")):
+            earlier.enter("committed")
+            earlier.finish()
+        exchange, source = Exchange(data_dir, folder / Path(new_name("before-restore")).stem), Verified(backup)
+        backup.extract(exchange.new)
+        # Without this mark, a store that has no commit could not be told from another store.
+        with streams.locked(store, [STREAM]):
+            exchange.mark(store, "begun")
+            store.commit()
         # One lock covers both, so that no call can land between the safety backup and the restore.
         with streams.locked(store, backup.streams):
-            present = Snapshot(store)
-            outgoing = archive.write(safety, present, data_dir, as_it_is=True).files
+            present, draft = Snapshot(store), unfinished.draft_for(exchange.safety, folder)
+            outgoing = archive.write(exchange.safety, draft, present, data_dir, as_it_is=True).files
             orphans = list(_orphaned_worktrees(data_dir, present, backup))
             # The leases go too, so whoever is at work on the old state has its result refused.
             for name in store.streams():
                 store.drop(name)
             for stream in backup.streams.values():
                 streams.copy(source, stream, store)
-            with (
-                files.set_aside(data_dir, orphans, safety.with_suffix("")),
-                files.exchanged(data_dir, outgoing, incoming, Path(staging)),
-            ):
-                store.commit()
-    return safety
+            exchange.mark(store, "committed")
+            try:
+                exchange.swap(_hashes(outgoing), _hashes(incoming), orphans)
+            except BaseException:
+                if exchange.phase == "moving":
+                    exchange.undo()  # While servers are still shut out.
+                raise
+            store.commit()
+            exchange.enter("committed")
+    return exchange
+
+
+def _hashes(saved: Mapping[str, archive.SavedFile]) -> dict[str, str]:
+    return {path: file.sha256 for path, file in saved.items()}
 
 
 def _orphaned_worktrees(data_dir: Path, present: Snapshot, backup: archive.Archive) -> Iterator[str]:
@@ -71,7 +82,8 @@ def _explaining_damage() -> Iterator[None]:
             raise
         raise StrettoError(
             error.code,
-            f"{error.message.partition(' It was left untouched.')[0]} A store that cannot be read cannot be replaced "
-            "in use, so nothing changed. Stop every Stretto process, move the store away (for SQLite: stretto.db, "
-            "with its -wal and -shm files), and restore again.",
+            "The present store is damaged, and one that cannot be read cannot be replaced in use. Nothing changed. "
+            "Stop every Stretto process, move the store away (for SQLite: stretto.db and each stretto.db-* beside "
+            "it), and restore again. `stretto doctor` names the damage.",
+            error.details,
         ) from None

@@ -15,6 +15,7 @@ REGISTRY = ""
 _LEASE = "lease:"
 _EVENT_VERSION = 1
 _BATCH = 1000
+_BATCH_CHARACTERS = 8 * 2**20
 _MOST_TRIES = 20
 
 
@@ -135,20 +136,31 @@ class Verified:
         events = 0
         for stream in streams:
             events += sum(1 for _ in self.rows(stream))
-            for digest in stream.blobs:
+            for digest in dict.fromkeys(stream.blobs):
                 self.blob(stream, digest)
         return events
 
 
 def copy(source: Verified, stream: Stream, target: Store, after: int = 0) -> None:
     """Add a stream's events past `after`, and the blobs and slots that the target lacks."""
-    rows = islice(source.rows(stream), after, None)
-    while batch := list(islice(rows, _BATCH)):
+    for batch in _batches(islice(source.rows(stream), after, None)):
         target.append(stream.name, batch)
     for digest in set(stream.blobs).difference(target.blob_digests(stream.name)):
         target.put_blob(stream.name, digest, source.blob(stream, digest))
     for key in stream.slots.keys() - target.slots(stream.name).keys():
         target.set_slot(stream.name, key, stream.slots[key])
+
+
+def _batches(rows: Iterable[EventRow]) -> Iterator[list[EventRow]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row.data)
+        if len(batch) == _BATCH or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def projects(source: Source) -> dict[str, str]:

@@ -38,6 +38,8 @@ def everything(engine):
     files = {
         path.relative_to(engine.data_dir).as_posix(): (path.read_bytes(), path.stat().st_mode & 0o100)
         for path in engine.data_dir.rglob("*")
-        if path.is_file() and not path.name.startswith("stretto.db") and path.parent.name not in (".backups", ".cache")
+        if path.is_file()
+        and not path.name.startswith(("stretto.db", ".backup-"))
+        and {".backups", ".cache"}.isdisjoint(path.parts)
     }
     return stored(engine), files

@@ -1,6 +1,7 @@
 """Backup and restore, with engines running."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -59,6 +60,30 @@ def test_into_a_new_data_folder(busy, cli, tmp_path):
     with Engine(tmp_path / "new") as engine:
         assert everything(engine) == everything(busy.engine)
         assert [finding["status"] for finding in engine.call("data_verify")["findings"]] == ["ok"]
+
+
+def test_what_a_backup_or_a_restore_makes_is_private(busy, cli, tmp_path):
+    mask = os.umask(0)
+    try:
+        cli("backup", "out/deep/b.zip")
+        cli("--data-dir", "new", "restore", "out/deep/b.zip", "--yes")
+    finally:
+        os.umask(mask)
+    made = [path for top in ("out", "new") for path in (tmp_path / top, *(tmp_path / top).rglob("*"))]
+    assert tmp_path / "new/skills/tidy/run.sh" in made
+    assert [path for path in made if path.stat().st_mode & 0o077 and "stretto.db" not in path.name] == []
+
+
+def test_a_file_in_the_way_that_no_backup_holds_is_set_aside(busy, cli):
+    cli("backup", "b.zip")
+    with closing(busy.engine.open_store()) as store:
+        store.begin(["", "p", "p/memory"])
+        for name in store.streams():
+            store.drop(name)
+        store.commit()
+    (busy.data / "p/mcp.json").write_text("Of a project that is not registered.")
+    aside = Path(cli("restore", "b.zip", "--yes").out.split()[-1])
+    assert (aside / "p/mcp.json").read_text() == "Of a project that is not registered."
 
 
 def test_credentials_caches_links_and_strangers_are_neither_saved_nor_removed(busy, cli, tmp_path):
@@ -231,8 +256,10 @@ def test_nothing_is_written_through_a_link(busy, cli, tmp_path):
 
 @pytest.mark.parametrize("fault", ["commit", "file"])
 def test_a_restore_that_fails_at_the_end_is_undone(busy, cli, monkeypatch, fault):
-    def commit(store):
-        raise StrettoError("store_unavailable", "The disk is full.")
+    def commit(store, real=SqliteStore.commit):
+        if "committed" in store.slots("/restore").values():
+            raise StrettoError("store_unavailable", "The disk is full.")
+        real(store)
 
     cli("backup", "b.zip")
     move_on(busy)
