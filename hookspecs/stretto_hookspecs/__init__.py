@@ -37,7 +37,7 @@ from .operations import (
 from .patterns import AggregateRequest, Expansion, Member, MemberResult, Pattern, PatternRequest
 from .routes import Route, RouteRequest
 from .secrets import find_secrets, is_secret_name, known_secrets, mask_secrets
-from .sizes import json_exceeds
+from .sizes import count_json_values
 from .specs import Hooks, hookimpl
 from .stores import ChainVerifier, EventRow, Store, StoreProvider
 from .tools import Tool, ToolListRequest, ToolRequest, ToolResult, ToolScope, ToolServer, ToolSource
@@ -135,13 +135,13 @@ __all__ = [
     "WorkRequest",
     "WorkerRequest",
     "add_yes_option",
+    "count_json_values",
     "dispatch_access",
     "find_secrets",
     "harmless",
     "hookimpl",
     "is_secret_name",
     "is_terminal",
-    "json_exceeds",
     "known_secrets",
     "make_sure",
     "mask_secrets",

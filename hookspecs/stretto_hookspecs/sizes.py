@@ -4,16 +4,14 @@ import json
 import re
 
 #: Up to the next comma or opening bracket outside a string. Nothing is tried twice, so the time is linear.
-_VALUE = re.compile(r'(?:[^",\[{]++|"[^"\\]*+(?:\\.[^"\\]*+)*+")*+[,\[{]', re.DOTALL)
+_VALUE = re.compile(rb'(?:[^",\[{]++|"[^"\\]*+(?:\\.[^"\\]*+)*+")*+[,\[{]', re.DOTALL)
 
 
-def json_exceeds(content: bytes, values: int) -> bool:
-    """Whether JSON has more than that many items and members, at any depth. An empty list or object holds one."""
-    if sum(map(content.count, (b",", b"[", b"{"))) <= values:
-        return False
-    text, end = content.decode(json.detect_encoding(content), "replace"), 0
-    for _ in range(values + 1):
-        if not (found := _VALUE.match(text, end)):
-            return False
-        end = found.end()
-    return True
+def count_json_values(content: bytes, limit: int) -> int:
+    """How many items and members JSON has at any depth, or `limit` + 1 if more. An empty list or object holds one."""
+    if not (encoding := json.detect_encoding(content)).startswith("utf-8"):
+        content = content.decode(encoding, "replace").encode()
+    count = end = 0
+    while count <= limit and (found := _VALUE.match(content, end)):
+        count, end = count + 1, found.end()
+    return count

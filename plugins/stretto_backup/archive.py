@@ -17,7 +17,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from pydantic import AwareDatetime, BaseModel, FailFast, TypeAdapter
 
-from stretto_hookspecs import EventRow, StrettoError, json_exceeds
+from stretto_hookspecs import EventRow, StrettoError, count_json_values
 
 from . import disk, files
 from .streams import Damage, Snapshot, Source, Stream, Verified
@@ -28,6 +28,7 @@ _MANIFEST = "manifest.json"
 #: Each of these is held in memory, and a zip unpacks to a thousand times its size.
 _LIST_MIB, _MANIFEST_MIB, _EVENT_MIB, _BLOB_MIB = 32, 64, 64, 256
 _MANIFEST_VALUES = 2_000_000
+_FIELDS = len(EventRow._fields)
 _ROW = TypeAdapter(tuple[int, str, int, int, str, str, str, str, str])
 
 
@@ -140,7 +141,7 @@ class Archive:
             raise Damage("it was packed again in another way")
         with _reading(_MANIFEST):
             content = self._read(_MANIFEST, _MANIFEST_MIB)
-            if not any_size and json_exceeds(content, _MANIFEST_VALUES):
+            if not any_size and count_json_values(content, _MANIFEST_VALUES) > _MANIFEST_VALUES:
                 raise _too_large(_MANIFEST, f"{_MANIFEST_VALUES:,} values")
             raw = json.loads(content)
             _refuse_if_newer(raw)
@@ -154,7 +155,7 @@ class Archive:
             while line := entry.readline(-1 if self._any_size else (_EVENT_MIB << 20) + 1):
                 if not self._any_size and len(line) > _EVENT_MIB << 20:
                     raise _too_large(f"An event in {name}", f"{_EVENT_MIB} MiB")
-                if len(line) > 2**20 and json_exceeds(line, len(EventRow._fields)):
+                if len(line) > 2**20 and count_json_values(line, _FIELDS) > _FIELDS:
                     raise Damage(f"{name} cannot be read")
                 fields = _ROW.validate_json(line, strict=True)
                 yield EventRow(*fields[:7], bytes.fromhex(fields[7]), bytes.fromhex(fields[8]))

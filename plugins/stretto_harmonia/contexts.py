@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from . import records
-from .files import ARTIFACT_MIB, check_readable, checked, entries, files_below, older, read_json, read_text
+from .files import check_readable, checked, entries, files_below, older, read_json, read_text
 from .translation import Json, inner_nodes, walk
 from .workflows import Workflow, Workflows
 
@@ -124,7 +124,7 @@ class Context:
         for path in (folder / f"{stem}.{extension}" for extension in (format, "md", "html", "json")):
             if path.exists():
                 self._taken.add(path)
-                return read_text(path, ARTIFACT_MIB)
+                return read_text(path)
         return None
 
     def _steps(self, folder: Path, id: str, spec: Json, progress: records.Progress | None) -> dict[str, str]:

@@ -2,19 +2,52 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, count_json_values
 
 T = TypeVar("T")
 
 # The same as Stretto's limits for an artifact and for a pack's file.
-ARTIFACT_MIB = 16
+_TEXT_MIB = 16
 FILE_MIB = 64
+# A project is imported whole, so all that is read of it is in memory at once.
+_TOTAL_MIB = 64
+_TOTAL_VALUES = 500_000
+
+
+@dataclass
+class _Allowance:
+    bytes: int = _TOTAL_MIB << 20
+    values: int = _TOTAL_VALUES
+
+
+_left = ContextVar[_Allowance]("left")
+
+
+@contextmanager
+def one_allowance() -> Iterator[None]:
+    """The files that the block reads share the limits."""
+    token = _left.set(_Allowance())
+    try:
+        yield
+    finally:
+        _left.reset(token)
+
+
+def _past(path: Path, limit: str) -> StrettoError:
+    return StrettoError(
+        "too_large",
+        f"With {path}, the project or workflow is past the limit of {limit}. "
+        "Move that file or some old runs away, and import again.",
+    )
 
 
 def damaged(path: Path, cause: str) -> StrettoError:
@@ -38,8 +71,12 @@ def check_readable(path: Path, limit_mib: int = FILE_MIB) -> None:
         )
 
 
-def read_text(path: Path, limit_mib: int = FILE_MIB) -> str:
-    check_readable(path, limit_mib)
+def read_text(path: Path) -> str:
+    check_readable(path, _TEXT_MIB)
+    left = _left.get(_Allowance())
+    left.bytes -= path.stat().st_size
+    if left.bytes < 0:
+        raise _past(path, f"{_TOTAL_MIB} MiB of text")
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -53,8 +90,12 @@ def read_json(path: Path, missing: Any = None) -> Any:
     """`missing` stands for a file that Harmonia makes on first use."""
     if missing is not None and not os.path.lexists(path):
         return missing
+    content, left = read_text(path).encode(), _left.get(_Allowance())
+    left.values -= count_json_values(content, left.values)
+    if left.values < 0:
+        raise _past(path, f"{_TOTAL_VALUES:,} JSON values")
     try:
-        return from_json(read_text(path), allow_inf_nan=False)
+        return from_json(content, allow_inf_nan=False)
     except ValueError as error:
         raise damaged(path, f"it is not valid JSON ({error})") from None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from stretto_hookspecs import StrettoError
 
 from . import UNPORTED, records
-from .files import checked, entries, read_json
+from .files import checked, entries, one_allowance, read_json
 from .projects import Project
 from .translation import Json
 from .workflows import Call, Workflows
@@ -106,7 +106,8 @@ class Importer:
 def _outcome(name: str, bring: Callable[[], Json]) -> Json:
     """One that fails does not stop the others."""
     try:
-        return {"name": name, **bring()}
+        with one_allowance():
+            return {"name": name, **bring()}
     except StrettoError as error:
         code, message = error.code, error.message
     except OSError as error:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictBool, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, ConfigDict, FailFast, Field, StrictBool, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 Time = Annotated[AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))]
@@ -128,9 +128,9 @@ OBJECT = TypeAdapter(dict[str, Any])
 REGISTRY = TypeAdapter(Registry)
 ENTRY = TypeAdapter(Entry)
 STATE = TypeAdapter(State)
-SESSIONS = TypeAdapter(list[Session])
-DISPATCHES = TypeAdapter(list[Dispatch])
+SESSIONS = TypeAdapter[list[Session]](Annotated[list[Session], FailFast()])
+DISPATCHES = TypeAdapter[list[Dispatch]](Annotated[list[Dispatch], FailFast()])
 REVIEWS = TypeAdapter(Reviews)
 STEPS = TypeAdapter(Steps)
-ISSUES = TypeAdapter(list[Issue])
+ISSUES = TypeAdapter[list[Issue]](Annotated[list[Issue], FailFast()])
 OVERRIDES = TypeAdapter(Overrides)

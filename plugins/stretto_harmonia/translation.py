@@ -32,6 +32,7 @@ _CONDITION_KEYS = {
     "artifact_field": "artifact field operator value",
 }
 _HANDLER_KEYS = "goto maxRetries onExhausted"
+_FRONT_MATTER_CHARACTERS = 100_000
 _FRONT_MATTER = re.compile(r"\s*^---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts")
 
@@ -55,6 +56,17 @@ def walk(top: Any) -> Iterator[Json]:
 
 def _dump(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def _parse_front_matter(text: str) -> Any:
+    """Aliases can repeat a value without end, so it is measured as it is spelled out too."""
+    if len(text) > _FRONT_MATTER_CHARACTERS:
+        raise OverflowError
+    spelled = ""
+    for piece in json.JSONEncoder(ensure_ascii=False, default=str).iterencode(YAML(typ="safe", pure=True).load(text)):
+        if len(spelled := spelled + piece) > _FRONT_MATTER_CHARACTERS:
+            raise OverflowError
+    return json.loads(spelled)
 
 
 class Translation:
@@ -154,7 +166,10 @@ class Translation:
         if not (match := _FRONT_MATTER.match(text)):
             return text
         try:
-            settings = json.loads(json.dumps(YAML(typ="safe", pure=True).load(match[1]), default=str))
+            settings = _parse_front_matter(match[1])
+        except OverflowError:
+            cause = f"The front matter of {path} is past the limit of {_FRONT_MATTER_CHARACTERS:,} characters."
+            raise StrettoError("too_large", f"{cause} Shorten it, and import again.") from None
         except Exception:  # The parser has no one class for a value that it cannot build, such as `!!bool x`.
             raise damaged(path, "its front matter is not valid YAML") from None
         if not _is_map(settings):
@@ -180,7 +195,9 @@ class Translation:
                 continue
             try:
                 schema = checked(path, read_json(path), OBJECT)
-            except StrettoError:
+            except StrettoError as error:
+                if error.code == "too_large":
+                    raise
                 self.notes.append(f"{place} is damaged, so it is left out. Harmonia checked nothing with it either.")
                 continue
             self._keep(schema, "guidance minLength sections htmlTags jsonFields", place)

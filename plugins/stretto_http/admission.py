@@ -13,7 +13,7 @@ import anyio
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope
 
-from stretto_hookspecs import Caller, StrettoError
+from stretto_hookspecs import Caller, StrettoError, count_json_values
 
 from .floods import DEFAULT_RATE, Floodgate
 
@@ -21,6 +21,7 @@ logger = logging.getLogger("stretto")
 
 #: The largest artifact fits, even with its non-ASCII characters escaped.
 BODY_BYTES = 64 * 2**20
+_BODY_VALUES = 1_000_000
 _NAME = r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]"
 _HOST = re.compile(rf"({_NAME})(?::[0-9]+)?")
 
@@ -101,7 +102,7 @@ def token_in(headers: Headers) -> str:
 
 def limit_body(headers: Headers, receive: Receive) -> Receive:
     """Refuse a declared length at once, and an undeclared one as soon as too much has come."""
-    received = 0
+    received, is_json, chunks = 0, "json" in headers.get("content-type", "").lower(), list[bytes]()
 
     def check(size: int) -> None:
         if size > BODY_BYTES:
@@ -112,10 +113,23 @@ def limit_body(headers: Headers, receive: Receive) -> Receive:
         message = await receive()
         received += len(message.get("body", b""))
         check(received)
+        if is_json and message["type"] == "http.request":
+            chunks.append(message.get("body", b""))
+            if not message.get("more_body"):
+                if received > _BODY_VALUES:
+                    await anyio.to_thread.run_sync(_check_values, b"".join(chunks))
+                chunks.clear()
         return message
 
     check(int(headers.get("content-length", 0)))
     return counting
+
+
+def _check_values(body: bytes) -> None:
+    if count_json_values(body, _BODY_VALUES) > _BODY_VALUES:
+        raise StrettoError(
+            "too_large", f"A body holds at most {_BODY_VALUES:,} JSON values. Send less, or a document as one string."
+        )
 
 
 def _digest(token: str) -> str:

@@ -19,6 +19,7 @@ class Demands:
     signers: Path | None
     #: Kinds of caution that fail the check.
     refused: frozenset[str]
+    any_size: bool
 
 
 class Line(NamedTuple):
@@ -27,7 +28,7 @@ class Line(NamedTuple):
 
 
 def check(host: Host, path: Path, demands: Demands) -> Iterator[Line]:
-    receipt = document.read(path)
+    receipt = document.read(path, demands.any_size)
     try:
         document.verify(receipt)
     except document.Altered as fault:

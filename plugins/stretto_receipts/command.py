@@ -12,13 +12,19 @@ from .wording import ENDINGS, one_line
 
 _FORMATS = ("json", "md", "html")
 _OF_EXPORT = {"project": "PROJECT", "context": "--context", "output": "-o", "format": "--format", "sign": "--sign"}
-_OF_CHECK = {"repo": "--repo", "signers": "--signers", "no_waivers": "--no-waivers", "no_relayed": "--no-relayed"}
+_OF_CHECK = {
+    "repo": "--repo",
+    "signers": "--signers",
+    "no_waivers": "--no-waivers",
+    "no_relayed": "--no-relayed",
+    "any_size": "--any-size",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.usage = (
         "%(prog)s [PROJECT] [--context RUN] [-o FILE] [--format json|md|html] [--sign KEY]\n"
-        "       %(prog)s --check FILE [--repo DIR] [--signers FILE] [--no-waivers] [--no-relayed]"
+        "       %(prog)s --check FILE [--repo DIR] [--signers FILE] [--no-waivers] [--no-relayed] [--any-size]"
     )
     parser.set_defaults(usage_error=parser.error)
     add = parser.add_argument_group("exporting").add_argument
@@ -33,6 +39,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--signers", metavar="FILE", type=Path, help="require a signature by a key in this allowed-signers file")
     add("--no-waivers", action="store_true", help="refuse a run in which a step was waived")
     add("--no-relayed", action="store_true", help="refuse a run with relayed or imported verdicts")
+    add("--any-size", action="store_true", help="lift the limits on size, for a receipt that you trust")
 
 
 def run(host: Host, args: Namespace) -> int:
@@ -48,7 +55,8 @@ def _check(host: Host, args: Namespace) -> int:
     if args.repo and not args.repo.is_dir():
         raise StrettoError("invalid_path", f"{args.repo} is not a folder. Give --repo the one that holds the code.")
     refused = frozenset(kind for kind in ("waivers", "relayed") if getattr(args, f"no_{kind}"))
-    lines = list(check(host, args.check, Demands(repo=args.repo, signers=args.signers, refused=refused)))
+    demands = Demands(repo=args.repo, signers=args.signers, refused=refused, any_size=args.any_size)
+    lines = list(check(host, args.check, demands))
     _write("".join(f"{line.status:12} {one_line(line.text)}\n" for line in lines))
     return int(any(line.status == "FAILED" for line in lines))
 

@@ -7,13 +7,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import EventRow, StrettoError
+from stretto_hookspecs import EventRow, StrettoError, count_json_values
 
 from .summary import Json, summarize
 
 FORMAT = "stretto-receipt"
 FORMAT_VERSION = 1
-_MOST_MIB = 512
+_MOST_MIB = 64
+_MOST_VALUES = 2_500_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True, allow_nan=False).encode
@@ -46,11 +47,25 @@ def to_text(receipt: Json) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def read(path: Path) -> Json:
+def excess(content: bytes) -> str | None:
+    """The limit that a receipt is past."""
+    # In the form that is hashed, a DEL takes six bytes. No other character grows by more than three times.
+    if len(content) + 5 * content.count(b"\x7f") > _MOST_MIB << 20:
+        return f"{_MOST_MIB} MiB"
+    return f"{_MOST_VALUES:,} values" if count_json_values(content, _MOST_VALUES) > _MOST_VALUES else None
+
+
+def read(path: Path, any_size: bool = False) -> Json:
     try:
-        if path.stat().st_size > _MOST_MIB * 2**20:
-            raise StrettoError("too_large", f"{path} is past the limit of {_MOST_MIB} MiB for a receipt.")
-        receipt = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        with path.open("rb") as file:
+            content = file.read(-1 if any_size else (_MOST_MIB << 20) + 1)
+        if not any_size and (limit := excess(content)):
+            raise StrettoError(
+                "too_large",
+                f"{path} is past the limit of {limit} for a receipt. "
+                "If you trust it, and this machine has the memory, add --any-size.",
+            )
+        receipt = json.loads(content, object_pairs_hook=_without_repeats)
     except OSError as error:
         raise StrettoError("invalid_path", f"{path} cannot be read: {error.strerror}. Give a receipt's file.") from None
     except (ValueError, RecursionError) as error:

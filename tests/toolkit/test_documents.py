@@ -2,12 +2,11 @@
 
 import re
 import shutil
-import sys
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZipFile
 
 import pytest
 
-from stretto_toolkit.documents import graph, opening
+from stretto_toolkit.documents import analysis, graph
 from toolkit.sample_files import FILES, make_document, make_workbook
 
 TAX = "'Bob''s 税'"
@@ -73,17 +72,15 @@ def test_a_pdf_by_pages(desk):
     assert "has a password" in desk.error("read_document", path="A.PDF")
 
 
-def test_a_file_that_cannot_be_read_has_its_cause(desk, monkeypatch):
-    monkeypatch.setattr(opening, "_UNPACKED_MIB", 1)
+def test_a_file_that_cannot_be_read_has_its_cause(desk, monkeypatch, tmp_path):
     desk.put({"a.pdf": "text", "b.docx": "", "c.xlsx": b"\xd0\xcf\x11\xe0", "d.xls": ""})
     shutil.copy(FILES / "report.docx", desk.root / "e.xlsx")
     shutil.copy(FILES / "report.pdf", desk.root / "g.pdf")
-    with ZipFile(desk.root / "f.docx", "w", ZIP_DEFLATED) as archive:
-        archive.writestr("word/document.xml", " " * 2**21)
     causes = {"a.pdf": "damaged", "b.docx": "damaged", "c.xlsx": "password", "d.xls": "not a .pdf", "e.xlsx": "damaged"}
-    for path, cause in {**causes, "f.docx": "unpacks to more"}.items():
+    for path, cause in causes.items():
         assert cause in desk.error("read_document", path=path)
-    monkeypatch.setitem(sys.modules, "pypdf", None)
+    (tmp_path / "pypdf.py").write_text("raise ImportError('pypdf is not installed')")
+    monkeypatch.syspath_prepend(tmp_path)
     assert 'pip install ".[documents]"' in desk.error("read_document", path="g.pdf")
 
 
@@ -170,6 +167,8 @@ def test_a_long_cycle_many_dependants_and_the_limits(desk, analyze, monkeypatch)
     pages = desk.pages("analyze_excel_formula", path="budget.xlsx", cell="C1")
     assert [cell for page in pages for cell in places(page["dependants"])] == [f"Sheet!B{row}" for row in range(1, 151)]
     assert "A1200: =A1" in desk.pages("read_document", path="budget.xlsx")[-1]["content"]
+    # Here, so that it sees the lower limits.
+    monkeypatch.setattr(analysis, "isolated", lambda is_unwanted, read, *arguments: read(*arguments))
     monkeypatch.setattr(graph, "_LIMIT_STEPS", 100)
     assert "too many links" in analyze("A1")["notes"][0]
     monkeypatch.setattr(graph, "_LIMIT_CELLS", 100)

@@ -10,10 +10,11 @@ from pydantic import Field
 
 from stretto_hookspecs import ToolScope
 
-from ..pages import clip, page_of_items, room, size_of
+from ..pages import Paging, clip, page_of_items, paging, room, size_of
 from ..signatures import Offset, PathText
 from ..sources import Failure
-from .opening import explaining, find
+from .isolation import isolated
+from .opening import Document, find
 from .workbooks import Workbook
 
 if TYPE_CHECKING:
@@ -31,20 +32,20 @@ def analyze_excel_formula(
     sheet: Annotated[str | None, Field(description="If cell names none. Default: the first")] = None,
     offset: Offset = 0,
 ) -> dict[str, Any]:
-    def check_wanted() -> None:
-        if scope.work.cancelled():
-            raise Failure("The analysis was stopped, since the workbook takes too long to read.")
-
     document = find(scope, path)
     if document.kind != "xlsx":
         raise Failure(f"{path} is not a workbook. Read it with read_document.")
-    with explaining(document):
-        from .graph import Graph
+    [report] = isolated(scope.work.cancelled, _analyze, document, paging(scope), cell, sheet, offset)
+    return dict(report)
 
-        workbook = Workbook(document)
-        home = workbook.sheet_named(sheet) if sheet else workbook.sheets[0]
-        graph = Graph(workbook, check_wanted)
-    return _report(scope, graph, _locate(workbook, graph, cell.strip(), home), offset)
+
+def _analyze(document: Document, scope: Paging, cell: str, sheet: str | None, offset: int) -> Iterator[dict[str, Any]]:
+    from .graph import Graph
+
+    workbook = Workbook(document)
+    home = workbook.sheet_named(sheet) if sheet else workbook.sheets[0]
+    graph = Graph(workbook)
+    yield _report(scope, graph, _locate(workbook, graph, cell.strip(), home), offset)
 
 
 def _locate(workbook: Workbook, graph: Graph, text: str, home: str) -> Area:
@@ -60,7 +61,7 @@ def _locate(workbook: Workbook, graph: Graph, text: str, home: str) -> Area:
     return place
 
 
-def _report(scope: ToolScope, graph: Graph, place: Area, offset: int) -> dict[str, Any]:
+def _report(scope: Paging, graph: Graph, place: Area, offset: int) -> dict[str, Any]:
     from .graph import cycles_in, walk
     from .references import References
 
@@ -97,7 +98,7 @@ def _report(scope: ToolScope, graph: Graph, place: Area, offset: int) -> dict[st
     return {**report, **lists, **page}
 
 
-def _describe(scope: ToolScope, graph: Graph, area: Area, size: int) -> dict[str, Any]:
+def _describe(scope: Paging, graph: Graph, area: Area, size: int) -> dict[str, Any]:
     if not area.is_cell:
         return {"range": str(area), "filledCells": sum(1 for _ in graph.inside(area))}
     cell = graph.cells.get(area)

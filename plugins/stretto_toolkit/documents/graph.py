@@ -25,13 +25,12 @@ class Walk(NamedTuple):
 
 
 class Graph:
-    def __init__(self, workbook: Workbook, check_wanted: Callable[[], None]) -> None:
+    def __init__(self, workbook: Workbook) -> None:
         self.resolver = Resolver(workbook)
         self.cells: dict[Area, Cell] = {}
         self.references: dict[Area, References] = {}
         for sheet in workbook.sheets:
             for row in workbook.rows(sheet):
-                check_wanted()
                 for cell in row:
                     self.cells[place := _at(sheet, cell.column, cell.row)] = cell
                     if cell.formula:

@@ -60,7 +60,7 @@ def explaining(document: Document) -> Iterator[None]:
         raise Failure(
             f'This needs the extra "documents" ({error}). Install it with `pip install ".[documents]"` in the clone.'
         ) from None
-    except (Failure, PermissionError):
+    except (Failure, PermissionError, MemoryError):
         raise
     except Exception as error:  # The libraries raise all sorts on a damaged file.
         raise Failure(
