@@ -12,7 +12,11 @@ from stretto_hookspecs import Host, StrettoError
 
 from . import archive, files, streams, unfinished
 from .exchange import STREAM, Exchange
-from .streams import Snapshot, Verified
+from .streams import Damage, Snapshot, Verified
+
+#: The stream whose slots list the journals of no project, and the one of those that holds a team's tokens.
+_JOURNALS, _TOKEN_JOURNAL = "/", "team/tokens"
+_TOKENS = _JOURNALS + _TOKEN_JOURNAL
 
 
 def new_name(prefix: str) -> str:
@@ -43,10 +47,15 @@ def restore(host: Host, backup: archive.Archive) -> Exchange:
             outgoing = archive.write(exchange.safety, draft, present, data_dir, as_it_is=True).files
             orphans = list(_orphaned_worktrees(data_dir, present, backup))
             # The leases go too, so whoever is at work on the old state has its result refused.
+            keeps_tokens = _has_later_tokens(present, backup)
             for name in store.streams():
-                store.drop(name)
+                if not (keeps_tokens and name == _TOKENS):
+                    store.drop(name)
             for stream in backup.streams.values():
-                streams.copy(source, stream, store)
+                if not (keeps_tokens and stream.name == _TOKENS):
+                    streams.copy(source, stream, store)
+            if keeps_tokens:
+                store.set_slot(_JOURNALS, _TOKEN_JOURNAL, present.streams[_JOURNALS].slots[_TOKEN_JOURNAL])
             exchange.mark(store, "committed")
             try:
                 exchange.swap(_hashes(outgoing), _hashes(incoming), orphans)
@@ -57,6 +66,17 @@ def restore(host: Host, backup: archive.Archive) -> Exchange:
             store.commit()
             exchange.enter("committed")
     return exchange
+
+
+def _has_later_tokens(present: Snapshot, backup: archive.Archive) -> bool:
+    """Whether the store's tokens have gone on from the backup's. Going back would let a revoked one in again."""
+    if not present.streams.keys() >= {_JOURNALS, _TOKENS} or _TOKEN_JOURNAL not in present.streams[_JOURNALS].slots:
+        return False
+    try:
+        heads = {row.hash.hex() for row in Verified(present).rows(present.streams[_TOKENS])}
+    except Damage:
+        return False
+    return _TOKENS not in backup.streams or backup.streams[_TOKENS].head in heads
 
 
 def _hashes(saved: Mapping[str, archive.SavedFile]) -> dict[str, str]:

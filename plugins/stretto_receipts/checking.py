@@ -39,7 +39,7 @@ def check(host: Host, path: Path, demands: Demands) -> Iterator[Line]:
     yield Line("ok", f"Its hash, its summary and its chain of {count(chain['events'], 'event')} agree.")
     if chain["masked"]:
         masked = count(chain["masked"], "event")
-        yield Line("note", f"Secrets were masked in {masked}, whose content the hash covers but the chain does not.")
+        yield Line("note", f"Secrets were masked in {masked}, so that content is not what the store holds.")
     ending = f"{receipt['context']} of {receipt['project']} {ENDINGS.get(summary['status'], 'did not complete')}"
     yield (
         Line("ok", f"{ending}.")

@@ -112,9 +112,7 @@ def verify(receipt: Json) -> None:
 def verify_chain(context: str, events: Iterable[Mapping[str, Any]]) -> None:
     link, has_started = bytes(32), False
     for seq, event in enumerate(events, 1):
-        at = (datetime.fromisoformat(event["at"]) - _EPOCH) // timedelta(milliseconds=1)
-        header = (seq, event["type"], event["version"], at, event["context"] or "", _canonical(event["caller"]))
-        link = EventRow(*header, "", bytes.fromhex(event["digest"]), b"").link(link)
+        link = _link(link, seq, event)
         if event["seq"] != seq or link.hex() != event["hash"]:
             raise Altered(f"event {seq} does not match the hash chain")
         has_started = has_started or event["context"] == context
@@ -122,6 +120,22 @@ def verify_chain(context: str, events: Iterable[Mapping[str, Any]]) -> None:
             raise Altered(f"the content of event {seq}, which bears on this run, was taken out")
         if "data" in event and not event.get("masked") and _digest(event["data"]) != event["digest"]:
             raise Altered(f"the content of event {seq} does not match its digest")
+
+
+def chain_anew(events: Iterable[Json]) -> None:
+    """A secret could be guessed against its event's digest or any later hash, so these cover the masked form."""
+    link = bytes(32)
+    for event in events:
+        if event.get("masked"):
+            event["digest"] = _digest(event["data"])
+        link = _link(link, event["seq"], event)
+        event["hash"] = link.hex()
+
+
+def _link(previous: bytes, seq: int, event: Mapping[str, Any]) -> bytes:
+    at = (datetime.fromisoformat(event["at"]) - _EPOCH) // timedelta(milliseconds=1)
+    header = (seq, event["type"], event["version"], at, event["context"] or "", _canonical(event["caller"]))
+    return EventRow(*header, "", bytes.fromhex(event["digest"]), b"").link(previous)
 
 
 def is_evidence(event: Mapping[str, Any], context: str, has_started: bool) -> bool:

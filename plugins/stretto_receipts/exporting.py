@@ -17,12 +17,13 @@ def export(ask: Ask, project: str, context: str | None) -> Json:
     status = ask("project_status", {"project_name": project, "context": context})
     project, context = status.get("project", project), status.get("context")
     events: list[Json] = []
+    withheld: list[Json] = []
     # It ends with the run's own last event, so that later runs do not change it.
     end = 0
     for event in _log(ask, project):
         if not document.is_evidence(event, context or "", end > 0):
-            del event["data"]
-        elif event["data"].get("erased") is True:
+            withheld.append(event)
+        if event["data"].get("erased") is True:
             event["masked"] = True
         events.append(event)
         end = len(events) if context and event["context"] == context else end
@@ -35,6 +36,9 @@ def export(ask: Ask, project: str, context: str | None) -> Json:
         cause = f'The record of project "{project}" is damaged: {fault}.'
         raise StrettoError("store_damaged", f"{cause} Put a backup back with `stretto restore`.") from None
     mask_events([event for event in events if "data" in event], os.environ)
+    document.chain_anew(events)
+    for event in withheld:
+        event.pop("data", None)
     return document.seal(project, context, events)
 
 

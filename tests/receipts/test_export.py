@@ -176,6 +176,18 @@ def test_secrets_stay_out(bench, receipt, check, monkeypatch, format):
     assert "Secrets were masked in 4 events" in check(receipt(), "--repo", bench.source)
 
 
+def test_a_secret_cannot_be_guessed_against_the_hashes(bench, receipt, check):
+    bench.start(seq("a", gate(command("--password", "hunter2"))))
+    bench.ok("a")
+    assert bench.settled()["type"] == "completed"
+    stored = bench.engine.call("event_list", {"project_name": "p", "limit": 1000}, paged=False)["events"]
+    first = next(at for at, event in enumerate(stored) if "hunter2" in str(event["data"]))
+    telling = [stored[first]["digest"], *(event["hash"] for event in stored[first:])]
+    text = receipt("json")
+    assert ([hash for hash in telling if hash in text], stored[0]["hash"] in text) == ([], True)
+    check(receipt())
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()

@@ -26,6 +26,17 @@ def test_a_token_is_shown_once_and_stored_only_as_a_hash(server, cli):
     assert "revoked" in cli("token", "list", "--yes").out
 
 
+def test_a_restore_does_not_bring_a_revoked_token_back(server, cli):
+    server.tokens["Gone"] = cli("token", "create", "person", "Gone", "--all-projects", "--yes").out.strip()
+    cli("backup", "b.zip")
+    cli("token", "revoke", server.tokens["Gone"], "--yes")
+    server.tokens["New"] = cli("token", "create", "person", "New", "--all-projects", "--yes").out.strip()
+    cli("restore", "b.zip", "--yes")
+    server.listen()
+    assert refused(server.client("Gone").get("/api")) == (401, "unauthorized")
+    assert server.client("New").get("/api").status_code == 200
+
+
 @pytest.mark.parametrize(
     ("words", "status", "said"),
     [
