@@ -50,10 +50,12 @@ def test_setup_gives_a_session_the_tools_the_prompt_the_roles_and_the_guard(desk
     assert installations(desk.home, desk.source) == []
 
 
-def test_a_guard_that_cannot_run_lets_nothing_through(desk):
+def test_a_guard_that_crashes_lets_nothing_through(desk):
     desk.stretto("setup", "--agent", "claude-code", "--yes")
     settings = desk.home / ".claude/settings.json"
-    settings.write_text(settings.read_text().replace(sys.executable, str(desk.home / "gone")))
+    (broken := desk.home / "python").write_text("#!/bin/sh\nexit 1\n")
+    broken.chmod(0o755)
+    settings.write_text(settings.read_text().replace(sys.executable, str(broken)))
     with scripted(desk, cast({"Make a file": use("Bash", command="touch made")})) as model:
         say(desk, "Make a file", *TRUSTING)
     assert "hook" in model.conversations[-1].results[-1]
