@@ -63,6 +63,8 @@ def explaining(document: Document) -> Iterator[None]:
     except (Failure, PermissionError, MemoryError):
         raise
     except Exception as error:  # The libraries raise all sorts on a damaged file.
+        if type(error).__name__ == "LimitReachedError":  # pypdf's, which may not be installed.
+            raise Failure(f"Reading {document.name} takes more than the limit of its parser. Split it.") from None
         raise Failure(
             f"{document.name} is damaged, or is not a {document.kind.upper()} file ({type(error).__name__}: "
             f"{str(error)[:200]}). Open it and save it again."
