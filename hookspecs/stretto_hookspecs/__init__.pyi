@@ -94,6 +94,7 @@ from .secrets import find_secrets as find_secrets
 from .secrets import is_secret_name as is_secret_name
 from .secrets import known_secrets as known_secrets
 from .secrets import mask_secrets as mask_secrets
+from .sizes import count_json_values as count_json_values
 from .specs import Hooks as Hooks
 from .specs import hookimpl as hookimpl
 from .stores import ChainVerifier as ChainVerifier

@@ -5,7 +5,7 @@ import pytest
 from backup.conftest import everything, stored
 from cli.conftest import plug as plug
 from stretto import Engine, StrettoError
-from stretto.storage.sqlite import SqliteStore
+from stretto.store.sqlite import SqliteStore
 from stretto_hookspecs import StoreProvider
 from support import write_pack
 

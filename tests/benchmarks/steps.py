@@ -104,7 +104,7 @@ def burr_chain(folder, size, warm_up):
 
 def driven_tasks(folder, size, warm_up):
     """The engine launches an agent that does nothing for each task of a chain."""
-    from stretto.storage.sqlite import SqliteStore
+    from stretto.store.sqlite import SqliteStore
     from stretto_hookspecs import Adapter, AgentResult
     from support import Bench, seq
 

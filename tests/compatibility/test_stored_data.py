@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from compatibility.sample_data import AGENT, facts
-from stretto.storage.sqlite import FORMAT_VERSION
+from stretto.store.sqlite import FORMAT_VERSION
 from support import Bench
 
 

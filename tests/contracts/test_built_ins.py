@@ -10,7 +10,7 @@ import pytest
 import stretto_lights
 import stretto_mcp
 from stretto.dialects.harmonia import Harmonia
-from stretto.dialects.json_schema import JsonSchema
+from stretto.artifacts.json_schema import JsonSchema
 from stretto_assistants.plugin import ASSISTANTS, Launcher
 from stretto_hookspecs import Document, testing
 from stretto_hookspecs.testing.suite import classes_for

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 import stretto_hookspecs as specs
-from stretto.storage.sqlite import SqliteProvider, SqliteStore
+from stretto.store.sqlite import SqliteProvider, SqliteStore
 from stretto_hookspecs import testing
 from support import giving
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from stretto import Engine, StrettoError
-from stretto.storage.sqlite import SqliteStore
+from stretto.store.sqlite import SqliteStore
 from stretto_hookspecs import Attempt, Executor, Queues, StoreProvider, hookimpl
 from support import PERSON, Bench, eventually, git
 

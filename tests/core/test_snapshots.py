@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from stretto.storage import ledger, snapshots
+from stretto.store import ledger, snapshots
 from support import approved, each, gate, loop, refusal, seq, task
 
 ROOT = seq(task("a", outputs=["x"]), gate(approved("x")), each("x.items", "b"), loop(5000, "c"))

@@ -338,7 +338,7 @@ def test_a_task_that_keeps_losing_its_workers_is_parked(team, monkeypatch):
     team.start("a")
     team.drive()
     with monkeypatch.context() as patch, team.machine("one").worker(["default"], jobs=1):
-        patch.setattr("stretto.effects.agents.AgentJob.perform", lambda job: 1 / 0)
+        patch.setattr("stretto.work.agents.AgentJob._perform", lambda job: 1 / 0)
         assert "5 workers in a row" in team.idle()["problems"][0]
     team.worker("two")
     team.drive()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stretto.effects.windows import command_for
+from stretto.work.windows import command_for
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from assistants import guarding
 from harmonia.generated import Folder, fingerprint
 from stretto import StrettoError
-from stretto.names import name_fault
+from stretto.common.names import name_fault
 from stretto.packs.references import fill, references_in
 from stretto_harmonia.importer import Importer
 from stretto_harmonia.report import as_text

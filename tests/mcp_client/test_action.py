@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from stretto import StrettoError
-from stretto.storage.ledger import Transaction
+from stretto.store.ledger import Transaction
 from support import STRETTO, eventually, field, gate, goto, refusal, seq, task
 
 

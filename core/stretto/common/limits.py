@@ -7,6 +7,8 @@ PACK_FILE_BYTES = 64 * 2**20
 REQUEST_CHARACTERS = 100_000
 NOTE_CHARACTERS = 20_000
 ARGUMENTS = 1_000
+#: In one argument that comes as JSON inside a string.
+JSON_VALUES = 1_000_000
 
 # A reply stays under 10,000 bytes; these are the shares of its parts.
 MESSAGE_BYTES = 3_400

@@ -8,7 +8,17 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from stretto_hookspecs import Caller, Operation, StrettoError, Work, clip, describe_error, quoted, suggest
+from stretto_hookspecs import (
+    Caller,
+    Operation,
+    StrettoError,
+    Work,
+    clip,
+    count_json_values,
+    describe_error,
+    quoted,
+    suggest,
+)
 
 from ..common import limits
 from ..common.models import explain
@@ -78,7 +88,8 @@ def _validate(operation: Operation, arguments: Mapping[str, Any]) -> BaseModel:
             and isinstance(value, str)
         ):
             with suppress(ValueError, RecursionError):
-                mended[key] = json.loads(value)
+                if count_json_values(value.encode(), limits.JSON_VALUES) <= limits.JSON_VALUES:
+                    mended[key] = json.loads(value)
         elif key == "content" and item["type"] == "string_type":
             with suppress(TypeError, ValueError, RecursionError):
                 mended[key] = json.dumps(value, ensure_ascii=False, indent=2)

@@ -1,0 +1,1 @@
+"""Git as a workspace: worktrees for parallel tasks, and projects that are a remote."""

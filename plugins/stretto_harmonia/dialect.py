@@ -1,0 +1,1 @@
+"""Harmonia's schema dialect."""

@@ -1,0 +1,1 @@
+"""A run's graph, its nodes in full, and its artifacts' revisions."""

@@ -1,0 +1,1 @@
+"""The action by which a pattern is shown what its members did."""

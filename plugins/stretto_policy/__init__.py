@@ -1,0 +1,1 @@
+"""What each role may write and run, as data for guards and tools."""
