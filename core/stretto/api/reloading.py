@@ -1,7 +1,7 @@
 """Development mode: saved plugins and packs go live in an engine that keeps serving."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from stretto_hookspecs import Reload, Reloadable, StrettoError, quoted
@@ -9,7 +9,6 @@ from stretto_hookspecs import Reload, Reloadable, StrettoError, quoted
 from ..hosting.host import PluginHost
 from ..packs.catalog import Pack
 from ..packs.files import WORKFLOW_FILES
-from ..packs.format import Sequence
 from ..runs import adoption, evaluator
 from ..store.ledger import REGISTRY, Ledger
 from ..store.scope import RunScope

@@ -272,7 +272,7 @@ class Machine:
     ) -> None:
         """With any of the three, the node no longer counts as one that the run has not reached."""
         self._stop(node)
-        if not (node.fresh and retries is why is overturned is None):
+        if not node.fresh or (retries, why, overturned) != (None, None, None):
             self._emit(events.NodeReset, node=node.id, retries=retries, why=why, overturned=overturned)
 
     def _reopen(self, node: Node) -> None:

@@ -61,7 +61,10 @@ def content_erase(call: CoreCall, args: Erase) -> Erased:
     with call.project(args.project_name) as tx:
         rows = tx.store.read(tx.name, 1)
         if args.artifact_id and args.revision:
-            payloads, blobs = {}, {_revision_hash(find_run(tx, args.context), args.artifact_id, args.revision)}
+            payloads, blobs = (
+                dict[int, str](),
+                {_revision_hash(find_run(tx, args.context), args.artifact_id, args.revision)},
+            )
         else:
             payloads, blobs = _erase_event(tx.project, rows, args.event or 0)
         _check_unused(tx.project, blobs)
@@ -103,7 +106,7 @@ def _erase_event(project: Project, rows: Collection[EventRow], seq: int) -> tupl
     quotes = sorted((text for text in texts if len(text) >= _SHORTEST_COPY), key=len, reverse=True)
     payloads = {row.seq: own if row is target else _changed_payload(project, row, erase_quotes) for row in rows}
     data = {} if is_plugin_event(target.type) else json.loads(target.data)
-    blobs = {data.get("log"), data.get("sha256"), data.get("data", {}).get("detail")} - {None}
+    blobs = set(filter(None, (data.get("log"), data.get("sha256"), data.get("data", {}).get("detail"))))
     if own is None and not blobs:
         raise StrettoError(
             "not_found",

@@ -77,8 +77,15 @@ def issue_create(call: CoreCall, args: IssueCreate) -> OneIssue:
         number = max((int(id.removeprefix("issue-")) for id in tx.project.issues), default=0) + 1
         id, latest = f"issue-{number}", tx.project.latest("iteration")
         iteration = args.iteration or (latest.number if latest else 1)
-        fields = {"title": args.title, "description": args.description, "source": args.source, "iteration": iteration}
-        tx.emit(None, events.IssueCreated, issue=id, **fields)
+        tx.emit(
+            None,
+            events.IssueCreated,
+            issue=id,
+            title=args.title,
+            description=args.description,
+            source=args.source,
+            iteration=iteration,
+        )
         return {
             "issue": _entry(call, tx.project.issues[id]),
             "instructions": "To fix it now, call patch_start with its id.",

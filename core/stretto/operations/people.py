@@ -55,7 +55,7 @@ def run_decide(call: CoreCall, args: Decision) -> Decided:
             raise StrettoError("run_ended", f"A later iteration has taken the place of {run.id}. Go on with that one.")
         if args.choice == "skip" and run.amendments:
             raise StrettoError("amendment_pending", f"Review the amendment to {listing(run.amendments)} first.")
-        scope.emit(events.RunDecided, choice=args.choice, node=node and node.id, comment=args.comment)
+        scope.emit(events.RunDecided, choice=args.choice, node=node.id if node else None, comment=args.comment)
         if args.choice == "abort":
             machine.abort()
         elif node is None:
@@ -102,7 +102,7 @@ def _set_paused(call: CoreCall, args: InRun, paused: bool) -> Moved:
     with call.run(args.project_name, args.context) as scope:
         check_run_open(scope.run)
         if scope.run.paused != paused:
-            scope.emit("run.paused" if paused else "run.resumed", {})
+            scope.emit(events.RunPaused if paused else events.RunResumed)
         return Moved(context=scope.run.id, nextAction=onward(scope))
 
 

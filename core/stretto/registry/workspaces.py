@@ -1,6 +1,6 @@
 """Opens the workspace that holds a project's or a run's code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -10,7 +10,6 @@ from stretto_hookspecs import event_types as events
 
 from ..machine.records import Dispatch
 from ..machine.run import Run
-from ..packs.format import Sequence
 from ..store.ledger import Ledger, Transaction
 
 

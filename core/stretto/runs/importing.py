@@ -1,7 +1,7 @@
 """Gives a new project a history by playing it on the machine, so that whatever its source said, the state is legal."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from typing import Any
@@ -12,7 +12,6 @@ from stretto_hookspecs import event_types as events
 from .. import artifacts
 from ..artifacts import copies, validation
 from ..machine.playing import Player
-from ..packs.format import Sequence
 from ..packs.references import MissingValue
 from ..registry import overrides
 from ..registry.projects import check_name, register_project, source_folder

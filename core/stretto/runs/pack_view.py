@@ -36,4 +36,4 @@ def load_pack(catalog: Catalog, given: str | Path, draft: Any, installed_only: b
     name, folder = (given.name, given) if isinstance(given, Path) else catalog.locate(given, installed_only)
     pack, faults = catalog.check(name, folder, draft)
     located = [(str(fault), getattr(fault, "node", None)) for fault in faults]
-    return LoadedPack(name=name, folder=folder, pack=pack and ReadOnlyPack(pack, catalog), faults=located)
+    return LoadedPack(name=name, folder=folder, pack=ReadOnlyPack(pack, catalog) if pack else None, faults=located)

@@ -1,6 +1,6 @@
 """Read-only views of a project and its runs, for plugins."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
@@ -14,7 +14,6 @@ from ..machine.nodes import Node
 from ..machine.project import Project
 from ..machine.records import Artifact, Dispatch, Revision
 from ..machine.run import Run
-from ..packs.format import Sequence
 from ..packs.references import MISSING
 from ..registry.projects import check_registered, find_run
 from ..registry.workspaces import place_of

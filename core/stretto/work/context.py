@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,7 +24,6 @@ from stretto_hookspecs.event_types import Settings
 
 from ..machine.nodes import Node
 from ..machine.run import Run
-from ..packs.format import Sequence
 from ..registry.workspaces import command_folder, open_workspace
 from ..runs.reading import WORK_FOLDER, localised
 from ..store.ledger import Ledger

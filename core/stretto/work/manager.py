@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any, Self, cast
@@ -23,7 +23,6 @@ from stretto_hookspecs import event_types as events
 
 from ..common.names import name_fault
 from ..machine.run import Run
-from ..packs.format import Sequence
 from ..store.ledger import Transaction
 from ..store.opening import no_such_scheme
 from .context import Services

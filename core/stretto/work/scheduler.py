@@ -4,13 +4,12 @@ import math
 import platform
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from stretto_hookspecs import Drive, Lease, Outlook, Scheduler, StrettoError, describe_error
 
-from ..packs.format import Sequence
 from . import leases
 from .agents import AgentJob
 from .backlog import ProjectBacklog
@@ -183,7 +182,7 @@ class LocalScheduler(Scheduler):
             if not (driven or self._runs_effects()):
                 continue
             drive, effects = (
-                driven and driven.drive,
+                driven.drive if driven else None,
                 sum(isinstance(job, EffectJob) for job in (*running.values(), *new)),
             )
             plan = backlog.plan(context, drive, max(0, _MOST_EFFECTS - effects), cancelled)

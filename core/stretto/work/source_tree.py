@@ -2,13 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stretto_hookspecs import Workspace, glob_matcher
 
 from ..common.hashing import digest
-from ..packs.format import Sequence
 from ..store.ledger import Ledger
 
 #: A receipt may be committed beside the code that it speaks of.

@@ -36,7 +36,7 @@ def _set_session(run: Run, session: Session, status: Any) -> None:
 def dispatch_opened(project: Project, data: events.DispatchOpened, row: EventRow) -> None:
     run = project.runs[row.context]
     node, role = run.nodes[data["node"]], data["role"]
-    session = run.idle_sessions[role][id] if (id := data.get("session")) else None
+    session = run.idle_sessions[role][resumed] if (resumed := data.get("session")) else None
     dispatch = Dispatch(
         data["dispatch"], run.id, node, role, data["brief"], dict(data.get("inputs") or ()), data.get("round"),
         node.retries + 1, None, session, opened_at=row.at, previous=node.last_dispatch,
@@ -98,7 +98,7 @@ def dispatch_prepared(project: Project, data: events.DispatchPrepared, row: Even
 
 @on_run
 def worktree_merged(run: Run, data: events.WorktreeMerged, row: EventRow) -> None:
-    run.worktrees.pop(data["node"], None)
+    run.places.pop(data["node"], None)
 
 
 @on_project
