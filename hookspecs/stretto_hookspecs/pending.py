@@ -153,7 +153,8 @@ class Backlog(Protocol):
 class Outlook:
     """How a run's work stands."""
 
-    driven: bool
+    #: None unless it is driven.
+    drive: Drive | None
     #: Nothing is running or queued, and nothing more can be.
     idle: bool
     #: Why tasks could not be handed over.

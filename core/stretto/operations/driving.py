@@ -22,6 +22,8 @@ class Driving(InRun):
 class RunOutlook(TypedDict):
     context: str
     driven: bool
+    #: The agent that the drive gives to any role.
+    agent: str | None
     #: Nothing is running or queued, and nothing more can be.
     idle: bool
     #: Why tasks could not be handed over.
@@ -53,9 +55,11 @@ def run_driver(call: CoreCall, args: InRun) -> RunOutlook:
 
 def _outlook(call: CoreCall, scope: RunScope) -> RunOutlook:
     outlook = call.manager.scheduler.outlook(scope.tx.name, scope.run.id)
+    agent: Any = outlook.drive and outlook.drive.agents.get("*", {}).get("agent")
     return RunOutlook(
         context=scope.run.id,
-        driven=outlook.driven,
+        driven=outlook.drive is not None,
+        agent=getattr(agent, "name", agent),
         idle=outlook.idle,
         problems=list(outlook.problems),
         waiting=dict(outlook.waiting),

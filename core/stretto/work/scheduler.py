@@ -74,11 +74,11 @@ class LocalScheduler(Scheduler):
     def outlook(self, project: str, context: str) -> Outlook:
         work = self._projects.get(project, _Work())
         if (driven := work.driven.get(context)) is None:
-            return Outlook(driven=False, idle=all(job.context != context for job in list(work.jobs.values())))
+            return Outlook(drive=None, idle=all(job.context != context for job in list(work.jobs.values())))
         is_idle = driven.idle_at is not None and driven.idle_at == self._ledger.head(project)
         if work.fault and not is_idle:
             raise work.fault
-        return Outlook(driven=True, idle=is_idle, problems=driven.problems)
+        return Outlook(drive=driven.drive, idle=is_idle, problems=driven.problems)
 
     def worker(self, queues: Sequence[str], jobs: int) -> AbstractContextManager[object]:
         raise StrettoError("no_executor", "Only an engine with an executor can be a worker.")
