@@ -46,6 +46,7 @@ from .models import ModelProfile as ModelProfile
 from .models import ModelReply as ModelReply
 from .models import ModelRequest as ModelRequest
 from .models import ToolCall as ToolCall
+from .names import name_fault as name_fault
 from .operations import Call as Call
 from .operations import Command as Command
 from .operations import ConnectRequest as ConnectRequest

@@ -6,11 +6,10 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from stretto_hookspecs import StrettoError, quoted
+from stretto_hookspecs import StrettoError, name_fault, quoted
 
 from ..common.files import replace_file
 from ..common.hashing import digest
-from ..common.names import name_fault
 from .roles import RoleFunction
 
 if TYPE_CHECKING:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from stretto_hookspecs import WorkProvider, quoted, suggest
+from stretto_hookspecs import WorkProvider, name_fault, quoted, suggest
 
-from ..common.names import name_fault
 from ..hosting.providers import Providers
 from . import format as fmt
 from .faults import Fault

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 from pydantic.alias_generators import to_camel
 
+from stretto_hookspecs import name_fault
+
 from ..common.models import Model
-from ..common.names import name_fault
 
 FORMAT_VERSION = 1
 

@@ -3,10 +3,10 @@
 import unicodedata
 from pathlib import Path
 
-from stretto_hookspecs import StrettoError, quoted, suggest
+from stretto_hookspecs import StrettoError, name_fault, quoted, suggest
 from stretto_hookspecs import event_types as events
 
-from ..common.names import is_url, name_fault
+from ..common.names import is_url
 from ..machine.run import Run
 from ..store.ledger import REGISTRY, Transaction
 

@@ -16,12 +16,12 @@ from stretto_hookspecs import (
     SchedulerProvider,
     SchedulerRequest,
     StrettoError,
+    name_fault,
     quoted,
     suggest,
 )
 from stretto_hookspecs import event_types as events
 
-from ..common.names import name_fault
 from ..machine.run import Run
 from ..store.ledger import Transaction
 from ..store.opening import no_such_scheme
