@@ -31,6 +31,10 @@ def test_tab_offers_commands_options_and_the_engines_own_names(bench, reviewed):
         "stretto rewind --context iter-1 wr": {"write"},
         "stretto start --workflow fi": {"fix"},
         "stretto trace ": {"p"},
+        "stretto pack ": {"list", "new", "check", "graph", "schema", "push", "remove"},
+        "stretto pack graph fi": {"fix"},
+        "stretto pack new mine --from fi": {"fix"},
+        "stretto plugin t": {"test"},
     }
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = ["bash", "-c", _PRESS_TAB, "bash", *expected]

@@ -6,10 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
+from stretto.dialects.harmonia import Harmonia
 
 import stretto_lights
 import stretto_mcp
-from stretto.dialects.harmonia import Harmonia
 from stretto.artifacts.json_schema import JsonSchema
 from stretto_assistants.plugin import ASSISTANTS, Launcher
 from stretto_hookspecs import Document, testing

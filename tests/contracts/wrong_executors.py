@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from stretto_cli.authoring.scaffolds import TEMPLATES
+from stretto_authoring.scaffolds import TEMPLATES
 from stretto_hookspecs import testing
 
 MemoryQueues = runpy.run_path(str(TEMPLATES / "kinds/executor/src/{{package}}/__init__.py.tmpl"))["MemoryQueues"]

@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from stretto.effects.folder_changes import Change, InTheWay, changing, finish_all, version
 
 pytestmark = [

@@ -7,10 +7,10 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from stretto.effects.remote import Remote
 
 from core.team_rig import Team, git, python
 from stretto import Caller, Engine
-from stretto.effects.remote import Remote
 from support import PERSON, eventually, gate, goto, par, refusal, seq, task, write_pack
 
 WRITE_OWN_FILE = "pathlib.Path(node).write_text(node)"

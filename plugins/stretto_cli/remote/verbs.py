@@ -16,7 +16,7 @@ _NOT_REMOTE = (
 
 def host_for(verb: str, args: Namespace, local: Host, url: str) -> Host:
     # A new pack is copied from this machine's files.
-    if verb in ("plugin", "completion") or (verb == "pack" and args.words[:1] == ["new"]):
+    if verb in ("plugin", "completion") or (verb == "pack" and getattr(args, "action", None) == "new"):
         return local
     host = RemoteHost(local, url)
     if verb == "studio":

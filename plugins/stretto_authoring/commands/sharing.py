@@ -1,42 +1,39 @@
 """pack push and pack remove."""
 
+from argparse import Namespace
 from pathlib import Path
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import Host, StrettoError, decode_text, make_sure, shell_person
 
-from .. import exits
-from ..session import Session
+from .common import call, say, say_json
 
 _MOST_BYTES = 16 * 2**20
 _MOST_FILES = 2000
 
 
-def push(session: Session) -> int:
-    (given,) = session.take_words("DIR")
-    session.require_person()
-    folder = Path(given).expanduser().resolve()
+def push(host: Host, args: Namespace) -> None:
+    person = shell_person(args.yes)
+    folder = Path(args.folder).expanduser().resolve()
     if not (folder.is_dir() and any(path.stem.lower() == "workflow" for path in folder.iterdir())):
         raise StrettoError("invalid_path", f"{folder} is not a pack's folder. Give the one that holds its workflow.")
     files = _read(folder)
-    result = session.call("pack_upload", name=folder.name, files=files)
-    if session.args.json:
-        session.terminal.json(result)
+    result = call(host, "pack_upload", person, name=folder.name, files=files)
+    if args.json:
+        say_json(result)
     else:
         version = f"version {result['version'][:12]}, {len(files)} files"
-        session.terminal.say(f"Pushed {result['name']} ({version}). Open runs keep the version that they started with.")
-    return exits.OK
+        say(f"Pushed {result['name']} ({version}). Open runs keep the version that they started with.")
 
 
-def remove(session: Session) -> int:
-    (name,) = session.take_words("NAME")
-    session.require_person()
-    session.make_sure(f"Stop offering the pack {name}?")
-    result = session.call("pack_remove", name=name)
-    if session.args.json:
-        session.terminal.json(result)
+def remove(host: Host, args: Namespace) -> None:
+    person = shell_person(args.yes)
+    if not args.yes:
+        make_sure(f"Stop offering the pack {args.name}?")
+    result = call(host, "pack_remove", person, name=args.name)
+    if args.json:
+        say_json(result)
     else:
-        session.terminal.say(f"Removed {name}. The runs that have started keep it.")
-    return exits.OK
+        say(f"Removed {args.name}. The runs that have started keep it.")
 
 
 def _read(pack: Path) -> dict[str, str]:
@@ -62,6 +59,6 @@ def _read(pack: Path) -> dict[str, str]:
 
 def _text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return decode_text(path.read_bytes())
     except UnicodeDecodeError:
         raise StrettoError("invalid_pack", f"{path} is not UTF-8 text. Save it as that, or move it out.") from None

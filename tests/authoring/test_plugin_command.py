@@ -8,8 +8,7 @@ import tomllib
 import pytest
 
 from stretto import Engine
-from stretto_cli.authoring.plugins import KINDS
-from stretto_cli.verbs.catalog import _row
+from stretto_authoring.commands.plugins import KINDS, _row
 from stretto_hookspecs import Hooks
 
 
@@ -70,4 +69,4 @@ def test_the_contracts_status_is_passed_on(cli):
 
 def test_the_list_tells_when_a_last_good_version_is_serving():
     entry = {"name": "x", "distribution": None, "status": "loaded", "error": "SyntaxError: oops", "hooks": {}}
-    assert _row(entry)[-1].text == "its last good version is serving: SyntaxError: oops"
+    assert _row(entry)[-1] == "its last good version is serving: SyntaxError: oops"

@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..session import Json
+Json = dict[str, Any]
 
 # Mermaid reads Markdown, HTML, icons and even `direction TB` inside a label, so all but plain words become entities.
 _SPECIAL = re.compile(r"(?<=direction) |[^\w .-]|(?<![^\W_])[_.-]|[_.-](?![^\W_])")

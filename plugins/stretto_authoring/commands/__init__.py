@@ -1,0 +1,1 @@
+"""`stretto pack` and `stretto plugin`."""

@@ -1,1 +1,0 @@
-"""For the authors of packs and plugins: scaffolds, checks and graphs."""

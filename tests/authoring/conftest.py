@@ -1,0 +1,1 @@
+from cli.conftest import cli, spawn  # noqa: F401
