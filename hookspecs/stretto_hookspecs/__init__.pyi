@@ -29,6 +29,7 @@ from .executors import Executor as Executor
 from .executors import Queues as Queues
 from .executors import Ticket as Ticket
 from .executors import WorkerRequest as WorkerRequest
+from .explaining import explain_invalid as explain_invalid
 from .files import save_file as save_file
 from .globs import glob_matcher as glob_matcher
 from .globs import glob_patterns as glob_patterns
@@ -102,6 +103,7 @@ from .stores import ChainVerifier as ChainVerifier
 from .stores import EventRow as EventRow
 from .stores import Store as Store
 from .stores import StoreProvider as StoreProvider
+from .summaries import NodeEntry as NodeEntry
 from .text import clip as clip
 from .text import decode_text as decode_text
 from .text import describe_error as describe_error

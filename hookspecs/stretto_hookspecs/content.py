@@ -24,6 +24,13 @@ class Document:
     text: str
     #: A JSON document's value, or a Markdown one's front matter; None if there is neither.
     data: Any = None
+    #: Where `text` goes on after a Markdown document's front matter.
+    body_start: int = 0
+
+    @property
+    def body(self) -> str:
+        """The text without its front matter."""
+        return self.text[self.body_start :]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from .assistants import Guard
     from .packs import PackNode, PackTree, PackView
+    from .summaries import NodeEntry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +89,14 @@ class RunView(Protocol):
     def status(self) -> str: ...
 
     @property
+    def source(self) -> str:
+        """The project's folder or URL, as this run has it."""
+
+    @property
+    def folder(self) -> Path | None:
+        """None if the source is a URL."""
+
+    @property
     def pack(self) -> PackView: ...
 
     @property
@@ -98,7 +107,7 @@ class RunView(Protocol):
 
     def node(self, id: str) -> NodeView: ...
 
-    def summaries(self) -> Iterator[Mapping[str, Any]]:
+    def summaries(self) -> Iterator[NodeEntry]:
         """The nodes as `project_status` lists them, in the order of `nodes`."""
 
     def nearest(self, pack_id: str, node: str) -> str:
@@ -125,11 +134,17 @@ class RunView(Protocol):
     def place(self, dispatch: str) -> tuple[Path | None, Sequence[Guard]]:
         """The folder that a dispatch works in, if this machine has one, and the rules that hold there."""
 
+    def written(self) -> Sequence[str]:
+        """The artifacts that have a revision in this run."""
+
     def revisions(self, artifact: str) -> Sequence[RevisionView]:
         """Oldest first, after any edit of its file has been taken in. A sealed one is refused to an agent."""
 
-    def value(self, artifact: str) -> Any:
-        """The current revision: a JSON artifact's value, another's text, or None. Sealing holds as for `revisions`."""
+    def value(self, artifact: str, *, inherited: bool = True) -> Any:
+        """The current revision: a JSON artifact's value, another's text, or None. Sealing holds as for `revisions`.
+
+        A patch reads its iteration's until it has its own, unless `inherited` is false.
+        """
 
     def folder_of(self, artifact: str) -> Path: ...
 
@@ -159,6 +174,9 @@ class ProjectView(Protocol):
 
     def run(self, context: str | None = None) -> RunView:
         """By default a worker's own run, the run of the event that it was opened at, or the active one."""
+
+    def load_pack(self) -> PackView:
+        """Its workflow as the files are now, which the next run would follow. A faulty one is refused."""
 
     def open_dispatch(self, id: str) -> DispatchView:
         """It is refused as `dispatch_ended` unless it is open."""

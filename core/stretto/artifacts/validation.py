@@ -1,5 +1,6 @@
 """What an artifact must contain: checked, and described for its author."""
 
+from contextlib import suppress
 from typing import Any
 
 from stretto_hookspecs import Document, StrettoError, Violation, clip, decode_text, describe_error, fit, mask_secrets
@@ -30,23 +31,28 @@ def prepare(key: str, content: str) -> str:
 
 def parse(text: str, format: str) -> Any:
     """What field paths read: the JSON value, or the front matter."""
+    return _document(text, format).data
+
+
+def _document(text: str, format: str) -> Document:
+    data, body = None, text
     if format == "json":
-        return parse_json(text)
-    if format == "md" and text.lstrip().startswith("{"):
+        data = parse_json(text)
+    elif format == "md" and text.lstrip().startswith("{"):
         # Harmonia's packs keep JSON in artifacts whose format they leave at its default.
-        try:
-            return parse_json(text)
-        except DocumentError:
-            return None
-    return split_front_matter(text)[0] if format == "md" else None
+        with suppress(DocumentError):
+            data = parse_json(text)
+    elif format == "md":
+        data, body = split_front_matter(text)
+    return Document(format=format, text=text, data=data, body_start=len(text) - len(body))
 
 
 def violations(run: Run, schema_name: str, format: str, text: str) -> list[Violation]:
     if not text.strip():
         return [Violation("empty_content", "it is empty")]
-    found, data = [], None
+    found, document = [], Document(format=format, text=text)
     try:
-        data = parse(text, format)
+        document = _document(text, format)
     except DocumentError as error:
         if format == "json":
             return [Violation("invalid_json", str(error))]
@@ -54,9 +60,7 @@ def violations(run: Run, schema_name: str, format: str, text: str) -> list[Viola
     schema = run.definition.source["schemas"].get(schema_name)
     if schema is not None:
         try:
-            found += run.pack.providers.dialect_of(schema).validate(
-                schema, Document(format=format, text=text, data=data)
-            )
+            found += run.pack.providers.dialect_of(schema).validate(schema, document)
         except Exception as error:
             found.append(Violation("validator_failed", f"schemas/{schema_name}.json crashed: {describe_error(error)}"))
     return found

@@ -1,13 +1,9 @@
-"""The base of the pydantic models, and their errors in plain words."""
+"""The base of the pydantic models."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, get_args
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from stretto_hookspecs import mask_secrets
 
-from stretto_hookspecs import clip, mask_secrets, quoted, suggest
-
-_MOST_FAULTS = 1000
 #: Marks text from a person or an agent, which is stored for good and so must hold no known secret.
 Masked = AfterValidator(lambda text: mask_secrets(text))
 
@@ -15,41 +11,3 @@ Masked = AfterValidator(lambda text: mask_secrets(text))
 class Model(BaseModel):
     # Validators are built on first use, since most processes need only a few.
     model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
-
-
-def explain(error: ValidationError, model: type[BaseModel], noun: str = "key") -> Iterator[str]:
-    """One sentence for each thing that was wrong, with its place and the nearest valid spelling."""
-    if error.error_count() > _MOST_FAULTS:
-        # Pydantic gives all of them or none, and a sentence for each would take many seconds.
-        yield f"{error.error_count():,} things are wrong, which is too many to list. Check the shape of the whole."
-        return
-    for item in error.errors(include_url=False):
-        path = item["loc"]
-        place = clip(".".join(map(str, path)), 100)
-        if item["type"] == "extra_forbidden":
-            yield f'unknown {noun} "{place}". {suggest(str(path[-1]), _keys_at(model, path[:-1]))}'
-        elif item["type"] == "missing":
-            yield f'"{place}" is required.'
-        elif item["type"] == "literal_error":
-            choices = item["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-            yield f'"{place}" cannot be {quoted(item["input"])}. {suggest(str(item["input"]), choices)}'
-        elif item["type"] == "value_error":
-            yield (f'"{place}": ' if place else "") + f"{item['ctx']['error']}."
-        else:
-            message = "Input should be an object" if item["type"] == "model_type" else item["msg"]
-            yield (f'"{place}": ' if place else "") + f"{message}, not {quoted(item['input'])}."
-
-
-def _keys_at(model: type[BaseModel], path: tuple[int | str, ...]) -> Mapping[str, Any]:
-    fields = {field.alias or name: field for name, field in model.model_fields.items()}
-    for position, step in enumerate(path):
-        if step in fields:
-            inner = _model_in(fields[str(step)].annotation)
-            return _keys_at(inner, path[position + 1 :]) if inner else {}
-    return fields
-
-
-def _model_in(annotation: Any) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_model_in, get_args(annotation))), None)

@@ -16,12 +16,12 @@ from stretto_hookspecs import (
     clip,
     count_json_values,
     describe_error,
+    explain_invalid,
     quoted,
     suggest,
 )
 
 from ..common import limits
-from ..common.models import explain
 from ..work.manager import WorkManager
 from .call import CoreCall, NeedsPerson
 
@@ -96,5 +96,5 @@ def _validate(operation: Operation, arguments: Mapping[str, Any]) -> BaseModel:
     try:
         return operation.input.model_validate(mended if isinstance(arguments, Mapping) else arguments)
     except ValidationError as second:
-        faults = clip(" ".join(explain(second, operation.input, "argument")), 900)
+        faults = clip(" ".join(explain_invalid(second, operation.input, "argument")), 900)
         raise StrettoError("invalid_arguments", f"{operation.name}: {faults} Correct this and call again.") from None

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError, clip, fit, timestamp
+from stretto_hookspecs import NodeEntry, StrettoError, clip, fit, timestamp
 
 from ..common import limits
 from ..common.models import Model
@@ -19,7 +19,7 @@ from ..machine.run import Run
 from ..registry import overrides
 from ..registry.workspaces import workspace_of
 from ..runs.next_action import NextAction, next_action
-from ..runs.summaries import NodeEntry, node_entries
+from ..runs.summaries import node_entries
 from ..runs.views import past_run
 from ..store.ledger import Ledger, Transaction
 from .artifacts import ArtifactEntry, artifact_entries, refresh_all

@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from stretto_hookspecs import quoted, suggest
+from stretto_hookspecs import explain_invalid, quoted, suggest
 
 from ..common import limits
-from ..common.models import explain
 from . import format as fmt
 from .faults import Fault
 from .files import PackSource
@@ -198,7 +197,7 @@ class Parser:
         try:
             return model.model_validate(raw)
         except ValidationError as error:
-            self.faults.extend(f"{place}: {fault}" for fault in explain(error, model))
+            self.faults.extend(f"{place}: {fault}" for fault in explain_invalid(error, model))
             return None
 
     def _tree(self, raw_root: Any, root_edge: str, root_path: str) -> Blueprint | None:

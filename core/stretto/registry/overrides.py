@@ -11,13 +11,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
-from stretto_hookspecs import StrettoError, clip, quoted
+from stretto_hookspecs import StrettoError, clip, explain_invalid, quoted
 from stretto_hookspecs import event_types as events
 from stretto_hookspecs.event_types import CommandSetting, Settings
 
 from ..common.documents import DocumentError, parse_json, read_text
 from ..common.files import replace_file
-from ..common.models import explain
 from ..packs.format import Label, Queue, Spec
 from ..store.ledger import Transaction
 from . import requests
@@ -78,7 +77,7 @@ def parse(tx: Transaction, raw: dict[str, Any], place: str | None = None) -> dic
     try:
         parsed = _Overrides.model_validate(raw)
     except ValidationError as error:
-        raise _refusal(place or path_of(tx), clip(" ".join(explain(error, _Overrides)), 1500)) from None
+        raise _refusal(place or path_of(tx), clip(" ".join(explain_invalid(error, _Overrides)), 1500)) from None
     return parsed.model_dump(by_alias=True, exclude_none=True, exclude={"name", "description"})
 
 

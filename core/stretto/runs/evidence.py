@@ -1,13 +1,10 @@
 """What each finished step rests on."""
 
-from typing import Literal
+from stretto_hookspecs.summaries import Basis
 
 from ..machine.nodes import Node
 from ..machine.run import Run
 from .conditions import judge_check
-
-#: The engine ran it; a person approved it; an agent passed on a verdict; an agent said so; it came from another tool.
-Basis = Literal["verified", "approved", "relayed", "reported", "imported", "waived"]
 
 
 def basis_of(run: Run, node: Node) -> Basis | None:

@@ -1,39 +1,13 @@
 """A run's nodes, as a status lists them."""
 
 from collections.abc import Iterator
-from typing import Any, NotRequired
+from typing import Any
 
-from typing_extensions import TypedDict
-
-from stretto_hookspecs import clip
+from stretto_hookspecs import NodeEntry, clip
 
 from ..machine.nodes import Node
 from ..machine.run import Run
-from .evidence import Basis, basis_of
-
-
-class NodeEntry(TypedDict):
-    id: str
-    type: str
-    status: str
-    depth: int
-    role: NotRequired[str]
-    action: NotRequired[str]
-    floating: NotRequired[bool]
-    retryCount: NotRequired[int]
-    #: From 0.
-    round: NotRequired[int]
-    maxIterations: NotRequired[int]
-    branch: NotRequired[str]
-    dispatchId: NotRequired[str]
-    blocked: NotRequired[bool]
-    #: A person can free it now, with run_decide.
-    needsDecision: NotRequired[bool]
-    waived: NotRequired[bool]
-    #: What it rests on, once it is done.
-    basis: NotRequired[Basis]
-    #: Why it failed, is blocked or waits.
-    note: NotRequired[str]
+from .evidence import basis_of
 
 
 def node_entries(run: Run) -> Iterator[NodeEntry]:

@@ -1,12 +1,12 @@
 """Read-only views of a project and its runs, for plugins."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import CheckView, DispatchView, Guard, NodeView, RevisionView, StrettoError
+from stretto_hookspecs import CheckView, DispatchView, Guard, NodeEntry, NodeView, RevisionView, StrettoError
 
 from .. import artifacts
 from ..artifacts import copies
@@ -76,6 +76,10 @@ class ReadOnlyProject:
         self.scopes.append(scope := self._enter(find_run(tx, context)))
         return ReadOnlyRun(tx, tx.project, scope.run, scope)
 
+    def load_pack(self) -> ReadOnlyPack:
+        catalog = self._tx.ledger.catalog
+        return ReadOnlyPack(catalog.load(self.workflow), catalog)
+
     def open_dispatch(self, id: str) -> DispatchView:
         dispatch = dispatches.find_dispatch(self._project, id)
         dispatches.check_open(dispatch)
@@ -86,7 +90,8 @@ class ReadOnlyRun:
     def __init__(self, tx: Transaction, project: Project, run: Run, scope: RunScope | None) -> None:
         """A run of the past has no `scope`, since no edit can be taken into it."""
         self._tx, self._project, self._run, self._scope = tx, project, run, scope
-        self.context, self.tree = run.id, run.tree
+        self.context, self.tree, self.source = run.id, run.tree, run.source
+        self.folder = Path(run.folder) if run.folder else None
         self.pack = ReadOnlyPack(run.pack, tx.ledger.catalog)
 
     @property
@@ -103,7 +108,7 @@ class ReadOnlyRun:
     def node(self, id: str) -> NodeView:
         return _node_view(self._node(id))
 
-    def summaries(self) -> Iterator[Mapping[str, Any]]:
+    def summaries(self) -> Iterator[NodeEntry]:
         return node_entries(self._run)
 
     def nearest(self, pack_id: str, node: str) -> str:
@@ -149,7 +154,7 @@ class ReadOnlyRun:
 
     def place(self, dispatch: str) -> tuple[Path | None, Sequence[Guard]]:
         place = place_of(self._tx, self._run, dispatches.find_dispatch(self._project, dispatch))
-        return (place.folder, place.guards) if place else (Path(self._run.folder) if self._run.folder else None, ())
+        return (place.folder, place.guards) if place else (self.folder, ())
 
     def _artifact(self, key: str) -> Artifact | None:
         artifacts.check_declared(self._run, key)
@@ -160,13 +165,16 @@ class ReadOnlyRun:
             artifacts.check_unsealed(self._run, key)
         return artifact
 
+    def written(self) -> list[str]:
+        return [key for key, artifact in self._run.artifacts.items() if artifact.current]
+
     def revisions(self, artifact: str) -> list[RevisionView]:
         found = self._artifact(artifact)
         return [_revision_view(revision, revision is found.current) for revision in found.revisions] if found else []
 
-    def value(self, artifact: str) -> Any:
+    def value(self, artifact: str, *, inherited: bool = True) -> Any:
         found, holder = self._artifact(artifact), self._run.holder_of(artifact)
-        if found is None or found.current is None:
+        if found is None or found.current is None or not (inherited or holder is self._run):
             return None
         if holder.spec_of(artifact).format != "json":
             return self._tx.blob(found.current.sha256)

@@ -1,0 +1,32 @@
+"""A node, as the results of operations list it."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+#: The engine ran it; a person approved it; an agent passed on a verdict; an agent said so; it came from another tool.
+Basis = Literal["verified", "approved", "relayed", "reported", "imported", "waived"]
+
+
+class NodeEntry(TypedDict):
+    id: str
+    type: str
+    status: str
+    depth: int
+    role: NotRequired[str]
+    action: NotRequired[str]
+    floating: NotRequired[bool]
+    retryCount: NotRequired[int]
+    #: From 0.
+    round: NotRequired[int]
+    maxIterations: NotRequired[int]
+    branch: NotRequired[str]
+    dispatchId: NotRequired[str]
+    blocked: NotRequired[bool]
+    #: A person can free it now, with run_decide.
+    needsDecision: NotRequired[bool]
+    waived: NotRequired[bool]
+    #: What it rests on, once it is done.
+    basis: NotRequired[Basis]
+    #: Why it failed, is blocked or waits.
+    note: NotRequired[str]
