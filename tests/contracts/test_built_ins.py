@@ -12,6 +12,7 @@ import stretto_lights
 import stretto_mcp
 from stretto.artifacts.json_schema import JsonSchema
 from stretto_assistants.plugin import ASSISTANTS, Launcher
+from stretto_harmonia.dialect import Harmonia
 from stretto_hookspecs import Document, testing
 from stretto_hookspecs.testing.suite import classes_for
 from stretto_lights.observer import stretto_on_event

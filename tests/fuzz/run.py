@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 NAMES = ("references", "paths", "schemas", "guard", "harmonia")
 #: Coverage of these guides the fuzzer. Watching the whole engine would only slow it down.
 WATCHED = (
-    *("stretto.packs", "stretto.dialects", "stretto.documents", "stretto.names", "stretto.runs"),
+    *("stretto.packs", "stretto_harmonia.schemas", "stretto.documents", "stretto.names", "stretto.runs"),
     *("stretto_assistants.guard", "stretto_shellwords", "stretto_harmonia", "stretto_toolkit.places"),
 )
 _LONGEST = 12_000
