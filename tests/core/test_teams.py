@@ -7,10 +7,10 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from stretto.effects.remote import Remote
 
 from core.team_rig import Team, git, python
 from stretto import Caller, Engine
+from stretto_git.mirror import Mirror
 from support import PERSON, eventually, gate, goto, par, refusal, seq, task, write_pack
 
 WRITE_OWN_FILE = "pathlib.Path(node).write_text(node)"
@@ -289,7 +289,7 @@ def test_a_remote_that_refuses_an_agents_work_parks_it(team):
 
 
 def test_an_action_whose_worker_is_lost_after_its_changes_landed_is_not_done_again(team, monkeypatch):
-    publish, lost = Remote.publish, []
+    publish, lost = Mirror.publish, []
 
     def lose_the_worker_once(remote):
         if not lost and len(team.events("source.moved")) == 2:
@@ -298,7 +298,7 @@ def test_an_action_whose_worker_is_lost_after_its_changes_landed_is_not_done_aga
             eventually(lambda: team.events("effect.finished"))
         publish(remote)
 
-    monkeypatch.setattr(Remote, "publish", lose_the_worker_once)
+    monkeypatch.setattr(Mirror, "publish", lose_the_worker_once)
     team.start(task("bump", action="command", **{"with": {"run": python("open('README', 'a').write('!')")["run"]}}))
     team.worker("one")
     team.idle()

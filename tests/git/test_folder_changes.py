@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from stretto.effects.folder_changes import Change, InTheWay, changing, finish_all, version
+
+from stretto_git.folder_changes import Change, InTheWay, changing, finish_all, version
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="It forks."),
@@ -63,7 +64,7 @@ def is_killed(action, moment, at_moment=lambda: os.kill(os.getpid(), signal.SIGK
 
 class Scene:
     def __init__(self, top, old, new, ignored):
-        self.folder, self.journals, self.keep = top / "folder", top / "journals", top / "keep"
+        self.folder, self.data, self.keep = top / "folder", top / "data", top / "keep"
         self.folder.mkdir(parents=True)
         write(self.folder, old | ignored)
         write(top / "new", new)
@@ -75,11 +76,11 @@ class Scene:
         ]
 
     def apply(self):
-        with changing(self.folder, self.journals) as writer:
+        with changing(self.folder, self.data) as writer:
             return writer.apply(self.changes, self.keep)
 
     def finish(self):
-        finish_all(self.journals)
+        finish_all(self.data)
 
 
 @pytest.mark.parametrize("seeds", [range(30), pytest.param(range(30, 300), marks=pytest.mark.slow)], ids=str)

@@ -1,0 +1,87 @@
+"""A project that is a folder. Whatever git cannot do for it is left to the workspace that came before."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from stretto_hookspecs import Place, Workspace, WorkspaceRequest
+
+from .base import GitWorkspace
+
+if TYPE_CHECKING:
+    from .worktrees import Worktree
+
+_CACHE_SECONDS = 30
+
+
+class PrefixCache:
+    """Whether a folder can have worktrees takes a scan of it, and is asked at each step for as long as a task waits."""
+
+    def __init__(self) -> None:
+        self._answers: dict[tuple[str, str, int], tuple[float, str | None]] = {}
+
+    def prefix_of(self, request: WorkspaceRequest) -> str | None:
+        from .worktrees import project_prefix
+
+        key, now = (request.source, request.context, request.started_at), time.monotonic()
+        answers = {key: answer for key, answer in self._answers.items() if now - answer[0] < _CACHE_SECONDS}
+        if key not in answers:
+            prefix = project_prefix(Path(request.source))
+            answers[key] = time.monotonic(), prefix
+            self._answers = answers  # Replaced whole, since other projects' threads read it.
+        return answers[key][1]
+
+
+class LocalWorkspace(GitWorkspace):
+    """A place is `[name, prefix]`: the dispatch that first had the worktree, and the folder's path in it."""
+
+    def __init__(self, request: WorkspaceRequest, fallback: Workspace, prefixes: PrefixCache) -> None:
+        super().__init__(request, fallback)
+        self._prefixes = prefixes
+
+    def check_source(self) -> None:
+        self._fallback.check_source()
+
+    def facts(self, version: str | None) -> Mapping[str, Any]:
+        return self._fallback.facts(version)
+
+    def choose_place(self, dispatch: str, earlier: Any, wish: Literal["shared", "any", "own"]) -> Any:
+        if _is_worktree(earlier):
+            return earlier
+        if earlier is None and wish == "own" and (prefix := self._prefixes.prefix_of(self._request)) is not None:
+            return [dispatch, prefix]
+        return self._fallback.choose_place(dispatch, earlier, wish)
+
+    def place(self, value: Any, dispatch: str) -> Place:
+        if not _is_worktree(value):
+            return self._fallback.place(value, dispatch)
+        from .places import WorktreePlace
+
+        return WorktreePlace(self._worktree(*value), is_reused=value[0] != dispatch)
+
+    def borrow(self, *, at_start: bool = False) -> AbstractContextManager[Place]:
+        return self._fallback.borrow(at_start=at_start)
+
+    def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
+        merged, unmerged = dict(filter(_is_worktree, landed)), dict(filter(_is_worktree, unlanded))
+        moved = []
+        for name, prefix in sorted((merged | unmerged).items()):
+            worktree = self._worktree(name, prefix)
+            if name not in unmerged or not worktree.holds_work():
+                worktree.remove()
+            elif move_to:
+                moved.append(worktree.move_to(move_to / "worktrees" / name))
+        landed, unlanded = ([value for value in values if not _is_worktree(value)] for values in (landed, unlanded))
+        return [*moved, *self._fallback.discard(landed, unlanded, move_to)]
+
+    def _worktree(self, name: str, prefix: str) -> "Worktree":
+        from .worktrees import Worktree
+
+        request = self._request
+        return Worktree(Path(request.source), prefix, self._worktrees / name, request.data_dir, self._set_aside / name)
+
+
+def _is_worktree(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2 and str(value[0]).startswith("dispatch-")

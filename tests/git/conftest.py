@@ -1,0 +1,1 @@
+from core.conftest import rig, suite  # noqa: F401
