@@ -50,6 +50,8 @@ class Drive:
     jobs: int
     #: When it began, in milliseconds since the epoch.
     since: int = 0
+    #: No caller is there to stop it, so a scheduler that keeps it in memory drops it once the run is over.
+    is_detached: bool = False
     #: Dispatch id → why its agent could not be launched. The dispatch stays open, and costs no retry.
     parked: dict[str, str] = field(default_factory=dict)
     #: The dispatches whose refused reports are not to be made again until the person has answered. None means all.

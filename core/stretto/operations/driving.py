@@ -39,7 +39,7 @@ def run_drive(call: CoreCall, args: Driving) -> RunOutlook:
         raise no_executor()
     with call.run(args.project_name, args.context) as scope:
         if not args.stop:
-            call.manager.start_driving(scope.tx, scope.run, args.agents, args.jobs, args.budget)
+            call.manager.start_driving(scope.tx, scope.run, args.agents, args.jobs, args.budget, is_detached=True)
     if args.stop:
         call.manager.scheduler.stop_driving(scope.tx.name, scope.run.id)
     return _outlook(call, scope)

@@ -101,14 +101,22 @@ class WorkManager:
             self._watcher.on_commit(tx)
 
     def start_driving(
-        self, tx: Transaction, run: Run, agents: Mapping[str, Mapping[str, Any]], jobs: int, budget: float | None
+        self,
+        tx: Transaction,
+        run: Run,
+        agents: Mapping[str, Mapping[str, Any]],
+        jobs: int,
+        budget: float | None,
+        *,
+        is_detached: bool = False,
     ) -> None:
         if self.executor:
             self._executor()
         _check_agents(run, agents)
         if budget is not None and not 0 <= budget < math.inf:
             raise StrettoError("invalid_arguments", f"A budget is a number of US dollars from 0 up, not {budget}.")
-        self.scheduler.start_driving(tx.name, run.id, Drive(agents=agents, jobs=max(1, jobs), since=tx.now))
+        drive = Drive(agents=agents, jobs=max(1, jobs), since=tx.now, is_detached=is_detached)
+        self.scheduler.start_driving(tx.name, run.id, drive)
         if budget not in (None, run.budget):
             tx.emit(run.id, events.RunBudgetSet, budget=budget)
         tx.after_commit[self] = partial(self._wake, tx.name)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from stretto_hookspecs import Drive, Lease, Outlook, Scheduler, StrettoError, describe_error
 
+from ..machine.project import Project
 from . import leases
 from .agents import AgentJob
 from .backlog import ProjectBacklog
@@ -138,8 +139,10 @@ class LocalScheduler(Scheduler):
             for job in new:
                 threading.Thread(target=self._work_through, args=(job,), name=f"stretto-{job.id}", daemon=True).start()
             busy.update(job.context for job in work.jobs.values() if job.cancelled_at is None)
-            for context, driven in work.driven.items():
+            for context, driven in list(work.driven.items()):
                 driven.idle_at = None if context in busy else tx.head
+                if driven.drive.is_detached and _is_over(tx.project, context):
+                    del work.driven[context]
             work.fault = None
             return _POLL_SECONDS if is_ticking or work.jobs else _IDLE_SECONDS if work.driven else math.inf, own
 
@@ -196,6 +199,12 @@ class LocalScheduler(Scheduler):
                 _lease(backlog, job)
                 new.append(job)
         return new, busy
+
+
+def _is_over(project: Project, context: str) -> bool:
+    """A failed run is not, since it can be retried."""
+    run = project.runs.get(context)
+    return not (project.registered and run and (run.is_open or run.root.status == "failed"))
 
 
 def _lease(backlog: ProjectBacklog, job: BaseJob) -> None:
