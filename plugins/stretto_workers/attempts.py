@@ -20,7 +20,7 @@ def perform(host: Host, attempt: Attempt) -> None:
     """Return once the ticket needs no further attempt."""
     project = attempt.ticket.project
     with host.backlog(project) as backlog:
-        job = _claim(backlog, attempt)
+        job = _claim(host, backlog, attempt)
     if job is None:
         return
     performed: list[bool] = []
@@ -39,7 +39,7 @@ def perform(host: Host, attempt: Attempt) -> None:
     _hand_in(host, project, job)
 
 
-def _claim(backlog: Backlog, attempt: Attempt) -> Job | None:
+def _claim(host: Host, backlog: Backlog, attempt: Attempt) -> Job | None:
     id = attempt.ticket.work
     lease = backlog.leases.get(id)
     if not (lease and lease.queued and lease.queued.ticket == attempt.ticket.id) or lease.queued.parked:
@@ -55,9 +55,9 @@ def _claim(backlog: Backlog, attempt: Attempt) -> Job | None:
         return None
     drive = backlog.recorded_drive(queued.context)
     if drive and backlog.times_lost(id, drive.since) >= _MOST_LOSSES:
-        tickets.park(
-            backlog, id, queued, f"{_MOST_LOSSES} workers in a row were lost on the task of {id}. See their logs."
-        )
+        with host.view(attempt.ticket.project) as project:
+            task = project.open_dispatch(id).node
+        tickets.park(backlog, id, queued, f'{_MOST_LOSSES} workers in a row were lost on "{task}". See their logs.')
         return None
     job = backlog.claim(id, queued.context, drive)
     if isinstance(job, str):
