@@ -10,6 +10,7 @@ from .assistants import Guard as Guard
 from .assistants import SetupRequest as SetupRequest
 from .cleanups import Cleanup as Cleanup
 from .commands import add_yes_option as add_yes_option
+from .commands import agent_for_all as agent_for_all
 from .commands import harmless as harmless
 from .commands import is_terminal as is_terminal
 from .commands import make_sure as make_sure

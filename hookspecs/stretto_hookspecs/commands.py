@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .errors import StrettoError
 from .events import Caller
@@ -14,6 +14,7 @@ from .marks import shell_owner
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
+    from collections.abc import Sequence
 
     from .operations import Host
 
@@ -88,6 +89,21 @@ def require_project(host: Host, named: str | None = None) -> str:
     known = ", ".join(list(host.call("project_folders", paged=False)["projects"])[:12])
     choice = f"Name one ({known}), or register" if known else "Register"
     raise StrettoError("unknown_project", f"This folder belongs to no project. {choice} it with `stretto init`.")
+
+
+def agent_for_all(host: Host, name: str | None, program: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """The `agents` of a drive, from a person's choice of an agent, the words of its program, both or neither."""
+    if name is None:
+        return {"*": {"agent": "command", "with": {"run": [*program]}}} if program else {}
+    if name not in host.adapters:
+        raise StrettoError("unknown_agent", f'There is no agent "{name}". Choose one of: {", ".join(host.adapters)}.')
+    if not program:
+        return {"*": {"agent": name}}
+    if "program" not in (host.adapters[name].keys or ()):
+        return {"*": {"agent": name, "with": {"run": [*program]}}}
+    first, *rest = program
+    params = {"args": [*program]} if first.startswith("-") else {"program": first, "args": rest}
+    return {"*": {"agent": name, "with": params}}
 
 
 def harmless(text: str, *, as_json: bool = False) -> str:

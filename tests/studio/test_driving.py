@@ -40,6 +40,8 @@ def test_a_failed_run_stays_driven_and_a_completed_one_does_not(bench):
     eventually(lambda: not drives(bench))
     assert bench.next()["type"] == "completed"
     refusal("no_run", bench.person, "drive_start")
+    bench.person("run_rewind", node_id="b")
+    assert (bench.status()["status"], drives(bench)) == ("active", {})
 
 
 def test_stopping_ends_the_agent_and_leaves_its_task_open(bench):
@@ -54,9 +56,9 @@ def test_stopping_ends_the_agent_and_leaves_its_task_open(bench):
 def test_a_program_that_cannot_start_is_a_problem_that_the_page_hears_of(bench):
     bench.start(seq("a"))
     bench.person("drive_start", program="./no-such-agent")
-    [event] = eventually(lambda: bench.events("studio/drive_problems"))
-    assert "no-such-agent" in event["data"]["problems"][0]
-    assert drives(bench)["iter-1"]["problems"] == event["data"]["problems"]
+    [event] = eventually(lambda: bench.events("run.parked"))
+    assert "no-such-agent" in event["data"]["reason"]
+    assert drives(bench)["iter-1"] == {"agent": "command", "problems": [event["data"]["reason"]]}
 
 
 @pytest.mark.parametrize(

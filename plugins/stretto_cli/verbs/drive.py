@@ -3,7 +3,7 @@
 import math
 import time
 
-from stretto_hookspecs import Driver, StrettoError
+from stretto_hookspecs import Driver, StrettoError, agent_for_all
 
 from .. import exits, spending
 from ..interview import Interview
@@ -27,7 +27,7 @@ def run(session: Session) -> int:
         raise UsageError("--budget must be a number of US dollars from 0 up")
     if request is not None and args.context:
         raise UsageError("a REQUEST starts a new iteration, so it cannot go with --context")
-    agents = _agents(session)
+    agents = agent_for_all(session.host, args.agent, args.program)
     status = _open_run(session, request)
     if status["status"] != "active":
         show_next(session, status)
@@ -65,20 +65,6 @@ def _open_run(session: Session, request: str | None) -> Json:
         announce(session, started)
         return session.call("project_status", context=started["context"])
     return status
-
-
-def _agents(session: Session) -> dict[str, Json]:
-    name, words, adapters = session.args.agent, session.args.program, session.host.adapters
-    if name is None:
-        return {"*": {"agent": "command", "with": {"run": words}}} if words else {}
-    if name not in adapters:
-        raise StrettoError("unknown_agent", f'There is no agent "{name}". Choose one of: {", ".join(adapters)}.')
-    if not words:
-        return {"*": {"agent": name}}
-    if "program" not in (adapters[name].keys or ()):
-        return {"*": {"agent": name, "with": {"run": words}}}
-    params = {"args": words} if words[0].startswith("-") else {"program": words[0], "args": words[1:]}
-    return {"*": {"agent": name, "with": params}}
 
 
 def _follow(session: Session, driver: Driver, progress: Progress) -> int:

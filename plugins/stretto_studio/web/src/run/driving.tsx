@@ -36,9 +36,11 @@ export const useLastChoice = create<Choice>()(
   persist(() => ({ agent: NO_AGENT, program: "", jobs: "", budget: "" }), { name: "stretto.agent" }),
 );
 
+// A drive's problems change with the run, and as its agents come and go.
+const CHANGES_DRIVES = /^(studio\/drive|run\.|agent\.)/;
+
 export const useDrives = (project?: string) =>
-  useQuery("drive_status", project ? { project_name: project } : null, (event) => event.type.startsWith("studio/drive"))
-    .data;
+  useQuery("drive_status", project ? { project_name: project } : null, (event) => CHANGES_DRIVES.test(event.type)).data;
 
 export async function drive(run: InRun, choice: Choice): Promise<void> {
   const { agent, program, jobs, budget } = choice;
