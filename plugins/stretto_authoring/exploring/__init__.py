@@ -1,0 +1,1 @@
+"""Walks a pack with the real machine, to find its faults before a token is spent."""
