@@ -21,7 +21,7 @@ def samples(page, language):
 
 
 def plugin_from(page, hook):
-    [source] = [sample for sample in samples(page, "python") if f"def {hook}(" in sample]
+    source = next(sample for sample in samples(page, "python") if f"def {hook}(" in sample)
     plugin = ModuleType("sample")
     exec(source, vars(plugin))
     return plugin
@@ -39,7 +39,7 @@ def test_the_embedding_samples_print_what_their_comments_say(tmp_path, monkeypat
 
 
 def test_every_sample_of_a_plugin_has_its_test_here():
-    assert [len(samples(page, "python")) for page in ("plugins.md", "lights.md")] == [4, 1]
+    assert [len(samples(page, "python")) for page in ("plugins.md", "lights.md")] == [6, 1]
 
 
 def test_the_condition_sample(tmp_path):
@@ -72,6 +72,13 @@ def test_the_veto_and_observer_sample(tmp_path, caplog):
         bench.ok("a")
         assert "Every patch needs an issue." in refusal("vetoed", bench.call, "patch_start").message
     assert caplog.messages == ["p iter-1: completed"]
+
+
+def test_the_samples_of_a_declared_hook(tmp_path, caplog):
+    with Bench(tmp_path, [plugin_from("plugins.md", f"stretto_{hook}") for hook in ("notifiers", "hooks")]) as bench:
+        bench.start(task("a"))
+        bench.ok("a")
+    assert [(record.name, record.message) for record in caplog.records] == [("runs", "p iter-1: completed")]
 
 
 def test_the_light_sample(tmp_path, monkeypatch, capsys):

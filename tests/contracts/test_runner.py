@@ -18,12 +18,15 @@ def stretto_guards():
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    def install(source):
+    def install(source, **others):
         name, site = tmp_path.name, tmp_path / "site"
         (site / "sample-1.dist-info").mkdir(parents=True)
         (site / "sample-1.dist-info" / "METADATA").write_text("Name: sample\nVersion: 1\n")
-        (site / "sample-1.dist-info" / "entry_points.txt").write_text(f"[stretto]\nsample = {name}\n")
-        (site / f"{name}.py").write_text(source)
+        (site / "sample-1.dist-info" / "entry_points.txt").write_text(
+            f"[stretto]\nsample = {name}\n" + "".join(f"{other} = {other}\n" for other in others)
+        )
+        for module, text in {name: source, **others}.items():
+            (site / f"{module}.py").write_text(text)
         monkeypatch.syspath_prepend(site)
         monkeypatch.setenv("PYTHONPATH", str(site))
 
@@ -65,3 +68,24 @@ def test_it_says_why_there_is_nothing_to_test(install, source, name, reason):
 def test_without_pytest_it_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pytest", None)
     assert main(["core"]).endswith("-m pip install pytest")
+
+
+DECLARER = """\
+from types import SimpleNamespace
+from stretto_hookspecs import ProviderKind, hookimpl
+
+stretto_hooks = hookimpl(lambda: [ProviderKind(name="bells", type=SimpleNamespace)])
+"""
+IMPLEMENTER = """
+from types import SimpleNamespace
+
+stretto_bells = hookimpl(lambda: [SimpleNamespace(name="brass")])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "said"), [("sample", "4 passed"), ("tower", "2 passed")])
+def test_it_tests_both_sides_of_a_declared_hook(install, name, said):
+    install(GUARD.format(commands=["git push"]) + IMPLEMENTER, tower=DECLARER)
+    done = subprocess.run([sys.executable, "-m", "stretto_hookspecs.testing", name], capture_output=True, text=True)
+    assert (done.returncode, said in done.stdout) == (0, True), done

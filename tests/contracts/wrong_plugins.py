@@ -230,3 +230,8 @@ class TestObserverThatKnowsEveryType(testing.ObserverContract):
 class TestCleanupThatLeavesItsFolder(testing.CleanupContract):
     provider = giving(specs.Cleanup(name="idle", run=lambda host, folder: None))
     caught_by = ("empty_folder",)
+
+
+class TestHookThatNobodyCanImplement(testing.HookContract):
+    provider = giving(specs.ProviderKind(name="my-notifiers", type=list[str]))
+    caught_by = ("its_name", "can_be_checked")

@@ -230,7 +230,7 @@ class Engine:
         """
         for watcher in self.providers("watchers").values():
             return cast(AbstractContextManager[None], watcher.watch(self, paths, on_reload))
-        raise StrettoError("unknown_plugin", 'Watching files needs the plugin "authoring". See `stretto plugin list`.')
+        raise StrettoError("unknown_plugin", 'Watching files needs the plugin "authoring", which is not loaded.')
 
     def call(
         self,

@@ -11,7 +11,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 
-from stretto_hookspecs import describe_error
+from stretto_hookspecs import ProviderKind, describe_error
 
 from . import modules
 from .providers import PACK_KINDS, VETO, PluginRecord, Providers, UndeclaredHook, new_manager, register
@@ -42,6 +42,9 @@ class PluginHost:
         self._manager = new_manager()
         self._previous = {record.name: record for record in previous.records} if previous else {}
         self._changed = changed
+        #: Of the plugins that wait for another to declare a hook: each by its name, and what they declare themselves.
+        self._waiting: dict[str, object] = {}
+        self._expected: dict[str, ProviderKind] = {}
         self._add(PluginRecord("core", _OWN, source=core))
         wanted = self._find_installed(installed)
         for plugin in extra:
@@ -49,13 +52,15 @@ class PluginHost:
             is_taken = any(record.name == name for record in (*self.records, *wanted))
             wanted.append(PluginRecord(f"{name}-{len(wanted)}" if is_taken else name, source=plugin))
         # What was serving and has not been saved comes first, so that a clash on a name is held against the save.
-        waiting = []
         for record in sorted(wanted, key=self._must_load) if previous else wanted:
             try:
                 self._add(record, may_wait=True)
-            except UndeclaredHook:
-                waiting.append(record)
-        for record in waiting:
+            except UndeclaredHook as wait:
+                self._waiting[record.name] = wait.plugin
+                self._expected = {**wait.declares, **self._expected}
+        # A module's own imports may be of the plugins that it waited for, so those that declare hooks come first.
+        waiting = [record for record in wanted if record.name in self._waiting]
+        for record in sorted(waiting, key=lambda record: not hasattr(self._waiting[record.name], "stretto_hooks")):
             self._add(record)
         self._previous = {}
 
@@ -111,6 +116,14 @@ class PluginHost:
         before = self._previous.get(record.name)
         if before is None or before.plugin is None:
             return True
+        if self._is_saved(record):
+            return True
+        # It may subclass a type that the save of a hook's declarer replaces.
+        declarers = (other for other in self._previous.values() if "stretto_hooks" in other.hooks)
+        renewed = (kind for other in declarers if self._is_saved(other) for kind in other.hooks["stretto_hooks"])
+        return any(f"stretto_{kind}" in before.hooks for kind in renewed) and root_of(record) is not None
+
+    def _is_saved(self, record: PluginRecord) -> bool:
         root = root_of(record)
         return root is not None and (self._changed is None or any(path.is_relative_to(root) for path in self._changed))
 
@@ -123,7 +136,8 @@ class PluginHost:
                 module = _module_name(source)
                 with ExitStack() as renewal:
                     old = renewal.enter_context(modules.imported_anew(module, root)) if module and root else {}
-                    loaded = _load(source, anew=before is not None)
+                    has_waited = before is None and record.name in self._waiting
+                    loaded = self._waiting[record.name] if has_waited else _load(source, anew=before is not None)
                     if any(other.plugin is loaded for other in self.records):
                         return
                     modules.import_again(old)
@@ -137,17 +151,21 @@ class PluginHost:
         except (Exception, SystemExit) as error:
             logger.debug("The plugin %s did not load", record.name, exc_info=True)
             record.error = describe_error(error)
-            self._fall_back(record, plugin if must_load else None)
+            self._fall_back(record, plugin if must_load else None, may_wait)
         self.records.append(record)
 
-    def _register(self, record: PluginRecord, plugin: object, may_wait: bool = False) -> None:
-        register(self._manager, self.providers, record, plugin, self.records, may_wait=may_wait)
+    def _register(self, record: PluginRecord, plugin: object, may_wait: bool) -> None:
+        expected = None if may_wait else self._expected
+        register(self._manager, self.providers, record, plugin, self.records, may_wait=may_wait, expected=expected)
 
-    def _fall_back(self, record: PluginRecord, last_good: object) -> None:
+    def _fall_back(self, record: PluginRecord, last_good: object, may_wait: bool) -> None:
         try:
             if last_good is not None:
-                self._register(record, last_good)
+                self._register(record, last_good, may_wait)
                 return
+        except UndeclaredHook:
+            record.error = None
+            raise
         except (Exception, SystemExit):
             logger.debug("Nor did its last good version", exc_info=True)
         self.providers.failed_plugins_note += f' The plugin "{record.name}" did not load; see `stretto plugin list`.'

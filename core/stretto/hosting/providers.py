@@ -46,7 +46,10 @@ PACK_KINDS = ("actions", "conditions", "validators", "patterns", "adapters", "gu
 
 
 class UndeclaredHook(Exception):
-    """A plugin that has not been loaded yet may declare it."""
+    """A plugin implements a hook that one which has not been loaded yet may declare."""
+
+    def __init__(self, plugin: object, declares: Mapping[str, specs.ProviderKind]) -> None:
+        self.plugin, self.declares = plugin, declares
 
 
 @dataclass
@@ -156,18 +159,26 @@ def register(
     *,
     kinds: Collection[str] | None = None,
     may_wait: bool = False,
+    expected: Mapping[str, specs.ProviderKind] | None = None,
 ) -> None:
-    """Add all that the plugin provides, or raise and add nothing. `kinds` limits what it may provide."""
+    """Add all that the plugin provides, or raise and add nothing. `kinds` limits what it may provide.
+
+    `expected` has the hooks that plugins which are still waiting will declare.
+    """
     implementations = _implementations(manager, plugin, record.name)
-    declared = dict(providers.of("hooks"))
+    own: dict[str, specs.ProviderKind] = {}
     if kinds is None and (declaring := implementations.get("stretto_hooks")):
-        declared |= _gather(declaring, "hooks", specs.ProviderKind, {**KINDS, **declared}, others)
+        own = _gather(declaring, "hooks", specs.ProviderKind, providers.of("hooks"), others)
+    for name in own:
+        if hasattr(specs.Hooks, f"stretto_{name}"):
+            raise ValueError(f'stretto_hooks gives "{name}", which is a hook of Stretto\'s own. Choose another name')
+    declared = {**(expected or {}), **providers.of("hooks"), **own}
     allowed = [*(f"stretto_{kind}" for kind in kinds or (*KINDS, *declared)), VETO, OBSERVER]
     provided: dict[str, dict[str, Any]] = {}
     for hook, implementation in list(implementations.items()):
         kind = hook.removeprefix("stretto_")
         if hook not in allowed and may_wait:
-            raise UndeclaredHook(hook)
+            raise UndeclaredHook(plugin, own)
         if hook not in allowed and implementation.optionalhook:
             del implementations[hook]
         elif hook not in allowed:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import is_dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +19,31 @@ def kits() -> dict[str, Any]:
 
 def classes_for(plugin: str, data_dir: Path) -> dict[str, type]:
     with open_engine(data_dir) as engine:
-        provided = engine.provided_by(plugin)
+        provided, declared = engine.provided_by(plugin), engine.providers("hooks")
+        listed = engine.call("plugin_list", paged=False)["plugins"]
+    # A plugin that implements another's hook does not load without that one.
+    installed = [plugin, *(other["name"] for other in listed if other["hooks"].get("stretto_hooks"))]
     classes = {}
     for hook, providers in provided.items():
-        kit = kits()[hook]
+        kind = hook.removeprefix("stretto_")
+        # Loading has checked the type of what was given for a declared hook. Only its plugin knows the rest.
+        kit: Any = import_module(".kits.base", __package__).NamedContract if kind in declared else kits()[hook]
+        label = f"_{kind}" if kind in declared else kit.__name__.removesuffix("Contract")
         for index, provider in enumerate(providers):
-            name = f"Test{kit.__name__.removesuffix('Contract')}_{getattr(provider, 'name', plugin)}"
-            fixture = _fixture(provider, plugin, hook, index)
+            name = f"Test{label}_{getattr(provider, 'name', plugin)}"
+            fixture = _fixture(provider, plugin, hook, index, installed)
             classes[name] = type(name, (kit,), {"provider": fixture, **kit.samples_for(provider)})
     return classes
 
 
-def _fixture(found: object, plugin: str, hook: str, index: int) -> object:
+def _fixture(found: object, plugin: str, hook: str, index: int, installed: list[str]) -> object:
     @pytest.fixture
     def provider(self: object, stage: Any) -> Iterator[object]:
         # Operations, commands, packs and guards are frozen data, so no test can wear one out.
         if is_dataclass(found) and type(found).__module__.startswith("stretto_hookspecs."):
             yield found
         else:
-            with open_engine(stage.data_dir, installed=[plugin]) as engine:
+            with open_engine(stage.data_dir, installed=installed) as engine:
                 yield engine.provided_by(plugin)[hook][index]
 
     return provider

@@ -5,6 +5,7 @@ from .assistants import CheckContract, GuardContract
 from .cleanups import CleanupContract
 from .content import PackContract, ValidatorContract
 from .executors import ExecutorContract
+from .hooks import HookContract
 from .lights import LightContract
 from .listeners import ObserverContract, VetoContract
 from .models import ModelContract
@@ -25,6 +26,7 @@ __all__ = [
     "ConditionContract",
     "ExecutorContract",
     "GuardContract",
+    "HookContract",
     "LightContract",
     "ModelContract",
     "ObserverContract",

@@ -61,6 +61,10 @@ class TroubledWork:
     def host(self) -> Host:
         return self._real.host
 
+    @property
+    def folder(self) -> Path | None:
+        return self._real.folder
+
     def cancelled(self, wait: float = 0) -> bool:
         return self._trouble == "cancellation" or self._real.cancelled(wait)
 
