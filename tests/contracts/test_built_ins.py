@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from stretto.dialects.harmonia import Harmonia
 
 import stretto_lights
 import stretto_mcp

@@ -19,16 +19,15 @@ def kits() -> dict[str, Any]:
 
 def classes_for(plugin: str, data_dir: Path) -> dict[str, type]:
     with open_engine(data_dir) as engine:
-        provided, declared = engine.provided_by(plugin), engine.providers("hooks")
+        provided = engine.provided_by(plugin)
         listed = engine.call("plugin_list", paged=False)["plugins"]
     # A plugin that implements another's hook does not load without that one.
     installed = [plugin, *(other["name"] for other in listed if other["hooks"].get("stretto_hooks"))]
     classes = {}
     for hook, providers in provided.items():
-        kind = hook.removeprefix("stretto_")
         # Loading has checked the type of what was given for a declared hook. Only its plugin knows the rest.
-        kit: Any = import_module(".kits.base", __package__).NamedContract if kind in declared else kits()[hook]
-        label = f"_{kind}" if kind in declared else kit.__name__.removesuffix("Contract")
+        kit = kits().get(hook) or import_module(".kits.base", __package__).NamedContract
+        label = kit.__name__.removesuffix("Contract") if hook in kits() else hook.removeprefix("stretto")
         for index, provider in enumerate(providers):
             name = f"Test{label}_{getattr(provider, 'name', plugin)}"
             fixture = _fixture(provider, plugin, hook, index, installed)

@@ -21,7 +21,7 @@ class GuardContract(NamedContract):
             assert ".." not in glob.split("/") and "\\" not in glob, 'A glob is within the project, and uses "/".'
 
     def test_each_rule_reaches_the_policy(self, provider: Guard, stage: Stage) -> None:
-        engine = stage.engine(plugin_of(stretto_guards=[replace(provider, name="subject")]), installed=False)
+        engine = stage.engine(plugin_of(stretto_guards=[replace(provider, name="subject")]), installed=[])
         stage.start(engine)
         guards = engine.call("run_policy", {"project_name": PROJECT}, paged=False)["guards"]
         [guard] = [guard for guard in guards if guard["name"] == "subject"]

@@ -43,7 +43,8 @@ class ValidatorContract(NamedContract):
     invalid: ClassVar[Document | None] = None
 
     def test_it_leaves_the_built_in_dialects_their_schemas(self, provider: Validator, stage: Stage) -> None:
-        built_in = stage.engine(installed=False).provided_by("core")[self.hook]
+        engine = stage.engine(installed=[])
+        built_in = [dialect for name in ("core", "harmonia_dialect") for dialect in engine.provided_by(name)[self.hook]]
         if type(provider) in map(type, built_in):
             pytest.skip("It is a built-in dialect.")
         taken = [schema for schema in _BUILT_IN_SCHEMAS if provider.claims(schema)]
