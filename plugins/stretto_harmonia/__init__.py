@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stretto_hookspecs import Check, Command, Finding, Host, add_yes_option, hookimpl
+from stretto_hookspecs import Check, Cleanup, Command, Finding, Host, Operation, add_yes_option, hookimpl
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
@@ -27,6 +28,32 @@ class UnportedScripts(Check):
             )
             for folder in sorted(host.data_dir.glob(f".workflows/[!.]*/{UNPORTED}"))
         ]
+
+
+def _clean_up(host: Host, folder: Path) -> None:
+    from .installing import clean_up
+
+    clean_up(host.data_dir)
+
+
+CLEANUP = Cleanup(name="harmonia", run=_clean_up)
+
+
+@hookimpl
+def stretto_cleanups() -> list[Cleanup]:
+    return [CLEANUP]
+
+
+@hookimpl
+def stretto_operations() -> list[Operation]:
+    operation = Operation.deferred(
+        "stretto_harmonia.operation:project_import",
+        name="project_import",
+        description="Make a project with a history, all of it or none.",
+        access="person",
+        group="admin",
+    )
+    return [operation]
 
 
 @hookimpl

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from stretto_hookspecs import StrettoError
 
+from .installing import install
 from .translation import Translation
 
 Call = Callable[[str, dict[str, Any]], dict[str, Any]]
@@ -90,7 +90,7 @@ class Workflows:
         placed = []
         try:
             for workflow in () if self._dry_run else new:
-                workflow.folder = self._install(workflow.folder)
+                workflow.folder = install(workflow.folder, self._home)
                 placed.append(workflow)
             yield
         except (StrettoError, OSError):
@@ -100,9 +100,3 @@ class Workflows:
             raise
         for workflow in new:
             workflow.is_brought = True
-
-    def _install(self, staged: Path) -> Path:
-        """It appears whole or not at all."""
-        self._home.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".import-", dir=self._home) as hidden:
-            return shutil.copytree(staged, Path(hidden, staged.name)).rename(self._home / staged.name)

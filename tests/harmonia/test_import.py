@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -190,3 +191,17 @@ def test_the_real_command_wants_a_person_and_prints_nothing_that_steers_a_termin
     assert json.loads(refused.stdout)["error"]["code"] == "needs_person" and "--yes" not in refused.stdout
     printed = run("--yes").stdout
     assert "iter-1: active, at design" in printed and "\\x1b[2J was open" in printed and "\x1b" not in printed
+
+
+def test_the_next_engine_clears_up_after_an_import_that_was_killed_while_it_copied_a_workflow(folder, bring, bench):
+    folder.project()
+    killed = (
+        "import os, pathlib, sys, stretto_cli\n"
+        "pathlib.Path.rename = lambda *_: os._exit(9)\n"
+        "stretto_cli.main(['import', 'harmonia', sys.argv[1], '--yes'])"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, folder.path]).returncode == 9
+    assert [path.name for path in (bench.data / ".workflows").iterdir()] == [".import-flow"]
+    with Engine(bench.data, installed=False):
+        assert list((bench.data / ".workflows").iterdir()) == [] and not (bench.data / ".unfinished").exists()
+    assert bring()["projects"][0]["status"] == "imported"
