@@ -44,6 +44,15 @@ class StrettoError(Exception):
             reply["nextAction"] = self.next_action
         return reply
 
+    @staticmethod
+    def from_dict(reply: dict[str, Any]) -> "StrettoError":
+        """The refusal that `to_dict` gave, for a client of an interface."""
+        details = dict(reply["error"])
+        code, message, then = details.pop("code"), details.pop("message"), details.pop("then", None)
+        error = StrettoError(code, message.removesuffix(_next_step(then)), details, then=then)
+        error.next_action = reply.get("nextAction")
+        return error
+
 
 def _next_step(operation: str | None) -> str:
     return f" {_NEXT_STEPS.get(operation, f'Call {operation}.')}" if operation else ""

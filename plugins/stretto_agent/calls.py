@@ -63,7 +63,7 @@ class Calls:
                 asked = {"tool": tool, "arguments": call.arguments, "requestId": error.details.get("requestId")}
                 self._conversation.add("approval", callId=call.id, **asked, warning=error.details.get("warning"))
                 raise Ended("waiting", f"{tool} waits for a person's approval.") from None
-            if error.code == "dispatch_ended" or error.code.startswith("store_"):
+            if error.code == "dispatch_ended" or error.is_store_fault:
                 raise
             reply = {"data": None, "error": error.message, "attempts": 0}
         return self._take(tool, {"edited": edited, **reply}, round((time.perf_counter() - started) * 1000))

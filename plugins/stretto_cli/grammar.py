@@ -86,6 +86,8 @@ VERBS = {verb.name: verb for verb in (
          ("[PROJECT] [REQUEST] [-- PROGRAM ARGS...]",), "--workflow --context --jobs --wait --agent --budget"),
     Verb("status", "status", "show where a run stands, or list the projects",
          ("[PROJECT]",), "--context --at --json"),
+    Verb("inbox", "inbox", "list what waits for you, in every project or in one",
+         ("[NAME]",), "--json"),
     Verb("review", "reviews", "list what waits for your review, or show one document",
          ("[PROJECT] [ARTIFACT]",), "--context --json"),
     Verb("approve", "reviews", "read a document and approve it",

@@ -1,25 +1,18 @@
-"""The engine's refusals name operations as the next step. At a terminal, that step is a command."""
+"""A refusal may name an operation as the next step. At a terminal, that step is a command."""
 
-import re
+from stretto_hookspecs import StrettoError
 
-_COMMANDS = {
-    "iteration_start": "start",
-    "nextAction": "status",
-    "project_init": "init",
-    "project_status": "status",
-    "patch_start": "patch",
-    "issue_list": "issue list",
-    "tool_list": "tools list",
-    "artifact_list": "call artifact_list",
+_STEPS = {
+    "issue_list": "See `stretto issue list`.",
+    "iteration_start": "Run `stretto start`.",
+    "plan_create": "Run `stretto plan REQUEST`.",
+    "project_init": "Run `stretto init`.",
+    "project_status": "See `stretto status`.",
+    "tool_list": "See `stretto tools list`.",
 }
-_VERBS = {"Call": "Run", "Follow": "See", "call": "run", "follow": "see"}
-# Quoted text is the user's own, and stays as it is.
-_NAME = re.compile(rf'"(?:[^"\\]|\\.)*"|`[^`]*`|(?<=\s)(?:({"|".join(_VERBS)}) )?({"|".join(_COMMANDS)})\b(?![:/])')
 
 
-def in_commands(message: str) -> str:
-    def reworded(found: re.Match[str]) -> str:
-        verb, name = found.groups()
-        return f"{_VERBS[verb] + ' ' if verb else ''}`stretto {_COMMANDS[name]}`" if name else found[0]
-
-    return _NAME.sub(reworded, message)
+def in_commands(error: StrettoError) -> str:
+    if not error.then:
+        return error.message
+    return f"{error.cause} {_STEPS.get(error.then, f'Run `stretto call {error.then}`.')}"

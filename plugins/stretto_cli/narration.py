@@ -46,6 +46,10 @@ def milestone(event: Json) -> Styled | None:
             return _line(f"decided to {data['choice']} {node or event['context']}", "yellow", data["comment"])
         case "run.rewound":
             return _line(f"{event['context']} rewound to {node}", "yellow", data["comment"])
+        case "run.parked":
+            return _line(f"{event['context']} is parked", "yellow", data["reason"])
+        case "content.erased":
+            return _line("content erased", "yellow", ", ".join(f"event {seq}" for seq, _ in data["events"]))
         case "run.imported":
             return _line(f"{event['context']} imported", "yellow")
         case "tools/called":

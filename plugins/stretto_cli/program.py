@@ -180,7 +180,7 @@ def _refuse(terminal: Terminal, error: StrettoError, args: Namespace) -> None:
     from .hints import in_commands
 
     with suppress(OSError):
-        terminal.complain(in_commands(error.message))
+        terminal.complain(in_commands(error))
 
 
 @contextmanager

@@ -82,7 +82,7 @@ class Device:
             raise StrettoError("device_unavailable", f"{self} cannot be reached: {clip(output, 200)} {_RECONNECT}")
         if ended.exit_code or _FAILURE.match(output) or not re.search(success, output, re.MULTILINE):
             cause = clip(output) or "it printed nothing."
-            raise StrettoError("device_error", f"`{what}` failed on {self}: {cause}")
+            raise StrettoError("device_error", f"`{what}` failed on {self}: {cause}", {"output": cause})
         return output
 
     def shell(self, *words: object, success: str = "", seconds: float = _SECONDS) -> str:

@@ -109,11 +109,11 @@ def _install(device: Device, packages: list[Path]) -> None:
     try:
         device.install(packages)
     except StrettoError as error:
-        cause = error.message.partition(" failed on ")[2]
+        cause = error.details.get("output", "")
         if error.code != "device_error" or not re.search(r"(?<!un)sign", cause.rpartition("msg:")[2], re.IGNORECASE):
             raise
         fix = (
             "A phone takes only a signed package, and no update that is signed differently. Ask the person to set up "
             "signing in DevEco Studio (File > Project Structure > Signing Configs) or to uninstall the old app."
         )
-        raise StrettoError("needs_person", f"The app cannot be installed on {cause} {fix}") from None
+        raise StrettoError("needs_person", f"The app cannot be installed on {device}: {cause} {fix}") from None

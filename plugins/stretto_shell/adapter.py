@@ -31,7 +31,7 @@ class CommandAdapter(CommandProvider, Adapter):
                 hand_over(request, outputs, ending.process.stdout)
             except StrettoError as error:
                 # A store that is in trouble is not the program's fault, so it costs no retry.
-                is_ours = error.code.startswith("store_")
+                is_ours = error.is_store_fault
                 return AgentResult(status="blocked" if is_ours else "failed", message=error.message, log=ending.log)
             return AgentResult(log=ending.log)
 

@@ -71,7 +71,7 @@ class Passage:
             result, outcome = ToolResult(error=str(verdict), attempts=0), "declined"
         except StrettoError as error:
             self._audit(self.reply(ToolResult(error=error.message, attempts=0)), error.code)
-            raise StrettoError(error.code, self._mask.text(error.message), error.details) from None
+            raise StrettoError(error.code, self._mask.text(error.cause), error.details, then=error.then) from None
         except KeyboardInterrupt:
             self._audit(self.reply(ToolResult(error="It was interrupted, and may have run.")), "failed")
             raise
@@ -96,7 +96,7 @@ class Passage:
             return ToolResult(error=f'The server "{server.name}" is not available: {cause_of(error)}', attempts=0)
         if name not in tools:
             hint = suggest(name, (other for other in tools if rules.allows(server, tools[other].name)))
-            raise StrettoError("unknown_tool", f'There is no tool "{name}". {hint}')
+            raise StrettoError("unknown_tool", f'There is no tool "{name}". {hint}', then="tool_list")
         tool = tools[name]
         self._check(name, tool)
         if scope.caller.kind == "person":

@@ -81,7 +81,9 @@ class Directory:
     def unknown(self, server: str, hint: str = "") -> StrettoError:
         failed = "".join(f' "{other.source.name}" is set aside: {other.detail}' for other in self.set_aside)
         return StrettoError(
-            "unknown_tool", f'There is no server "{server[:100]}". {hint}{suggest(server, self.servers)}{failed}'
+            "unknown_tool",
+            f'There is no server "{server[:100]}". {hint}{suggest(server, self.servers)}{failed}',
+            then="tool_list",
         )
 
 
@@ -99,4 +101,4 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if near := get_close_matches(word[:100].casefold(), by_folded, n=1):
         return f'Did you mean "{by_folded[near[0]]}"?'
     names = list(by_folded.values())
-    return f"Known: {', '.join(names[:20]) or 'none'}{', …' if names[20:] else ''}. See tool_list."
+    return f"Known: {', '.join(names[:20]) or 'none'}{', …' if names[20:] else ''}."

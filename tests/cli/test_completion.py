@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from stretto_cli.hints import in_commands
-
 _PRESS_TAB = """
 eval "$(stretto completion bash)"
 for COMP_LINE in "$@"; do
@@ -48,13 +46,9 @@ def test_help_puts_every_built_in_command_in_a_section(cli):
     assert said.index("  setup ") < said.index("  status ") < said.index("  backup ")
 
 
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        ("There is none. Call iteration_start.", "There is none. Run `stretto start`."),
-        ('"a project_init b" is done. Follow nextAction.', '"a project_init b" is done. See `stretto status`.'),
-        ("project_init: project_dir is missing.", "project_init: project_dir is missing."),
-    ],
-)
-def test_a_refusal_names_commands_and_leaves_the_users_words(message, expected):
-    assert in_commands(message) == expected
+def test_a_refusal_names_commands_and_leaves_the_users_words(cli, bench):
+    bench.init("a")
+    assert cli("patch", "p", "Fix it.", status=1).err.endswith("there is none yet. Run `stretto start`.\n")
+    said = cli("issue", "close", "p", "Call project_init.", status=1).err
+    assert '"Call project_init."' in said
+    assert said.endswith(" See `stretto issue list`.\n")

@@ -137,7 +137,7 @@ def _last(call: Call, args: InProject) -> tuple[dict[str, Any], int]:
 def _existing(call: Call, args: InProject) -> tuple[dict[str, Any], int]:
     plan, seq = _last(call, args)
     if not plan:
-        raise StrettoError("no_plan", "The project has no plan. Make one with plan_create or `stretto plan REQUEST`.")
+        raise StrettoError("no_plan", "The project has no plan.", then="plan_create")
     return plan, seq
 
 

@@ -11,6 +11,8 @@ from ..session import Json, Session, UsageError
 from ..steps import show_next
 from ..terminal import Styled, one_line
 
+_QUESTIONS = {"changes": "Accept them?", "overwrite": "Replace the file?"}
+
 
 def answer(session: Session) -> None:
     session.require_person()
@@ -97,10 +99,9 @@ def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool]
         if text:
             _send_answer(session, request["id"], text)
         return bool(text)
-    is_changes = request["kind"] == "changes"
-    if is_changes:
+    if request["kind"] == "changes":
         terminal.say("Accept them if they are yours or came with a pull. If you say no, the agent must undo its own.")
-    choice = terminal.choose("Accept them?" if is_changes else "Confirm it?", ("yes", "no"), is_wanted)
+    choice = terminal.choose(_QUESTIONS.get(request["kind"], "Confirm it?"), ("yes", "no"), is_wanted)
     # Declining these sends the work back, so its author should hear why.
     sends_back = choice == "no" and request["kind"] in ("check", "changes")
     asks_why = sends_back and not getattr(session.args, "comment", None)

@@ -17,7 +17,7 @@ def run(request: ActionRequest) -> ActionResult:
         if error.code == "needs_approval":
             waiting = f"{request.params['tool']} needs approval. {error.details.get('warning', '')}".rstrip()
             return ActionResult(status="blocked", message=waiting, request=error.details["requestId"])
-        if error.code.startswith("store_"):
+        if error.is_store_fault:
             # The bridge writes its audit event after the call.
             return _in_doubt(request, error.message)
         is_missing = error.code == "unknown_operation" or (error.code == "unknown_tool" and not _server_of(request))
