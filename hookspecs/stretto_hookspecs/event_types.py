@@ -378,11 +378,12 @@ class TaskBriefed(TypedDict):
 
 @_stored_as("gate.judged")
 class GateJudged(TypedDict):
-    """A gate passed or failed. `proofs` are the checks that must still hold at the end."""
+    """A gate passed or failed. `cause` is `why` in brief. `proofs` are the checks that must still hold at the end."""
 
     node: str
     passed: bool
     why: NotRequired[str | None]
+    cause: NotRequired[str | None]
     relies: NotRequired[Relies | None]
     proofs: NotRequired[list[str] | None]
     waived: NotRequired[bool | None]

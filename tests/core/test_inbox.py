@@ -23,7 +23,7 @@ def review(rig):
 
 def question(rig):
     rig.start("a")
-    rig.report(rig.dispatch("a"), "needs_input", note="Which colour?")
+    rig.report(rig.dispatch("a"), "running", question="Which colour?")
     return "question-1", lambda: rig.person("question_answer", question_id="question-1", answer="Green.")
 
 
@@ -105,7 +105,7 @@ def test_the_command_lists_every_project_and_run_oldest_first(rig, cli):
     rig.call("iteration_start", project_name="my app", request="Go.")
     refusal("needs_person", rig.call, "run_pause", project_name="my app")
     rig.call("patch_start", description="Mend it.")
-    rig.report(rig.dispatch("mend"), "needs_input", note="Which \x1b[31mcolour?")
+    rig.report(rig.dispatch("mend"), "running", question="Which \x1b[31mcolour?")
 
     listed = cli("inbox", "--json").json["items"]
     assert [(item["project"], item["context"], item["kind"]) for item in listed] == [

@@ -86,7 +86,7 @@ class Team:
 
     def _result(self, status: Status) -> Any:
         if status["status"] != "completed":
-            code = "team_waiting" if status["status"] == "active" else "team_failed"
-            raise StrettoError(code, status["nextAction"]["instructions"])
+            cause = status["nextAction"]["instructions"]
+            raise StrettoError("team_waiting" if status["status"] == "active" else "team_failed", cause)
         read = self._project.read(_RESULT, context=status["context"])
         return json.loads(read["content"]) if read["format"] == "json" else read["content"]

@@ -183,9 +183,9 @@ class Machine:
         self._emit(events.GateJudged, node=gate.id, passed=True, relies=relies, proofs=proofs)
         self._enter_branch(gate)
 
-    def fail_gate(self, gate: Node, why: str) -> None:
+    def fail_gate(self, gate: Node, why: str, cause: str | None = None) -> None:
         self._release(gate)
-        self._emit(events.GateJudged, node=gate.id, passed=False, why=why)
+        self._emit(events.GateJudged, node=gate.id, passed=False, why=why, cause=cause)
         handler = gate.blueprint.on_unmet
         if gate.chosen_branch():
             self._enter_branch(gate)

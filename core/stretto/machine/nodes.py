@@ -56,6 +56,8 @@ class Node:
     timed_out: bool = False
     #: These outlast a reset: why it last failed, its last dispatch, and the hash of its last log.
     last_failure: str | None = None
+    #: For a gate that did not pass: its unmet conditions, in brief.
+    cause: str | None = None
     last_dispatch: Dispatch | None = None
     last_log: str | None = None
     #: Why it was sent back, for the tasks in it.

@@ -27,7 +27,7 @@ operations = Operations()
 #: The keys of events that hold words for a reader.
 _TEXTS = frozenset(
     {"brief", "comment", "description", "error", "fault", "label", "message", "note", "overturned", "reason"}
-    | {"reply", "summary", "tail", "texts", "title", "why"}
+    | {"reply", "summary", "tail", "texts", "title", "why", "cause"}
 )
 #: Those that hold data which an open run may still act on.
 _INPUTS = frozenset(("edited", "evidence", "items", "params"))

@@ -113,8 +113,10 @@ def _judge_conditions(scope: RunScope, node: Node) -> None:
         return
     if outcome.state == "met":
         (machine.pass_gate if node.spec.type == "gate" else machine.satisfy)(node, outcome.relies, outcome.proofs)
+    elif outcome.state == "unmet" and node.spec.type == "gate":
+        machine.fail_gate(node, conditions.explain(node, outcome), clip("\n".join(outcome.reasons), 500))
     elif outcome.state == "unmet":
-        (machine.fail_gate if node.spec.type == "gate" else machine.repeat)(node, conditions.explain(node, outcome))
+        machine.repeat(node, conditions.explain(node, outcome))
     elif outcome.state != "unchecked":
         _wait(scope, node, node, outcome)
     elif node.effect is None:

@@ -66,7 +66,7 @@ def ask_for(
         # Only the latest try is kept, so that a small context window holds any number of them.
         messages[2:] = [reply.message, *(answers or [Message(role="user", text=told)])]
     raise StrettoError(
-        f"invalid_{noun}",
+        "invalid_plan" if noun == "plan" else "invalid_pack",
         f'The model "{model.name}" wrote no valid {noun} in {attempts} tries, and nothing was saved. The last one\'s '
         f"faults: {' '.join(faults[:3])} Say more exactly what you want, or choose a stronger model.",
         {"usage": _total(used)},

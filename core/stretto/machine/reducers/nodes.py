@@ -192,6 +192,7 @@ def gate_judged(run: Run, node: Node, data: events.GateJudged, row: EventRow) ->
     _set_proofs(run, node, data.get("proofs") or [])
     node.granted = "waived" if "waived" in data else node.granted
     node.last_failure = data.get("why", node.last_failure)
+    node.cause = data.get("cause")
     if not data["passed"] and (branch := node.chosen_branch()):
         branch.why, branch.fresh = data["why"], False
 
