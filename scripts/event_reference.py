@@ -13,8 +13,7 @@ RECORDED = {
     "planner/planned": ("revision workflow model usage", "The planner made or revised a plan."),
     "planner/started": ("revision workflow model usage", "A run was started from a plan."),
     "studio/drive_started": ("agent", "A person had the studio drive a run."),
-    "studio/drive_problems": ("problems", "The reasons changed for which its tasks cannot be handed over."),
-    "studio/drive_stopped": ("", "The studio no longer drives the run."),
+    "studio/drive_stopped": ("", "A person stopped that."),
     "tools/called": (
         "tool arguments edited outcome error latencyMs attempts dispatch role",
         "A tool was called through [the bridge](tool-bridge.md), or the call was refused.",

@@ -53,11 +53,12 @@ def test_the_error_codes_that_are_listed_are_those_that_are_raised():
             raised.update(values(code))
     rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "errors.md").read_text(encoding="utf-8"), re.MULTILINE)
     listed = re.findall(r"`(\w+)`", " ".join(rows))
-    assert sorted(listed) == sorted(raised), "List each code once in docs/errors.md."
+    assert set(listed) == raised, "Bring docs/errors.md up to date."
+    assert len(listed) == len(raised)
 
 
 def test_the_plugins_events_that_are_listed_are_those_that_are_recorded():
-    recording = [call for file, call in calls() if re.search(r"(\.record|_record|_announce)$", ast.unparse(call.func))]
+    recording = [call for file, call in calls() if re.search(r"(\.record|_announce)$", ast.unparse(call.func))]
     names = (name for call in recording for argument in call.args for name in values(argument))
     recorded = {name for name in names if re.fullmatch(r"\w+/\w+", str(name))}
     assert recorded == set(script("event_reference")["RECORDED"])

@@ -30,3 +30,6 @@ class NodeEntry(TypedDict):
     basis: NotRequired[Basis]
     #: Why it failed, is blocked or waits.
     note: NotRequired[str]
+    #: For a gate: why it last did not pass, in brief; and that it waits for a review.
+    cause: NotRequired[str]
+    awaitsReview: NotRequired[bool]

@@ -41,7 +41,7 @@ class Calls:
         return str(data["question"]).strip() if data.get("question") else None
 
     def answer(self, text: str) -> None:
-        self._finish(f"The person answered: {text}")
+        self._finish(f"The person answered: {text}", answer=text)
 
     def decline(self, comment: str | None) -> None:
         self._finish(error=f"The person declined this call{f': {comment}' if comment else ''}. Find another way.")
@@ -85,7 +85,13 @@ class Calls:
             raise Ended(data["status"], data["note"])
 
     def _finish(
-        self, data: Any = None, error: str | None = None, ms: int = 0, attempts: int = 0, edited: Json | None = None
+        self,
+        data: Any = None,
+        error: str | None = None,
+        ms: int = 0,
+        attempts: int = 0,
+        edited: Json | None = None,
+        **more: str,
     ) -> None:
         call = self._history.pending[0]
         tool = self._history.stage_data.get("tool") or self.toolbox.full_name(call.name)
@@ -104,4 +110,5 @@ class Calls:
             ms=ms,
             attempts=attempts,
             fingerprint=results.fingerprint(tool, call.arguments, data, error),
+            **more,
         )

@@ -62,6 +62,8 @@ class Policy(TypedDict):
     #: Artifact id → the folder of each unmanaged artifact.
     unmanaged: dict[str, str]
     running: list[OpenDispatch]
+    #: Those of every plugin that only a person may call.
+    personOperations: list[str]
 
 
 class InRun(BaseModel):
@@ -100,6 +102,7 @@ def run_policy(call: Call, args: InRun) -> Policy:
                 }
                 for dispatch in run.running()
             ],
+            "personOperations": [name for name, one in call.host.operations.items() if one.access == "person"],
         }
 
 

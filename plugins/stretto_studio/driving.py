@@ -45,7 +45,7 @@ def drive_start(call: Call, args: DriveStart) -> Drives:
     status = call.call("project_status", {"project_name": args.project_name, "context": args.context})
     project, context = status["project"], status["context"]
     if status["status"] not in _DRIVABLE:
-        raise StrettoError("no_run", f'"{project}" has no such open run to drive. Start one with iteration_start.')
+        raise StrettoError("no_run", f'"{project}" has no such open run to drive.', then="iteration_start")
     how = {"agents": _agents(call.host, args), "jobs": args.jobs, "budget": args.budget}
     call.call("run_drive", {"project_name": project, "context": context, **how})
     call.host.record(project, "studio/drive_started", {"agent": args.agent}, context=context, caller=call.caller)

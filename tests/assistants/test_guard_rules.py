@@ -215,9 +215,32 @@ def test_a_verdict_cannot_be_scheduled_as_a_prompt(chat):
     )
 
 
-def test_it_knows_each_of_a_persons_operations(bench):
-    persons = {name for name, operation in bench.engine.operations.items() if operation.access == "person"}
-    assert persons <= set(people.OPERATIONS)
+PAYROLL = """
+from stretto_hookspecs import Operation, hookimpl
+
+@hookimpl
+def stretto_operations():
+    return [
+        Operation.deferred("payroll:pay", name="payroll_pay", description="Pay.", access="person"),
+        Operation.deferred("payroll:list", name="payroll_list", description="List."),
+    ]
+"""
+
+
+def test_it_knows_each_of_a_persons_operations(bench, tmp_path, monkeypatch):
+    (tmp_path / "payroll.py").write_text(PAYROLL)
+    (tmp_path / "payroll-1.dist-info").mkdir()
+    (tmp_path / "payroll-1.dist-info" / "METADATA").write_text("Name: payroll\nVersion: 1\n")
+    (tmp_path / "payroll-1.dist-info" / "entry_points.txt").write_text("[stretto]\npayroll = payroll\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    bench.reopen()
+    start(bench)
+    chat = Chat(bench)
+    chat.use()
+    persons = [name for name, operation in bench.engine.operations.items() if operation.access == "person"]
+    assert {"payroll_pay", "run_decide", "token_create"} <= set(persons)
+    denied = [f"stretto call {name} '{{}}'" for name in (*persons, "artifact_approve", "agent_prompt")]
+    assert not wrongly_judged(chat.run, denied, ["stretto call payroll_list"], "Tell the person")
 
 
 def test_a_plugins_guard_binds_its_roles(bench):

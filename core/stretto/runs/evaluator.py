@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stretto_hookspecs import WorkProvider, quoted
+from stretto_hookspecs import WorkProvider, clip, quoted
 from stretto_hookspecs import event_types as events
 from stretto_hookspecs.event_types import Relies
 
@@ -37,7 +37,7 @@ def settle(scope: RunScope) -> None:
             _hold(scope, node, str(error), stuck=True)
         except (MissingValue, ItemsFault) as error:
             if node.spec.type == "gate":
-                scope.machine.fail_gate(node, f'The gate "{node.id}" failed: {error}')
+                scope.machine.fail_gate(node, f'The gate "{node.id}" failed: {error}', str(error))
             else:
                 scope.machine.fail(node, str(error))
         scope.machine.drain()

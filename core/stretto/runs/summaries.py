@@ -7,6 +7,8 @@ from stretto_hookspecs import NodeEntry, clip
 
 from ..machine.nodes import Node
 from ..machine.run import Run
+from ..packs.format import ArtifactCondition
+from ..packs.model import Clause
 from .evidence import basis_of
 
 
@@ -18,6 +20,14 @@ def node_entries(run: Run) -> Iterator[NodeEntry]:
         node, depth = stack.pop()
         yield _node_entry(run, node, depth, node in to_decide)
         stack.extend((child, depth + 1) for child in reversed(node.children))
+
+
+def _asks_for_review(run: Run, node: Node, clauses: list[Clause]) -> bool:
+    """Whether one of these conditions is about an artifact that is under review."""
+    names = [clause.spec.artifact for clause in clauses if isinstance(clause.spec, ArtifactCondition)]
+    return any(key in run.reviews for name in names for key in run.keys_of(name, node) or ()) or any(
+        _asks_for_review(run, node, clause.inner) for clause in clauses
+    )
 
 
 def _node_entry(run: Run, node: Node, depth: int, needs_decision: bool) -> NodeEntry:
@@ -38,6 +48,8 @@ def _node_entry(run: Run, node: Node, depth: int, needs_decision: bool) -> NodeE
         "waived": node.waived,
         "basis": basis_of(run, node),
         "note": note and clip(note, 240),
+        "cause": node.cause and clip(node.cause, 240),
+        "awaitsReview": node.hold and not node.effect and _asks_for_review(run, node, node.blueprint.clauses),
     }
     entry: Any = {"id": node.id, "type": spec.type, "status": node.status, "depth": depth}
     entry.update((key, value) for key, value in facts.items() if value)

@@ -14,45 +14,8 @@ VERBS = (
     *("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "rewind", "erase"),
     *("unregister", "import", "restore", "migrate", "studio", "mcp", "worker", "token"),
 )
-OPERATIONS = (
-    "agent_prompt",
-    "artifact_approve",
-    "config_set",
-    "conversation_list",
-    "conversation_read",
-    "drive_start",
-    "drive_status",
-    "drive_stop",
-    "mcp_config_get",
-    "mcp_config_set",
-    "mcp_login",
-    "mcp_logout",
-    "model_remove",
-    "model_set",
-    "node_read",
-    "pack_check",
-    "pack_create",
-    "pack_draft",
-    "pack_open",
-    "pack_read",
-    "pack_remove",
-    "pack_save",
-    "pack_upload",
-    "project_import",
-    "project_unregister",
-    "question_answer",
-    "request_confirm",
-    "run_abort",
-    "run_decide",
-    "run_pause",
-    "run_resume",
-    "run_rewind",
-    "content_erase",
-    "run_drive",
-    "token_create",
-    "token_list",
-    "token_revoke",
-)
+#: An agent may call these, but they pass on what a person said, and a shell shows nothing of that.
+_RELAYING = ("agent_prompt", "artifact_approve")
 _SETTINGS = ("review", "approvals", "commands", "roles")
 _ASSISTANTS = ("claude", "codex", "opencode", "openclaw")
 _ASK = (
@@ -78,7 +41,7 @@ def is_stretto(command: Command) -> bool:
 def objection_to_posing(session: Session, command: Command) -> str | None:
     if is_stretto(command):
         words = command.arguments[2:] if command.arguments[:1] == ["--data-dir"] else command.arguments
-        if words and _is_persons(words[0], words[1:]):
+        if words and _is_persons(session, words[0], words[1:]):
             return f"This use of `stretto {words[0].lstrip('-')[:20]}` is a person's alone. {_ASK}"
     elif command.program in _ASSISTANTS:
         return objection_to_prompts(session, [*command.arguments, command.input])
@@ -94,7 +57,7 @@ def _runs_guard(command: Command) -> bool:
     return command.program == "stretto_assistants.hook" or (is_interpreter and names_it)
 
 
-def _is_persons(verb: str, words: list[str]) -> bool:
+def _is_persons(session: Session, verb: str, words: list[str]) -> bool:
     options = words[: words.index("--")] if "--" in words else words
     if "--help" in options or "-h" in options:
         return False
@@ -102,7 +65,8 @@ def _is_persons(verb: str, words: list[str]) -> bool:
         return True
     given = operands(words)
     if verb == "call":
-        return bool(given) and (given[0] in OPERATIONS or (given[0] == "iteration_start" and '"force"' in given[-1]))
+        is_forced = given[:1] == ["iteration_start"] and '"force"' in given[-1]
+        return is_forced or (bool(given) and given[0] in (*_RELAYING, *session.policy.get("personOperations", ())))
     if verb == "pack":
         return given[:1] in (["push"], ["remove"])
     if verb == "model":

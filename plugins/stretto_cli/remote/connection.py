@@ -80,10 +80,8 @@ class Connection:
             case {"error": {"code": "unauthorized"}}:
                 cause = f"{self.url} refuses STRETTO_TOKEN: it is unknown, expired, or has been revoked. Get another."
                 raise StrettoError("unauthorized", cause)
-            case {"error": {"code": str(code), "message": str(message), **details}}:
-                refusal = StrettoError(code, message, {str(key): value for key, value in details.items()})
-                refusal.next_action = reply.get("nextAction")
-                raise refusal
+            case {"error": {"code": str(), "message": str()}}:
+                raise StrettoError.from_dict(reply)
         raise StrettoError(
             "server_unavailable",
             f"{self.url} answered with HTTP {response.status_code}, and not as a Stretto server. Check STRETTO_URL and "

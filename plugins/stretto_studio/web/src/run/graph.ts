@@ -27,27 +27,24 @@ export function stateOf(node: GraphNode, { status, asking }: Shown): State {
   if (node.needsDecision || asking.has(node.id)) return "waiting";
   if (node.blocked) return "blocked";
   if (node.role && !node.dispatchId) return "ready";
-  // A gate's note names the artifact that holds it.
-  const isHeldBy = ({ artifactId }: { artifactId: string }) => node.note?.includes(`"${artifactId}"`);
-  if (node.type === "gate" && status.nextAction?.reviews.some(isHeldBy)) return "waiting";
+  if (node.type === "gate" && node.awaitsReview) return "waiting";
   return node.parent || node.floating ? "active" : stateOfRun(status);
 }
-
-/** A card has two lines, and shows already which gate it is. */
-export const causeIn = (note: string) => note.replace(/^The gate ".*" failed\.\n- /, "");
 
 function noteOf(node: GraphNode, state: State): Box["note"] {
   const words = useWords.now();
   if (node.waived) return undefined;
+  const hasFailed = node.status === "failed" || node.blocked;
   if (node.note)
     return {
-      text: causeIn(node.note),
-      tone: node.status === "failed" || node.blocked ? "danger" : state === "waiting" ? "waiting" : "neutral",
+      // A card has two lines, and shows already which gate it is.
+      text: (hasFailed && node.cause) || node.note,
+      tone: hasFailed ? "danger" : state === "waiting" ? "waiting" : "neutral",
     };
   // Why a gate sent the work back matters until it has passed.
   const isUnsettled = node.status !== "completed" && (node.type === "gate" || node.type === "task");
   return node.lastFailure && isUnsettled
-    ? { text: words.lastFailure(causeIn(node.lastFailure)), tone: "danger" }
+    ? { text: words.lastFailure(node.cause ?? node.lastFailure), tone: "danger" }
     : undefined;
 }
 

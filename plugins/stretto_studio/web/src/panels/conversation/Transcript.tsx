@@ -61,7 +61,7 @@ export const Transcript = memo(({ entries }: { entries: Entry[] }) => {
       case "tool_start":
       case "tool_end": {
         const call = calls.get(entry.seq);
-        const answer = answerIn(entry);
+        const answer = answerIn(entry, entries);
         if (answer) return <Said key={key}>{answer}</Said>;
         if (!call || (SHOWN_OTHERWISE.includes(call.tool) && call.end?.success !== false)) return null;
         return <ToolCall key={key} {...call} unended={unended} />;
@@ -109,8 +109,12 @@ export const Transcript = memo(({ entries }: { entries: Entry[] }) => {
   );
 });
 
-const answerIn = (entry: Entry) =>
-  entry.type === "tool_end" && entry.tool.startsWith("agent.") && /^The person answered: ([^]*)/.exec(entry.text)?.[1];
+/** The end of a call that asked a question is the person's answer. */
+function answerIn(entry: Entry, entries: Entry[]): string | undefined {
+  if (entry.type !== "tool_end" || !entry.success) return undefined;
+  const before = entries.findLast((one) => one.seq < entry.seq && "callId" in one && one.callId === entry.callId);
+  return entry.answer ?? (before?.type === "question" ? entry.text : undefined);
+}
 
 const Said = ({ children }: { children: string }) => <p className="said wrap">{children}</p>;
 

@@ -20,7 +20,7 @@ export type Entry = { seq: number } & (
   | { type: "user" | "assistant" | "note" | "waiting"; text: string }
   | { type: "tool_start"; callId: string; tool: string; arguments: JsonObject }
   | { type: "approval"; callId: string; tool: string; arguments: JsonObject; requestId: string | null }
-  | { type: "tool_end"; callId: string; tool: string; success: boolean; text: string; ms: number }
+  | { type: "tool_end"; callId: string; tool: string; success: boolean; text: string; ms: number; answer?: string }
   | { type: "question"; callId: string; question: string }
   | { type: "plan"; steps: { title: string; status: string }[] }
   | { type: "skill"; name: string }

@@ -33,6 +33,7 @@ export const useWords = defineWords(
       settings: "Changed settings",
       check: "Finding of a check",
       changes: "Changes outside a role's files",
+      overwrite: "A file would be replaced",
     } as Record<string, string>,
   },
   {
@@ -65,6 +66,7 @@ export const useWords = defineWords(
       settings: "设置变更",
       check: "检查发现",
       changes: "超出角色范围的改动",
+      overwrite: "将替换已有文件",
     },
   },
 );

@@ -1,5 +1,4 @@
 import type { Basis, GraphNode, Json } from "../../api/operations";
-import { causeIn } from "../../run/graph";
 import type { State } from "../../ui";
 import type { LoggedEvent } from "../common/log";
 import { useWords } from "./words";
@@ -23,9 +22,12 @@ const STATES: [RegExp, State][] = [
   [/:(cancelled|abort)$/, "cancelled"],
   [/(:skip|\.waived)$/, "skipped"],
   [/\.paused$/, "paused"],
-  [/^request\.opened/, "waiting"],
+  [/^(request\.opened|run\.parked)/, "waiting"],
   [/^(dispatch\.opened|run\.|loop\.)/, "active"],
 ];
+
+/** The keys that can say more about an event, the best first. */
+const DETAILS = ["cause", "why", "note", "comment", "summary", "reply", "message", "title", "error", "reason"];
 
 const textOf = (...values: (Json | undefined)[]) =>
   values.find((value): value is string => typeof value === "string" && !!value);
@@ -61,11 +63,10 @@ export function momentsOf(events: LoggedEvent[], graph: GraphNode[] = []): Momen
           data.issue,
           data.tool,
           data.dispatch,
+          data.item,
         ) ?? "",
       state: key ? (STATES.find(([pattern]) => pattern.test(key))?.[1] ?? "ready") : "idle",
-      detail: causeIn(
-        textOf(data.why, data.note, data.comment, data.summary, data.reply, data.message, data.title, data.error) ?? "",
-      ).trim(),
+      detail: textOf(...DETAILS.map((key) => data[key]))?.trim(),
       basis: key && basisOf(key, event),
     };
   });
