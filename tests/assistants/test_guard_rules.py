@@ -239,7 +239,7 @@ def test_it_knows_each_of_a_persons_operations(bench, tmp_path, monkeypatch):
     chat.use()
     persons = [name for name, operation in bench.engine.operations.items() if operation.access == "person"]
     assert {"payroll_pay", "run_decide", "token_create"} <= set(persons)
-    denied = [f"stretto call {name} '{{}}'" for name in (*persons, "artifact_approve", "agent_prompt")]
+    denied = [f"stretto call {name} '{{}}'" for name in (*persons, "artifact_approve")]
     assert not wrongly_judged(chat.run, denied, ["stretto call payroll_list"], "Tell the person")
 
 

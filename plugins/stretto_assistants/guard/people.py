@@ -14,8 +14,6 @@ VERBS = (
     *("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "rewind", "erase"),
     *("unregister", "import", "restore", "migrate", "studio", "mcp", "worker", "token"),
 )
-#: An agent may call these, but they pass on what a person said, and a shell shows nothing of that.
-_RELAYING = ("agent_prompt", "artifact_approve")
 _SETTINGS = ("review", "approvals", "commands", "roles")
 _ASSISTANTS = ("claude", "codex", "opencode", "openclaw")
 _ASK = (
@@ -65,8 +63,10 @@ def _is_persons(session: Session, verb: str, words: list[str]) -> bool:
         return True
     given = operands(words)
     if verb == "call":
+        # An agent may pass on a person's verdict, but only with the tool, whose call the guard can judge.
+        persons = ("artifact_approve", *session.policy.get("personOperations", ()))
         is_forced = given[:1] == ["iteration_start"] and '"force"' in given[-1]
-        return is_forced or (bool(given) and given[0] in (*_RELAYING, *session.policy.get("personOperations", ())))
+        return is_forced or (bool(given) and given[0] in persons)
     if verb == "pack":
         return given[:1] in (["push"], ["remove"])
     if verb == "model":

@@ -62,6 +62,7 @@ export interface Operations {
   model_set: [Change, stretto_agent__models__operations__Entry];
   move_item: [move_item, JsonObject];
   node_read: [NodeQuery, NodeDetail];
+  pack_check: [PackDraft, PackReport];
   pack_create: [NewPack, OpenPack];
   pack_draft: [Description, Draft];
   pack_list: [stretto__operations__call__Listing, Packs];
@@ -79,6 +80,7 @@ export interface Operations {
   plan_start: [stretto_agent__planner__shapes__Start, stretto_agent__planner__shapes__Started];
   plugin_list: [stretto__operations__call__Listing, Plugins];
   project_folders: [stretto__operations__call__Listing, Folders];
+  project_import: [Import, Imported];
   project_init: [ProjectInit, Registered];
   project_status: [StatusQuery, Status];
   project_sync: [Sync, Built];
@@ -187,6 +189,14 @@ type History = { context: string; artifactId: string; current: number; revisions
 type HistoryQuery = { project_name: string; context?: string | null; artifact_id: string; offset?: number };
 type ImageRequest = { device_type?: "phone" | "foldable" | "widefold" | "triplefold" | "tablet" | "2in1" | "2in1 foldable" | "tv" | "wearable" | null; os_version?: string | null; action?: "list" | "download" | "delete" | "acceptLicense"; downloaded?: boolean | null };
 type Images = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; images?: Array<JsonObject> };
+type Import = { project_name: string; project_dir: string; workflow: string; origin: string; overrides?: JsonObject; issues?: Array<ImportedIssue>; runs?: Array<ImportedRun>; dry_run?: boolean };
+type Imported = { project: string; created: boolean; runs: Array<JsonObject> };
+type ImportedArtifact = { id: string; content?: string | null; steps?: Record<string, string>; verdict?: "approved" | "rejected" | null; comment?: string | null };
+type ImportedDispatch = { id: string; role: string; node_id?: string | null; brief?: string; status: "dispatched" | "running" | "completed" | "failed" | "cancelled"; note?: string | null; created_at?: string | null; session?: ImportedSession | null };
+type ImportedIssue = { number: number; title: string; description?: string; source?: "test" | "user-feedback"; iteration?: number; status?: "open" | "closed"; created_at?: string | null; closed_at?: string | null; resolved_by?: JsonObject | null };
+type ImportedNode = { done?: boolean; error?: string | null; branch?: "pass" | "fail" | null; retries?: number; round?: number; last_round?: boolean };
+type ImportedRun = { kind: "iteration" | "patch"; number: number; pack: string; request?: string; issue?: string | null; status: "active" | "completed" | "failed" | "cancelled"; error?: string | null; nodes?: Record<string, ImportedNode>; artifacts?: Array<ImportedArtifact>; dispatches?: Array<ImportedDispatch>; files?: Record<string, string> };
+type ImportedSession = { role: string; agent_session_id: string; agent_type?: string | null; label?: string | null };
 type InProject = { project_name: string };
 type InRun = { project_name: string; context?: string | null };
 type Inbox = { items: Array<InboxEntry>; warnings?: Array<string>; nextOffset?: number };
@@ -229,9 +239,11 @@ type OpenPack = { pack: string; file: string; editable: boolean; version: string
 type OpenRequest = { id: string; kind: string; summary: string };
 type Outcome = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string };
 type PackDefinition = { name: string; path: string; workflow: JsonObject; expanded: JsonObject; patterns: Record<string, string> };
+type PackDraft = { pack: string; workflow?: JsonObject | null };
 type PackEdit = { pack: string; version: string; workflow?: JsonObject | null; roles?: Record<string, string> };
 type PackEntry = { name: string; path: string; description: string | null; roles: Array<string>; nodes: number; faults: Array<string> };
 type PackQuery = { pack: string };
+type PackReport = { name: string; path: string; description: string | null; roles: Array<string>; nodes: number; faults: Array<string>; faultNodes: Array<string | null>; findings: Array<JsonObject>; mostDispatches: Record<string, number> };
 type Packs = { packs: Array<PackEntry>; nextOffset?: number };
 type Page = { offset?: number };
 type Parts = { nextOffset?: number; parts: Array<JsonObject> };
