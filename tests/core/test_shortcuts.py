@@ -121,7 +121,7 @@ def test_a_persons_operation_becomes_a_request_that_the_agent_cannot_confirm(wai
     before = waiting.events()
     id = refusal("needs_person", waiting.call, operation, **arguments).details["requestId"]
     assert refusal("needs_person", waiting.call, operation, **arguments).details["requestId"] == id
-    assert [event["type"] for event in waiting.events()[len(before) :]] == ["request.opened"]
+    assert [event["type"] for event in waiting.events()[len(before) :]] == ["request.opened", "person.needed"]
     waiting.refused("needs_person", waiting.call, "request_confirm", request_id=id)
     waiting.confirm(False)
     assert still_waiting(waiting)
