@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from stretto_hookspecs import Caller, Event, StrettoError
 
 from .api.engine import Engine
-from .operations.status import Status
 
 if TYPE_CHECKING:
     from .api.asynchronous import AsyncEngine, AsyncProject
     from .api.project import Project
     from .api.roles import Review, Task, Verdict
     from .api.teams import Team
+    from .operations.status import Status
 
 __all__ = [
     "AsyncEngine",
@@ -28,19 +28,20 @@ __all__ = [
     "Team",
     "Verdict",
 ]
-# These bring in asyncio, which the command line and the hooks of assistants can do without.
+# The command line and the hooks of assistants start faster without these.
 _ON_USE = {
-    "AsyncEngine": "asynchronous",
-    "AsyncProject": "asynchronous",
-    "Project": "project",
-    "Review": "roles",
-    "Task": "roles",
-    "Team": "teams",
-    "Verdict": "roles",
+    "AsyncEngine": "api.asynchronous",
+    "AsyncProject": "api.asynchronous",
+    "Project": "api.project",
+    "Review": "api.roles",
+    "Status": "operations.status",
+    "Task": "api.roles",
+    "Team": "api.teams",
+    "Verdict": "api.roles",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _ON_USE:
         raise AttributeError(f"module 'stretto' has no attribute {name!r}")
-    return getattr(import_module(f".api.{_ON_USE[name]}", __name__), name)
+    return getattr(import_module(f".{_ON_USE[name]}", __name__), name)

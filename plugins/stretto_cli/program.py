@@ -1,5 +1,6 @@
 """From a command line to an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -30,6 +31,8 @@ class _Parser(ArgumentParser):
 
 
 def run(argv: Sequence[str] | None) -> int:
+    if argv is None:
+        gc.disable()  # Starting up makes many objects and little garbage.
     with Streams() as streams:
         try:
             with _exiting_on_signals():
@@ -45,6 +48,7 @@ def run(argv: Sequence[str] | None) -> int:
     if argv is None:
         # The process is ours, and a plugin may still print as it exits.
         os.dup2(2, 1)
+        gc.freeze()  # Or the interpreter would search all objects for garbage on its way out.
     return status
 
 
@@ -107,6 +111,8 @@ def _run_command(engine: Host, argv: list[str], args: Namespace, streams: Stream
         from .remote.verbs import host_for
 
         engine = host_for(name, args, engine, url)
+    if name in _TRACED_VERBS or not is_ours:
+        gc.enable()
     if name in _TRACED_VERBS:
         _start_tracing(args.terminal)
     try:

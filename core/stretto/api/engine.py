@@ -44,7 +44,6 @@ from ..store.scope import RunScope
 from ..work.context import Services
 from ..work.manager import RunDriver, WorkManager
 from . import builtin
-from .project import Project
 from .reloading import Reloader
 
 if TYPE_CHECKING:
@@ -65,6 +64,8 @@ if TYPE_CHECKING:
         ToolSource,
         Transport,
     )
+
+    from .project import Project
 
 _AGENT = Caller()
 
@@ -130,6 +131,8 @@ class Engine:
         self, name: str, folder: str | os.PathLike[str] | None = None, *, workflow: str | None = None
     ) -> Project:
         """A project, which is registered first if `folder`, or a git URL in its place, is given."""
+        from .project import Project
+
         if folder is not None:
             source = str(folder) if is_url(str(folder)) else str(Path(folder).expanduser().absolute())
             self.call("project_init", {"project_name": name, "project_dir": source, "workflow": workflow})

@@ -1,18 +1,15 @@
 """Roles played by Python functions, and reviews given by them."""
 
-from __future__ import annotations
-
+import asyncio
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import CancelledError, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from stretto_hookspecs import Adapter, AgentRequest, AgentResult
-
-if TYPE_CHECKING:
-    import asyncio
 
 T = TypeVar("T")
 
@@ -91,8 +88,6 @@ def finish(result: T | Awaitable[T], loop: asyncio.AbstractEventLoop | None, is_
     """The value of what a function returned. A coroutine runs on the host's loop, or else on one of its own."""
     if not inspect.isawaitable(result):
         return result
-    import asyncio  # It is slow to import, and most hosts never need it.
-    from concurrent.futures import CancelledError, wait
 
     async def watched() -> T:
         work = asyncio.ensure_future(result)

@@ -2,31 +2,37 @@
 
 from collections.abc import Iterator
 
+from stretto_hookspecs.event_types import InboxKind
+
 from .nodes import Node
 from .project import Project
 from .records import InboxItem
 from .run import Run
 
 
-def waiting_items(project: Project) -> Iterator[InboxItem]:
+def waiting_items(project: Project) -> list[InboxItem]:
+    items: list[InboxItem] = []
     if not project.registered:
-        return
+        return items
     for request in project.open_requests.values():
-        yield InboxItem(
-            request.id, "question" if request.kind == "question" else "confirmation", request.context, request.id
-        )
+        kind: InboxKind = "question" if request.kind == "question" else "confirmation"
+        items.append(InboxItem(request.id, kind, request.context, request.id))
     for run in project.open_runs.values():
-        for key, artifact in run.reviews.items():
-            yield InboxItem(
-                f"{run.id}/review/{key}@{artifact.current and artifact.current.number}", "review", run.id, key
-            )
-        for node in (*run.undecided(), *run.stuck.values()) if run.blocked or run.stuck else ():
-            if not _waits_for_request(project, run, node):
-                yield InboxItem(f"{run.id}/decision/{node.id}", "decision", run.id, node.id)
-        if run.parked:
-            yield InboxItem(f"{run.id}/parked", "parked", run.id, run.id)
+        if run.reviews or run.blocked or run.stuck or run.parked:
+            items += _items_of(project, run)
     if not project.open_runs and (last := project.last_ended) and last.root.status == "failed":
-        yield InboxItem(f"{last.id}/failed", "decision", last.id, last.root.id)
+        items.append(InboxItem(f"{last.id}/failed", "decision", last.id, last.root.id))
+    return items
+
+
+def _items_of(project: Project, run: Run) -> Iterator[InboxItem]:
+    for key, artifact in run.reviews.items():
+        yield InboxItem(f"{run.id}/review/{key}@{artifact.current and artifact.current.number}", "review", run.id, key)
+    for node in (*run.undecided(), *run.stuck.values()):
+        if not _waits_for_request(project, run, node):
+            yield InboxItem(f"{run.id}/decision/{node.id}", "decision", run.id, node.id)
+    if run.parked:
+        yield InboxItem(f"{run.id}/parked", "parked", run.id, run.id)
 
 
 def _waits_for_request(project: Project, run: Run, node: Node) -> bool:

@@ -40,9 +40,10 @@ class Spec(Model):
     @model_validator(mode="before")
     @classmethod
     def _without_extensions(cls, raw: Any) -> Any:
-        if not isinstance(raw, dict):
-            return raw
-        return {key: value for key, value in raw.items() if key != "$schema" and not key.startswith("x-")}
+        for key in raw if isinstance(raw, dict) else ():
+            if key == "$schema" or key[:2] == "x-":
+                return {key: value for key, value in raw.items() if key != "$schema" and key[:2] != "x-"}
+        return raw
 
 
 class Handler(Spec):

@@ -19,6 +19,7 @@ from .files import PackSource
 from .references import base_id, compare, references_in
 
 M = TypeVar("M", bound=BaseModel)
+_HOLDING_KEYS = frozenset(("children", "body", "pass", "fail"))
 
 
 @dataclass(slots=True, eq=False)
@@ -206,36 +207,38 @@ class Parser:
                 f"{self.source['file']}: {root_path} has more than {limits.RUN_NODES:,} nodes, the limit."
             )
             return None
-        made: list[Blueprint] = []
+        top = None
         stack: list[tuple[Any, Blueprint | None, str, str, int]] = [(raw_root, None, root_edge, root_path, 1)]
         while stack:
             raw, parent, edge, path, depth = stack.pop()
-            named = f" (node {quoted(raw['id'])})" if isinstance(raw, dict) and isinstance(raw.get("id"), str) else ""
-            place = f"{self.source['file']}: {path if len(path) < 120 else '…' + path[-100:]}{named}"
+            known, blueprint = len(self.faults), None
             if depth > limits.NESTING:
-                self.faults.append(f"{place}: nested deeper than the limit of {limits.NESTING} levels.")
-                continue
-            known = len(self.faults)
-            blueprint = self._node(raw, parent, edge, place)
-            if named and len(self.faults) > known:
-                self.faults[known:] = [Fault(fault, raw["id"]) for fault in self.faults[known:]]
-            if blueprint:
-                made.append(blueprint)
-            for inner_edge, inner_path, inner in reversed(list(_inner_nodes(raw))):
-                stack.append((inner, blueprint, inner_edge, f"{path}.{inner_path}", depth + 1))
-        return made[0] if made else None
+                self.faults.append(f": nested deeper than the limit of {limits.NESTING} levels.")
+            else:
+                blueprint = self._node(raw, parent, edge)
+                top = top or blueprint
+                for inner_edge, inner_path, inner in reversed(_inner_nodes(raw)):
+                    stack.append((inner, blueprint, inner_edge, f"{path}.{inner_path}", depth + 1))
+            # The place is put in words only for a fault, since most of up to 100,000 nodes have none.
+            if len(self.faults) > known:
+                id = raw["id"] if isinstance(raw, dict) and isinstance(raw.get("id"), str) else None
+                place = f"{self.source['file']}: {path if len(path) < 120 else '…' + path[-100:]}"
+                place += "" if id is None else f" (node {quoted(id)})"
+                self.faults[known:] = [Fault(place + fault, id) for fault in self.faults[known:]]
+        return top
 
-    def _node(self, raw: Any, parent: Blueprint | None, edge: str, place: str) -> Blueprint | None:
+    def _node(self, raw: Any, parent: Blueprint | None, edge: str) -> Blueprint | None:
+        """Its faults begin with a colon, for the caller to put the place in front."""
         kind = raw.get("type") if isinstance(raw, dict) else None
         if not isinstance(kind, str):
-            self.faults.append(f'{place}: a node is an object with a "type": {", ".join(fmt.NODE_TYPES)}.')
+            self.faults.append(f': a node is an object with a "type": {", ".join(fmt.NODE_TYPES)}.')
             return None
         if kind not in fmt.NODE_TYPES:
             self.faults.append(
-                f"{place}: unknown node type {quoted(kind)}. {suggest(kind, self._types)}{self._failed_plugins_note}"
+                f": unknown node type {quoted(kind)}. {suggest(kind, self._types)}{self._failed_plugins_note}"
             )
             return None
-        spec: fmt.NodeSpec | None = self._model(fmt.NODE_TYPES[kind], raw, place)
+        spec: fmt.NodeSpec | None = self._model(fmt.NODE_TYPES[kind], raw, "")
         if spec is None:
             return None
         scope = () if parent is None else (*parent.scope, parent.spec.id) if parent.each else parent.scope
@@ -243,11 +246,11 @@ class Parser:
         if parent:
             parent.inner.append(blueprint)
         if spec.type == "gate":
-            blueprint.clauses = self._clauses(spec.conditions, f"{place}: condition ")
+            blueprint.clauses = self._clauses(spec.conditions, ": condition ")
             if spec.fail is not None and not _is_node(spec.fail):
-                blueprint.on_unmet = self._model(fmt.Handler, spec.fail, f"{place}: fail")
+                blueprint.on_unmet = self._model(fmt.Handler, spec.fail, ": fail")
         elif spec.type == "loop":
-            blueprint.clauses = self._clauses(spec.until or [], f"{place}: until ")
+            blueprint.clauses = self._clauses(spec.until or [], ": until ")
         elif spec.type != "task" and spec.each is not None:
             blueprint.each = spec.each.strip().removeprefix("${").removesuffix("}")
         return blueprint
@@ -281,18 +284,19 @@ def _is_node(fail: Any) -> bool:
     return isinstance(fail, dict) and "type" in fail
 
 
-def _inner_nodes(raw: Any) -> Iterator[tuple[str, str, Any]]:
-    if not isinstance(raw, dict):
-        return
-    if isinstance(raw.get("children"), list):
-        yield from (("child", f"children[{index}]", child) for index, child in enumerate(raw["children"]))
-    for edge in ("body", "pass", "fail"):
-        if raw.get(edge) is not None and (edge != "fail" or _is_node(raw[edge])):
-            yield edge, edge, raw[edge]
+def _inner_nodes(raw: Any) -> list[tuple[str, str, Any]]:
+    """The edge, the path and the content of each node inside it."""
+    if not isinstance(raw, dict) or _HOLDING_KEYS.isdisjoint(raw):
+        return []
+    children = raw["children"] if isinstance(raw.get("children"), list) else ()
+    inner = [("child", f"children[{index}]", child) for index, child in enumerate(children)]
+    edges = (edge for edge in ("body", "pass", "fail") if raw.get(edge) is not None)
+    return inner + [(edge, edge, raw[edge]) for edge in edges if edge != "fail" or _is_node(raw[edge])]
 
 
 def _count_nodes(root: Any) -> int:
     nodes = [root]
     for node in nodes:
-        nodes.extend(inner for _, _, inner in _inner_nodes(node))
+        for _, _, inner in _inner_nodes(node):
+            nodes.append(inner)
     return len(nodes)

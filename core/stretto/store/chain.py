@@ -4,7 +4,6 @@ The chain covers the hash of each payload and not the payload itself, so that on
 """
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
@@ -15,14 +14,15 @@ from ..common.hashing import canonical
 
 EVENT_VERSION = 1
 GENESIS = bytes(32)
+_RECORDED = ("kind", "name", "channel", "session", "project", "dispatch")
 
 
 def seal(previous: bytes, seq: int, type: str, at: int, context: str, caller: Caller, data: dict[str, Any]) -> EventRow:
-    payload = canonical(data)
-    who = _caller_json(caller)
+    payload, who = canonical(data), _caller_json(caller)
     digest = sha256(payload.encode()).digest()
-    fields = (seq, type, EVENT_VERSION, at, context, who, payload, digest)
-    return EventRow(*fields, EventRow(*fields, b"").link(previous))
+    # As `EventRow.link`, which would need a row to be made twice.
+    link = sha256(previous + digest + f"{seq}\n{type}\n{EVENT_VERSION}\n{at}\n{context}\n{who}".encode()).digest()
+    return EventRow(seq, type, EVENT_VERSION, at, context, who, payload, digest, link)
 
 
 def verify(project: str, previous: bytes, rows: Iterable[EventRow]) -> None:
@@ -55,4 +55,4 @@ def damaged(project: str, cause: str) -> StrettoError:
 
 @lru_cache(maxsize=256)
 def _caller_json(caller: Caller) -> str:
-    return canonical({key: value for key, value in asdict(caller).items() if value is not None and key != "scope"})
+    return canonical({key: value for key in _RECORDED if (value := getattr(caller, key)) is not None})

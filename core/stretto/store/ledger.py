@@ -255,7 +255,10 @@ class Transaction:
 
     def update_inbox(self) -> None:
         """Mark each item that has come to wait for a person, and each that no longer does."""
-        waiting, inbox = {item.id: item for item in waiting_items(self.project)}, self.project.inbox
+        items, inbox = waiting_items(self.project), self.project.inbox
+        if not (items or inbox):
+            return
+        waiting = {item.id: item for item in items}
         for item in [item for item in inbox.values() if item.id not in waiting]:
             # A later run must not add events to an earlier one, whose receipt would then change.
             has_moved = item.context in self.project.open_runs or any(row.context == item.context for row in self._rows)

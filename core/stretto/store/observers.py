@@ -48,9 +48,12 @@ class Observers:
         return unsubscribe
 
     def publish(self, shared: Providers, project: Project, rows: list[EventRow]) -> None:
-        runs = (project.runs[context] for context in {row.context for row in rows} if context)
-        if not (self._listeners or shared.observers or any(run.pack.providers.observers for run in runs)):
-            return
+        if not (self._listeners or shared.observers):
+            for row in rows:
+                if row.context and project.runs[row.context].pack.providers.observers:
+                    break
+            else:
+                return
         for row in rows:
             for providers in (shared, project.runs[row.context].pack.providers) if row.context else (shared,):
                 if providers.observers:
