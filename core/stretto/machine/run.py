@@ -115,7 +115,7 @@ class Run:
         self.folder = None if is_url(source) else source
 
     def is_role_busy(self, role: str, in_own_place: bool = False) -> bool:
-        """Whether a task of the role must wait: for the role itself, a baseline, or the folder in which it would write."""
+        """Whether a task of the role must wait: for the role itself, a baseline, or the folder that it writes."""
         own = self.definition.roles[role]
         if (own.parallel is False and self.running_roles[role] > 0) or (self.taking_baselines and own.writes != []):
             return True

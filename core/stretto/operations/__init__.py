@@ -1,1 +1,1 @@
-"""The operations that the core offers to every door."""
+"""The operations that the core offers through every interface."""

@@ -220,7 +220,8 @@ class _TreeCheck:
             yield from parameter_faults(known[name], params)
         else:
             built_in = fmt.CONDITION_TYPES if kind == "condition type" else ()
-            yield f"unknown {kind} {quoted(name)}. {suggest(name, [*known, *built_in])}{self.providers.failed_plugins_note}"
+            hint = suggest(name, [*known, *built_in])
+            yield f"unknown {kind} {quoted(name)}. {hint}{self.providers.failed_plugins_note}"
 
     def _reference(self, node: Blueprint, reference: str) -> Faults:
         head, _, path = reference.partition(".")

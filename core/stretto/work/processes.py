@@ -37,7 +37,7 @@ def run_process(
     on_output: Callable[[str], object] | None,
 ) -> ProcessResult:
     """`env` is the program's whole environment, in which None stands for unset."""
-    # The mark makes the CLI refuse a person's verbs to anything that the engine has started.
+    # The mark makes the CLI refuse a person's commands to anything that the engine has started.
     laid_over = {**env, "STRETTO_AGENT": "1"}
     environment = {name: value for name, value in laid_over.items() if value is not None}
     # What it was not given, it may still find and print.
