@@ -159,7 +159,6 @@ class TestBodies:
     def test_half_a_million_unknown_keys(self, post):
         assert refused(post("/api/project_status", distinct_keys(500_000))) == (400, "invalid_arguments")
 
-    @pytest.mark.xfail(strict=True, reason="the engine parses such a string without counting its values")
     def test_values_in_a_string_where_a_list_belongs(self, post):
         body = b'{"project_name":"p","project_dir":"/","workflow":"w","origin":"o","runs":"%s"}'
         assert post("/api/project_import", body % many(b"{}", 21_000_000)).status_code in (400, 403, 413)
