@@ -142,6 +142,9 @@ class Bench:
         result = self.call("project_init", project_dir=str(self.source), workflow="flow")
         if overrides is not None:
             self.set_overrides(overrides)
+            for request in self.call("request_list")["requests"]:
+                if request["kind"] == "settings":
+                    self.person("request_confirm", request_id=request["id"])
         return result
 
     def set_overrides(self, overrides):

@@ -141,6 +141,7 @@ from .work import Work as Work
 from .work import WorkProvider as WorkProvider
 from .work import WorkRequest as WorkRequest
 from .workspaces import CACHES as CACHES
+from .workspaces import EXECUTABLE as EXECUTABLE
 from .workspaces import Landing as Landing
 from .workspaces import Place as Place
 from .workspaces import Workspace as Workspace

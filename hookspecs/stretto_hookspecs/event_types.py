@@ -11,7 +11,9 @@ NAMES: dict[object, str] = {}
 #: What an active node waits for: the engine's judgement, a person's decision, or (the root) the run's last checks.
 Phase = Literal["judging", "blocked", "closing"]
 EffectKind = Literal["action", "check", "baseline", "survey"]
-RequestKind = Literal["question", "approval", "operation", "command", "settings", "check", "changes", "overwrite"]
+RequestKind = Literal[
+    "question", "approval", "operation", "command", "settings", "check", "changes", "overwrite", "unstable"
+]
 InboxKind = Literal["review", "question", "confirmation", "decision", "parked"]
 #: Artifact → whether it is its approval, and not only its content, that a node relies on.
 Relies = dict[str, bool]
@@ -21,6 +23,8 @@ class CommandSetting(TypedDict):
     argv: list[str]
     folder: str
     path: str
+    timeout: NotRequired[float]
+    junit: NotRequired[str]
 
 
 class Settings(TypedDict):
@@ -30,6 +34,8 @@ class Settings(TypedDict):
     approvals: str
     commands: dict[str, CommandSetting]
     roles: dict[str, dict[str, Any]]
+    #: Globs of files that the person has declared not to be source.
+    notSource: NotRequired[list[str]]
 
 
 def _stored_as(name: str) -> Callable[[T], T]:
@@ -610,6 +616,8 @@ class EffectFinished(TypedDict):
     tail: str
     logFile: str | None
     request: NotRequired[str | None]
+    #: How `tree` was made; 1 if left out.
+    treeFormat: NotRequired[int | None]
     notSource: NotRequired[list[str] | None]
     commit: NotRequired[str | None]
     baseline: NotRequired[str | None]

@@ -75,6 +75,7 @@ class CheckView:
     params: Mapping[str, Any]
     status: str
     message: str
+    evidence: Mapping[str, Any]
     #: The hash of the source tree that it speaks for.
     tree: str | None
 

@@ -10,6 +10,7 @@ from .assistants import FileChange, SetupRequest
 
 if TYPE_CHECKING:
     from .operations import Host
+    from .workspaces import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,10 @@ class ProjectCommand:
     argv: Sequence[str]
     folder: str
     path: str
+    #: In seconds.
+    timeout: float | None = None
+    #: A glob, from its folder, of the JUnit XML files that it writes.
+    junit: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +54,10 @@ class Work(Protocol):
     @property
     def folder(self) -> Path | None:
         """The folder that it works in; None for an operation that no action or agent called."""
+
+    @property
+    def workspace(self) -> "Workspace | None":
+        """That of its run, with the snapshots of the source."""
 
     def cancelled(self, wait: float = 0) -> bool:
         """Whether the result is no longer wanted, waiting up to `wait` seconds for that."""
@@ -152,7 +161,10 @@ class ConditionResult:
     status: Literal["met", "unmet", "blocked", "ask"]
     message: str = ""
     log: str = ""
+    #: Small JSON facts to record with the result. A status shows the text under `summary`.
     evidence: Mapping[str, Any] = field(default_factory=dict)
+    #: False if `message` says all that the rework needs, so that it is not given the log's end as well.
+    quote_log: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,7 +221,7 @@ class Action(WorkProvider, ABC):
 
 
 class Condition(WorkProvider, ABC):
-    """A gate condition type. Its result holds for the source tree as it was when the check ended."""
+    """A gate condition type. If the source changes during a check, that is run again."""
 
     #: Have `baseline` run as pending work once the run has started, and not while the caller waits. Until it has ended,
     #: no check or action starts, nor any task that may write source.

@@ -10,12 +10,15 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal
 
 from .assistants import Guard
 
 #: What running the tests, or macOS's Finder, leaves behind. It is never a task's change, even where it is not ignored.
 CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".DS_Store")
+#: Ends the id, in `Workspace.hashes`, of a file that git would commit as executable.
+EXECUTABLE = "+x"
 
 
 def object_id(path: Path) -> str:
@@ -24,8 +27,9 @@ def object_id(path: Path) -> str:
         if path.is_symlink():
             return f"link:{path.readlink().as_posix()}"
         with path.open("rb") as file:
-            header = b"blob %d\0" % os.fstat(file.fileno()).st_size
-            return hashlib.file_digest(file, lambda: hashlib.sha1(header)).hexdigest()
+            status = os.fstat(file.fileno())
+            id = hashlib.file_digest(file, lambda: hashlib.sha1(b"blob %d\0" % status.st_size)).hexdigest()
+        return id + EXECUTABLE if status.st_mode & 0o100 and os.name != "nt" else id
     except OSError:
         return "unreadable"
 
@@ -51,6 +55,10 @@ class Place(ABC):
     description: str
     #: Rules for the agent that works there.
     guards: Sequence[Guard] = ()
+    #: For a borrowed place: what to lay over a command's environment so that it loads this folder's code.
+    environment: Mapping[str, str | None] = MappingProxyType({})
+    #: For a borrowed place: why it cannot be shown that a command there loads this folder's code, once prepared.
+    doubt: str | None = None
     #: For a borrowed place: the version that it holds.
     version: str | None = None
 
@@ -117,6 +125,23 @@ class Workspace(ABC):
     @abstractmethod
     def borrow(self, *, at_start: bool = False) -> AbstractContextManager[Place]:
         """A place for a command or an action, which holds the code as it is now or as it was when the run began."""
+
+    def snapshot(self, label: str) -> None:  # noqa: B027
+        """Keep the source as it is now: under "start" before the run begins, and under a dispatch's id after its task.
+
+        It must not raise: a run goes on without a snapshot.
+        """
+
+    def kept(self, label: str) -> Mapping[str, str] | None:
+        """Each path of a snapshot with an id of its content, or None if there is no such snapshot.
+
+        The label "" means the source as it is now, with ids that can be compared with a snapshot's.
+        """
+        return None
+
+    def read(self, label: str, path: str) -> bytes | None:
+        """A file as a snapshot has it."""
+        return None
 
     def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
         """Remove the run's places, but none that holds unlanded work.

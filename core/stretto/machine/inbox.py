@@ -39,6 +39,7 @@ def _waits_for_request(project: Project, run: Run, node: Node) -> bool:
     """Settling that request frees the node, so the person has one thing to do and not two."""
     return any(
         (run.id, node.id) in request.waiting
+        or (request.kind == "unstable" and (request.context, request.data["node"]) == (run.id, node.id))
         or (request.kind == "command" and request.data["name"] == node.missing_command)
         for request in project.open_requests.values()
     )

@@ -30,8 +30,6 @@ class Project:
         self.settings = Settings(review={}, approvals="person", commands={}, roles={})
         #: An edit of the overrides that a person has declined, so as not to ask again.
         self.declined_settings: object = None
-        #: The commands as a person last confirmed them.
-        self.confirmed_commands: dict[str, list[str]] = {}
         self.runs: dict[str, Run] = {}
         #: In the order in which they were started or retried.
         self.open_runs: dict[str, Run] = {}

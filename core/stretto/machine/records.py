@@ -146,8 +146,11 @@ class CheckResult:
     log: str | None
     tail: str
     log_file: str | None
-    #: The source tree's hash when it ended.
+    #: The hash of the source tree that it speaks for; None if that changed while it ran.
     tree: str | None
+    evidence: dict[str, Any]
+    tree_format: int
+    version: str | None
 
 
 @dataclass(slots=True, eq=False)

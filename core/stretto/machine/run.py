@@ -47,6 +47,7 @@ class Run:
         self.use(pack)
         #: The source tree that the last passing check ran on.
         self.verified_tree: str | None = None
+        self.verified_format = 1
         self.paused = False
         self.budget: float | None = None
         #: Sums of what its agents have used, by the names of `Usage`, and how many launches told no cost.
@@ -121,6 +122,10 @@ class Run:
             return True
         rivals = self.definition.rivals[role] if own.writes and not in_own_place else ()
         return bool(rivals) and any(self.roles_in_folder[rival] for rival in rivals)
+
+    @property
+    def not_source(self) -> list[str]:
+        return [*self.definition.workflow.not_source, *self.settings.get("notSource", ())]
 
     def next_effect_id(self) -> str:
         return f"{self.id}/effect-{self.effects_requested + 1}"

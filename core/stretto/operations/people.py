@@ -1,6 +1,7 @@
 """What only a person may do to a run: decide, answer, confirm, pause and abort."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -217,6 +218,9 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
             settled["result"] = call.call(data["operation"], data["arguments"])
         elif is_overwriting:
             artifacts.write_all_copies(RunScope(tx, tx.project.runs[str(request.context)]), data["artifact"])
+        elif args.confirmed and request.kind == "unstable":
+            globs = ["/" + re.sub(r"([\\*?\[\] ])", r"\\\1", path) for path in data["paths"]]
+            overrides.set_value(tx, "notSource", [*tx.project.settings.get("notSource", ()), *globs])
         elif args.confirmed and request.kind == "settings":
             overrides.confirm(tx, data["overrides"])
         elif args.confirmed and request.kind == "command":

@@ -55,8 +55,9 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
     name, ledger = check_name(args.project_name), call.ledger
     with ledger.transaction(name) as tx:
         known = tx.project.registered and (tx.project.workflow, tx.project.source)
+        earlier = tx.project.workflow  # That of a project that was unregistered with its data kept.
     given = known[1] if known and call.caller.scope is not None else _source(call, args.project_dir, name)
-    workflow, folder = known or (args.workflow or _DEFAULT_WORKFLOW, given)
+    workflow, folder = known or (args.workflow or earlier or _DEFAULT_WORKFLOW, given)
     pack = call.catalog.load(workflow)
     guesses = {} if is_url(folder) else _guess_commands(pack, Path(folder))
     if args.test_command:

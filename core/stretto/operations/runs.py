@@ -4,7 +4,7 @@ from typing import Annotated, NotRequired
 
 from pydantic import Field
 
-from stretto_hookspecs import Caller, StrettoError, WorkRequest, WorkspaceRequest, listing
+from stretto_hookspecs import Caller, StrettoError, WorkRequest, WorkspaceRequest, listing, quoted
 from stretto_hookspecs import event_types as events
 
 from ..common import limits
@@ -90,6 +90,11 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
         if paused and not call.is_person:
             call.enter(tx, paused)
             raise StrettoError("paused", f"The person has paused {paused.id}. Nothing starts until they resume it.")
+        if (rejected := _rejected(base)) and not call.is_person:
+            call.enter(tx, base)
+            raise NeedsPerson(
+                f"start a patch although {listing(rejected)} of {base.id} was rejected: {quoted(args.description, 300)}"
+            )
         issue = find_issue(tx, args.issue_id) if args.issue_id else None
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
         known = baselines.inherited(tx, None)
@@ -99,14 +104,32 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
         return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), taken, args.issue_id or None)
 
 
+def _rejected(run: Run) -> list[str]:
+    """The artifacts whose last verdict was a rejection, other than of an amendment. A patch would get round that."""
+    if run.root.status == "completed":
+        return []
+    verdicts = {
+        key: [
+            r.verdict
+            for r in artifact.revisions
+            if r.verdict == "approved" or (r.verdict == "rejected" and not r.amendment)
+        ]
+        for key, artifact in run.artifacts.items()
+    }
+    return [key for key, given in verdicts.items() if given[-1:] == ["rejected"]]
+
+
 def _take_baselines(call: CoreCall, ended: Transaction, pack: Pack, kind: str, known: dict[str, str]) -> dict[str, str]:
     """It can be slow, so no transaction is open."""
     project = ended.project
     if project.folder is None:
         _check_needs_no_folder(pack)
         return {}  # A worker takes them from the code that the run started from.
-    workspace = open_workspace(call.ledger, WorkspaceRequest(project.source, call.data_dir, project.name))
-    work, context = WorkContext(call.services, Caller(), project.name, workspace), next_run(ended, kind)[0]
+    context = next_run(ended, kind)[0]
+    workspace = open_workspace(call.ledger, WorkspaceRequest(project.source, call.data_dir, project.name, context))
+    if pack.definition.works_on_source:
+        workspace.snapshot("start")
+    work = WorkContext(call.services, Caller(), project.name, workspace)
     taken = {
         condition.name: baselines.take(
             condition, WorkRequest(**work.request_fields(context, "", params, project.settings))

@@ -52,6 +52,8 @@ class ConfigSet(InProject):
     key: str = Field(description="A dotted path, such as review.prd or commands.test", max_length=200)
     value: Any = Field(None, description="Left out, the setting is removed")
     folder: str | None = Field(None, description="Where a command runs, if not in the project's folder")
+    timeout: float | None = Field(None, description="The seconds that a command may take", gt=0)
+    junit: str | None = Field(None, description="A glob of the JUnit XML files that a command writes", max_length=500)
 
 
 @operations.add("person", ADMIN)
@@ -59,7 +61,7 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
     """Change one override. review, approvals and commands count at once; roles count from the next run."""
     with call.project(args.project_name) as tx:
         section, _, name = args.key.partition(".")
-        known = ["review", "approvals", "commands", "roles"]
+        known = ["review", "approvals", "commands", "roles", "notSource"]
         if section not in known or args.key.endswith("."):
             raise StrettoError(
                 "invalid_overrides", f"There is no setting {quoted(args.key)}. {suggest(section, known)}"
@@ -68,6 +70,10 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
         if section == "commands" and name and args.value is not None:
             folder = _command_folder(tx.project.source, args.folder or ".")
             place = CommandSetting(argv=args.value, folder=folder, path=os.environ.get("PATH", os.defpath))
+            if args.timeout:
+                place["timeout"] = args.timeout
+            if args.junit:
+                place["junit"] = args.junit
         overrides.set_value(tx, args.key, args.value, place)
         settle_all(tx)
         return _config(tx)

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -10,7 +11,7 @@ from stretto_hookspecs import StrettoError, WorkspaceRequest, clip
 
 from ..registry.projects import find_run
 from ..registry.workspaces import open_workspace, workspace_of
-from ..work.source_tree import tree_hash
+from ..work.source_tree import TREE_FORMAT, source_ids, tree_hash
 from .call import ADMIN, CoreCall, InRun, Operations
 
 operations = Operations()
@@ -20,6 +21,7 @@ class SourceQuery(InRun):
     project_name: str = ""
     folder: str | None = Field(None, description="In place of a project; it opens no store")
     not_source: list[str] = Field([], description="With `folder`: globs to leave out")
+    format: Literal[1, 2] = Field(2, description="With `folder`: the `treeFormat` of the hash to compare with")
 
 
 class SourceHash(TypedDict):
@@ -36,7 +38,8 @@ def source_hash(call: CoreCall, args: SourceQuery) -> SourceHash:
         if workspace.folder is None:
             is_verified = run.verified_version == run.version
             return {"tree": run.verified_tree if run.verified_tree and is_verified else f"version {run.version}"}
-        return {"tree": tree_hash(workspace, workspace.folder, call.data_dir, run.definition.workflow.not_source)}
+        format = run.verified_format if run.verified_tree else TREE_FORMAT
+        return {"tree": tree_hash(source_ids(workspace, workspace.folder, call.data_dir, run.not_source, format))}
     if call.caller.scope is not None:
         raise call.not_shared("the hash of a folder")
     if call.caller.kind == "agent":
@@ -45,4 +48,4 @@ def source_hash(call: CoreCall, args: SourceQuery) -> SourceHash:
         raise StrettoError("invalid_path", f"{clip(args.folder)} is not a folder. Give the one that holds the code.")
     folder = Path(args.folder).resolve()
     workspace = open_workspace(call.ledger, WorkspaceRequest(str(folder), call.data_dir))
-    return {"tree": tree_hash(workspace, folder, call.data_dir, args.not_source)}
+    return {"tree": tree_hash(source_ids(workspace, folder, call.data_dir, args.not_source, args.format))}

@@ -51,6 +51,14 @@ class ProjectEntry(TypedDict):
     updatedAt: str | None
 
 
+class CheckEntry(TypedDict):
+    nodeId: str
+    provider: str
+    #: A ConditionResult's; "accepted" or "declined" once the person has answered it.
+    status: str
+    summary: str
+
+
 class Status(TypedDict, total=False):
     projects: list[ProjectEntry]
     workflows: list[str]
@@ -72,6 +80,8 @@ class Status(TypedDict, total=False):
     budgetUsd: float | None
     #: The source tree that the last passing check ran on; source_hash gives today's.
     verifiedTree: str | None
+    #: The latest results of the checks that have something to show.
+    checks: list[CheckEntry]
     #: What the workspace adds, as the git plugin does for a remote project.
     branch: str
     commit: str | None
@@ -200,5 +210,18 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
         artifacts=fit(artifact_entries(tx, run, paths=False), call.budget and 1200),
         sessions=fit(sessions, call.budget and 500),
     )
+    if checks := fit(_check_entries(run), call.budget and 1200):
+        status["checks"] = checks
     cast(dict[str, Any], status).update(workspace_of(tx, run).facts(run.version))
     return status
+
+
+def _check_entries(run: Run) -> Iterator[CheckEntry]:
+    for node in run.nodes.values() if run.effects_requested else ():
+        for check in node.checks.values():
+            if summary := check.evidence.get("summary"):
+                answer = run.answers.get(check.log or "") if check.status == "ask" else None
+                status = {"confirmed": "accepted"}.get(answer.status, answer.status) if answer else check.status
+                yield CheckEntry(
+                    nodeId=node.id, provider=check.provider, status=status, summary=clip(str(summary), 500)
+                )

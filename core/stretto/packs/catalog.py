@@ -15,6 +15,7 @@ from ..hosting.providers import Providers
 from . import format as fmt
 from .files import PackSource, read_pack
 from .model import Definition, Parser, Tree
+from .references import base_id
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,7 @@ class Catalog:
             return None, parser.faults
         if faults := find_faults(definition, providers):
             return None, faults
+        _review_what_gates_ask_for(definition)
         # Keys keep the author's order, which prompts and listings follow.
         stored = json.dumps(source, separators=(",", ":"))
         if self.keeps_last_good and draft is None:
@@ -158,3 +160,17 @@ class Catalog:
         pack = Pack(definition, providers, stored, digest(stored))
         self.pin(pack)
         return pack
+
+
+def _review_what_gates_ask_for(definition: Definition) -> None:
+    """A gate that waits for an approval would otherwise pass with nobody asked. The run's copy of the pack keeps this."""
+    clauses = (
+        clause for tree in definition.trees for node in tree.blueprints if node.clauses for clause in node.leaves()
+    )
+    for clause in clauses:
+        if isinstance(clause.spec, fmt.ArtifactCondition) and clause.spec.type == "artifact_approved":
+            name = base_id(clause.spec.artifact)
+            spec = definition.artifacts[name]
+            if not ("review" in spec.model_fields_set or spec.unmanaged or spec.sealed):
+                spec.review = True
+                definition.source.setdefault("reviewed", []).append(name)

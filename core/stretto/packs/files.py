@@ -31,6 +31,8 @@ class PackSource(TypedDict):
     #: Where `workflow` has had patterns expanded: what it was, and node id → the pattern that it stands for.
     authored: NotRequired[Any]
     patterns: NotRequired[dict[str, str]]
+    #: The artifacts that are reviewed only because a gate waits for their approval.
+    reviewed: NotRequired[list[str]]
 
 
 def read_pack(name: str, folder: Path, workflow: Any = None) -> tuple[PackSource, list[str]]:

@@ -151,6 +151,15 @@ class Definition:
             for name, ours in starts.items()
         }
 
+    @cached_property
+    def works_on_source(self) -> bool:
+        """Whether a role has `writes`, or a gate checks the source. Only then are snapshots of it worth their time."""
+        clauses = (
+            clause for tree in self.trees for node in tree.blueprints if node.clauses for clause in node.leaves()
+        )
+        has_checks = any(isinstance(clause.spec, fmt.PluginCondition) for clause in clauses)
+        return has_checks or any(role.writes for role in self.roles.values())
+
     def tree_for(self, kind: str) -> Tree:
         return self.patch if kind == "patch" and self.patch else self.main
 
@@ -192,6 +201,8 @@ class Parser:
         ]
         if self.faults or not workflow or not root:
             return None
+        for name in self.source.get("reviewed", ()):
+            workflow.artifacts[name].review = True
         return Definition(self.source, workflow, roles, Tree(root, floating), Tree(patch, floating) if patch else None)
 
     def _model(self, model: type[M], raw: Any, place: str) -> M | None:

@@ -1,6 +1,7 @@
 """A project's `overrides.json`: the layer of settings above its pack's.
 
-The file is the person's, but an agent could edit it, so a change made while a run is open needs confirming.
+The file is the person's, but an agent could edit it, so a change needs confirming if it is made while a run is open,
+or if it could loosen the rules.
 """
 
 import json
@@ -21,7 +22,7 @@ from ..packs.format import Label, Queue, Spec
 from ..store.ledger import Transaction
 from . import requests
 
-_GUARDED = ("review", "approvals", "commands")
+_GUARDED = ("review", "approvals", "commands", "notSource")
 
 
 class _CapabilityOverride(Spec):
@@ -45,6 +46,7 @@ class _Overrides(Spec):
     approvals: Literal["person", "relay"] = "person"
     commands: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
     roles: dict[str, _RoleOverride] = {}
+    not_source: list[str] = []
 
     @field_validator("review")
     @classmethod
@@ -88,7 +90,12 @@ def _refusal(place: Path | str, cause: str) -> StrettoError:
 def in_force(settings: Settings) -> dict[str, Any]:
     """The guarded settings, written as the file has them."""
     commands = {name: command["argv"] for name, command in settings["commands"].items()}
-    return {"review": settings["review"], "approvals": settings["approvals"], "commands": commands}
+    return {
+        "review": settings["review"],
+        "approvals": settings["approvals"],
+        "commands": commands,
+        "notSource": settings.get("notSource", []),
+    }
 
 
 def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, CommandSetting]) -> Settings:
@@ -102,7 +109,10 @@ def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, C
         for name, argv in wanted["commands"].items()
     }
     roles = wanted.get("roles", tx.project.settings["roles"])
-    return Settings(review=wanted["review"], approvals=wanted["approvals"], commands=commands, roles=roles)
+    settings = Settings(review=wanted["review"], approvals=wanted["approvals"], commands=commands, roles=roles)
+    if not_source := wanted.get("notSource"):
+        settings["notSource"] = not_source
+    return settings
 
 
 def for_new_run(tx: Transaction) -> Settings:
@@ -116,8 +126,23 @@ def _is_unconfirmed(tx: Transaction, wanted: Mapping[str, Any], ending: bool = F
         return False
     is_asked = any(request.kind == "settings" for request in project.open_requests.values())
     can_be_retried = project.active is not None and project.active.root.status == "failed"
-    is_overruled = any(wanted["commands"].get(name, argv) != argv for name, argv in project.confirmed_commands.items())
-    return ending or is_overruled or is_asked or can_be_retried or bool(project.open_runs or project.declined_settings)
+    is_watched = ending or is_asked or can_be_retried or bool(project.open_runs or project.declined_settings)
+    return is_watched or not _only_tightens(in_force(project.settings), wanted)
+
+
+def _only_tightens(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    """Any change of a command counts as loosening, since the engine would run it."""
+    before, after = old["review"], new["review"]
+    if isinstance(before, dict) and isinstance(after, dict):
+        # Left out, an artifact is reviewed as its pack says, which may be either way.
+        asks_more = all(
+            after.get(key) is True or before.get(key) is False or before.get(key) == after.get(key)
+            for key in {*before, *after}
+        )
+    else:
+        asks_more = after is True or before is False
+    has_same_checks = old["commands"] == new["commands"] and set(new["notSource"]) <= set(old["notSource"])
+    return asks_more and has_same_checks and new["approvals"] in ("person", old["approvals"])
 
 
 def notice_edit(tx: Transaction, ending: bool = False) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from stretto_hookspecs import CACHES, StrettoError, clip, fit, glob_matcher, listing
+from stretto_hookspecs import StrettoError, clip, fit, glob_matcher, listing
 
 from ..artifacts import copies
 from ..machine.records import Dispatch
@@ -19,7 +19,10 @@ def check(
     role = scope.run.definition.roles[dispatch.role]
     watch, writes = dispatch.watch, role.writes or []
     assert watch
-    own = [glob_matcher(writes if role.writes is not None else ["**"]), glob_matcher(CACHES)]
+    own = [
+        glob_matcher(writes if role.writes is not None else ["**"]),
+        glob_matcher(scope.run.settings.get("notSource", ())),
+    ]
     anyones = [*own, *map(glob_matcher, watch.neighbours)]
     engines = _engine_files(scope, dispatch)
     strays = {

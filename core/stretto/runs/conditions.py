@@ -28,6 +28,8 @@ class Outcome:
     #: Artifact key → whether it is the approval that this rests on.
     relies: dict[str, bool] = field(default_factory=dict)
     proofs: list[str] = field(default_factory=list)
+    #: It is unmet only because a field cannot be read, so its opposite does not hold either.
+    is_unknown: bool = False
 
 
 def judge_all(scope: RunScope, node: Node) -> Outcome:
@@ -42,6 +44,8 @@ def _combine(outcomes: list[Outcome], decisive: State) -> Outcome:
         # No command starts while a review is open.
         return min(undecided, key=lambda outcome: outcome.clause is not None)
     combined = Outcome(decisive if deciding else "met" if decisive == "unmet" else "unmet", [])
+    unknown = [outcome.is_unknown for outcome in deciding or outcomes]
+    combined.is_unknown = combined.state == "unmet" and (all(unknown) if deciding else any(unknown))
     for outcome in deciding or outcomes:
         combined.reasons += outcome.reasons
         combined.proofs += outcome.proofs
@@ -59,7 +63,11 @@ def _judge(scope: RunScope, node: Node, clause: Clause) -> Outcome:
         if inner.state == "met":
             reasons = [f"This must not hold, but does: {reason}" for reason in inner.reasons]
             return Outcome("unmet", reasons, relies=inner.relies)
-        return Outcome("met", inner.reasons, relies=inner.relies) if inner.state == "unmet" else inner
+        return (
+            Outcome("met", inner.reasons, relies=inner.relies)
+            if inner.state == "unmet" and not inner.is_unknown
+            else inner
+        )
     if isinstance(spec, fmt.PluginCondition):
         outcome = judge_check(scope.run, clause, node.checks.get(clause.path))
         if outcome.state == "met" and spec.recheck and not clause.negated:
@@ -67,7 +75,7 @@ def _judge(scope: RunScope, node: Node, clause: Clause) -> Outcome:
         return outcome
     keys = scope.run.keys_of(spec.artifact, node)
     if keys is None:
-        return Outcome("unmet", [f'"{spec.artifact}" has not been written.'])
+        return Outcome("unmet", [f'"{spec.artifact}" has not been written.'], is_unknown=spec.type == "artifact_field")
     return _combine([_judge_artifact(scope, node, clause, spec, key) for key in keys], decisive="unmet")
 
 
@@ -104,12 +112,17 @@ def _judge_artifact(
     artifact = holder.artifacts.get(key)
     revision = artifact and artifact.current
     if not (copies.unmanaged_file(scope.tx, run, key) if run.spec_of(key).unmanaged else revision):
-        return Outcome("unmet", [f'"{key}" has not been written.'])
+        return Outcome("unmet", [f'"{key}" has not been written.'], is_unknown=spec.type == "artifact_field")
     if isinstance(spec, fmt.FieldCondition):
         actual = walk(artifacts.data_of(scope.tx, holder, key), spec.field)
         found = "is missing" if actual is MISSING else f"is {quoted(actual)}"
         reason = f'The field "{spec.field}" of "{key}" {found}; the condition is {spec.operator} {quoted(spec.value)}.'
-        return Outcome("met" if clause.accepts(actual) else "unmet", [reason], relies=reader.relies)
+        is_unknown = actual is MISSING or (
+            spec.operator in ("gt", "lt", "gte", "lte") and type(actual) not in (int, float)
+        )
+        return Outcome(
+            "met" if clause.accepts(actual) else "unmet", [reason], relies=reader.relies, is_unknown=is_unknown
+        )
     if spec.type == "artifact_exists" or not (artifact and revision):
         return Outcome("met", [f'"{key}" exists.'], relies=reader.relies)
     state = holder.review_state(artifact)

@@ -223,11 +223,15 @@ def _checks_hold(scope: RunScope, root: Node) -> bool:
         scope.emit_as_engine(events.EffectRequested, node=root.id, effect=id, kind="survey", provider="", params={})
         return False
     holding = {canonical([check.provider, check.params]) for _, _, check in proofs if check.tree == scope.tree}
-    holding.update(key for key, count in run.rechecked.items() if count >= _MOST_RECHECKS)
     for node, clause, check in proofs:
-        if canonical([check.provider, check.params]) not in holding:
+        if (key := canonical([check.provider, check.params])) in holding:
+            continue
+        if run.rechecked[key] < _MOST_RECHECKS:
             _request_check(scope, root, node, clause, check.params)
-            return False
+        else:
+            cause = f'The check of "{node.id}" ran {_MOST_RECHECKS} more times, and each time the source changed afterwards.'
+            _hold(scope, root, f"{cause} Two checks may be undoing each other's changes. Mend that.", stuck=True)
+        return False
     return True
 
 

@@ -129,7 +129,14 @@ class ReadOnlyRun:
 
     def checks(self, node: str) -> list[CheckView]:
         return [
-            CheckView(provider=c.provider, params=deepcopy(c.params), status=c.status, message=c.message, tree=c.tree)
+            CheckView(
+                provider=c.provider,
+                params=deepcopy(c.params),
+                status=c.status,
+                message=c.message,
+                evidence=deepcopy(c.evidence),
+                tree=c.tree,
+            )
             for c in self._node(node).checks.values()
         ]
 

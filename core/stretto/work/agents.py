@@ -51,7 +51,9 @@ class AgentJob(BaseJob):
         self._work.folder = self._place.folder if self._place else self._work.folder
         task = task_of(dispatch.node)
         #: Nothing slow comes before or after it, so it is taken up and reported in the scheduler's own transactions.
-        self._is_plain = not (dispatch.watch or task.before_dispatch or task.after_complete)
+        self._is_plain = not (
+            dispatch.watch or task.before_dispatch or task.after_complete or scope.run.definition.works_on_source
+        )
         self._request: AgentRequest | None = None
         if self._must_launch:
             scope.emit(events.AgentStarted, dispatch=self.id, agent=binding.adapter.name, model=binding.model)

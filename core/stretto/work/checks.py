@@ -4,15 +4,20 @@ import json
 from copy import deepcopy
 from dataclasses import replace
 
-from stretto_hookspecs import Condition, ConditionRequest, ConditionResult, StrettoError, WorkRequest
+from stretto_hookspecs import Condition, ConditionRequest, ConditionResult, StrettoError, WorkRequest, listing
 from stretto_hookspecs import event_types as events
 
 from ..machine.records import Effect
+from ..registry import requests
 from ..runs import baselines
 from ..store.scope import RunScope
 from .context import Services
 from .effects import EffectJob, Result
 from .jobs import SavedLog, ask_provider
+from .source_tree import change_times, differences, tree_hash
+
+_ROUNDS = 3
+_LISTED_PATHS = 50
 
 
 class CheckJob(EffectJob):
@@ -27,11 +32,46 @@ class CheckJob(EffectJob):
             baseline=json.loads(scope.tx.blob(run.baselines[self._name])) if self._has_baseline else None,
             negated=any(clause.negated for clause in subject.blueprint.leaves() if clause.path == effect.clause),
         )
+        #: Another task may be writing, so a changed tree is no surprise, and the run's last checks will see to it.
+        self._has_company = any(other.running for other in scope.tx.project.open_runs.values())
+        self._unstable: list[str] = []
 
     def _in_shared_folder(self) -> None:
         with self._noting_changes():
+            self._check_until_fresh()
+
+    def _check_until_fresh(self) -> None:
+        """A result speaks for a tree only if that was the same when the check began and when it ended."""
+        assert self._work.folder
+        after = self._source_ids()
+        # From the second round equal content is enough, since some commands rewrite files with the same bytes.
+        times = change_times(self._work.folder, after)
+        for _ in range(_ROUNDS):
+            before = after
             self._check()
-        self._hash_tree()
+            if self.cancelled() or self._result.status == "blocked":
+                return
+            after = self._source_ids()
+            changed = {**differences(before, after), **differences(times, change_times(self._work.folder, times))}
+            times = {}
+            if not changed:
+                self._tree = tree_hash(after)
+            if not changed or self._has_company:
+                return
+        if self._result.status != "unmet":
+            self._unstable = sorted(changed)[:_LISTED_PATHS]
+            message = f"These files changed in each of {_ROUNDS} runs of the check, so it speaks for no one version of the code"
+            self._block(f"{message}: {listing(self._unstable)}.", self._result.log)
+
+    def _finish(self, scope: RunScope, result: Result) -> SavedLog:
+        node = scope.run.effects[self.id].node
+        if self._unstable:
+            summary = (
+                f"Declare these files not to be source in this project, since each run of a check changes them: "
+                f"{listing(self._unstable, _LISTED_PATHS)}. Decline if the code depends on them."
+            )
+            requests.open(scope.tx, "unstable", summary, {"paths": self._unstable, "node": node.id}, scope.run)
+        return super()._finish(scope, result)
 
     def _in_borrowed_place(self) -> None:
         condition = self._condition

@@ -20,7 +20,7 @@ from stretto_hookspecs import (
     dispatch_access,
     program_environment,
 )
-from stretto_hookspecs.event_types import Settings
+from stretto_hookspecs.event_types import CommandSetting, Settings
 
 from ..machine.nodes import Node
 from ..machine.run import Run
@@ -118,7 +118,7 @@ class WorkContext:
             "node_id": node_id,
             "project_dir": self.folder or Path(),
             "params": params,
-            "commands": {name: ProjectCommand(**command) for name, command in settings["commands"].items()},
+            "commands": {name: _as_command(command) for name, command in settings["commands"].items()},
             "work": self,
         }
 
@@ -139,9 +139,14 @@ class WorkContext:
         if WORK_FOLDER in paths:
             paths, search_path = {**paths, WORK_FOLDER: str(folder)}, os.environ.get("PATH", os.defpath)
             commands = {
-                name: ProjectCommand(
-                    argv=command.argv, folder=str(command_folder(None, folder, command.folder)), path=search_path
-                )
+                name: replace(command, folder=str(command_folder(None, folder, command.folder)), path=search_path)
                 for name, command in commands.items()
             }
         return replace(request, project_dir=folder, params=localised(request.params, paths), commands=commands)
+
+
+def _as_command(setting: CommandSetting) -> ProjectCommand:
+    """The PATH that it was confirmed with comes first. Should that have gone stale, the present one follows."""
+    folders = os.pathsep.join((setting["path"], os.environ.get("PATH", os.defpath))).split(os.pathsep)
+    fields: dict[str, Any] = {**setting, "path": os.pathsep.join(dict.fromkeys(filter(None, folders)))}
+    return ProjectCommand(**fields)

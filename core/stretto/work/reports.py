@@ -11,14 +11,14 @@ from stretto_hookspecs import event_types as events
 from ..machine.records import Dispatch
 from ..machine.run import Run
 from ..registry import requests
-from ..registry.workspaces import place_of
+from ..registry.workspaces import place_of, workspace_of
 from ..runs import boundaries, dispatches
 from ..runs.dispatches import task_of
 from ..store.scope import RunScope
 from .context import Services
 from .node_hooks import HookActions
 from .preparation import OffLimits
-from .source_tree import differences
+from .source_tree import differences, is_never_source
 
 
 class Report(NamedTuple):
@@ -55,7 +55,11 @@ class Inspection:
 
     def land(self, scope: RunScope, dispatch: Dispatch) -> Landing | None:
         """The transaction's lock keeps two landings from meeting."""
-        boundaries.check(scope, dispatch, self._in_folder, self._in_place)
+        in_folder, in_place = (
+            {path: id for path, id in found.items() if not is_never_source(path)}
+            for found in (self._in_folder, self._in_place)
+        )
+        boundaries.check(scope, dispatch, in_folder, in_place)
         return self._place.land() if self._place else None
 
 
@@ -104,12 +108,22 @@ def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Insp
 
 
 def after_complete(services: Services, scope: RunScope, dispatch: Dispatch, status: str) -> Callable[[], list[str]]:
-    """To be made before the report is recorded, and called after its commit. It gives what the node hook has to say."""
-    hook = task_of(dispatch.node).after_complete
-    if not (hook and dispatch.is_open and status == "completed"):
+    """To be made before the report is recorded, and called after its commit.
+
+    It has the source kept as the task left it, and gives what the node hook has to say.
+    """
+    hook, takes_snapshot = task_of(dispatch.node).after_complete, scope.run.definition.works_on_source
+    if not (dispatch.is_open and status == "completed" and (hook or takes_snapshot)):
         return list
-    actions = HookActions(services, scope, dispatch.node, hook.actions)
-    return lambda: [*hook.inject, *actions.run()]
+    workspace = workspace_of(scope.tx, scope.run)
+    actions = HookActions(services, scope, dispatch.node, hook.actions if hook else [])
+
+    def follow_up() -> list[str]:
+        if takes_snapshot:
+            workspace.snapshot(dispatch.id)
+        return [*(hook.inject if hook else ()), *actions.run()]
+
+    return follow_up
 
 
 def is_at_a_worker(run: Run, dispatch: Dispatch) -> bool:

@@ -2,16 +2,28 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 
-from stretto_hookspecs import Workspace, glob_matcher
+from stretto_hookspecs import EXECUTABLE, Workspace, glob_matcher
 
 from ..common.hashing import digest
 from ..store.ledger import Ledger
 
 #: A receipt may be committed beside the code that it speaks of.
 _RECEIPTS = (".receipt.json", ".receipt.md", ".receipt.html")
+#: Format 2 counts the executable bit, and leaves out what is never source. Receipts may have either.
+TREE_FORMAT = 2
+#: Caches and coverage reports, which running the tests leaves behind.
+_NEVER_SOURCE = re.compile(
+    r"(?:^|/)(?:(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|\.tox|\.nox|\.nyc_output|htmlcov"
+    r"|coverage/(?:lcov-report|tmp))/"
+    r"|(?:\.DS_Store|\.eslintcache|\.coverage(?:\.[^/]+)?|coverage\.(?:xml|out)|lcov\.info"
+    r"|coverage/(?:clover\.xml|coverage-(?:final|summary)\.json))$)"
+)
 
 
 class SourceFiles(Mapping[str, str]):
@@ -44,13 +56,36 @@ def differences(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str
     return {path: after.get(path) for path in {*before, *after} if before.get(path) != after.get(path)}
 
 
-def tree_hash(workspace: Workspace, folder: Path, data_dir: Path, ignored: Sequence[str] = ()) -> str:
+def source_ids(
+    workspace: Workspace, folder: Path, data_dir: Path, not_source: Sequence[str] = (), format: int = TREE_FORMAT
+) -> dict[str, str]:
+    """Each source file's path with the id of its content."""
     ids, own = workspace.hashes(folder), _data_prefix(folder, data_dir)
-    is_ignored = glob_matcher(ignored) if ignored else None
     paths = [path for path in ids if not path.endswith(_RECEIPTS)]
-    if own or is_ignored:
-        paths = [path for path in paths if not (path.startswith(own) or (is_ignored and is_ignored(path)))]
-    return digest(os.fsencode("".join([f"{path}\0{ids[path]}\n" for path in sorted(paths)])))
+    if own or not_source:
+        is_declared = glob_matcher(not_source)
+        paths = [path for path in paths if not (path.startswith(own) or is_declared(path))]
+    if format == 1:
+        return {path: ids[path].removesuffix(EXECUTABLE) for path in paths}
+    return {path: ids[path] for path in filterfalse(is_never_source, paths)}
+
+
+def is_never_source(path: str) -> bool:
+    return _NEVER_SOURCE.search(path) is not None
+
+
+def tree_hash(ids: Mapping[str, str]) -> str:
+    return digest(os.fsencode("".join([f"{path}\0{ids[path]}\n" for path in sorted(ids)])))
+
+
+def change_times(folder: Path, paths: Iterable[str]) -> dict[str, str]:
+    """What differs after any write to a file, even one that was undone."""
+    times = {}
+    for path in paths:
+        with suppress(OSError):
+            status = os.lstat(f"{folder}/{path}")
+            times[path] = f"{status.st_ino} {status.st_ctime_ns} {status.st_mtime_ns}"
+    return times
 
 
 def _data_prefix(folder: Path, data_dir: Path) -> tuple[str, ...]:

@@ -1,25 +1,46 @@
 """Events about a project, its runs as wholes, its issues and its requests."""
 
+import re
+
 from stretto_hookspecs import EventRow
 from stretto_hookspecs import event_types as events
-from stretto_hookspecs.event_types import Settings
+from stretto_hookspecs.event_types import CommandSetting, Settings
 
 from ...common.hashing import canonical
+from ...common.names import is_url
 from ..project import Project
 from ..records import InboxItem, Issue, Request
 from ..run import Run
 from .artifacts import index_artifact
 from .nodes import unstick
 from .registry import on_project, on_run
-from .work import forget_sessions, set_deadline
+from .work import forget_sessions, set_deadline, vouch
 
 
 @on_project
 def project_registered(project: Project, data: events.ProjectRegistered, row: EventRow) -> None:
+    if project.folder and not is_url(data["folder"]):
+        project.settings = _moved(project.settings, project.folder, data["folder"])
+        for run in project.runs.values():
+            run.settings = _moved(run.settings, project.folder, data["folder"])
     project.registered, project.source, project.workflow = True, data["folder"], data["workflow"]
     project.created_at = project.created_at or row.at
     for run in project.runs.values():
         run.move_to(project.source)
+
+
+def _moved(settings: Settings, old: str, new: str) -> Settings:
+    """The commands' folders, and the parts of their PATH that lie in the project, go along with it."""
+    inside = re.compile(rf"(?<![^:;]){re.escape(old)}(?![^/\\:;])")
+    commands: dict[str, CommandSetting] = {
+        name: {
+            **command,
+            "folder": inside.sub(lambda _: new, command["folder"]),
+            "path": inside.sub(lambda _: new, command["path"]),
+        }
+        for name, command in settings["commands"].items()
+    }
+    return {**settings, "commands": commands}
 
 
 @on_project
@@ -30,7 +51,6 @@ def project_unregistered(project: Project, data: events.ProjectUnregistered, row
 @on_project
 def settings_confirmed(project: Project, data: events.SettingsConfirmed, row: EventRow) -> None:
     project.settings = data["settings"]
-    project.confirmed_commands = {name: command["argv"] for name, command in project.settings["commands"].items()}
     for run in project.runs.values():
         if run.root.status not in ("completed", "cancelled"):
             settings = project.settings.copy()
@@ -39,10 +59,11 @@ def settings_confirmed(project: Project, data: events.SettingsConfirmed, row: Ev
 
 
 def _change_settings(run: Run, settings: Settings) -> None:
-    commands_changed, run.settings = run.settings["commands"] != settings["commands"], settings
+    expires_checks = any(run.settings.get(key) != settings.get(key) for key in ("commands", "notSource"))
+    run.settings = settings
     for artifact in run.artifacts.values():
         index_artifact(run, artifact)
-    if commands_changed:
+    if expires_checks:
         for node in (*run.judging.values(), *run.provers.values()):
             for check in node.checks.values():
                 check.status, check.tree = "expired", None
@@ -187,6 +208,10 @@ def request_closed(project: Project, data: events.RequestClosed, row: EventRow) 
             set_deadline(run, request.node.dispatch, row.at)
         elif request.status != "withdrawn":
             run.answers[request.data["detail"]] = request
+            for node in (request.node, *run.provers.values()) if request.status == "confirmed" else ():
+                for check in node.checks.values():
+                    if (check.status, check.log) == ("ask", request.data["detail"]):
+                        vouch(run, check)
             run.wake()
 
 

@@ -230,9 +230,14 @@ def _keep_check(run: Run, effect: Effect, data: events.EffectFinished) -> None:
     assert effect.subject and effect.clause
     run.nodes[effect.subject].checks[effect.clause] = CheckResult(
         effect.provider, effect.params, data["status"], data["message"], data["log"], data["tail"], data["logFile"],
-        data["tree"],
+        data["tree"], data["evidence"], data.get("treeFormat") or 1, data.get("commit"),
     )  # fmt: skip
-    if data["status"] == "met" and not effect.negated:
-        run.verified_tree, run.verified_version = data["tree"], data.get("commit")
+    answer = run.answers.get(data["log"] or "") if data["status"] == "ask" else None
+    if (data["status"] == "met" or (answer and answer.status == "confirmed")) and not effect.negated:
+        vouch(run, run.nodes[effect.subject].checks[effect.clause])
     if effect.node.phase == "closing":
         run.rechecked[canonical([effect.provider, effect.params])] += 1
+
+
+def vouch(run: Run, check: CheckResult) -> None:
+    run.verified_tree, run.verified_format, run.verified_version = check.tree, check.tree_format, check.version
