@@ -163,7 +163,7 @@ class Catalog:
 
 
 def _review_what_gates_ask_for(definition: Definition) -> None:
-    """A gate that waits for an approval would otherwise pass with nobody asked. The run's copy of the pack keeps this."""
+    """A gate that waits for an approval would otherwise pass unasked. The run's copy of the pack keeps this."""
     clauses = (
         clause for tree in definition.trees for node in tree.blueprints if node.clauses for clause in node.leaves()
     )

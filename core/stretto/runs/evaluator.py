@@ -229,7 +229,7 @@ def _checks_hold(scope: RunScope, root: Node) -> bool:
         if run.rechecked[key] < _MOST_RECHECKS:
             _request_check(scope, root, node, clause, check.params)
         else:
-            cause = f'The check of "{node.id}" ran {_MOST_RECHECKS} more times, and each time the source changed afterwards.'
+            cause = f'The check of "{node.id}" ran {_MOST_RECHECKS} more times, and the source changed after each.'
             _hold(scope, root, f"{cause} Two checks may be undoing each other's changes. Mend that.", stuck=True)
         return False
     return True

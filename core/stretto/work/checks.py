@@ -60,7 +60,7 @@ class CheckJob(EffectJob):
                 return
         if self._result.status != "unmet":
             self._unstable = sorted(changed)[:_LISTED_PATHS]
-            message = f"These files changed in each of {_ROUNDS} runs of the check, so it speaks for no one version of the code"
+            message = f"The check speaks for no one version of the code, since files changed in each of {_ROUNDS} runs"
             self._block(f"{message}: {listing(self._unstable)}.", self._result.log)
 
     def _finish(self, scope: RunScope, result: Result) -> SavedLog:
