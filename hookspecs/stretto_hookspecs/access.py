@@ -18,18 +18,27 @@ from .secrets import is_secret_name, known_secrets
 _OWN_VARIABLES = "STRETTO_(?:STORE|EXECUTOR|URL|TOKEN|ALLOW_HTTP)"
 #: A URL's scheme → the variables that its client library reads. With another store they are the project's own.
 _LIBRARY_VARIABLES = {"postgresql": "PG[A-Z]+", "postgres": "PG[A-Z]+", "temporal": r"TEMPORAL_\w+"}
+#: The URLs of the stores and executors of this process's open engines.
+_in_use: list[str | None] = []
 
 
-def program_environment(*urls: str | None) -> dict[str, str]:
-    """This process's environment, without what leads to its store, its executor or a team's server.
+@contextmanager
+def withholding(url: str | None) -> Iterator[None]:
+    """For as long as an engine is open, `program_environment` leaves out what leads to this URL."""
+    _in_use.append(url)
+    try:
+        yield
+    finally:
+        _in_use.remove(url)
 
-    `urls` are those of a store and an executor that the environment does not name.
-    """
-    used = [url for url in (*urls, os.environ.get("STRETTO_STORE"), os.environ.get("STRETTO_EXECUTOR")) if url]
+
+def program_environment() -> dict[str, str]:
+    """This process's environment, without what leads to its store, its executor or a team's server."""
+    used = {url for url in (*_in_use, os.getenv("STRETTO_STORE"), os.getenv("STRETTO_EXECUTOR")) if url}
     names = "|".join([_OWN_VARIABLES, *filter(None, (_LIBRARY_VARIABLES.get(url.partition(":")[0]) for url in used))])
     kept = dict(os.environ)
     withheld = {name: kept.pop(name) for name in list(kept) if re.fullmatch(names, name)}
-    if not withheld and used in ([], ["sqlite:"]):
+    if not withheld and used <= {"sqlite:"}:
         return kept
     # A container is often given the same password under a second name.
     secrets = known_secrets({**withheld, **{f"URL{index}": url for index, url in enumerate(used)}})

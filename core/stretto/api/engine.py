@@ -25,6 +25,7 @@ from stretto_hookspecs import (
     quoted,
     suggest,
 )
+from stretto_hookspecs.access import withholding
 
 from ..common.files import make_private
 from ..common.names import is_url
@@ -104,13 +105,13 @@ class Engine:
         executor = executor or os.environ.get("STRETTO_EXECUTOR") or None
         plugin_host = PluginHost(builtin, sources, installed)
         is_networked = getattr(plugin_host.providers.of("stores").get(store.partition(":")[0]), "networked", False)
+        for url in (store, executor):
+            self._cleanup.enter_context(withholding(url))
         self._store_url, self._data_dir = store, folder
         self._catalog = Catalog(plugin_host, folder, self)
         self._ledger = Ledger(self._connect, is_networked, self._catalog, folder, self._on_commit)
         self._observers = Observers(self)
-        self._work = WorkManager(
-            Services(self, self._ledger, self._call_from_work, (store, executor)), executor, effects
-        )
+        self._work = WorkManager(Services(self, self._ledger, self._call_from_work), executor, effects)
         self._invoker = Invoker(self._work)
         self._reloader = Reloader(self._ledger)
         clean_up(self, plugin_host)

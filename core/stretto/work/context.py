@@ -40,8 +40,6 @@ class Services:
     ledger: Ledger
     #: Calls an operation, unpaged, as that caller and from within that work.
     invoke: Callable[[str, Mapping[str, Any], Caller, Work | None], dict[str, Any]]
-    #: The URLs of the store and the executor, whose credentials no program may inherit.
-    addresses: tuple[str | None, ...]
 
 
 class WorkContext:
@@ -82,7 +80,7 @@ class WorkContext:
         def is_cancelled() -> bool:
             return self.stop.is_set() or bool(cancelled and cancelled())
 
-        inherited = program_environment(*self._services.addresses)
+        inherited = program_environment()
         with self._access(env or {}) as access:
             whole = {**inherited, **(env or {}), **access}
             return run_process(argv, cwd, whole, stdin, timeout, split_output, self.on_process, is_cancelled, on_output)
