@@ -116,7 +116,10 @@ class Workspace(ABC):
 
     @abstractmethod
     def borrow(self, *, at_start: bool = False) -> AbstractContextManager[Place]:
-        """A place for a command or an action, which holds the code as it is now or as it was when the run began."""
+        """A place for a command or an action, which holds the code as it is now or as it was when the run began.
+
+        A run whose last work made a new version borrows one before it completes, so raise if that has not arrived.
+        """
 
     def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
         """Remove the run's places, but none that holds unlanded work.

@@ -29,6 +29,8 @@ class Run:
         #: Where the workspace keeps versions: the one that the code is at, and the one of the last passing check.
         self.version: str | None = None
         self.verified_version: str | None = None
+        #: The task whose landing made the version, until the workspace has given that version to other work.
+        self.just_landed: Node | None = None
         #: The interpreter that `${run.python}` names in the log, where machines share that.
         self.python: str | None = started.get("python")
         #: While an executor drives it: `agents`, `jobs`, and `at` which time that began.

@@ -218,7 +218,8 @@ def _checks_hold(scope: RunScope, root: Node) -> bool:
         if outcome.state in ("ask", "blocked"):
             _wait(scope, root, node, outcome)
             return False
-    if proofs and scope.tree is None:
+    # Borrowing the last version shows that it has arrived where the workspace keeps the code.
+    if (proofs or run.just_landed) and scope.tree is None:
         id = _new_effect(scope, root)
         scope.emit_as_engine(events.EffectRequested, node=root.id, effect=id, kind="survey", provider="", params={})
         return False

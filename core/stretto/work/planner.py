@@ -39,10 +39,7 @@ def plan(
         ending = {agent.role for agent in agents if not agent.is_open}
         free = (dispatch for dispatch in _launchable(scope, drive, ending, problems) if dispatch.id not in leases)
         for dispatch in islice(free, max(0, drive.jobs - len(agents))):
-            queue = (
-                run.settings["roles"].get(dispatch.role, {}).get("queue") or run.definition.roles[dispatch.role].queue
-            )
-            pending.append(Pending(dispatch.id, run.id, queue))
+            pending.append(Pending(dispatch.id, run.id, _queue_of_role(run, dispatch.role)))
     if run.effects and not run.is_held:
         is_busy = True
         unleased = (effect for effect in (run.taking_baselines or run.effects).values() if effect.id not in leases)
@@ -97,7 +94,14 @@ def _waits_for_person(drive: Drive, dispatch: Dispatch) -> bool:
     return (was_refused and request is not None and request.status == "open") or dispatch.node.request is not None
 
 
+def _queue_of_role(run: Run, role: str) -> str | None:
+    return run.settings["roles"].get(role, {}).get("queue") or run.definition.roles[role].queue
+
+
 def _queue_of(run: Run, effect: Effect) -> str | None:
+    if effect.kind == "survey" and run.just_landed:  # That queue has workers, which the default one may not.
+        task = dispatches.task_of(run.just_landed)
+        return _queue_of_role(run, task.role) if task.role and not task.action else task.queue
     if effect.kind == "baseline":
         specs = (
             clause.spec

@@ -64,6 +64,8 @@ def run_released(run: Run, data: events.RunReleased, row: EventRow) -> None:
 @on_run
 def source_moved(run: Run, data: events.SourceMoved, row: EventRow) -> None:
     run.version = data["commit"]
+    if maker := run.running.get(data.get("dispatch") or "") or run.effects.get(data.get("effect") or ""):
+        run.just_landed = maker.node
 
 
 @on_project

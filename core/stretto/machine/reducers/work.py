@@ -199,6 +199,8 @@ def source_touched(project: Project, data: events.SourceTouched, row: EventRow) 
 def effect_finished(project: Project, data: events.EffectFinished, row: EventRow) -> None:
     run = project.runs[row.context]
     effect = run.effects.pop(data["effect"])
+    if data.get("commit") == run.version:
+        run.just_landed = None
     if effect.kind == "baseline":
         _keep_baseline(run, effect, data)
         return
