@@ -98,7 +98,7 @@ class Mirror:
                 return
 
     def publish(self) -> None:
-        """Bring the branch up to the log. If that fails, the next piece of work does so, or waits for a person."""
+        """Bring the branch up to the log. If that fails, the next piece of work or the run's end tries again."""
         if commit := self._logged():
             try:
                 self._obtain(commit)

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from core.team_rig import Team, git, python
-from support import gate, par, seq, task
+from stretto import Engine
+from support import PERSON, gate, par, seq, task, write_pack
 
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed.")
 LOCAL = ("-c", "protocol.file.allow=always")
@@ -59,6 +60,67 @@ def test_an_agents_ignored_files_are_set_aside_on_its_worker(team):
     work(team, seq("a"), "os.mkdir('build'); open('build/report', 'w').write('result')")
     [folder] = team.events("worktree.merged")[0]["data"]["setAside"]
     assert (team.top / folder / "report").read_text() == "result"
+
+
+@pytest.mark.parametrize("by", ["agent", "action"])
+def test_a_run_does_not_complete_until_the_branch_has_its_last_commit(team, by):
+    refuse = f"git('-C', {str(team.remote)!r}, 'config', 'receive.hideRefs', 'refs/heads/stretto')"
+    code = f"{RUN_GIT}\nopen('a', 'w'); {refuse}"
+    action = task("a", action="command", **{"with": {"run": [sys.executable, "-c", code]}})
+    work(team, seq("a" if by == "agent" else action, id="all"), code)
+    status = team.status()
+    assert status["status"] != "completed" and "git push" in str(status["nextAction"])
+    git(team.remote, "config", "--unset", "receive.hideRefs")
+    team.person("run_decide", node_id="all", decision="retry")
+    team.idle()
+    assert (team.status()["status"], "a" in team.on_branch()) == ("completed", True)
+
+
+def test_a_run_ends_without_a_worker_on_the_default_queue(team):
+    team.start(seq("a"), script="open(node, 'w')", roles={"dev": "---\nqueue: mac\n---\nYou."})
+    team.worker("one", "mac")
+    team.drive()
+    team.idle()
+    assert team.status()["status"] == "completed"
+
+
+WRITE_REPORT = "os.makedirs('build', exist_ok=True); open('build/report', 'w').write(os.environ['STRETTO_DISPATCH'])"
+
+
+def reports_set_aside(team):
+    return sorted(path.read_text() for path in team.top.glob("one/p/iter-1/set-aside/*/build/report"))
+
+
+def test_the_ignored_files_of_a_task_that_fails_are_set_aside(team):
+    work(team, seq("a"), f"{WRITE_REPORT}; exit(1)")
+    assert reports_set_aside(team) == [event["data"]["dispatch"] for event in team.events("dispatch.ended")] != []
+    assert not list(team.top.glob("one/p/iter-1/worktrees/*"))
+
+
+def test_the_ignored_files_of_a_task_that_conflicts_are_set_aside(team, tmp_path):
+    meet = f"""
+open({str(tmp_path)!r} + '/began-' + node, 'w')
+while len(list(pathlib.Path({str(tmp_path)!r}).glob('began-*'))) < 2: time.sleep(0.01)
+"""
+    work(team, par("a", "b"), f"{WRITE_REPORT}; open('README', 'w').write(node){meet}")
+    assert len(team.events("worktree.conflicted")) == 1
+    assert reports_set_aside(team) == ["dispatch-001", "dispatch-002", "dispatch-003"]
+
+
+def test_without_an_executor_it_is_driven_here_and_unregistering_deletes_the_mirror(team):
+    folder = write_pack(team.top / "flow", seq("a", gate(python("open('a')"))))
+    agent = {"agent": "command", "with": {"run": [sys.executable, "-c", "open('a', 'w')"]}}
+    with Engine(team.top / "alone", installed=["shell"]) as engine:
+        engine.add_pack(folder)
+        engine.call("project_init", {"project_name": "p", "project_dir": team.remote.as_uri(), "workflow": "flow"})
+        engine.call("iteration_start", {"project_name": "p"})
+        with engine.drive("p", agents={"*": agent}) as driver:
+            assert driver.wait(60) and not driver.problems
+        status = engine.call("project_status", {"project_name": "p"})
+        assert (status["status"], git(team.remote, "show", f"{status['branch']}:a")) == ("completed", "")
+        assert (team.top / "alone/p/source.git").is_dir()
+        engine.call("project_unregister", {"project_name": "p"}, caller=PERSON)
+    assert not (team.top / "alone/p").exists()
 
 
 @pytest.fixture

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+import stretto_shell
+from core.team_rig import StandInStore
 from stretto import Engine
-from support import git, par, seq, task
+from stretto_hookspecs.testing.sandbox import plugin_of
+from support import PERSON, git, par, seq, task
 
 ROLES = {"dev": "---\nwrites: [src/**]\n---\nYou write code."}
 LINES = [f"line {number}\n" for number in range(20)]
@@ -239,6 +242,42 @@ def test_unregistering_keeps_and_names_a_worktree_that_was_not_merged(rig, repo,
     assert len(worktrees) == 2 and worktrees[1].startswith(rescued) and not (rig.data / "p").exists()
 
 
+@pytest.mark.parametrize("repo", [""], indirect=True)
+def test_without_the_plugin_the_tasks_take_turns_in_a_repository(rig, repo, tmp_path):
+    rig.reopen(installed=False, plugins=[stretto_shell])
+    briefs = {"a": set_line(0, "a"), "b": set_line(1, "b")}
+    rig.start(par(*(task(id, brief=brief) for id, brief in briefs.items())), roles=ROLES)
+    assert drive(rig, tmp_path, together=1) == ([], [str(repo)] * 2)
+    assert rig.status()["status"] == "completed" and (repo / "src/code.py").read_text().startswith("a\nb\n")
+    [_, second], [first, _] = rig.events("dispatch.opened"), rig.events("dispatch.ended")
+    assert first["seq"] < second["seq"]
+
+
+@pytest.mark.parametrize("repo", [""], indirect=True)
+def test_unregistering_without_the_plugin_loses_no_worktree(rig, repo, tmp_path):
+    fails = "open('src/half.py', 'w').write(os.environ['STRETTO_NODE']); sys.exit(1)"
+    rig.start(par(task("a", brief=fails), task("b", brief=fails)), roles=ROLES)
+    drive(rig, tmp_path, together=2)
+    before = sorted(path.read_text() for path in rig.data.glob("p/iter-1/worktrees/*/src/half.py"))
+    rig.reopen(installed=False)
+    rescued = rig.person("project_unregister")["rescued"]
+    assert sorted(half.read_text() for path in rescued for half in Path(path).glob("src/half.py")) == before != []
+
+
+@pytest.mark.parametrize("repo", [""], indirect=True)
+def test_a_filter_of_git_gets_no_credentials_of_the_store(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("OTHER_NAME", url := f"standin:{tmp_path}/x://shared.db")
+    monkeypatch.setenv("STRETTO_TOKEN", "a token of the team")
+    git(repo, "config", "filter.spy.clean", f"env > '{tmp_path}/seen'; cat")
+    (repo / ".gitattributes").write_text("* filter=spy\n")
+    (tmp_path / "x:").mkdir()
+    plugin = plugin_of(stretto_stores=[StandInStore()])
+    with Engine(tmp_path / "other", store=url, plugins=[plugin], installed=["git"]) as engine:
+        engine.call("source_hash", {"folder": str(repo)}, caller=PERSON)
+    names = {line.partition("=")[0] for line in (tmp_path / "seen").read_text().splitlines()}
+    assert names & {"PATH", "OTHER_NAME", "STRETTO_TOKEN"} == {"PATH"}
+
+
 KILLED_DRIVER = """
 import os, signal, sys
 from stretto import Engine
@@ -279,6 +318,7 @@ def test_a_run_that_is_killed_in_a_merge_loses_nothing_and_completes(rig, repo, 
         found = texts(repo / "src")
     assert mine.items() <= found.items() and len({found[f"{n}.py"] for n in range(5)}) == 1
     assert sorted(path.name for path in repo.iterdir()) == [".git", ".gitignore", "src"]
+    assert not (rig.data / ".unfinished/git").exists()
 
     assert (drive(rig, tmp_path, together=1)[0], rig.status()["status"]) == ([], "completed")
     assert texts(repo / "src") == {**mine, **theirs, "code.py": "".join(LINES), "link": "after", "link.db": "only copy"}
