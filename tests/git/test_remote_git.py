@@ -71,7 +71,7 @@ def test_a_run_does_not_complete_until_the_branch_has_its_last_commit(team, by):
     status = team.status()
     assert status["status"] != "completed" and "git push" in str(status["nextAction"])
     git(team.remote, "config", "--unset", "receive.hideRefs")
-    team.person("run_decide", node_id="all", decision="retry")
+    team.person("run_decide", node_id="all", choice="retry")
     team.idle()
     assert (team.status()["status"], "a" in team.on_branch()) == ("completed", True)
 

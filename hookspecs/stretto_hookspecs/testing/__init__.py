@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         TransportContract,
         ValidatorContract,
         VetoContract,
+        WorkspaceContract,
     )
 
 __all__ = [
@@ -51,6 +52,7 @@ __all__ = [
     "TransportContract",
     "ValidatorContract",
     "VetoContract",
+    "WorkspaceContract",
 ]
 
 

@@ -16,6 +16,7 @@ from .stores import StoreContract
 from .tools import ToolSourceContract
 from .transports import TransportContract
 from .work import ActionContract, ConditionContract
+from .workspaces import WorkspaceContract
 
 __all__ = [
     "ActionContract",
@@ -39,4 +40,5 @@ __all__ = [
     "TransportContract",
     "ValidatorContract",
     "VetoContract",
+    "WorkspaceContract",
 ]
