@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
+    from .assistants import Finding
     from .operations import Host
 
 
@@ -151,6 +152,10 @@ class PackLibrary(ABC):
     def local_copy(self, host: Host, folder: Path) -> Path | None:
         """If `folder` is where some machine has one of its packs: the folder of the same version on this one."""
         return None
+
+    def verify(self, host: Host) -> Sequence[Finding]:
+        """What is damaged in the packs that it keeps, for `data_verify`."""
+        return ()
 
 
 class PlayedNode(Protocol):

@@ -40,15 +40,8 @@ def data_verify(call: CoreCall, args: Everything) -> Verified:
             findings += _verify_project(ledger, name)
         except StrettoError as error:
             findings.append(Finding(subject=name, status="error", message=error.message))
-    with ledger.connection as store:
-        named = [(stream, store.slots(stream)) for stream in _if_listed(store.streams) if stream.startswith("./")]
-    for stream, hashes in named:
-        for name, sha256 in hashes.items():
-            try:
-                ledger.read_blob(stream, sha256)
-            except StrettoError:
-                message = "Its stored content is missing or altered. Put a backup back with `stretto restore`."
-                findings.append(Finding(subject=f"{stream[2:]}/{name}", status="error", message=message))
+    for library in call.host.providers("pack_libraries").values():
+        findings += library.verify(call.host)
     return {"findings": fit(map(asdict, findings), call.budget)}
 
 

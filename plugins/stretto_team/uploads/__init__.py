@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stretto_hookspecs import Operation, PackLibrary, hookimpl
 
 if TYPE_CHECKING:
-    from stretto_hookspecs import Host
+    from stretto_hookspecs import Finding, Host
 
 
 class Uploads(PackLibrary):
@@ -24,6 +24,11 @@ class Uploads(PackLibrary):
         from .storage import UploadedPacks
 
         return UploadedPacks(host).local_copy(folder)
+
+    def verify(self, host: Host) -> Sequence[Finding]:
+        from .storage import UploadedPacks
+
+        return list(UploadedPacks(host).damage())
 
 
 @hookimpl

@@ -4,11 +4,11 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from stretto_hookspecs import Host
+from stretto_hookspecs import Finding, Host, StrettoError
 
 
 class UploadedPacks:
@@ -28,6 +28,16 @@ class UploadedPacks:
     def local_copy(self, folder: Path) -> Path | None:
         is_uploaded = folder.parts[-4:-2] == self._cache.parts[-2:]
         return self._unpacked(folder.name, folder.parent.name) if is_uploaded else None
+
+    def damage(self) -> Iterator[Finding]:
+        for name, version in self.versions().items():
+            try:
+                self._blobs.get(version)
+            except StrettoError as error:
+                if error.code != "store_damaged":
+                    raise
+                message = "Its stored files are missing or altered. Put a backup back with `stretto restore`."
+                yield Finding(subject=f"uploaded pack {name}", status="error", message=message)
 
     def stage(self, name: str, files: Mapping[str, str]) -> Path:
         """Unpack a version that has not been published, to be checked."""
