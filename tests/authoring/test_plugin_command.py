@@ -8,12 +8,12 @@ import tomllib
 import pytest
 
 from stretto import Engine
-from stretto_authoring.commands.plugins import KINDS, _row
+from stretto_authoring.commands.plugins import KINDS, _row, hook_of
 from stretto_hookspecs import Hooks
 
 
 def test_every_hook_has_a_kind():
-    hooks = {f"stretto_{kind}s" for kind in KINDS if kind not in ("veto", "observer")}
+    hooks = {hook_of(kind) for kind in KINDS if kind not in ("veto", "observer")}
     assert hooks | {"stretto_before_operation", "stretto_on_event"} == {n for n in dir(Hooks) if n[:8] == "stretto_"}
 
 

@@ -81,6 +81,10 @@ def new(host: Host, args: Namespace) -> None:
     say(f"  stretto plugin test {name}    # holds it to the contracts")
 
 
+def hook_of(kind: str) -> str:
+    return f"stretto_{kind[:-1]}ies" if kind.endswith("y") else f"stretto_{kind}s"
+
+
 def _obstacle(host: Host, name: str, package: str, kind: str) -> str | None:
     if len(name) > 48 or not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name):
         return 'use up to 48 lower-case letters, digits, "-" and "_", and begin with a letter.'
@@ -93,7 +97,7 @@ def _obstacle(host: Host, name: str, package: str, kind: str) -> str | None:
     if any(True for _ in distributions(name=name)):
         return "installing it would replace the package of that name. Choose another."
     for plugin in call(host, "plugin_list")["plugins"]:
-        if name in (plugin["name"], *plugin["hooks"].get(f"stretto_{kind}s", ())):
+        if name in (plugin["name"], *plugin["hooks"].get(hook_of(kind), ())):
             return f"the plugin {plugin['name']} has that name. Choose another."
     return None
 

@@ -6,12 +6,14 @@ from .cleanups import CleanupContract
 from .content import PackContract, ValidatorContract
 from .executors import ExecutorContract
 from .hooks import HookContract
+from .libraries import PackLibraryContract
 from .lights import LightContract
 from .listeners import ObserverContract, VetoContract
 from .models import ModelContract
 from .operations import CommandContract, OperationContract
 from .patterns import PatternContract
 from .routes import RouteContract
+from .schedulers import SchedulerContract
 from .stores import StoreContract
 from .tools import ToolSourceContract
 from .transports import TransportContract
@@ -33,8 +35,10 @@ __all__ = [
     "ObserverContract",
     "OperationContract",
     "PackContract",
+    "PackLibraryContract",
     "PatternContract",
     "RouteContract",
+    "SchedulerContract",
     "StoreContract",
     "ToolSourceContract",
     "TransportContract",
