@@ -48,6 +48,7 @@ from .models import ModelProfile as ModelProfile
 from .models import ModelReply as ModelReply
 from .models import ModelRequest as ModelRequest
 from .models import ToolCall as ToolCall
+from .names import is_url as is_url
 from .names import name_fault as name_fault
 from .operations import Call as Call
 from .operations import Command as Command

@@ -1,4 +1,4 @@
-"""Names that become part of a path, and so must stay inside their folder on every system."""
+"""Names that become part of a path, and so must stay inside their folder on every system; and URLs."""
 
 import re
 import unicodedata
@@ -6,6 +6,12 @@ import unicodedata
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _MAX_CHARACTERS = 64
 _MAX_BYTES = 200
+_URL = re.compile(r"(https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:")
+
+
+def is_url(source: str) -> bool:
+    """Whether a project's source is a URL, and no folder."""
+    return _URL.match(source) is not None
 
 
 def name_fault(name: str, punctuation: str = " -_") -> str | None:

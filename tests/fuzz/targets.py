@@ -13,11 +13,11 @@ from types import SimpleNamespace
 from assistants import guarding
 from harmonia.generated import Folder, fingerprint
 from stretto import StrettoError
-from stretto.common.names import name_fault
 from stretto.packs.references import fill, references_in
 from stretto_harmonia.importer import Importer
 from stretto_harmonia.report import as_text
 from stretto_harmonia.workflows import Workflows
+from stretto_hookspecs import name_fault
 from stretto_shellwords import shell
 from stretto_toolkit.places import Workspace
 from stretto_toolkit.sources import Failure

@@ -22,13 +22,13 @@ from stretto_hookspecs import (
     Store,
     StrettoError,
     Work,
+    is_url,
     quoted,
     suggest,
 )
 from stretto_hookspecs.access import withholding
 
 from ..common.files import make_private
-from ..common.names import is_url
 from ..hosting.cleanups import clean_up
 from ..hosting.host import PluginHost
 from ..operations.invoker import Invoker

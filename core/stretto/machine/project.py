@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from stretto_hookspecs import is_url
 from stretto_hookspecs.event_types import Settings
 
-from ..common.names import is_url
 from .records import Dispatch, InboxItem, Issue, Request, Watch
 from .run import Run
 

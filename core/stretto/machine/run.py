@@ -6,9 +6,9 @@ from collections import Counter, OrderedDict
 from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import event_types as events
+from stretto_hookspecs import is_url
 from stretto_hookspecs.event_types import Settings
 
-from ..common.names import is_url
 from ..packs.references import base_id
 from .nodes import Node, build, suffix
 from .records import Artifact, Dispatch, Effect, Request, Session

@@ -10,10 +10,9 @@ from typing import NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import ProjectCommand, StrettoError, WorkspaceRequest, fit
+from stretto_hookspecs import ProjectCommand, StrettoError, WorkspaceRequest, fit, is_url
 from stretto_hookspecs import event_types as events
 
-from ..common.names import is_url
 from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..registry import overrides, requests

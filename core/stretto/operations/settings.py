@@ -7,10 +7,9 @@ from typing import Any, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError, clip, listing, quoted, suggest
+from stretto_hookspecs import StrettoError, clip, is_url, listing, quoted, suggest
 from stretto_hookspecs.event_types import CommandSetting
 
-from ..common.names import is_url
 from ..packs.catalog import Pack
 from ..registry import overrides
 from ..runs import evaluator

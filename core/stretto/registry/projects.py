@@ -3,10 +3,9 @@
 import unicodedata
 from pathlib import Path
 
-from stretto_hookspecs import StrettoError, name_fault, quoted, suggest
+from stretto_hookspecs import StrettoError, is_url, name_fault, quoted, suggest
 from stretto_hookspecs import event_types as events
 
-from ..common.names import is_url
 from ..machine.run import Run
 from ..store.ledger import REGISTRY, Transaction
 

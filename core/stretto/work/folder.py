@@ -14,10 +14,9 @@ from stretto_hookspecs import (
     WorkspaceRequest,
     decode_text,
     ignore_rules,
+    is_url,
     object_id,
 )
-
-from ..common.names import is_url
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
