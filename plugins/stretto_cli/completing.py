@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import argcomplete
 from argcomplete.completers import FilesCompleter
@@ -16,7 +16,7 @@ from stretto import Engine
 from stretto_hookspecs import Host, StrettoError, project_here, shell_caller
 
 from .grammar import VERBS, Verb
-from .session import server_url
+from .team import server_url, team_client
 
 #: A placeholder → the operation that lists its values, where they are in the result, and what names each.
 _LISTED = {
@@ -71,10 +71,8 @@ def _candidates(
 ) -> list[str]:
     typed = getattr(parsed_args, "words", None) or []
     if url := server_url():
-        from .remote.host import RemoteHost
-
         try:
-            host = cast(Host, RemoteHost(host, url))
+            host = team_client(host).connect(host, url)
         except StrettoError:
             return []
     if verb and action.dest == "words":

@@ -4,7 +4,8 @@ from difflib import unified_diff
 
 from stretto_hookspecs import harmless
 
-from .session import Json, Session, server_url
+from .session import Json, Session
+from .team import server_url
 from .terminal import Styled, Terminal
 
 _LEXERS = {"md": "markdown", "json": "json", "html": "html"}

@@ -14,8 +14,9 @@ from stretto_hookspecs import Command, Host, StrettoError, harmless
 
 from . import exits
 from .grammar import VERBS
-from .session import UsageError, server_url
+from .session import UsageError
 from .streams import Streams
+from .team import server_url, team_client
 from .terminal import Terminal
 
 _USAGE = "%(prog)s [--data-dir DIR] COMMAND ..."
@@ -108,9 +109,7 @@ def _run_command(engine: Host, argv: list[str], args: Namespace, streams: Stream
         else:
             parser.parse_args(words, args)
     if url := server_url():
-        from .remote.verbs import host_for
-
-        engine = host_for(name, args, engine, url)
+        engine = team_client(engine).host_for(name, args, engine, url)
     if name in _TRACED_VERBS or not is_ours:
         gc.enable()
     if name in _TRACED_VERBS:

@@ -1,21 +1,16 @@
 """One use of a verb: its words, its project, and its calls to the engine."""
 
-import os
 import unicodedata
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import Host, StrettoError, project_here, shell_caller, shell_person
+from stretto_hookspecs import Host, StrettoError, is_url, project_here, shell_caller, shell_person
 
+from .team import team_client
 from .terminal import Terminal
 
 Json = dict[str, Any]
-
-
-def server_url() -> str:
-    """That of the team's server, or empty if the engine is this machine's."""
-    return os.environ.get("STRETTO_URL", "").strip()
 
 
 class UsageError(Exception):
@@ -96,9 +91,10 @@ class Session:
         """A worker's own project; otherwise the one whose folder is nearest above, or whose clone this is."""
         if name := project_here(self.host):
             return name
-        from .clones import project_of
-
-        return clone.project if (clone := project_of(Path.cwd(), self.folders())) else ""
+        sources = self.folders()
+        if not any(map(is_url, sources.values())):
+            return ""
+        return team_client(self.host).project_of(Path.cwd(), sources) or ""
 
     def folders(self) -> dict[str, str]:
         """Each project's source folder, by name. A worker knows only the name of its own."""

@@ -1,13 +1,16 @@
-"""What a team's server adds: tokens, and traces of runs. Every engine loads this module, so it stays small."""
+"""A team's server and its client, tokens, and traces of runs. Every engine loads this module, so it stays small."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
-from stretto_hookspecs import Operation, ServeRequest, StrettoError, Transport, hookimpl
+from stretto_hookspecs import Command, Operation, ProviderKind, ServeRequest, StrettoError, Transport, hookimpl
+
+from .client import TeamClient
 
 # An observer makes the engine decode every event on a second thread, so there is none unless traces are asked for.
 if any(name.startswith("OTEL_") for name in os.environ):
@@ -43,6 +46,27 @@ def _through_http(request: ServeRequest) -> tuple[Transport, ServeRequest]:
 @hookimpl
 def stretto_transports() -> list[Transport]:
     return [_TeamServer()]
+
+
+@hookimpl
+def stretto_hooks() -> list[ProviderKind]:
+    return [ProviderKind(name="team_clients", type=TeamClient)]
+
+
+@hookimpl
+def stretto_team_clients() -> list[TeamClient]:
+    return [TeamClient()]
+
+
+@hookimpl
+def stretto_commands() -> list[Command]:
+    token = Command(
+        name="token",
+        help="make, list or revoke the tokens of a team's server",
+        configure=lambda parser: resolve_name(f"{__name__}.command:configure")(parser),
+        run=lambda host, args: resolve_name(f"{__name__}.command:run")(host, args),
+    )
+    return [token]
 
 
 @hookimpl

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, is_url
 
-from ..clones import is_url
-from ..session import Json, Session, UsageError, server_url
+from ..session import Json, Session, UsageError
 from ..steps import command_line, show_step
+from ..team import server_url
 from ..terminal import Styled
 
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from stretto_hookspecs import Caller, Check, Finding, StrettoError
 
 from .. import exits
-from ..session import Session, server_url
+from ..session import Session
+from ..team import server_url
 from ..terminal import Styled, one_line
-from .tokens import reach_of
 
 _MARKS = {"ok": Styled("✓", "green"), "warning": Styled("!", "yellow"), "error": Styled("✗", "red")}
 
@@ -40,7 +40,8 @@ def _server(session: Session) -> list[Finding]:
     except StrettoError as error:
         return [Finding(subject="server", status="error", message=error.message)]
     who = " ".join(filter(None, (info["kind"], info["name"])))
-    takes = f"{server_url()} takes this shell for the {who}, on {reach_of(info['projects'] or ['*'])}."
+    reach = "all projects" if info["projects"] in (None, ["*"]) else ", ".join(info["projects"])
+    takes = f"{server_url()} takes this shell for the {who}, on {reach}."
     executor = (
         Finding(subject="executor", status="ok", message=f"Work is queued on {info['executor']}.")
         if info["executor"]

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import is_url
 
-from .. import clones
-from ..session import Session, server_url
+from ..session import Session
 from ..steps import show_next
+from ..team import server_url, team_client
 from ..terminal import Styled
 from .requests import offer_request, settle, show_rescued
 
@@ -15,9 +15,9 @@ def init(session: Session) -> None:
     if session.args.yes:
         session.require_person()
     name, given = session.take_words("[NAME]", "[DIR]")
-    if name and not given and (name in (".", "..") or Path(name).name != name or clones.is_url(name)):
+    if name and not given and (name in (".", "..") or Path(name).name != name or is_url(name)):
         name, given = None, name
-    source = given if given and clones.is_url(given) else _source_in(Path(given or ".").expanduser().resolve())
+    source = given if given and is_url(given) else _source_in(session, Path(given or ".").expanduser().resolve())
     name = _name_for(session, source) if name is None else name
     result = session.call("project_init", project_name=name, project_dir=source, workflow=session.args.workflow)
     session.project = result["project"]
@@ -34,27 +34,20 @@ def init(session: Session) -> None:
     show_next(session)
 
 
-def _source_in(folder: Path) -> str:
-    if not server_url():
-        return str(folder)
-    if remote := clones.remote_of(folder):
-        return remote
-    raise StrettoError(
-        "invalid_path",
-        f"A team's server reaches code through git, and {folder} has no remote. Add one with `git remote add origin "
-        "URL`, or run `stretto init NAME URL`.",
-    )
+def _source_in(session: Session, folder: Path) -> str:
+    return team_client(session.host).source_of(folder) if server_url() else str(folder)
 
 
 def _name_for(session: Session, source: str) -> str:
     """That of the project which has this source already, or else the source's own."""
-    for project, known in session.folders().items():
-        if server_url() and not clones.is_url(known):
-            known = session.call("project_status", project_name=project)["dir"]
-        is_same_branch = known.partition("#")[2] == source.partition("#")[2]
-        if known == source or (is_same_branch and clones.is_same_repository(known, source)):
-            return project
-    return clones.name_in(source) if clones.is_url(source) else Path(source).name
+    sources = session.folders()
+    if not is_url(source):
+        return next((project for project, known in sources.items() if known == source), Path(source).name)
+    # A server's client gives this clone's folder in place of its project's URL.
+    for project, known in sources.items():
+        if server_url() and not is_url(known):
+            sources[project] = session.call("project_status", project_name=project)["dir"]
+    return team_client(session.host).name_for(source, sources)
 
 
 def unregister(session: Session) -> None:

@@ -1,8 +1,9 @@
 """review, approve and reject."""
 
 from ..documents import show_review
-from ..session import Json, Session, UsageError, server_url
+from ..session import Json, Session, UsageError
 from ..steps import command_line, show_next, show_step
+from ..team import server_url
 from ..terminal import Styled
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-_URL = re.compile(r"(https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:")
+from stretto_hookspecs import StrettoError, is_url
+
 _PLACE = re.compile(r"(?:\w+://)?(?:[^/]*@)?(?P<host>\[[^]]*\]|[^:/]*)(?::\d+(?=/))?[:/]+(?P<path>.*)", re.DOTALL)
 
 
@@ -16,17 +17,27 @@ class Clone(NamedTuple):
     folder: Path
 
 
-def is_url(source: str) -> bool:
-    return _URL.match(source) is not None
-
-
-def name_in(url: str) -> str:
+def name_for(url: str, sources: Mapping[str, str]) -> str:
+    """That of the project which has this repository and branch already, or else the repository's own."""
+    for project, source in sources.items():
+        if source.partition("#")[2] == url.partition("#")[2] and _is_same_repository(source, url):
+            return project
     return _place(url)[1].rpartition("/")[2]
 
 
-def is_same_repository(one: str, other: str) -> bool:
+def _is_same_repository(one: str, other: str) -> bool:
     """One person clones over SSH, and another over HTTPS."""
     return is_url(one) and is_url(other) and _place(one) == _place(other)
+
+
+def source_of(folder: Path) -> str:
+    if remote := remote_of(folder):
+        return remote
+    raise StrettoError(
+        "invalid_path",
+        f"A team's server reaches code through git, and {folder} has no remote. Add one with `git remote add origin "
+        "URL`, or run `stretto init NAME URL`.",
+    )
 
 
 def remote_of(folder: Path) -> str | None:
@@ -38,7 +49,7 @@ def remote_of(folder: Path) -> str | None:
 def project_of(folder: Path, sources: Mapping[str, str]) -> Clone | None:
     """Of several projects of one repository, it is the one of the branch that is checked out, if any is."""
     urls = _remotes(folder).values() if any(map(is_url, sources.values())) else ()
-    names = [name for name, source in sources.items() if any(is_same_repository(source, url) for url in urls)]
+    names = [name for name, source in sources.items() if any(_is_same_repository(source, url) for url in urls)]
     if len(names) > 1:
         branch = _git(folder, "branch", "--show-current")
         names = [name for name in names if sources[name].endswith(f"#{branch}")]

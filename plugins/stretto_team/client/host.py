@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, create_model
 
-from stretto_hookspecs import Caller, Driver, Host, Operation, StrettoError, shell_owner
+from stretto_hookspecs import Caller, Driver, Host, Operation, StrettoError, is_url, shell_owner
 
-from .. import clones
+from . import clones
 from .connection import Connection
 
 Json = dict[str, Any]
@@ -24,7 +24,7 @@ _OUTAGES = ("server_unavailable", "store_unavailable", "store_busy", "busy", "cl
 #: What a Host has that does not depend on its store.
 _OF_THIS_MACHINE = (
     *("data_dir", "commands", "transports", "adapters", "checks", "lights", "patterns", "tools", "models", "routes"),
-    *("provided_by", "on_close"),
+    *("providers", "provided_by", "on_close"),
 )
 
 
@@ -76,12 +76,12 @@ class RemoteHost:
         if _is_about_this_machine(operation, given):
             return self._local.call(operation, given, caller=caller, paged=paged)
         if operation == "project_init" and isinstance(source := given.get("project_dir"), str):
-            given["project_dir"] = source if clones.is_url(source) else clones.remote_of(Path(source)) or source
+            given["project_dir"] = source if is_url(source) else clones.remote_of(Path(source)) or source
         claim = _claim(caller or Caller())
         if claim["kind"] == "person":
             self._check_token_for(operation)
         result = self._ask(operation, paged, claim, given)
-        # Every plugin's verb finds its project by folder, so this clone stands for the project's remote.
+        # Every plugin's command finds its project by folder, so this clone stands for the project's remote.
         if operation == "project_folders" and (found := clones.project_of(Path.cwd(), result["projects"])):
             result["projects"][found.project] = str(found.folder)
         return result

@@ -1,1 +1,0 @@
-"""The command line against a team's server, which STRETTO_URL names."""
