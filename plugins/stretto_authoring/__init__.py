@@ -47,6 +47,7 @@ def stretto_operations() -> list[Operation]:
         access="person",
         group="admin",
         read_only=True,
+        shared=True,
     )
     return [check]
 
