@@ -66,7 +66,7 @@ class Stage:
         self.cleanup = ExitStack()
         self._plugins = plugins
 
-    def engine(self, *plugins: object, installed: bool = True) -> Any:
+    def engine(self, *plugins: object, installed: bool | Sequence[str] = True) -> Any:
         engine = open_engine(self.data_dir, plugins=[*self._plugins, *plugins], installed=installed)
         return self.cleanup.enter_context(engine)
 
