@@ -34,6 +34,8 @@ def clear(unfinished: Path) -> None:
                 for draft in Path(folder).glob(_DRAFTS):
                     draft.unlink(missing_ok=True)
         _forget(setup)
+    with suppress(OSError):  # It is gone already, or a setup is running.
+        unfinished.rmdir()
 
 
 def _is_running(name: str) -> bool:
