@@ -55,6 +55,10 @@ class TimedWork:
     def host(self) -> Host:
         return self._work.host
 
+    @property
+    def folder(self) -> Path | None:
+        return self._work.folder
+
     def cancelled(self, wait: float = 0) -> bool:
         return self._work.cancelled(min(wait, self.seconds_left)) or not self.seconds_left
 
