@@ -124,7 +124,10 @@ class Workspace(ABC):
 
     @abstractmethod
     def borrow(self, *, at_start: bool = False) -> AbstractContextManager[Place]:
-        """A place for a command or an action, which holds the code as it is now or as it was when the run began."""
+        """A place for a command or an action, which holds the code as it is now or as it was when the run began.
+
+        A run whose last work made a new version borrows one before it completes, so raise if that has not arrived.
+        """
 
     def snapshot(self, label: str) -> None:  # noqa: B027
         """Keep the source as it is now: under "start" before the run begins, and under a dispatch's id after its task.

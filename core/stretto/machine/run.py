@@ -6,9 +6,9 @@ from collections import Counter, OrderedDict
 from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import event_types as events
+from stretto_hookspecs import is_url
 from stretto_hookspecs.event_types import Settings
 
-from ..common.names import is_url
 from ..packs.references import base_id
 from .nodes import Node, build, suffix
 from .records import Artifact, Dispatch, Effect, Request, Session
@@ -29,6 +29,8 @@ class Run:
         #: Where the workspace keeps versions: the one that the code is at, and the one of the last passing check.
         self.version: str | None = None
         self.verified_version: str | None = None
+        #: The task whose landing made the version, until the workspace has given that version to other work.
+        self.just_landed: Node | None = None
         #: The interpreter that `${run.python}` names in the log, where machines share that.
         self.python: str | None = started.get("python")
         #: While an executor drives it: `agents`, `jobs`, and `at` which time that began.

@@ -20,13 +20,16 @@ if TYPE_CHECKING:
         ObserverContract,
         OperationContract,
         PackContract,
+        PackLibraryContract,
         PatternContract,
         RouteContract,
+        SchedulerContract,
         StoreContract,
         ToolSourceContract,
         TransportContract,
         ValidatorContract,
         VetoContract,
+        WorkspaceContract,
     )
 
 __all__ = [
@@ -44,13 +47,16 @@ __all__ = [
     "ObserverContract",
     "OperationContract",
     "PackContract",
+    "PackLibraryContract",
     "PatternContract",
     "RouteContract",
+    "SchedulerContract",
     "StoreContract",
     "ToolSourceContract",
     "TransportContract",
     "ValidatorContract",
     "VetoContract",
+    "WorkspaceContract",
 ]
 
 

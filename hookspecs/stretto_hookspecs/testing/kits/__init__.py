@@ -6,16 +6,19 @@ from .cleanups import CleanupContract
 from .content import PackContract, ValidatorContract
 from .executors import ExecutorContract
 from .hooks import HookContract
+from .libraries import PackLibraryContract
 from .lights import LightContract
 from .listeners import ObserverContract, VetoContract
 from .models import ModelContract
 from .operations import CommandContract, OperationContract
 from .patterns import PatternContract
 from .routes import RouteContract
+from .schedulers import SchedulerContract
 from .stores import StoreContract
 from .tools import ToolSourceContract
 from .transports import TransportContract
 from .work import ActionContract, ConditionContract
+from .workspaces import WorkspaceContract
 
 __all__ = [
     "ActionContract",
@@ -32,11 +35,14 @@ __all__ = [
     "ObserverContract",
     "OperationContract",
     "PackContract",
+    "PackLibraryContract",
     "PatternContract",
     "RouteContract",
+    "SchedulerContract",
     "StoreContract",
     "ToolSourceContract",
     "TransportContract",
     "ValidatorContract",
     "VetoContract",
+    "WorkspaceContract",
 ]
