@@ -2,12 +2,11 @@
 
 import re
 
-from stretto_hookspecs import EventRow
+from stretto_hookspecs import EventRow, is_url
 from stretto_hookspecs import event_types as events
 from stretto_hookspecs.event_types import CommandSetting, Settings
 
 from ...common.hashing import canonical
-from ...common.names import is_url
 from ..project import Project
 from ..records import InboxItem, Issue, Request
 from ..run import Run
