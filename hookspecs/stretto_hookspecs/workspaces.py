@@ -129,11 +129,12 @@ class Workspace(ABC):
         A run whose last work made a new version borrows one before it completes, so raise if that has not arrived.
         """
 
-    def snapshot(self, label: str) -> None:  # noqa: B027
+    def snapshot(self, label: str) -> str | None:
         """Keep the source as it is now: under "start" before the run begins, and under a dispatch's id after its task.
 
-        It must not raise: a run goes on without a snapshot.
+        It must not raise: a run goes on without a snapshot. It returns a warning if anything could not be kept.
         """
+        return None
 
     def kept(self, label: str) -> Mapping[str, str] | None:
         """Each path of a snapshot with an id of its content, or None if there is no such snapshot.
@@ -143,8 +144,15 @@ class Workspace(ABC):
         return None
 
     def read(self, label: str, path: str) -> bytes | None:
-        """A file as a snapshot has it."""
+        """A file as a snapshot has it, or None if it is not there or was too large to keep."""
         return None
+
+    def prune(self, open_runs: Collection[str]) -> None:  # noqa: B027
+        """A run has ended. The project's old snapshots may go, but not those of the runs with these ids."""
+
+    def ignored_since(self, label: str) -> Sequence[str]:
+        """The ignored files that look like source and were written after a snapshot. A clone would lack them."""
+        return ()
 
     def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
         """Remove the run's places, but none that holds unlanded work.

@@ -164,6 +164,7 @@ class Unregistered(TypedDict):
 def project_unregister(call: CoreCall, args: Unregister) -> Unregistered:
     """Forget a project. Its source folder is never touched; with keep_data, registering the name again restores it."""
     with call.project(args.project_name, registry=True) as tx:
+        source = tx.project.source
         tx.store.set_slot(REGISTRY, tx.name, None)
         tx.emit(None, events.ProjectUnregistered)
         result = Unregistered(project=tx.name, keptData=args.keep_data)
@@ -171,6 +172,8 @@ def project_unregister(call: CoreCall, args: Unregister) -> Unregistered:
             contexts, to = list(tx.project.runs), call.data_dir / ".unregistered" / f"{tx.name}-{tx.now}"
             if rescued := [str(path) for run in tx.project.runs.values() for path in _rescue(tx, run, to / run.id)]:
                 result["rescuedTo"], result["rescued"] = str(to), fit(rescued, 4000)
+            if not contexts:  # A start that failed may have left a snapshot.
+                open_workspace(call.ledger, WorkspaceRequest(source, call.data_dir, tx.name)).discard((), (), to)
             tx.erase_project()
             tx.after_commit[tx.folder] = lambda: _delete_data(tx.folder, contexts)
         return result

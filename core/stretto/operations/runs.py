@@ -69,14 +69,14 @@ def iteration_start(call: CoreCall, args: IterationStart) -> Started:
         abandoned = unfinished(tx)
         workflow, known = args.workflow or tx.project.workflow, baselines.inherited(tx, abandoned)
     pack = call.catalog.load(workflow)
-    taken = _take_baselines(call, tx, pack, "iteration", known)
+    taken, warnings = _take_baselines(call, tx, pack, "iteration", known)
     with call.project(args.project_name) as tx:
         if abandoned := unfinished(tx):
             scope = call.enter(tx, abandoned)
             scope.emit(events.RunDecided, choice="abort", node=None, comment="A new iteration was forced.")
             scope.machine.abort()
             evaluator.settle(scope)
-        return _start(call, tx, pack, "iteration", args.request, taken)
+        return _start(call, tx, pack, "iteration", args.request, taken, warnings)
 
 
 @operations.add()
@@ -99,9 +99,9 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
         known = baselines.inherited(tx, None)
     pack = call.catalog.load(args.workflow or base.definition.source["name"])
-    taken = _take_baselines(call, tx, pack, "patch", known)
+    taken, warnings = _take_baselines(call, tx, pack, "patch", known)
     with call.project(args.project_name) as tx:
-        return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), taken, args.issue_id or None)
+        return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), taken, warnings, args.issue_id or None)
 
 
 def _rejected(run: Run) -> list[str]:
@@ -119,16 +119,17 @@ def _rejected(run: Run) -> list[str]:
     return [key for key, given in verdicts.items() if given[-1:] == ["rejected"]]
 
 
-def _take_baselines(call: CoreCall, ended: Transaction, pack: Pack, kind: str, known: dict[str, str]) -> dict[str, str]:
-    """It can be slow, so no transaction is open."""
+def _take_baselines(
+    call: CoreCall, ended: Transaction, pack: Pack, kind: str, known: dict[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """The baselines, and any warning about the snapshot. It can be slow, so no transaction is open."""
     project = ended.project
     if project.folder is None:
         _check_needs_no_folder(pack)
-        return {}  # A worker takes them from the code that the run started from.
+        return {}, []  # A worker takes them from the code that the run started from.
     context = next_run(ended, kind)[0]
     workspace = open_workspace(call.ledger, WorkspaceRequest(project.source, call.data_dir, project.name, context))
-    if pack.definition.works_on_source:
-        workspace.snapshot("start")
+    warning = workspace.snapshot("start") if pack.definition.works_on_source else None
     work = WorkContext(call.services, Caller(), project.name, workspace)
     taken = {
         condition.name: baselines.take(
@@ -137,7 +138,9 @@ def _take_baselines(call: CoreCall, ended: Transaction, pack: Pack, kind: str, k
         for condition, params in baselines.conditions_of(pack, kind)
         if condition.name not in known and not condition.slow_baseline
     }
-    return known | {name: baseline for name, baseline in taken.items() if baseline != "null"}
+    return known | {name: baseline for name, baseline in taken.items() if baseline != "null"}, [
+        warning
+    ] if warning else []
 
 
 def _check_needs_no_folder(pack: Pack) -> None:
@@ -157,6 +160,7 @@ def _start(
     kind: str,
     request: str,
     taken: dict[str, str],
+    warnings: list[str],
     issue: str | None = None,
 ) -> Started:
     run = start_run(tx, pack, kind, next_run(tx, kind)[1], request, overrides.for_new_run(tx), taken, issue)
@@ -165,6 +169,6 @@ def _start(
     baselines.request_slow(scope)
     scope.machine.start(scope.run.root)
     result = Started(workflow=pack.definition.source["name"], context=scope.run.id, nextAction=onward(scope))
-    if warnings := override_warnings(tx, pack):
+    if warnings := [*warnings, *override_warnings(tx, pack)]:
         result["warnings"] = warnings
     return result

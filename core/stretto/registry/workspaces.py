@@ -65,3 +65,8 @@ def discard_places(tx: Transaction, run: Run, move_to: Path | None = None) -> Ca
     own = (dispatch.place for dispatch in tx.project.dispatches.values() if dispatch.context == run.id)
     landed = [place for place in own if place is not None and place not in unlanded]
     return partial(workspace_of(tx, run).discard, landed, unlanded, move_to)
+
+
+def prune_snapshots(tx: Transaction, ended: Run) -> Callable[[], None]:
+    """The call that does it, which may be made after the commit."""
+    return partial(workspace_of(tx, ended).prune, {run.id for run in tx.project.runs.values() if run.is_open})

@@ -14,7 +14,7 @@ from ..packs import format as fmt
 from ..packs.model import Clause
 from ..packs.references import MissingValue, as_text
 from ..registry import overrides, requests
-from ..registry.workspaces import discard_places
+from ..registry.workspaces import discard_places, prune_snapshots
 from ..store.scope import RunScope
 from . import conditions
 from .conditions import Outcome
@@ -252,5 +252,6 @@ def _wind_up(scope: RunScope) -> None:
         scope.emit_as_engine(events.IssueUpdated, issue=run.issue, status="closed", resolvedBy=resolved_by)
     if run.root.status == "completed":
         scope.tx.after_commit[run.id, "places"] = discard_places(scope.tx, run)
+    scope.tx.after_commit[run.id, "snapshots"] = prune_snapshots(scope.tx, run)
     # An edit of the overrides that was made during this run must not slip into the next one unconfirmed.
     overrides.notice_edit(scope.tx, ending=True)
