@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from stretto_hookspecs import Cleanup, Host, Workspace, WorkspaceProvider, WorkspaceRequest, hookimpl
+from stretto_hookspecs import Check, Cleanup, Finding, Host, Workspace, WorkspaceProvider, WorkspaceRequest, hookimpl
 
 from .local import LocalWorkspace, PrefixCache
 
@@ -19,6 +19,16 @@ class GitProvider(WorkspaceProvider):
         from .remote import RemoteWorkspace
 
         return RemoteWorkspace(request, fallback)
+
+
+class GitCheck(Check):
+    name = "git"
+
+    def run(self, host: Host) -> list[Finding]:
+        from .command import is_installed
+        from .snapshots import NO_GIT
+
+        return [] if is_installed() else [Finding(subject="git", status="warning", message=NO_GIT)]
 
 
 def _finish_merges(host: Host, folder: Path) -> None:
@@ -38,3 +48,8 @@ def stretto_workspaces() -> list[WorkspaceProvider]:
 @hookimpl
 def stretto_cleanups() -> list[Cleanup]:
     return [CLEANUP]
+
+
+@hookimpl
+def stretto_checks() -> list[Check]:
+    return [GitCheck()]

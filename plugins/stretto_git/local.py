@@ -11,6 +11,7 @@ from stretto_hookspecs import Place, Workspace, WorkspaceRequest
 from .base import GitWorkspace
 
 if TYPE_CHECKING:
+    from .snapshots import Snapshots
     from .worktrees import Worktree
 
 _CACHE_SECONDS = 30
@@ -61,6 +62,24 @@ class LocalWorkspace(GitWorkspace):
 
         return WorktreePlace(self._worktree(*value), is_reused=value[0] != dispatch)
 
+    def snapshot(self, label: str) -> str | None:
+        return self._snapshots().take(label)
+
+    def kept(self, label: str) -> Mapping[str, str] | None:
+        return self._snapshots().ids(label)
+
+    def read(self, label: str, path: str) -> bytes | None:
+        return self._snapshots().read(label, path)
+
+    def prune(self, open_runs: Collection[str]) -> None:
+        self._snapshots().prune(open_runs)
+
+    def ignored_since(self, label: str) -> Sequence[str]:
+        from .ignored_source import ignored_source
+
+        folder, found = Path(self._request.source), self._snapshots().find(label)
+        return ignored_source(folder, set(self.files(folder)), found.taken_at, self._request.data_dir) if found else ()
+
     def borrow(self, *, at_start: bool = False) -> AbstractContextManager[Place]:
         return self._fallback.borrow(at_start=at_start)
 
@@ -73,8 +92,15 @@ class LocalWorkspace(GitWorkspace):
                 worktree.remove()
             elif move_to:
                 moved.append(worktree.move_to(move_to / "worktrees" / name))
+        if move_to:
+            self._snapshots().delete()
         landed, unlanded = ([value for value in values if not _is_worktree(value)] for values in (landed, unlanded))
         return [*moved, *self._fallback.discard(landed, unlanded, move_to)]
+
+    def _snapshots(self) -> "Snapshots":
+        from .snapshots import Snapshots
+
+        return Snapshots(self._request, self._fallback)
 
     def _worktree(self, name: str, prefix: str) -> "Worktree":
         from .worktrees import Worktree

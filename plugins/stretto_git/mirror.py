@@ -54,6 +54,11 @@ class Mirror:
         """Where the run left the branch that it started from."""
         return git(self.path, "merge-base", commit, _BASE)
 
+    def current(self) -> str:
+        """The commit that the run is at. The remote is asked only if this machine lacks it."""
+        logged = self._logged()
+        return logged if logged and (self.path / "HEAD").exists() and self.commit_of(logged) else self.catch_up()
+
     def catch_up(self) -> str:
         """Take in what people have pushed to the run's branch, and give the commit to work on."""
         logged = self._logged()

@@ -1,7 +1,7 @@
 """A project that is a git URL. Each run has a branch there, and each piece of work a checkout."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -56,6 +56,24 @@ class RemoteWorkspace(GitWorkspace):
         from .places import TaskCheckout
 
         return TaskCheckout(self._checkout(self._worktrees / dispatch))
+
+    def kept(self, label: str) -> Mapping[str, str] | None:
+        from .command import tree_ids
+
+        mirror = self._mirror()
+        commit = self._commit(mirror, label, mirror.catch_up if label == "" else mirror.current)
+        return tree_ids(mirror.path, commit) if commit else None
+
+    def read(self, label: str, path: str) -> bytes | None:
+        from .command import read_blob
+
+        mirror = self._mirror()
+        commit = self._commit(mirror, label, mirror.current)
+        return read_blob(mirror.path, commit, path) if commit else None
+
+    def _commit(self, mirror: "Mirror", label: str, present: Callable[[], str]) -> str | None:
+        """The branch's commits are the snapshots."""
+        return mirror.start_of(present()) if label == "start" else present() if label == "" else None
 
     @contextmanager
     def borrow(self, *, at_start: bool = False) -> Iterator[Place]:

@@ -5,7 +5,6 @@ or stash.
 """
 
 import json
-import re
 import shutil
 import tempfile
 import threading
@@ -16,8 +15,9 @@ from pathlib import Path
 from stretto_hookspecs import CACHES, StrettoError, listing
 
 from . import ignored_files
-from .command import SUBMODULE, git, gitlinks, ls_files, merge
+from .command import SUBMODULE, git, gitlinks, ls_files, merge, version
 from .folder_changes import Change, InTheWay, Writer, changing, move_aside
+from .linked_worktrees import is_worktree_of, worktrees_in
 
 HOW_TO_RESOLVE = (
     "Resolve the conflict markers so that both changes hold. Where a file is binary or was deleted, your version is "
@@ -35,13 +35,14 @@ _worktrees_lock = threading.Lock()
 
 
 def _repositories_in(top: Path) -> list[str]:
-    return [*gitlinks(top), *(entry for entry in ls_files(top, "--others", "--exclude-standard") if entry[-1] == "/")]
+    untracked = (entry for entry in ls_files(top, "--others", "--exclude-standard") if entry[-1] == "/")
+    return [*gitlinks(top), *(entry for entry in untracked if not is_worktree_of(top / entry, top))]
 
 
 def project_prefix(folder: Path) -> str | None:
     """The folder's path within its repository, if worktrees can be made for it."""
     try:
-        version = tuple(map(int, re.findall(r"\d+", git(folder, "version"))[:2]))
+        can_merge = version(folder) >= _FIRST_WITH_MERGE_TREE
         prefix = git(folder, "rev-parse", "--show-prefix")
         if prefix:
             git(folder, "check-ignore", "--quiet", ".", passing=(1,))
@@ -51,7 +52,7 @@ def project_prefix(folder: Path) -> str | None:
             return None
     except StrettoError:
         return None
-    return prefix if version >= _FIRST_WITH_MERGE_TREE else None
+    return prefix if can_merge else None
 
 
 def _not_written(top: Path, paths: list[str]) -> StrettoError:
@@ -261,6 +262,9 @@ class Worktree:
     def _snapshot(self, top: Path, parent: str) -> Iterator[tuple[str, Path]]:
         """A commit, on no branch, of all that is in a checkout; and the index that was made for it."""
         left_out = [f":(exclude,glob)**/{cache}**" for cache in CACHES]
+        left_out += [
+            f":(exclude,literal){path}" for path in worktrees_in(top) if not (top / path).is_relative_to(self._data_dir)
+        ]
         if self._data_dir.is_relative_to(top):
             left_out.append(f":(exclude,literal){self._data_dir.relative_to(top).as_posix()}")
         with tempfile.TemporaryDirectory(prefix="stretto-") as scratch:

@@ -1,0 +1,54 @@
+"""Recognises the folders that `git worktree add` made. It reads git's own files, so that it costs no process."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Checkout(NamedTuple):
+    top: Path
+    #: The repository's .git, which all of its worktrees share.
+    repository: Path
+    is_linked: bool
+
+
+def checkout_at(top: Path) -> Checkout | None:
+    try:
+        own = top / ".git"
+        if not own.is_dir():
+            own = top / _path_in(own).removeprefix("gitdir: ")
+        if (own / "commondir").is_file():
+            return Checkout(top, (own / _path_in(own / "commondir")).resolve(), True)
+        return Checkout(top, own.resolve(), False)
+    except (OSError, ValueError):
+        return None
+
+
+def checkouts_around(folder: Path) -> list[Checkout]:
+    """From the innermost outwards."""
+    return [found for top in (folder, *folder.parents) if (found := checkout_at(top))]
+
+
+def is_worktree_of(path: Path, folder: Path) -> bool:
+    """Whether `path` is the top of a linked worktree of a repository that holds `folder`."""
+    inner = checkout_at(path)
+    return bool(inner and inner.is_linked and inner.repository in (c.repository for c in checkouts_around(folder)))
+
+
+def worktrees_in(top: Path) -> list[str]:
+    """The relative paths of a checkout's linked worktrees that lie inside it."""
+    checkout, top = checkout_at(top), top.resolve()
+    records = checkout.repository.glob("worktrees/*/gitdir") if checkout else ()
+    found = []
+    for record in records:
+        try:
+            path = (record.parent / _path_in(record)).resolve().parent
+        except OSError:
+            continue
+        if top in path.parents and is_worktree_of(path, top):
+            found.append(path.relative_to(top).as_posix())
+    return found
+
+
+def _path_in(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()).rstrip("\r\n")
