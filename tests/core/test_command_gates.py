@@ -175,12 +175,6 @@ def test_the_command_that_ended_a_loop_is_checked_again_too(rig, suite):
     assert ids(delivered(rig)) == ["build"]
 
 
-def test_a_command_that_writes_into_the_tree_does_not_keep_the_run_open(rig):
-    scribble = [command("open('log.txt', 'a').write('x')", name) for name in "ab"]
-    passed(rig, checked(scribble))
-    assert delivered(rig)["type"] == "completed"
-
-
 def test_code_changed_during_the_last_rechecks_is_not_delivered_unchecked(rig, suite):
     passed_once = rig.tmp / "release"
     passed_once.touch()

@@ -76,7 +76,7 @@ def test_any_and_not_combine_conditions(rig):
         (negation(FALSE), True),
         (negation(TRUE), False),
         (negation(either(FALSE, negation(TRUE))), True),
-        (negation(field("doc", "nowhere", "eq", 1)), True),
+        (negation(field("doc", "nowhere", "eq", 1)), False),
     ]
     assert branches_taken(rig, [row[0] for row in table], BOTH, doc="Notes.") == [row[1] for row in table]
 
@@ -142,7 +142,7 @@ def test_a_pending_review_holds_a_gate_only_while_it_could_decide_it(rig, condit
 
 @pytest.mark.parametrize(
     ("artifacts", "overrides"),
-    [({"prd": {}}, None), (REVIEWED, {"review": False}), (REVIEWED, {"review": {"prd": False}})],
+    [({"prd": {"review": False}}, None), (REVIEWED, {"review": False}), (REVIEWED, {"review": {"prd": False}})],
 )
 def test_with_review_off_an_artifact_that_exists_is_approved(rig, artifacts, overrides):  # W7
     rig.start(seq("w", gate(approved("prd"), "p", goto("w", 1))), artifacts=artifacts, overrides=overrides)

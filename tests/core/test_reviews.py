@@ -160,7 +160,7 @@ def test_an_amendment_is_redone_in_every_branch_that_relied_on_it(rig):
     ids=["output, gate", "output, input", "output, unused", "approval", "no output, gate", "no output, input"],
 )
 def test_what_a_run_relies_on(rig, writer, user, is_amendment):
-    rig.start(seq(writer, user, "z"), artifacts={"prd": {}})
+    rig.start(seq(writer, user, "z"), artifacts={"prd": {"review": False}})
     rig.ok("w", prd="One.")
     rig.ok("u")
     assert rig.write("prd", "Two.")["nextAction"]["type"] == ("review" if is_amendment else "dispatch")

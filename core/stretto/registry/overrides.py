@@ -22,8 +22,6 @@ from ..packs.format import Label, Queue, Spec
 from ..store.ledger import Transaction
 from . import requests
 
-_GUARDED = ("review", "approvals", "commands", "notSource")
-
 
 class _CapabilityOverride(Spec):
     type: Literal["skill", "mcp"]
@@ -90,12 +88,13 @@ def _refusal(place: Path | str, cause: str) -> StrettoError:
 def in_force(settings: Settings) -> dict[str, Any]:
     """The guarded settings, written as the file has them."""
     commands = {name: command["argv"] for name, command in settings["commands"].items()}
-    return {
-        "review": settings["review"],
-        "approvals": settings["approvals"],
-        "commands": commands,
-        "notSource": settings.get("notSource", []),
-    }
+    return _guarded({**settings, "commands": commands})
+
+
+def _guarded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that an agent must not change. Most projects have no `notSource`."""
+    guarded = {key: settings[key] for key in ("review", "approvals", "commands")}
+    return guarded | ({"notSource": settings["notSource"]} if settings.get("notSource") else {})
 
 
 def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, CommandSetting]) -> Settings:
@@ -117,12 +116,14 @@ def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, C
 
 def for_new_run(tx: Transaction) -> Settings:
     wanted = parse(tx, read_raw(tx))
-    return _settings(tx, {**wanted, **in_force(tx.project.settings)} if _is_unconfirmed(tx, wanted) else wanted, {})
+    return _settings(
+        tx, {**wanted, "notSource": [], **in_force(tx.project.settings)} if _is_unconfirmed(tx, wanted) else wanted, {}
+    )
 
 
 def _is_unconfirmed(tx: Transaction, wanted: Mapping[str, Any], ending: bool = False) -> bool:
     project = tx.project
-    if {key: wanted[key] for key in _GUARDED} == in_force(project.settings):
+    if _guarded(wanted) == in_force(project.settings):
         return False
     is_asked = any(request.kind == "settings" for request in project.open_requests.values())
     can_be_retried = project.active is not None and project.active.root.status == "failed"
@@ -141,7 +142,7 @@ def _only_tightens(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
         )
     else:
         asks_more = after is True or before is False
-    has_same_checks = old["commands"] == new["commands"] and set(new["notSource"]) <= set(old["notSource"])
+    has_same_checks = old["commands"] == new["commands"] and set(new["notSource"]) <= set(old.get("notSource", ()))
     return asks_more and has_same_checks and new["approvals"] in ("person", old["approvals"])
 
 
@@ -152,7 +153,7 @@ def notice_edit(tx: Transaction, ending: bool = False) -> str | None:
         wanted = parse(tx, read_raw(tx))
     except StrettoError as error:
         return error.message
-    change = {key: wanted[key] for key in _GUARDED}
+    change = _guarded(wanted)
     must_ask = _is_unconfirmed(tx, wanted, ending) and change != project.declined_settings
     for request in [request for request in project.open_requests.values() if request.kind == "settings"]:
         if must_ask and request.data["overrides"] == change:
@@ -181,7 +182,7 @@ def set_value(tx: Transaction, key: str, value: Any, place: CommandSetting | Non
     """A person changes one setting, in the file and in force. Other edits of the file stay unconfirmed."""
     raw = read_raw(tx)
     before = parse(tx, raw)
-    standing = {**before, **in_force(tx.project.settings)} if _is_unconfirmed(tx, before) else before
+    standing = {**before, "notSource": [], **in_force(tx.project.settings)} if _is_unconfirmed(tx, before) else before
     raw = _with_value(raw, key, value)
     parse(tx, raw, f"{key} cannot be set to that")
     wanted = parse(tx, _with_value(standing, key, value))
