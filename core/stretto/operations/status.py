@@ -3,7 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated, Any, cast
+from copy import deepcopy
+from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import Field
 from pydantic.alias_generators import to_camel
@@ -57,6 +58,8 @@ class CheckEntry(TypedDict):
     #: A ConditionResult's; "accepted" or "declined" once the person has answered it.
     status: str
     summary: str
+    #: All that the condition recorded, unless the reply is paged.
+    evidence: NotRequired[dict[str, Any]]
 
 
 class Status(TypedDict, total=False):
@@ -210,18 +213,21 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
         artifacts=fit(artifact_entries(tx, run, paths=False), call.budget and 1200),
         sessions=fit(sessions, call.budget and 500),
     )
-    if checks := fit(_check_entries(run), call.budget and 1200):
+    if checks := fit(_check_entries(run, not call.budget), call.budget and 1200):
         status["checks"] = checks
     cast(dict[str, Any], status).update(workspace_of(tx, run).facts(run.version))
     return status
 
 
-def _check_entries(run: Run) -> Iterator[CheckEntry]:
+def _check_entries(run: Run, in_full: bool) -> Iterator[CheckEntry]:
     for node in run.nodes.values() if run.effects_requested else ():
         for check in node.checks.values():
             if summary := check.evidence.get("summary"):
                 answer = run.answers.get(check.log or "") if check.status == "ask" else None
                 status = {"confirmed": "accepted"}.get(answer.status, answer.status) if answer else check.status
-                yield CheckEntry(
+                entry = CheckEntry(
                     nodeId=node.id, provider=check.provider, status=status, summary=clip(str(summary), 500)
                 )
+                if in_full:
+                    entry["evidence"] = deepcopy(check.evidence)
+                yield entry
