@@ -10,7 +10,7 @@ from stretto_hookspecs import Caller, Host
 
 from . import document, signing
 from .summary import Json
-from .wording import ENDINGS, cautions, command_of, count, latest_checks, one_line
+from .wording import ENDINGS, cautions, command_of, count, latest_checks, one_line, tally
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +30,12 @@ class Line(NamedTuple):
 def check(host: Host, path: Path, demands: Demands) -> Iterator[Line]:
     receipt = document.read(path, demands.any_size)
     try:
-        document.verify(receipt)
+        summary = document.verify(receipt)
     except document.Altered as fault:
         yield Line("FAILED", f"The receipt was altered: {fault}. Export it again.")
         yield Line("not checked", "Anything else, since what it says cannot be trusted.")
         return
-    summary, chain = receipt["summary"], receipt["summary"]["chain"]
+    chain = summary["chain"]
     yield Line("ok", f"Its hash, its summary and its chain of {count(chain['events'], 'event')} agree.")
     if chain["masked"]:
         masked = count(chain["masked"], "event")
@@ -47,17 +47,23 @@ def check(host: Host, path: Path, demands: Demands) -> Iterator[Line]:
         else Line("FAILED", f"The run did not complete: {ending}.")
     )
     yield _code(host, summary, path, demands.repo)
+    for check in latest_checks(summary)["current"]:
+        if check["tests"] and check["tests"]["perTest"]:
+            mended = check["tests"]["redToGreen"]
+            yield Line("ok", f"Tests: {tally(check)}." + (f" From red to green: {_some(mended)}." if mended else ""))
     found = list(cautions(summary))
     for kind, sentence, names in found:
         yield Line("FAILED" if kind in demands.refused else "note", f"{sentence}: {_some(names)}.")
     for kind, absence in (("waivers", "Nothing was waived."), ("relayed", "Nothing was relayed or imported.")):
         if all(kind != other for other, _, _ in found):
             yield Line("ok", absence)
+    if summary["base"] and receipt["formatVersion"] == 1:
+        yield Line("not checked", f"The verdicts of {summary['base']}, which this patch mends. Export it again.")
     yield from _signature(receipt, demands.signers)
 
 
 def _some(names: list[str]) -> str:
-    shown = ", ".join(one_line(name, 100) for name in names[:5])
+    shown = ", ".join(one_line(name, 200) for name in names[:5])
     return shown + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
@@ -72,7 +78,8 @@ def _code(host: Host, summary: Json, path: Path, repo: Path | None) -> Line:
         return Line("not checked", "The code. Give --repo DIR to compare it with what the checks ran on.")
 
     def tree(*more: str) -> str:
-        arguments = {"folder": str(folder), "not_source": [*summary["source"]["notSource"], *more]}
+        arguments: Json = {"folder": str(folder), "not_source": [*summary["source"]["notSource"], *more]}
+        arguments["format"] = summary["source"]["treeFormat"]
         return str(host.call("source_hash", arguments, caller=Caller("engine"))["tree"])
 
     wanted, found = summary["source"]["tree"], tree()
@@ -88,7 +95,7 @@ def _code(host: Host, summary: Json, path: Path, repo: Path | None) -> Line:
     passed = _some([command_of(check) for check in latest_checks(summary)["current"]])
     line = f"The code in {folder} is the code that the last passing checks ran on{passed and f': {passed}'}."
     left_out = _some(summary["source"]["notSource"])
-    return Line("ok", line + (left_out and f" The pack does not count as source: {left_out}."))
+    return Line("ok", line + (left_out and f" The run does not count as source: {left_out}."))
 
 
 def _signature(receipt: Json, signers: Path | None) -> Iterator[Line]:

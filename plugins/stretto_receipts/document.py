@@ -1,7 +1,7 @@
 """The receipt's file format: how it is sealed, written, read and verified."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
@@ -12,7 +12,7 @@ from stretto_hookspecs import EventRow, StrettoError, count_json_values
 from .summary import Json, summarize
 
 FORMAT = "stretto-receipt"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MOST_MIB = 64
 _MOST_VALUES = 2_500_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -26,7 +26,7 @@ class Altered(Exception):
 
 def seal(project: str, context: str, events: list[Json]) -> Json:
     receipt = {"format": FORMAT, "formatVersion": FORMAT_VERSION, "project": project, "context": context}
-    receipt |= {"summary": summarize(context, events), "events": events}
+    receipt |= {"summary": summarize(context, events, FORMAT_VERSION), "events": events}
     return {**receipt, "hash": _hash_of(receipt)}
 
 
@@ -76,7 +76,7 @@ def read(path: Path, any_size: bool = False) -> Json:
     if isinstance(version, int) and version > FORMAT_VERSION:
         cause = f"{path} has format {version}, and this Stretto reads up to {FORMAT_VERSION}."
         raise StrettoError("receipt_newer", f"{cause} Upgrade Stretto.")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise _no_receipt(path, 'it has no valid "formatVersion"')
     return receipt
 
@@ -96,27 +96,30 @@ def _no_receipt(path: Path, cause: str) -> StrettoError:
     )
 
 
-def verify(receipt: Json) -> None:
+def verify(receipt: Json) -> Json:
+    """Returns its summary in the newest format, by which a receipt of any format is judged."""
     try:
-        verify_chain(receipt["context"], receipt["events"])
-        derived, stated = summarize(receipt["context"], receipt["events"]), receipt["summary"]
+        context, events, version = receipt["context"], receipt["events"], receipt["formatVersion"]
+        verify_chain(context, events, base_of(context, events) if version > 1 else None)
+        derived, stated = summarize(context, events, version), receipt["summary"]
         for key in {**derived, **stated}:
             if _canonical(derived.get(key)) != _canonical(stated.get(key)):
                 raise Altered(f'"{key}" in its summary is not what its events say')
         if _hash_of(receipt) != receipt["hash"]:
             raise Altered("its content does not match its hash")
+        return derived if version == FORMAT_VERSION else summarize(context, events, FORMAT_VERSION)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         raise Altered(f"a part is missing or malformed ({type(error).__name__}: {str(error)[:100]})") from None
 
 
-def verify_chain(context: str, events: Iterable[Mapping[str, Any]]) -> None:
+def verify_chain(context: str, events: Iterable[Mapping[str, Any]], base: str | None) -> None:
     link, has_started = bytes(32), False
     for seq, event in enumerate(events, 1):
         link = _link(link, seq, event)
         if event["seq"] != seq or link.hex() != event["hash"]:
             raise Altered(f"event {seq} does not match the hash chain")
         has_started = has_started or event["context"] == context
-        if "data" not in event and is_evidence(event, context, has_started):
+        if "data" not in event and is_evidence(event, context, base, has_started):
             raise Altered(f"the content of event {seq}, which bears on this run, was taken out")
         if "data" in event and not event.get("masked") and _digest(event["data"]) != event["digest"]:
             raise Altered(f"the content of event {seq} does not match its digest")
@@ -138,6 +141,14 @@ def _link(previous: bytes, seq: int, event: Mapping[str, Any]) -> bytes:
     return EventRow(*header, "", bytes.fromhex(event["digest"]), b"").link(previous)
 
 
-def is_evidence(event: Mapping[str, Any], context: str, has_started: bool) -> bool:
-    """A setting that changes under a run, such as whether reviews are needed, is part of its story."""
+def base_of(context: str, events: Sequence[Json]) -> str | None:
+    """The iteration that a patch mends."""
+    starts = (event for event in events if (event["type"], event["context"]) == ("run.started", context))
+    return next((event.get("data", {}).get("base") for event in starts), None)
+
+
+def is_evidence(event: Mapping[str, Any], context: str, base: str | None, has_started: bool) -> bool:
+    """A run's story includes the settings that change under it, and a patch's the verdicts of its iteration."""
+    if base and event["context"] == base:
+        return event["type"] in ("artifact.written", "artifact.judged")
     return bool(event["context"] == context or (has_started and event["type"] == "settings.confirmed"))

@@ -17,12 +17,9 @@ def export(ask: Ask, project: str, context: str | None) -> Json:
     status = ask("project_status", {"project_name": project, "context": context})
     project, context = status.get("project", project), status.get("context")
     events: list[Json] = []
-    withheld: list[Json] = []
     # It ends with the run's own last event, so that later runs do not change it.
     end = 0
     for event in _log(ask, project):
-        if not document.is_evidence(event, context or "", end > 0):
-            withheld.append(event)
         if event["data"].get("erased") is True:
             event["masked"] = True
         events.append(event)
@@ -30,15 +27,19 @@ def export(ask: Ask, project: str, context: str | None) -> Json:
     if not (context and end):
         raise StrettoError("no_run", f'"{project}" has no run yet, and so no receipt. Start one with `stretto start`.')
     del events[end:]
+    base = document.base_of(context, events)
     try:
-        document.verify_chain(context, events)
+        document.verify_chain(context, events, base)
     except document.Altered as fault:
         cause = f'The record of project "{project}" is damaged: {fault}.'
         raise StrettoError("store_damaged", f"{cause} Put a backup back with `stretto restore`.") from None
     mask_events([event for event in events if "data" in event], os.environ)
     document.chain_anew(events)
-    for event in withheld:
-        event.pop("data", None)
+    has_started = False
+    for event in events:
+        has_started = has_started or event["context"] == context
+        if not document.is_evidence(event, context, base, has_started):
+            del event["data"]
     return document.seal(project, context, events)
 
 

@@ -3,7 +3,7 @@
 A check derives it again and compares, so any change to its result needs a new format version.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from math import fsum
 from typing import Any
 
@@ -15,18 +15,25 @@ _LISTS = (
 )
 
 
-def summarize(context: str, events: Iterable[Json]) -> Json:
-    story = _Story()
+#: The lists of test ids in the evidence of a check that judges tests.
+_TEST_LISTS = ("red", "redToGreen", "alreadyFailing", "flaky", "lost")
+
+
+def summarize(context: str, events: Iterable[Json], version: int) -> Json:
+    story = _Story() if version == 1 else _SecondStory()
     for event in events:
         story.last = event
         if "data" in event:
             story.masked += bool(event.get("masked"))
-            if (tell := _TELLERS.get(event["type"])) and event["context"] in (context, None):
-                tell(story, event["data"])
+            name = _TELLERS.get(event["type"], "") if event["context"] in (context, None) else "other_run"
+            if tell := getattr(story, name, None):
+                tell(event["data"])
     return story.summary()
 
 
 class _Story:
+    """Format 1."""
+
     #: The event that is being told.
     last: Json
 
@@ -167,33 +174,139 @@ class _Story:
             dispatch["costUsd"] = round((dispatch["costUsd"] or 0) + data["usage"]["cost_usd"], 6)
 
 
+class _SecondStory(_Story):
+    """Format 2 adds each test's fate, the person's answers to checks, and the verdicts that a patch rests on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lists["baseVerdicts"] = []
+        self._closing: str | None = None
+        #: The hash of a finding → what the person said to it.
+        self._answers: dict[str, str] = {}
+        #: Node and clause → the latest check, with the event that it came from.
+        self._latest: dict[tuple[str, str], tuple[Json, Json]] = {}
+        self._amendments: set[tuple[str, int]] = set()
+        self._standing: dict[str, Json] = {}
+
+    def other_run(self, data: Json) -> None:
+        """Of other runs, a receipt holds only the revisions and verdicts of a patch's iteration."""
+        if self.last["type"] == "artifact.written" and data["amendment"]:
+            self._amendments.add((data["artifact"], data["revision"]))
+        if self.last["type"] != "artifact.judged":
+            return
+        if data["verdict"] == "rejected" and (data["artifact"], data["revision"]) in self._amendments:
+            return  # The revision before it stands.
+        facts = _pick(data, "artifact", "revision", "verdict", "by", "channel", "comment")
+        entry = self._add("baseVerdicts", facts)
+        if not self.run:
+            # Of those from before the patch, only each artifact's last one counts.
+            self._standing[data["artifact"]] = entry
+            self.lists["baseVerdicts"] = list(self._standing.values())
+
+    def settings_confirmed(self, data: Json) -> None:
+        super().settings_confirmed(data)
+        self.lists["settings"][-1]["notSource"] = data["settings"].get("notSource", [])
+
+    def node_waiting(self, data: Json) -> None:
+        if data["phase"] == "closing":
+            self._closing = data["node"]
+
+    def run_decided(self, data: Json) -> None:
+        super().run_decided(data)
+        if data["choice"] == "skip" and data["node"] == self._closing:
+            self.lists["waivers"][-1]["what"] = "the last checks, on the final code"
+
+    def request_closed(self, data: Json) -> None:
+        super().request_closed(data)
+        asked = self._requests.get(data["request"])
+        if asked and asked["kind"] == "check" and data["status"] in ("confirmed", "declined"):
+            self._answers[asked["data"]["detail"]] = "accepted" if data["status"] == "confirmed" else "declined"
+            for check, finished in self._latest.values():
+                if (check["status"], finished["log"]) == ("ask", asked["data"]["detail"]):
+                    self._conclude(check, finished)
+
+    def effect_finished(self, data: Json) -> None:
+        asked, source = self._effects[data["effect"]], self._source
+        if asked["kind"] == "baseline":
+            return
+        super().effect_finished(data)
+        if asked["kind"] == "check":
+            self._source, check = source, self.lists["checks"][-1]
+            check["tests"] = _tests(data["evidence"])
+            self._latest[check["node"], asked["clause"]] = check, data
+            self._conclude(check, data)
+
+    def _conclude(self, check: Json, finished: Json) -> None:
+        check["answer"] = self._answers.get(finished["log"]) if check["status"] == "ask" else None
+        if not has_passed(check):
+            return
+        if check["tree"] and not expects_failure(check):
+            facts = {"notSource": finished.get("notSource", []), "treeFormat": finished.get("treeFormat", 1)}
+            self._source = {"tree": check["tree"], **facts}
+        for what in check["tests"]["waivers"] if check["tests"] else ():
+            if all(waiver.get("what") != what for waiver in self.lists["waivers"]):
+                self._add(
+                    "waivers", {"node": check["node"], "what": what, **dict.fromkeys(("comment", "by", "channel"))}
+                )
+
+
+def has_passed(check: Json) -> bool:
+    return bool(check["status"] == "met" or check["answer"] == "accepted")
+
+
+def expects_failure(check: Json) -> bool:
+    """Such a check says nothing good of the code that it ran on."""
+    return bool(check["negated"] or (check["type"] == "tests" and check["params"].get("expect") == "red"))
+
+
+def _tests(evidence: Json) -> Json | None:
+    """Any plugin writes evidence, so only what has the documented shape is taken."""
+    if not isinstance(evidence.get("perTest"), bool):
+        return None
+
+    def each(key: str, kind: type) -> list[Any]:
+        found = evidence.get(key)
+        return [item for item in found if isinstance(item, kind)] if isinstance(found, list) else []
+
+    counts = evidence["counts"] if isinstance(evidence.get("counts"), dict) else {}
+    return {
+        "perTest": evidence["perTest"],
+        "counts": {key: counts[key] for key in ("passed", "failed", "skipped") if type(counts.get(key)) is int},
+        "commands": [_pick(command, "name", "argv", "exitCode") for command in each("commands", dict)],
+        **{key: each(key, str) for key in (*_TEST_LISTS, "waivers")},
+        "weaker": bool(evidence.get("weaker")),
+    }
+
+
 def _pick(data: Json, *keys: str) -> Json:
     return {key: data.get(key) for key in keys}
 
 
-_TELLERS: dict[str, Callable[[_Story, Json], None]] = {
-    "run.started": _Story.run_started,
-    "run.imported": _Story.run_imported,
-    "run.pack_changed": _Story.run_pack_changed,
-    "run.ended": _Story.run_ended,
-    "run.retried": _Story.run_retried,
-    "run.rewound": _Story.run_rewound,
-    "run.decided": _Story.run_decided,
-    "node.waived": _Story.node_waived,
-    "gate.judged": _Story.gate_judged,
-    "settings.confirmed": _Story.settings_confirmed,
-    "node.imported": _Story.node_imported,
-    "artifact.written": _Story.artifact_written,
-    "artifact.judged": _Story.artifact_judged,
-    "request.opened": _Story.request_opened,
-    "request.closed": _Story.request_closed,
-    "effect.requested": _Story.effect_requested,
-    "effect.finished": _Story.effect_finished,
-    "dispatch.opened": _Story.dispatch_opened,
-    "dispatch.imported": _Story.dispatch_imported,
-    "dispatch.ended": _Story.dispatch_ended,
-    "dispatch.running": _Story.agent_named,
-    "session.linked": _Story.agent_named,
-    "agent.started": _Story.agent_started,
-    "agent.ended": _Story.agent_ended,
+#: Event type → the method that tells it.
+_TELLERS = {
+    "run.started": "run_started",
+    "run.imported": "run_imported",
+    "run.pack_changed": "run_pack_changed",
+    "run.ended": "run_ended",
+    "run.retried": "run_retried",
+    "run.rewound": "run_rewound",
+    "run.decided": "run_decided",
+    "node.waived": "node_waived",
+    "node.waiting": "node_waiting",
+    "gate.judged": "gate_judged",
+    "settings.confirmed": "settings_confirmed",
+    "node.imported": "node_imported",
+    "artifact.written": "artifact_written",
+    "artifact.judged": "artifact_judged",
+    "request.opened": "request_opened",
+    "request.closed": "request_closed",
+    "effect.requested": "effect_requested",
+    "effect.finished": "effect_finished",
+    "dispatch.opened": "dispatch_opened",
+    "dispatch.imported": "dispatch_imported",
+    "dispatch.ended": "dispatch_ended",
+    "dispatch.running": "agent_named",
+    "session.linked": "agent_named",
+    "agent.started": "agent_started",
+    "agent.ended": "agent_ended",
 }

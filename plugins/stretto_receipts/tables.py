@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from .summary import Json
-from .wording import command_of, count, latest_checks
+from .summary import Json, expects_failure
+from .wording import command_of, count, latest_checks, tally, tests_in
 
 
 class Cell(NamedTuple):
@@ -26,7 +26,7 @@ _TONES: dict[str, Cell] = {
     "met": Cell("passed", "good"),
     "unmet": Cell("failed", "bad"),
     "ask": Cell("asked a person", "caution"),
-    **{word: Cell(word, "good") for word in ("completed", "approved", "confirmed")},
+    **{word: Cell(word, "good") for word in ("completed", "approved", "confirmed", "accepted")},
     **{word: Cell(word, "bad") for word in ("failed", "rejected", "declined")},
     **{word: Cell(word, "caution") for word in ("blocked", "cancelled", "open", "relayed", "imported")},
 }
@@ -45,6 +45,10 @@ def _word(key: str) -> Callable[[Json], Cell]:
 
 
 def _result(check: Json) -> Cell:
+    if check["answer"]:
+        return _TONES[check["answer"]]
+    if expects_failure(check) and not check["negated"] and check["status"] in ("met", "unmet"):
+        return Cell("red, as required", "good") if check["status"] == "met" else Cell("not red", "bad")
     if check["negated"] and check["status"] in ("met", "unmet"):
         return (
             Cell("failed, as required", "good") if check["status"] == "unmet" else Cell("passed, but must not", "bad")
@@ -61,9 +65,8 @@ def moment(at: str) -> str:
 
 
 def _overrides(settings: Json) -> Cell:
-    return _text(
-        json.dumps({key: settings[key] for key in ("review", "approvals", "commands")}, ensure_ascii=False), "code"
-    )
+    keys = ["review", "approvals", "commands", *(["notSource"] if settings["notSource"] else [])]
+    return _text(json.dumps({key: settings[key] for key in keys}, ensure_ascii=False), "code")
 
 
 _Columns = dict[str, Callable[[Json], Cell]]
@@ -71,6 +74,7 @@ _STEP: _Columns = {"Step": _field("node", "code")}
 _PERSON: _Columns = {"By": _field("by"), "Channel": _word("channel")}
 _COMMENT: _Columns = {"Comment": _field("comment")}
 _REVISION: _Columns = {"Artifact": _field("artifact", "code"), "Revision": lambda entry: Cell(str(entry["revision"]))}
+_VERDICT: _Columns = {**_REVISION, "Verdict": _word("verdict"), **_PERSON, **_COMMENT}
 _WORK: _Columns = {
     **_STEP,
     "What ran": lambda work: _text(command_of(work), "code"),
@@ -93,9 +97,15 @@ _WRITING: _Columns = {
 }
 #: The summary's key, a title, the columns, and whether a short form folds it away.
 _TABLES: list[tuple[str, str, _Columns, bool]] = [
-    ("checks", "Checks that the engine ran", {**_WORK, "Result": _result}, False),
-    ("verdicts", "Verdicts", {**_REVISION, "Verdict": _word("verdict"), **_PERSON, **_COMMENT}, False),
-    ("waivers", "Waivers", {**_STEP, **_PERSON, **_COMMENT}, False),
+    (
+        "checks",
+        "Checks that the engine ran",
+        {**_WORK, "Tests": lambda check: Cell(tally(check)), "Result": _result},
+        False,
+    ),
+    ("verdicts", "Verdicts", _VERDICT, False),
+    ("baseVerdicts", "Verdicts of the iteration that it mends", _VERDICT, False),
+    ("waivers", "Waivers", {**_STEP, "Waived": lambda entry: _text(entry.get("what")), **_PERSON, **_COMMENT}, False),
     ("keptAmendments", "Kept amendments", {**_REVISION, **_PERSON, **_COMMENT}, False),
     ("rewinds", "Rewinds", {**_STEP, **_PERSON, **_COMMENT}, False),
     ("confirmations", "Confirmations", {"Asked": _field("summary"), "Answer": _word("status"), **_PERSON}, True),
@@ -106,7 +116,17 @@ _TABLES: list[tuple[str, str, _Columns, bool]] = [
 ]
 
 
+_FATES = {
+    "alreadyFailing": Cell("already failing", "caution"),
+    "flaky": Cell("flaky", "caution"),
+    "lost": Cell("no longer runs", "caution"),
+    "redToGreen": Cell("from red to green", "good"),
+}
+
+
 def tables(summary: Json) -> Iterator[Table]:
+    if rows := [[_text(id, "code"), fate] for key, fate in _FATES.items() for id in tests_in(summary, key)]:
+        yield Table("Tests", ["Test", "In this run"], rows, False)
     attempt: _Columns = {"Attempt": lambda entry: Cell(str(entry["attempt"]))} if summary["rewinds"] else {}
     for key, title, own, is_detail in _TABLES:
         columns: _Columns = {**attempt, **own, "When (UTC)": lambda entry: Cell(moment(entry["at"]))}

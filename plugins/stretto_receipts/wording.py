@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from .summary import Json
+from .summary import Json, expects_failure, has_passed
 
 #: What could move a cursor, break a line or reorder the text around it, and what has no UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,34 +22,58 @@ def count(number: int, noun: str) -> str:
 
 
 def command_of(work: Json) -> str:
+    if commands := [
+        one["argv"] for one in (work.get("tests") or {}).get("commands", ()) if isinstance(one["argv"], list)
+    ]:
+        return "; ".join(shlex.join(map(str, argv)) for argv in commands)
     if isinstance(work["argv"], list):
         return shlex.join(map(str, work["argv"]))
     return f"{work['type']} {json.dumps(work['params'], ensure_ascii=False)}" if work.get("params") else work["type"]
 
 
+def tally(check: Json) -> str:
+    """What is known of the single tests."""
+    if (tests := check["tests"]) and tests["perTest"]:
+        return ", ".join(f"{number:,} {outcome}" for outcome, number in tests["counts"].items())
+    return "exit code only" if tests or check["exitCode"] is not None else ""
+
+
 def latest_checks(summary: Json) -> dict[str, list[Json]]:
-    """Each check's last result, by what it says of the code that the receipt names: current, earlier or unmet."""
+    """Each check's last result, by what it says of the code that the receipt names."""
     latest = {
         json.dumps([check["type"], check["params"]], sort_keys=True): check
         for check in summary["checks"]
-        if not check["negated"]
+        if not expects_failure(check)
     }
-    groups: dict[str, list[Json]] = {"current": [], "earlier": [], "unmet": []}
+    groups: dict[str, list[Json]] = {"current": [], "earlier": [], "unsteady": [], "unmet": []}
     for check in latest.values():
-        is_met = check["status"] == "met"
-        is_current = is_met and check["tree"] == summary["source"]["tree"]
-        groups["current" if is_current else "earlier" if is_met else "unmet"].append(check)
+        if not has_passed(check):
+            groups["unmet"].append(check)
+        elif not check["tree"]:
+            groups["unsteady"].append(check)
+        else:
+            groups["current" if check["tree"] == summary["source"]["tree"] else "earlier"].append(check)
     return groups
+
+
+def tests_in(summary: Json, key: str) -> list[str]:
+    """The ids under `key` in the last checks that passed. A test that was flaky once in the run stays so."""
+    latest = latest_checks(summary)
+    checks = summary["checks"] if key == "flaky" else [*latest["current"], *latest["earlier"]]
+    return list(dict.fromkeys(id for check in checks if check["tests"] for id in check["tests"][key]))
 
 
 def cautions(summary: Json) -> Iterator[tuple[str, str, list[str]]]:
     """What a reviewer should not miss: its kind, a sentence in our words, and the names that it is about."""
 
-    def revisions(entries: list[Json]) -> list[str]:
-        return [f"{entry['artifact']} revision {entry['revision']}" for entry in entries]
+    def revisions(entries: list[Json], run: str = "") -> list[str]:
+        return [f"{entry['artifact']} revision {entry['revision']}{run and f' of {run}'}" for entry in entries]
+
+    def of_base(key: str, value: str) -> list[str]:
+        return revisions([entry for entry in summary["baseVerdicts"] if entry[key] == value], summary["base"])
 
     def nodes(entries: list[Json]) -> list[str]:
-        return [entry["node"] for entry in entries]
+        return [entry["node"] + (f" ({entry['what']})" if entry.get("what") else "") for entry in entries]
 
     checks = latest_checks(summary)
     overruled = {
@@ -59,15 +83,43 @@ def cautions(summary: Json) -> Iterator[tuple[str, str, list[str]]]:
         if not is_on
     }
     is_all_off = any(settings["review"] is False for settings in summary["settings"])
+    passed = [check for check in summary["checks"] if has_passed(check)]
+    declared = [glob for settings in summary["settings"] for glob in settings["notSource"]]
+    by_exit_code = [check for check in checks["current"] if check["tests"] and not check["tests"]["perTest"]]
     found = [
         ("waivers", "Waived", nodes(summary["waivers"])),
-        ("relayed", "Verdicts that an agent relayed", revisions(summary["relayedVerdicts"])),
-        ("relayed", "Verdicts that were imported", revisions(summary["importedVerdicts"])),
+        (
+            "relayed",
+            "Verdicts that an agent relayed",
+            revisions(summary["relayedVerdicts"]) + of_base("channel", "relayed"),
+        ),
+        (
+            "relayed",
+            "Verdicts that were imported",
+            revisions(summary["importedVerdicts"]) + of_base("channel", "imported"),
+        ),
         ("relayed", "Steps that were imported as done", nodes(summary["importedSteps"])),
+        ("rejected", "The patch went ahead despite the rejection of", of_base("verdict", "rejected")),
+        ("accepted", "The person accepted a finding at", nodes([check for check in passed if check["answer"]])),
+        ("tests", "Judged by exit code only", [command_of(check) for check in by_exit_code]),
+        ("tests", "Already failing before the run", tests_in(summary, "alreadyFailing")),
+        ("tests", "Flaky", tests_in(summary, "flaky")),
+        ("tests", "Tests that no longer run", tests_in(summary, "lost")),
+        (
+            "tests",
+            "Weaker evidence than a test that ran and failed, at",
+            nodes([check for check in passed if check["tests"] and check["tests"]["weaker"]]),
+        ),
+        ("source", "The person declared these not to be source", declared),
         ("kept", "Amended without redoing the work that relied on it", revisions(summary["keptAmendments"])),
         ("earlier", "Passed on earlier code only", [command_of(check) for check in checks["earlier"]]),
+        (
+            "unsteady",
+            "Passed while the code was changing, which proves nothing",
+            [command_of(check) for check in checks["unsteady"]],
+        ),
         ("unmet", "Did not pass when last run", [command_of(check) for check in checks["unmet"]]),
         ("review", "Review was switched off for", ["every artifact"] if is_all_off else sorted(overruled)),
         ("pack", "The pack was changed during the run, to", [pack[:12] for pack in summary["packs"][1:]]),
     ]
-    return (caution for caution in found if caution[2])
+    return ((kind, sentence, list(dict.fromkeys(names))) for kind, sentence, names in found if names)

@@ -15,9 +15,10 @@ class CommandCondition(CommandProvider, Condition):
             # Under `not`, "unmet" would open the gate.
             message = f"{ending.summary} It never finished, so it was not seen to fail."
             return ConditionResult(status="blocked", message=message, log=ending.log, evidence=ending.evidence)
+        is_of_tests = (ending.label or "").partition("-")[0] == "test"
         return ConditionResult(
             status="met" if ending.succeeded else "unmet",
             message=ending.summary,
             log=ending.log,
-            evidence=ending.evidence,
+            evidence=ending.evidence | ({"summary": "exit code only", "perTest": False} if is_of_tests else {}),
         )

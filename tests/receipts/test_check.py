@@ -73,7 +73,7 @@ def test_no_changed_byte_passes(bench, receipt, tmp_path):
         (lambda r: r["events"].pop(3), "event 4 does not match the hash chain"),
         (lambda r: r["events"].pop(), "in its summary"),
         (lambda r: r.update(events=[]), "missing or malformed"),
-        (lambda r: r.update(formatVersion=2), "Upgrade Stretto"),
+        (lambda r: r.update(formatVersion=3), "Upgrade Stretto"),
     ],
 )
 def test_mending_the_hash_does_not_hide_an_edit(finished, receipt, check, forge, cause):

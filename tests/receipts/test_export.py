@@ -46,7 +46,7 @@ def test_it_lists_the_evidence(finished, receipt):
     ]
     assert rows(summary["checks"], "node", "argv", "exitCode", "tree") == [("tests", command()["run"], 0, tree)]
     assert rows(summary["dispatches"], "node", "status") == [("write", "completed"), ("build", "completed")]
-    assert summary["source"] == {"tree": tree, "notSource": ["docs/"]}
+    assert summary["source"] == {"tree": tree, "notSource": ["docs/"], "treeFormat": 2}
     assert summary["chain"] == {"events": len(events), "head": events[-1]["hash"], "masked": 0}
 
 

@@ -11,7 +11,7 @@ from ..session import Json, Session, UsageError
 from ..steps import show_next
 from ..terminal import Styled, one_line
 
-_QUESTIONS = {"changes": "Accept them?", "overwrite": "Replace the file?"}
+_QUESTIONS = {"changes": "Accept them?", "overwrite": "Replace the file?", "unstable": "Leave them out of the source?"}
 
 
 def answer(session: Session) -> None:
@@ -101,6 +101,10 @@ def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool]
         return bool(text)
     if request["kind"] == "changes":
         terminal.say("Accept them if they are yours or came with a pull. If you say no, the agent must undo its own.")
+    if request["kind"] == "unstable":
+        terminal.say(
+            "Yes: no check or receipt covers them from now on. No: make the check leave them alone, then retry."
+        )
     choice = terminal.choose(_QUESTIONS.get(request["kind"], "Confirm it?"), ("yes", "no"), is_wanted)
     # Declining these sends the work back, so its author should hear why.
     sends_back = choice == "no" and request["kind"] in ("check", "changes")

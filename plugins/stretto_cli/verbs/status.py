@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from stretto_hookspecs import listing
+
 from .. import spending
 from ..session import Json, Session
 from ..steps import command_line, show_next, show_step
@@ -16,6 +18,22 @@ _MARKS = {
     "skipped": Styled("-", "dim"),
 }
 _REVIEW_STYLES = {"pending": "yellow", "approved": "green", "rejected": "red"}
+_RESULTS = {
+    "met": Styled("met", "green"),
+    "accepted": Styled("accepted by the person", "green"),
+    "unmet": Styled("not met", "red"),
+    "declined": Styled("declined by the person", "red"),
+    "ask": Styled("waits for the person", "yellow"),
+    "expired": Styled("out of date", "dim"),
+}
+_TEST_LISTS = {
+    "red": "Red",
+    "redToGreen": "From red to green",
+    "alreadyFailing": "Already failing",
+    "flaky": "Flaky",
+    "lost": "No longer run",
+    "waivers": "Waived",
+}
 
 
 def status(session: Session) -> None:
@@ -64,7 +82,7 @@ def _show_project(session: Session, status: Json) -> None:
         if facts := [*map(_artifact_row, status["artifacts"]), *_other_rows(status)]:
             terminal.table(facts)
             terminal.say()
-        if _show_evidence(session, status) | show_spending(session, status):
+        if _show_checks(session, status) | _show_evidence(session, status) | show_spending(session, status):
             terminal.say()
     if "at" not in status:
         _show_queues(session, status)
@@ -80,6 +98,17 @@ def _show_queues(session: Session, status: Json) -> None:
     for queue, count in outlook["waiting"].items():
         summary = f"Waiting for a worker of the queue {queue}: {count}. If none is running, start one on its machine:"
         show_step(session, summary, command_line("worker", "--queue", queue), "yellow")
+
+
+def _show_checks(session: Session, status: Json) -> bool:
+    """False if there is nothing to tell."""
+    for check in status.get("checks", ()):
+        result = _RESULTS.get(check["status"], Styled(check["status"], "yellow"))
+        session.terminal.say(Styled(check["nodeId"], "bold"), "  ", result, "  ", one_line(check["summary"], 500))
+        for key, label in _TEST_LISTS.items():
+            if (names := check["evidence"].get(key)) and isinstance(names, list):
+                session.terminal.say(f"  {label}: ", one_line(listing(list(map(str, names)), 10), 2000))
+    return "checks" in status
 
 
 def _show_evidence(session: Session, status: Json) -> bool:

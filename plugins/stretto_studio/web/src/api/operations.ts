@@ -66,7 +66,16 @@ export interface ProjectEntry {
 }
 
 /** Without a project's name it has `projects` and `workflows`; without a run, nothing from `paused` on. */
+/** The latest result of a gate's check. `evidence` is the condition's own. */
+export interface CheckEntry {
+  nodeId: string;
+  status: string;
+  summary: string;
+  evidence?: JsonObject;
+}
+
 export interface Status {
+  checks?: CheckEntry[];
   projects?: ProjectEntry[];
   workflows?: string[];
   project?: string;

@@ -1,6 +1,6 @@
 import { FileText, MousePointerClick, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
-import type { Basis, InRun, NodeDetail } from "../api/operations";
+import type { Basis, CheckEntry, InRun, NodeDetail } from "../api/operations";
 import { useQuery } from "../api/queries";
 import { BasisBadge } from "../canvas/BasisBadge";
 import { ICONS } from "../canvas/boxes";
@@ -43,6 +43,7 @@ export function NodeDetails() {
       <div className="stack sheet-part">
         {note && node.status !== "completed" && <Notice tone={hasFailed ? "danger" : "neutral"}>{note}</Notice>}
         {node.basis && <Evidence basis={node.basis} />}
+        {shown.status.checks?.map((check, index) => check.nodeId === node.id && <Check key={index} check={check} />)}
         {detail && <Facts detail={detail} retries={node.retryCount} isActive={node.status === "active"} />}
         {at && <p className="muted small">{words.pastDetails}</p>}
         <div className="row run-actions">
@@ -100,6 +101,27 @@ function Evidence({ basis }: { basis: Basis }) {
       <BasisBadge basis={basis} />
       <p>{meaning}</p>
     </div>
+  );
+}
+
+function Check({ check }: { check: CheckEntry }) {
+  const words = useWords();
+  return (
+    <section className="run-evidence" aria-label={words.check}>
+      <strong>{words.checkResults[check.status] ?? check.status}</strong>
+      <p className="wrap">{check.summary}</p>
+      {Object.entries(words.testLists).map(([key, title]) => {
+        const names = check.evidence?.[key];
+        return (
+          Array.isArray(names) &&
+          names.length > 0 && (
+            <Fold key={key} title={`${title} (${formatCount(names.length)})`} closed={names.length > 10}>
+              <CodeBlock>{names.join("\n")}</CodeBlock>
+            </Fold>
+          )
+        );
+      })}
+    </section>
   );
 }
 

@@ -76,6 +76,7 @@ export function RequestSheet({ project, request }: { project: string; request: R
           {typeof request.subject?.warning === "string" && (
             <Notice tone="danger">{spelledOut(request.subject.warning)}</Notice>
           )}
+          {request.kind === "unstable" && <Notice tone="neutral">{words.unstableHint}</Notice>}
           {editable && <Arguments value={editable.given} />}
           {request.detail && <Patch text={spelledOut(request.detail)} />}
           <Field label={words.reason} note={words.optional}>

@@ -34,7 +34,10 @@ export const useWords = defineWords(
       check: "Finding of a check",
       changes: "Changes outside a role's files",
       overwrite: "A file would be replaced",
+      unstable: "Files that every check changes",
     } as Record<string, string>,
+    unstableHint:
+      "If you confirm, no check or receipt covers them from now on. If you decline, make the check leave them alone, then retry.",
   },
   {
     inbox: "等待你处理",
@@ -67,6 +70,8 @@ export const useWords = defineWords(
       check: "检查发现",
       changes: "超出角色范围的改动",
       overwrite: "将替换已有文件",
+      unstable: "每次检查都会改动的文件",
     },
+    unstableHint: "确认后，检查和凭据都不再涵盖这些文件。若拒绝，请让检查不再改动它们，然后重试。",
   },
 );
