@@ -4,13 +4,14 @@ import json
 import re
 import runpy
 import sys
+from argparse import ArgumentParser
 from pathlib import Path
 from types import ModuleType
 
 import pytest
 
 from stretto_lights.looks import LOOKS
-from support import Bench, gate, refusal, task
+from support import Bench, exists, gate, refusal, seq, task
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
@@ -39,7 +40,7 @@ def test_the_embedding_samples_print_what_their_comments_say(tmp_path, monkeypat
 
 
 def test_every_sample_of_a_plugin_has_its_test_here():
-    assert [len(samples(page, "python")) for page in ("plugins.md", "lights.md")] == [6, 1]
+    assert [len(samples(page, "python")) for page in ("plugins.md", "lights.md")] == [8, 1]
 
 
 def test_the_condition_sample(tmp_path):
@@ -64,6 +65,23 @@ def test_the_operation_sample(tmp_path):
         bench.start(task("a"))
         bench.call("issue_create", title="It creaks.")
         assert bench.call("issue_count") == {"open": 1}
+
+
+def test_the_view_sample(tmp_path, capsys):
+    with Bench(tmp_path, [plugin_from("plugins.md", "print_failures")]) as bench:
+        bench.start(seq("a", "b"))
+        bench.ok("a")
+        bench.fail("b")
+        command, parser = bench.engine.commands["failures"], ArgumentParser()
+        command.configure(parser)
+        assert command.run(bench.engine, parser.parse_args(["p"])) == 0
+    assert capsys.readouterr().out == "b: It broke.\n"
+
+
+def test_the_playing_sample(bench):
+    bench.pack(seq(task("a", outputs=["x"]), gate(exists("x"), "b", "c")), artifacts={"x": {}})
+    sample = plugin_from("plugins.md", "tasks_if_all_goes_well")
+    assert sample.tasks_if_all_goes_well(bench.engine, "flow") == ["a", "b"]
 
 
 def test_the_veto_and_observer_sample(tmp_path, caplog):
