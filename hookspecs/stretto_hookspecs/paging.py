@@ -1,6 +1,7 @@
 """Keeps a reply under 10,000 bytes, by giving a long text or list a page at a time."""
 
 import json
+import sys
 from collections.abc import Iterable
 from itertools import islice, tee
 from typing import Any, TypeVar
@@ -20,7 +21,7 @@ def add_page(reply: Any, key: str, content: str | Iterable[Any], offset: int = 0
     if isinstance(content, str):
         reply[key], end = page_of_text(content, offset, room)
     else:
-        page, rest = tee(islice(content, offset, None))
+        page, rest = tee(islice(content, min(offset, sys.maxsize), None))
         reply[key] = fit(page, room)
         end = offset + len(reply[key]) if any(True for _ in islice(rest, len(reply[key]), None)) else None
     if end is not None:

@@ -1,11 +1,10 @@
 """Keeps a paged result under 10 KB."""
 
-import json
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from stretto_hookspecs import Call
+from stretto_hookspecs import Call, wire_size
 
 from .history import Json
 
@@ -19,23 +18,19 @@ def fill(call: Call, reply: Json, key: str, items: Iterable[Json], offset: int =
         return {**reply, key: list(rest)}
     page: list[Json] = []
     reply = {name: _within(value, _REPLY_BYTES // 4) for name, value in reply.items()}
-    whole = room = _REPLY_BYTES - _size(reply)
+    whole = room = _REPLY_BYTES - wire_size(reply)
     for item in rest:
         item = _within(item, whole - 2)
-        if (room := room - _size(item) - 2) < 0:
+        if (room := room - wire_size(item) - 2) < 0:
             return {**reply, key: page, "nextOffset": offset + len(page)}
         page.append(item)
     return {**reply, key: page}
 
 
-def _size(value: Any) -> int:
-    return len(json.dumps(value))
-
-
 def _within(value: Any, room: int) -> Any:
     """What cannot fit even alone is abridged, and an object then says so."""
     most, short = room, value
-    while _size(short) > room and most:
+    while wire_size(short) > room and most:
         most = most * 2 // 3
         short = _abridged(value, most)
         short = {**short, "truncated": True} if isinstance(short, dict) else short

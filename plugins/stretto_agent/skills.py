@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, decode_text
 
 _MOST_BYTES = 2**20
 #: The format allows 1,024, but published skills have more. Every prompt holds it, so it is cut somewhere.
@@ -85,7 +85,7 @@ def _read_text(path: Path) -> str:
     if path.stat().st_size > _MOST_BYTES:
         raise ValueError("it is past the limit of 1 MiB")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return decode_text(path.read_bytes())
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text") from None
 

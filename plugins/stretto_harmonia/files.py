@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from stretto_hookspecs import StrettoError, count_json_values
+from stretto_hookspecs import StrettoError, count_json_values, decode_text
 
 T = TypeVar("T")
 
@@ -78,7 +78,7 @@ def read_text(path: Path) -> str:
     if left.bytes < 0:
         raise _past(path, f"{_TOTAL_MIB} MiB of text")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = decode_text(path.read_bytes())
     except UnicodeDecodeError:
         raise damaged(path, "it is not UTF-8 text") from None
     if "\0" in text:

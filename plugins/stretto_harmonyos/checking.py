@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, decode_text
 
 from .lsp.arkts import ETS_ENDINGS, arkts_for
 from .lsp.clangd import CPP_ENDINGS, clangd_for, database_for
@@ -75,7 +75,7 @@ def _check(session: Session, server: LanguageServer, paths: Sequence[Path]) -> I
     for path in paths:
         name = relative(path, session.folder)
         session.report(f"Checking {name}")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = decode_text(path.read_bytes(), errors="replace")
         lines = text.removesuffix("\n").count("\n") + 1
         found = (_problem(name, lines, diagnostic) for diagnostic in server.diagnose(session, path, text))
         yield from sorted(found, key=lambda problem: (problem["line"] or 0, problem["column"] or 0))

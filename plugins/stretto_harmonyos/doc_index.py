@@ -8,6 +8,8 @@ from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 
+from stretto_hookspecs import decode_text
+
 from .session import Session
 
 _ENDINGS = (".md", ".markdown", ".mdx", ".txt", ".d.ts", ".d.ets")
@@ -93,7 +95,7 @@ def _documents(folder: Path) -> Iterator[tuple[str, str]]:
 def _passages(path: Path) -> Iterator[tuple[str, str]]:
     """Each with its heading. A passage ends at the next heading, or at a blank line once it is long."""
     title, passage, is_code = "", "", False
-    for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines(keepends=True):
+    for line in decode_text(path.read_bytes(), errors="replace").splitlines(keepends=True):
         is_code ^= line.lstrip().startswith("```")
         is_heading = not is_code and re.match(r"#{1,6} ", line)
         is_full = len(passage) > _PASSAGE_CHARACTERS * (2 if line.strip() else 1)

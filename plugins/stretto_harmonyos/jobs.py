@@ -1,6 +1,5 @@
 """Calls that go on after their reply, and results that are read a page at a time."""
 
-import json
 import secrets
 import threading
 import time
@@ -8,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, cast
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, fit, page_of_text, wire_size
 
 from .shapes import Outcome
 
@@ -82,7 +81,7 @@ def page(outcome: Outcome, offset: int, job_id: str | None = None) -> Outcome:
     if key := next((key for key in _BULK if key in reply), None):
         rest = reply[key] = reply[key][offset:]
         if job_id:
-            reply[key] = fitting(rest, _PAGE_BYTES - len(json.dumps({**reply, key: ""})))
+            reply[key] = fitting(rest, _PAGE_BYTES - wire_size({**reply, key: ""}))
         if len(reply[key]) < len(rest):
             more = f'Call harmonyos_job with this jobId, and nextOffset as offset, for the rest of "{key}".'
             reply |= {"jobId": job_id, "nextOffset": offset + len(reply[key]), "more": more}
@@ -91,7 +90,6 @@ def page(outcome: Outcome, offset: int, job_id: str | None = None) -> Outcome:
 
 def fitting(items: Any, room: int) -> Any:
     """As much of the start of a text or list as fits in `room` bytes of ASCII JSON, and never nothing."""
-    kept = items[: max(room, 1)]
-    while len(kept) > 1 and (size := len(json.dumps(kept))) > room:
-        kept = kept[: max(1, len(kept) * room // size)]
-    return kept
+    if isinstance(items, str):
+        return page_of_text(items, 0, max(room, 2))[0] or items[:1]
+    return fit(items, room)

@@ -9,7 +9,7 @@ from typing import Any
 
 import json5
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, decode_text
 
 from .presence import PROFILE
 from .shapes import clip
@@ -60,7 +60,7 @@ def _read(path: Path) -> Mapping[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise ValueError("it is past the limit of 1 MiB")
-        values = _parse(path.read_text(encoding="utf-8-sig", errors="replace"))
+        values = _parse(decode_text(path.read_bytes(), errors="replace"))
     except OSError as error:
         raise StrettoError("invalid_project", f"{path} cannot be read: {error.strerror}. Restore it.") from None
     except (ValueError, RecursionError) as error:

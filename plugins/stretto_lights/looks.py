@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from stretto_hookspecs import LightRequest, StrettoError
+from stretto_hookspecs import LightRequest, StrettoError, decode_text
 
 LOOKS = (
     LightRequest(state="idle", colour="#888888", effect="solid", seconds=None, edges="bottom", brightness=30),
@@ -34,7 +34,7 @@ def read_looks(data_dir: Path) -> dict[str, LightRequest]:
     """The table, with what `lights.json` changes in it."""
     path = data_dir / "lights.json"
     try:
-        text = path.read_text(encoding="utf-8-sig").rstrip() if path.exists() else ""
+        text = decode_text(path.read_bytes()).rstrip() if path.exists() else ""
         changes = TypeAdapter(dict[State, _Override]).validate_python(json.loads(text.lower())) if text else {}
     except ValidationError as error:
         first = error.errors()[0]

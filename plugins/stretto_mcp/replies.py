@@ -7,6 +7,8 @@ from typing import Any
 
 from mcp.types import CallToolResult, TextContent
 
+from stretto_hookspecs import wire_size
+
 _REPLY_BYTES = 10_000
 #: Documents go last and untouched, so that a model can copy from them.
 _DOCUMENTS = ("prompt", "content", "requirements")
@@ -17,7 +19,7 @@ def reply(result: Mapping[str, Any], is_error: bool = False) -> CallToolResult:
     structured = whole = _as_json(result)
     # The core pages its own results, but a plugin's may be of any size.
     limit = _REPLY_BYTES
-    while len(json.dumps(structured)) > _REPLY_BYTES or len((text := _as_text(structured)).encode()) > _REPLY_BYTES:
+    while wire_size(structured) > _REPLY_BYTES or len((text := _as_text(structured)).encode()) > _REPLY_BYTES:
         limit = limit * 7 // 8
         structured = {**_cut(whole, limit), "truncated": _TRUNCATED}
     return CallToolResult(

@@ -1,16 +1,13 @@
 """The operation `receipt_get`."""
 
-import json
 from typing import Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Call
+from stretto_hookspecs import Call, add_page
 
 from .exporting import export, render
-
-_PAGE_BYTES = 8000
 
 
 class Query(BaseModel):
@@ -35,10 +32,6 @@ class Receipt(TypedDict):
 def receipt_get(call: Call, args: Query) -> Receipt:
     receipt = export(call.call, args.project_name, args.context)
     text, context = render(receipt, args.format), receipt["context"]
-    page = text[args.offset : args.offset + _PAGE_BYTES if call.paged else None]
-    while call.paged and (size := len(json.dumps(page))) > _PAGE_BYTES:
-        page = page[: len(page) * _PAGE_BYTES // size]
-    result = Receipt(context=context, fileName=f"{context}.receipt.{args.format}", hash=receipt["hash"], content=page)
-    if args.offset + len(page) < len(text):
-        result["nextOffset"] = args.offset + len(page)
+    result = Receipt(context=context, fileName=f"{context}.receipt.{args.format}", hash=receipt["hash"], content="")
+    add_page(result, "content", text, args.offset, paged=call.paged)
     return result

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, decode_text
 
 _NAMESPACE = ("-n", "stretto-receipt")
 
@@ -34,7 +34,7 @@ def signer_of(hash: str, signature: object, signers: Path | None) -> str:
             return key
         # ssh-keygen would take a byte order mark for a part of the first name.
         allowed = Path(folder, "signers")
-        allowed.write_bytes(signers.read_text(encoding="utf-8-sig", errors="replace").encode())
+        allowed.write_bytes(decode_text(signers.read_bytes(), errors="replace").encode())
         for name in _keygen("", "find-principals", "-s", file, "-f", allowed).stdout.splitlines():
             if not _keygen(hash, "verify", *_NAMESPACE, "-s", file, "-f", allowed, "-I", name).returncode:
                 return f"{name} ({key})"

@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from stretto_hookspecs import ProjectCommand
+from stretto_hookspecs import ProjectCommand, decode_text
 
 _WINDOWS = os.name == "nt"
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py", "test/conftest.py")
@@ -109,6 +109,6 @@ def _make(project: Path) -> list[str] | None:
 
 def _text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+        return decode_text(path.read_bytes(), errors="replace") if path.is_file() else ""
     except OSError:
         return ""

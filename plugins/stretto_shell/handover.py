@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import AgentRequest, StrettoError
+from stretto_hookspecs import AgentRequest, StrettoError, decode_text
 
 # No artifact has this extension, so no id can collide with it.
 _QUESTION_FILE = "question.txt"
@@ -56,7 +56,7 @@ def _write(request: AgentRequest, id: str, content: str, step: str | None = None
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return decode_text(path.read_bytes())
     except (OSError, UnicodeDecodeError) as error:
         message = f"{path.name} in STRETTO_OUTPUTS cannot be read ({error}). Write it as UTF-8 text."
         raise StrettoError("invalid_artifact", message) from None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+import stretto_hookspecs as hookspecs
 from stretto_hookspecs import ToolScope
 
 #: With the rest of a reply, a page stays under 10 KB.
@@ -49,9 +50,7 @@ def end_of(scope: ToolScope | Paging, text: str, size: int) -> str:
 
 
 def _fitting(scope: ToolScope | Paging, kept: str, size: int) -> int:
-    while scope.paged and (found := size_of(scope, kept) - 2) > size:
-        kept = kept[: len(kept) * size // found]
-    return len(kept)
+    return len(hookspecs.page_of_text(kept, 0, size + len('""') if scope.paged else None)[0])
 
 
 def _around(scope: ToolScope | Paging, text: str, cut: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from stretto_hookspecs import Call, Tool, ToolScope
+from stretto_hookspecs import Call, Tool, ToolScope, wire_size
 
 from . import sizes
 from .directory import CRASHES, Directory, Server, cause_of
@@ -82,9 +82,9 @@ def tool_list(call: Call, args: Listing) -> Listed:
     if not call.paged:
         reply["tools"] = tools[args.offset :]
         return reply
-    room = sizes.REPLY_BYTES - sizes.wire_size(reply)
+    room = sizes.REPLY_BYTES - wire_size(reply)
     for position, entry in enumerate(tools[args.offset :], args.offset):
-        if (room := room - sizes.wire_size(entry) - 2) < 0 and reply["tools"]:
+        if (room := room - wire_size(entry) - 2) < 0 and reply["tools"]:
             reply["nextOffset"] = position
             break
         reply["tools"].append(entry if room >= 0 else _shortened(call, entry))
@@ -113,7 +113,7 @@ def _servers(call: Call, servers: list[Server], mask: Mask) -> Servers:
         ServerEntry(name=server.name, source=server.source.name, state=server.state, detail=mask.text(server.detail))
         for server in servers
     ]
-    if not call.paged or sizes.wire_size(entries) <= _SERVERS_BYTES:
+    if not call.paged or wire_size(entries) <= _SERVERS_BYTES:
         return {"servers": entries}
     return {"servers": sizes.abridge(entries, _SERVERS_BYTES), "file": sizes.save(call.data_dir, entries)}
 
@@ -134,7 +134,7 @@ def _entry(server: Server, tool: Tool, asks: bool, mask: Mask) -> ToolEntry:
 def _shortened(call: Call, entry: ToolEntry) -> ToolEntry:
     short = entry.copy()
     short["description"] = sizes.clip(entry["description"], 1_000)
-    if sizes.wire_size(entry["inputSchema"]) > 3_000:
+    if wire_size(entry["inputSchema"]) > 3_000:
         short["inputSchema"] = {"type": "object"}
     short["file"] = sizes.save(call.data_dir, entry)
     return short

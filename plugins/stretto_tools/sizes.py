@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from stretto_hookspecs import page_of_text, wire_size
+
 from .shapes import Called, Results
 
 #: A reply stays under 10,000 bytes, with what a door adds.
@@ -16,17 +18,10 @@ REPLY_BYTES = 9_400
 _KEPT_SECONDS = 7 * 86_400
 
 
-def wire_size(value: Any) -> int:
-    """Bytes as JSON with every non-ASCII character escaped, which no client's encoding exceeds."""
-    return len(json.dumps(value))
-
-
 def clip(text: str, size: int) -> str:
     """The start of a text, in about `size` bytes on the wire."""
-    kept = text[:size]
-    while (found := wire_size(kept) - 2) > size:
-        kept = kept[: len(kept) * size // found]
-    return text if len(kept) == len(text) else f"{kept}…"
+    kept, rest = page_of_text(text, 0, size + len('""'))
+    return text if rest is None else f"{kept}…"
 
 
 def abridge(value: Any, size: int) -> Any:

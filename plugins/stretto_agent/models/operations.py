@@ -11,12 +11,11 @@ from pydantic import Field, ValidationError
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Call, StrettoError, save_file
+from stretto_hookspecs import Call, StrettoError, add_page, save_file
 
 from ..keys import FILE
 from ..profiles import Profiles, Strict, api_of, faults, load
 
-_PAGE_BYTES = 8000
 _LOCK_SECONDS = 20
 
 
@@ -66,12 +65,8 @@ class Change(Removal):
 def model_list(call: Call, args: Page) -> Entries:
     profiles = load(call.data_dir)
     result = Entries(models=[], apis=sorted(call.host.models))
-    for position, name in list(enumerate(profiles.models))[args.offset :]:
-        entry = _entry(profiles, name)
-        if call.paged and result["models"] and len(json.dumps([result, entry])) > _PAGE_BYTES:
-            result["nextOffset"] = position
-            break
-        result["models"].append(entry)
+    entries = (_entry(profiles, name) for name in profiles.models)
+    add_page(result, "models", entries, args.offset, paged=call.paged)
     return result
 
 

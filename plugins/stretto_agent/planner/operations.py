@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any, cast
 
-from stretto_hookspecs import Call, Journal, StrettoError
+from stretto_hookspecs import Call, Journal, StrettoError, wire_size
 
 from ..profiles import Model, choose
 from .asking import Outcome
@@ -160,7 +160,7 @@ def _announce(call: Call, args: InProject, type: str, plan: dict[str, Any]) -> N
 def _shown(call: Call, stored: dict[str, Any]) -> Plan:
     plan = {key: value for key, value in stored.items() if key != "pinned"}
     longest = 2000
-    while call.paged and longest and len(json.dumps(plan)) > _REPLY_BYTES:
+    while call.paged and longest and wire_size(plan) > _REPLY_BYTES:
         plan = _clipped(plan, longest) | {"truncated": True}
         longest = longest * 2 // 3
     return cast(Plan, plan)

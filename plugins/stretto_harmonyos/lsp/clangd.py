@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, decode_text
 
 from ..building import configure_native
 from ..project import walk
@@ -141,7 +141,7 @@ def _databases(session: Session, file: Path) -> Iterator[Path]:
 def _files_in(database: Path, modified: int) -> frozenset[str]:
     """clangd would pass over a broken one in silence, and report every include as missing."""
     try:
-        entries = json.loads(database.read_text(encoding="utf-8-sig", errors="replace"))
+        entries = json.loads(decode_text(database.read_bytes(), errors="replace"))
         return frozenset(os.path.realpath(Path(entry["directory"], entry["file"])) for entry in entries)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         message = f"{database} is not a compile database ({error!r:.200}). Delete it, and build the project again."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import StrettoError, save_file
+from stretto_hookspecs import StrettoError, decode_text, save_file
 
 NAME = "mcp.json"
 _LIMIT_BYTES = 256 * 2**10
@@ -34,7 +34,7 @@ def read(path: Path) -> ConfigFile:
     try:
         if path.stat().st_size > _LIMIT_BYTES:
             raise _fault(path, "is past the limit of 256 KiB")
-        document, is_plain = _parse(path.read_text(encoding="utf-8-sig").rstrip() or "{}")
+        document, is_plain = _parse(decode_text(path.read_bytes()).rstrip() or "{}")
     except (FileNotFoundError, NotADirectoryError):
         return ConfigFile(path, {})
     except OSError as error:

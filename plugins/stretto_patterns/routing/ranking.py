@@ -1,6 +1,5 @@
 """Scores roles and packs by the words that they share with a request."""
 
-import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Call
+from stretto_hookspecs import Call, wire_size
 
 from .words import Word, words_of
 
@@ -91,7 +90,7 @@ def _pack(pack: Mapping[str, Any]) -> Candidate:
 
 def _best(matches: list[Any], call: Call) -> list[Any]:
     best = matches[:_LISTED]
-    while call.paged and len(json.dumps(best)) > _LIST_BYTES:
+    while call.paged and wire_size(best) > _LIST_BYTES:
         best.pop()
     return best
 

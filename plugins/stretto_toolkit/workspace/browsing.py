@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from pathspec import GitIgnoreSpec
 from pydantic import Field
 
-from stretto_hookspecs import ToolScope
+from stretto_hookspecs import ToolScope, decode_text
 
 from ..pages import page_of_items
 from ..places import Workspace, is_real_folder
@@ -131,7 +131,7 @@ def _ignores_of(folder: Path) -> Ignores:
     file = folder / ".gitignore"
     if not file.is_file() or file.is_symlink():
         return []
-    return [(folder, _spec(file.read_text("utf-8-sig", "replace").splitlines()))]
+    return [(folder, _spec(decode_text(file.read_bytes(), errors="replace").splitlines()))]
 
 
 def _spec(lines: list[str]) -> GitIgnoreSpec:
