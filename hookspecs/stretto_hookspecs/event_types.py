@@ -92,7 +92,7 @@ class IssueUpdated(TypedDict):
     """An issue was closed or reopened."""
 
     issue: str
-    status: str
+    status: Literal["open", "closed"]
     resolvedBy: dict[str, Any] | None
     at: NotRequired[int | None]
 

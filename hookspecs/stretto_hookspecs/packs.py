@@ -136,8 +136,8 @@ class LoadedPack:
     folder: Path
     #: None if it has faults.
     pack: PackView | None
-    #: Each fault's sentence, and the id of the node that it is about.
-    faults: Sequence[tuple[str, str | None]]
+    #: Each fault's sentence, the id of the node that it is about, and the sentence without its place.
+    faults: Sequence[tuple[str, str | None, str]]
 
 
 class PackLibrary(ABC):

@@ -6,12 +6,13 @@ from typing_extensions import TypedDict
 
 #: The engine ran it; a person approved it; an agent passed on a verdict; an agent said so; it came from another tool.
 Basis = Literal["verified", "approved", "relayed", "reported", "imported", "waived"]
+NodeStatus = Literal["pending", "active", "completed", "failed", "cancelled", "skipped"]
 
 
 class NodeEntry(TypedDict):
     id: str
-    type: str
-    status: str
+    type: Literal["task", "sequence", "parallel", "gate", "loop"]
+    status: NodeStatus
     depth: int
     role: NotRequired[str]
     action: NotRequired[str]

@@ -1,6 +1,6 @@
 """What the operations take and give."""
 
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
@@ -44,8 +44,21 @@ class Page(TypedDict):
     nextOffset: NotRequired[int]
 
 
+class ConversationEntry(TypedDict):
+    id: str
+    kind: Literal["chat", "task"]
+    title: str
+    role: str | None
+    context: str | None
+    nodeId: str | None
+    status: str
+    startedAt: str
+    updatedAt: str
+    seq: int
+
+
 class Conversations(Page):
-    conversations: list[dict[str, Any]]
+    conversations: list[ConversationEntry]
 
 
 class Entries(TypedDict):
@@ -55,8 +68,16 @@ class Entries(TypedDict):
     head: int
 
 
+class SkillEntry(TypedDict):
+    name: str
+    description: str
+    source: str
+    path: str
+    allowedTools: list[str] | None
+
+
 class Skills(Page):
-    skills: list[dict[str, Any]]
+    skills: list[SkillEntry]
     faults: list[str]
 
 

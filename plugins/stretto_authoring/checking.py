@@ -8,11 +8,13 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import Call, fit
 
 from .exploring.explorer import Explorer
-from .exploring.findings import findings
+from .exploring.findings import Finding, findings
 from .exploring.spans import most_dispatches
 
 #: The room for each list in a paged reply.
 _LIST_BYTES = 5_500
+#: Less, since each fault is given twice.
+_FAULT_BYTES = 3_500
 
 
 class PackDraft(BaseModel):
@@ -34,8 +36,10 @@ class PackReport(TypedDict):
     faults: list[str]
     #: For each of `faults`, the id of the node that it is about, or None.
     faultNodes: list[str | None]
-    #: What exploring it found: `severity`, `code`, `tree`, `node`, `message` and `path`.
-    findings: list[dict[str, Any]]
+    #: Each of `faults` without its place.
+    faultCauses: list[str]
+    #: What exploring it found.
+    findings: list[Finding]
     #: Tree → an upper bound, up to the run's end or a person's first decision, with one item in each list.
     mostDispatches: dict[str, int]
 
@@ -45,9 +49,9 @@ def pack_check(call: Call, args: PackDraft) -> PackReport:
     loaded = call.host.load_pack(args.pack, draft=args.workflow, installed_only=call.caller.scope is not None)
     pack, budget = loaded.pack, _LIST_BYTES if call.paged else None
     explorers = [Explorer(pack, tree) for tree in pack.trees] if pack else []
-    found = [dict(finding) for explorer in explorers for finding in findings(explorer)]
+    found = [finding for explorer in explorers for finding in findings(explorer)]
     found.sort(key=lambda finding: finding["severity"] != "fault")
-    faults = fit((message for message, _ in loaded.faults), budget)
+    faults = fit((message for message, _, _ in loaded.faults), budget and _FAULT_BYTES)
     return {
         "name": loaded.name,
         "path": str(loaded.folder),
@@ -55,7 +59,8 @@ def pack_check(call: Call, args: PackDraft) -> PackReport:
         "roles": list(pack.roles) if pack else [],
         "nodes": len(pack.trees[0].blueprints) if pack else 0,
         "faults": faults,
-        "faultNodes": [node for _, node in loaded.faults[: len(faults)]],
+        "faultNodes": [node for _, node, _ in loaded.faults[: len(faults)]],
+        "faultCauses": [cause for _, _, cause in loaded.faults[: len(faults)]],
         "findings": fit(found, budget),
         "mostDispatches": {each.tree.root.edge: most_dispatches(each.knowledge, each.spans) for each in explorers},
     }

@@ -1,6 +1,6 @@
 """One node of a run in full."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
@@ -15,6 +15,17 @@ _INNER_NODES = {"children", "body", "on_pass", "fail"}
 
 class NodeQuery(InRun):
     node_id: str
+
+
+class DispatchEntry(TypedDict):
+    id: str
+    status: str
+    note: str | None
+    openedAt: str
+    #: These three, if an agent was launched.
+    agent: NotRequired[str]
+    model: NotRequired[str | None]
+    usage: NotRequired[dict[str, float]]
 
 
 class NodeDetail(TypedDict):
@@ -35,8 +46,8 @@ class NodeDetail(TypedDict):
     prompt: str | None
     inputs: list[str]
     outputs: list[str]
-    #: The latest first: `id`, `status`, `note`, `openedAt`, and `agent`, `model` and `usage` if one was launched.
-    dispatches: list[dict[str, Any]]
+    #: The latest first.
+    dispatches: list[DispatchEntry]
     #: Of its last agent, action or check.
     log: str | None
 
@@ -73,8 +84,12 @@ def _usage_in(run: RunView, top: str) -> dict[str, float]:
     return sums
 
 
-def _dispatch_entry(dispatch: DispatchView) -> dict[str, Any]:
-    entry = {"id": dispatch.id, "status": dispatch.status, "note": dispatch.note}
-    launch = {"agent": dispatch.agent, "model": dispatch.model} if dispatch.agent else {}
-    usage = {"usage": {to_camel(name): amount for name, amount in dispatch.usage.items()}} if dispatch.usage else {}
-    return {**entry, "openedAt": timestamp(dispatch.opened_at), **launch, **usage}
+def _dispatch_entry(dispatch: DispatchView) -> DispatchEntry:
+    entry = DispatchEntry(
+        id=dispatch.id, status=dispatch.status, note=dispatch.note, openedAt=timestamp(dispatch.opened_at)
+    )
+    if dispatch.agent:
+        entry["agent"], entry["model"] = dispatch.agent, dispatch.model
+    if dispatch.usage:
+        entry["usage"] = {to_camel(name): amount for name, amount in dispatch.usage.items()}
+    return entry

@@ -1,6 +1,6 @@
 """An artifact's revisions."""
 
-from typing import Any, NotRequired
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
@@ -14,12 +14,24 @@ class HistoryQuery(InRun):
     offset: Offset = 0
 
 
+class RevisionEntry(TypedDict):
+    revision: int
+    sha256: str
+    size: int
+    at: str
+    amendment: bool
+    verdict: str | None
+    by: str | None
+    channel: str | None
+    comment: str | None
+
+
 class History(TypedDict):
     context: str
     artifactId: str
     current: int
-    #: Oldest first: `revision`, `sha256`, `size`, `at`, `amendment`, `verdict`, `by`, `channel` and `comment`.
-    revisions: list[dict[str, Any]]
+    #: Oldest first.
+    revisions: list[RevisionEntry]
     nextOffset: NotRequired[int]
 
 

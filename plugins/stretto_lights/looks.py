@@ -18,6 +18,7 @@ LOOKS = (
     LightRequest(state="error", colour="#FF1744", effect="flashes", seconds=0.5, edges="all", brightness=80),
 )
 State = Literal["idle", "running", "waiting", "success", "error"]
+_ENDED: dict[str, State] = {"completed": "success", "failed": "error"}
 
 
 class _Override(BaseModel):
@@ -50,10 +51,10 @@ def read_looks(data_dir: Path) -> dict[str, LightRequest]:
     raise StrettoError("invalid_config", f"{path} cannot be used ({cause}). Mend it, or remove it.")
 
 
-def state_of(status: Mapping[str, Any]) -> str:
+def state_of(status: Mapping[str, Any]) -> State:
     """For a result of `project_status`."""
     if status["status"] != "active":
-        return {"completed": "success", "failed": "error"}.get(status["status"], "idle")
+        return _ENDED.get(status["status"], "idle")
     action = status["nextAction"]
     # The person is wanted as soon as one branch waits for them, even while others go on.
     is_asked = any(request["kind"] in ("question", "approval") for request in action.get("requests", ()))

@@ -6,25 +6,32 @@ import logging
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import Caller, Event, Host, LightRequest, StrettoError, hookimpl
 
 from .lamps import Lamps, chosen_names
-from .looks import LOOKS, read_looks, state_of
+from .looks import LOOKS, State, read_looks, state_of
 
 logger = logging.getLogger("stretto")
 
 _ENGINE = Caller("engine")
 
 
+class Look(TypedDict):
+    colour: str
+    effect: str
+    seconds: float | None
+    edges: str
+    brightness: int
+
+
 class LightState(TypedDict):
-    state: str
-    #: State → `colour`, `effect`, `seconds`, `edges` and `brightness`.
-    looks: dict[str, dict[str, Any]]
+    state: State
+    #: By state.
+    looks: dict[str, Look]
 
 
 class Follower:
@@ -39,7 +46,7 @@ class Follower:
         self._shown: LightRequest | None = None
         self._last_fault = ""
         #: Project → its state and label, the one with the latest news last.
-        self._states: dict[str, tuple[str, str]] = {}
+        self._states: dict[str, tuple[State, str]] = {}
         #: Project → the last event that its state takes account of.
         self._seen: dict[str, int] = {}
         host.on_close(self._lamps.restore)
@@ -83,7 +90,7 @@ class Follower:
                 if self._on_change:
                     self._on_change(look)
 
-    def _state_of(self, project: str, host: Host) -> tuple[str, str]:
+    def _state_of(self, project: str, host: Host) -> tuple[State, str]:
         try:
             head = host.call("event_list", {"project_name": project, "limit": 0}, caller=_ENGINE)["head"]
             status = host.call("project_status", {"project_name": project}, caller=_ENGINE)
@@ -104,7 +111,7 @@ class Follower:
             return {look.state: look for look in LOOKS}
 
 
-def _most_pressing(states: Sequence[tuple[str, str]]) -> tuple[str, str]:
+def _most_pressing(states: Sequence[tuple[State, str]]) -> tuple[State, str]:
     """Of (state, label) pairs, the latest last."""
     return next((pair for pair in reversed(states) if pair[0] == "waiting"), states[-1] if states else ("idle", ""))
 
@@ -136,7 +143,10 @@ def current_state(host: Host, project: str | None, caller: Caller = _ENGINE) -> 
     if chosen_names():
         _follower_of(host).follow(status["project"] for status in statuses)
     table = {
-        state: {k: v for k, v in asdict(look).items() if k not in ("state", "label")} for state, look in looks.items()
+        state: Look(
+            colour=look.colour, effect=look.effect, seconds=look.seconds, edges=look.edges, brightness=look.brightness
+        )
+        for state, look in looks.items()
     }
     return {"state": _most_pressing([(state_of(status), "") for status in statuses])[0], "looks": table}
 

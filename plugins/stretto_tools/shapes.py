@@ -1,6 +1,6 @@
 """What the bridge's operations take and give."""
 
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
@@ -49,7 +49,7 @@ class Batch(Calling):
 class ServerEntry(TypedDict):
     name: str
     source: str
-    state: str
+    state: Literal["ready", "idle", "connecting", "failed", "disabled"]
     detail: str
 
 

@@ -190,6 +190,6 @@ class Issue:
     source: str
     iteration: int
     created_at: int
-    status: str = "open"
+    status: Literal["open", "closed"] = "open"
     closed_at: int | None = None
     resolved_by: dict[str, Any] | None = None

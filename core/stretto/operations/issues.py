@@ -27,7 +27,7 @@ class IssueEntry(TypedDict):
     description: str
     source: str
     iteration: int
-    status: str
+    status: IssueStatus
     createdAt: str
     closedAt: str | None
     resolvedBy: dict[str, Any] | None

@@ -11,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import NodeEntry, StrettoError, clip, fit, timestamp
+from stretto_hookspecs.summaries import NodeStatus
 
 from ..common import limits
 from ..common.models import Model
@@ -47,7 +48,7 @@ class ProjectEntry(TypedDict):
     dir: str
     workflow: str
     context: str | None
-    status: str | None
+    status: NodeStatus | None
     updatedAt: str | None
 
 
@@ -60,11 +61,11 @@ class Status(TypedDict, total=False):
     dir: str
     workflow: str
     context: str | None
-    status: str | None
+    status: NodeStatus | None
     paused: bool
     request: str
     approvals: str
-    contexts: dict[str, str]
+    contexts: dict[str, NodeStatus]
     counts: dict[str, int]
     openIssues: int
     #: What launched agents have used: inputTokens, outputTokens and costUsd where known, and unpricedLaunches.

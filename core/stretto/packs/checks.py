@@ -25,7 +25,7 @@ def find_faults(definition: Definition, providers: Providers) -> list[str]:
     if coordinator is not None:
         faults += [f"{file}: coordinator: {fault}" for fault in _unknown("role", coordinator, definition.roles)]
     for tree in definition.trees:
-        faults += [Fault(f"{file}: {fault}", node) for node, fault in _TreeCheck(definition, tree, providers).faults()]
+        faults += _TreeCheck(definition, tree, providers).faults()
     faults += _role_faults(definition, providers)
     faults += _schema_faults(definition, providers)
     return list(dict.fromkeys(faults))
@@ -133,17 +133,18 @@ class _TreeCheck:
         self.providers = providers
         self.by_id = {blueprint.spec.id: blueprint for blueprint in tree.blueprints}
 
-    def faults(self) -> Iterator[tuple[str, str]]:
-        """Each with the id of the node that it is about."""
+    def faults(self) -> Iterator[Fault]:
+        file = self.definition.source["file"]
         for blueprint in self.tree.blueprints:
             yield from (
-                (blueprint.spec.id, f"node {quoted(blueprint.spec.id)}: {fault}") for fault in self._node(blueprint)
+                Fault(f"{file}: node {quoted(blueprint.spec.id)}", fault, blueprint.spec.id)
+                for fault in self._node(blueprint)
             )
         for name, producers in self.tree.producers.items():
             artifact = self.definition.artifacts.get(name)
             if artifact and not artifact.unmanaged and len({producer.scope for producer in producers}) > 1:
                 fault = f'artifact {quoted(name)} is an output both in and outside one "each". Use two artifacts.'
-                yield producers[-1].spec.id, fault
+                yield Fault(file, fault, producers[-1].spec.id)
 
     def _node(self, node: Blueprint) -> Faults:
         spec = node.spec

@@ -29,7 +29,7 @@ def expand(source: PackSource, patterns: Mapping[str, Pattern]) -> list[Fault]:
     workflow = source["workflow"] = deepcopy(authored)
     source["authored"], source["patterns"] = authored, {}
     if not isinstance(workflow.setdefault("artifacts", {}), dict):
-        return [Fault(f'{source["file"]}: "artifacts" must be an object.')]
+        return [Fault(source["file"], '"artifacts" must be an object.')]
     roles = _roles_of(source)
     for _ in range(_MOST_NESTED):
         faults = []
@@ -40,10 +40,10 @@ def expand(source: PackSource, patterns: Mapping[str, Pattern]) -> list[Fault]:
                 holder[key] = _expand_one(source, patterns[node["type"]], node, roles)
             except _Refused as refused:
                 place = f"{source['file']}: node {quoted(node.get('id'))}"
-                faults += [Fault(f"{place}: {fault}", node.get("id")) for fault in refused.args]
+                faults += [Fault(place, fault, node.get("id")) for fault in refused.args]
         if faults or not found:
             return faults
-    return [Fault(f"{source['file']}: its patterns expand into each other more than {_MOST_NESTED} times.")]
+    return [Fault(source["file"], f"its patterns expand into each other more than {_MOST_NESTED} times.")]
 
 
 def _node_places(workflow: Any) -> Iterator[tuple[Any, Any]]:

@@ -224,7 +224,7 @@ class Parser:
                 id = raw["id"] if isinstance(raw, dict) and isinstance(raw.get("id"), str) else None
                 place = f"{self.source['file']}: {path if len(path) < 120 else '…' + path[-100:]}"
                 place += "" if id is None else f" (node {quoted(id)})"
-                self.faults[known:] = [Fault(place + fault, id) for fault in self.faults[known:]]
+                self.faults[known:] = [Fault(place, fault.removeprefix(": "), id) for fault in self.faults[known:]]
         return top
 
     def _node(self, raw: Any, parent: Blueprint | None, edge: str) -> Blueprint | None:

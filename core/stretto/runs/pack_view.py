@@ -35,5 +35,5 @@ class ReadOnlyPack:
 def load_pack(catalog: Catalog, given: str | Path, draft: Any, installed_only: bool) -> LoadedPack:
     name, folder = (given.name, given) if isinstance(given, Path) else catalog.locate(given, installed_only)
     pack, faults = catalog.check(name, folder, draft)
-    located = [(str(fault), getattr(fault, "node", None)) for fault in faults]
+    located = [(str(fault), getattr(fault, "node", None), getattr(fault, "cause", fault)) for fault in faults]
     return LoadedPack(name=name, folder=folder, pack=ReadOnlyPack(pack, catalog) if pack else None, faults=located)

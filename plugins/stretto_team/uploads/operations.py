@@ -76,7 +76,7 @@ def _check_files(args: Upload) -> None:
 
 
 def _faults(loaded: LoadedPack) -> Iterator[str]:
-    yield from (sentence for sentence, _ in loaded.faults)
+    yield from (sentence for sentence, _, _ in loaded.faults)
     for spec in (node.spec for tree in (loaded.pack.trees if loaded.pack else ()) for node in tree.blueprints):
         if spec.type == "task" and any(hook and hook.actions for hook in (spec.before_dispatch, spec.after_complete)):
             cause = 'the "actions" of a node hook would run on the server'

@@ -1,8 +1,4 @@
-import type { Operations } from "./operations";
-
-export type OperationName = keyof Operations;
-export type Args<N extends OperationName> = Operations[N][0];
-export type Result<N extends OperationName> = Operations[N][1];
+import type { Args, OperationName, Result } from "./operations";
 
 /** A refusal by the engine, or a failure to reach it. */
 export class ApiError extends Error {

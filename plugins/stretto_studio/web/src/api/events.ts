@@ -8,7 +8,7 @@ export interface EngineEvent {
   type: string;
   at: string | number;
   context: string | null;
-  caller: { kind: string; name?: string; channel?: string; dispatch?: string };
+  caller: Record<string, string>;
   data: JsonObject;
 }
 

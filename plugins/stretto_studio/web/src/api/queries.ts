@@ -1,5 +1,6 @@
 import { useMemo, useSyncExternalStore } from "react";
-import { type ApiError, type Args, call, type OperationName, type Result } from "./client";
+import { type ApiError, call } from "./client";
+import type { Args, OperationName, Result } from "./operations";
 import { type EngineEvent, onEvent, useConnection } from "./events";
 
 export interface Answer<T> {

@@ -1,11 +1,5 @@
 import { useQuery } from "./queries";
 
-declare module "./operations" {
-  interface Operations {
-    team_info: [Nothing, { name: string | null; projects: string[] | null }];
-  }
-}
-
 /**
  * A team's server offers nothing that touches its own machine: no editor, tools, models or chat.
  * Until the server has said which kind it is, there is neither a `member` nor `isLocal`.

@@ -14,7 +14,7 @@ import { useQuery } from "../api/queries";
 import { ICONS } from "../canvas/boxes";
 import { useWords as useCanvasWords } from "../canvas/words";
 import { Button, Fold, IconButton, Notice, SchemaForm } from "../ui";
-import { briefly, kindOf, problemsAt } from "./boxes";
+import { kindOf, problemsAt } from "./boxes";
 import { ArtifactDialog, RoleDialog } from "./dialogs";
 import { type Draft, edit, select, useDraft, type Vocabulary } from "./draft";
 import { NodeForm } from "./NodeForm";
@@ -81,7 +81,7 @@ function OfNode({ draft, site, vocabulary }: { draft: Draft; site: Site; vocabul
         <div className="stack inspector-problems">
           {problems.map((problem) => (
             <Notice key={problem.text} tone={problem.isFault ? "danger" : "running"}>
-              {briefly(problem)}
+              {problem.cause}
             </Notice>
           ))}
         </div>
@@ -152,7 +152,7 @@ function OfWorkflow({ draft }: { draft: Draft }) {
                   )
                 }
               >
-                {site ? `${site.node.id}: ${briefly(problem)}` : problem.text}
+                {site ? `${site.node.id}: ${problem.cause}` : problem.text}
               </Notice>
             );
           })}

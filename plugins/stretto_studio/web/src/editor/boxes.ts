@@ -23,10 +23,6 @@ export const kindOf = (node: FlowNode): Kind =>
 export const problemsAt = (problems: Problem[] = [], { node, key }: Site) =>
   problems.filter((one) => one.node === node.id && (!one.tree || isWithin(key, one.tree) || isWithin(key, FLOATING)));
 
-/** Without the file and the node, which the place where it is shown gives. */
-export const briefly = (problem: Problem) =>
-  problem.text.replace(/^workflow\.\w+: (node ".*?"[^:]*: |\S+ \(node ".*?"\): )?/i, "");
-
 export function subtitleOf(node: FlowNode): string {
   const [words, canvasWords] = [useWords.now(), useCanvasWords.now()];
   if (!isCore(node)) return [node.type, textsOf(node.members).join(", ")].filter(Boolean).join(" · ");
@@ -69,7 +65,7 @@ export function treesOf({ workflow, tree, problems, saved }: Draft): Box[] {
       branch: slot === "pass" || slot === "fail" ? slot : undefined,
       needs: keys(textsOf(node.needs)),
       jumps: keys(handlersOf(node).map((handler) => handler.goto)),
-      note: problem && { text: briefly(problem), tone: problem.isFault ? "danger" : "running" },
+      note: problem && { text: problem.cause, tone: problem.isFault ? "danger" : "running" },
       isConnectable: saved.editable && canNeed(site),
     };
     boxes.set(site, box);

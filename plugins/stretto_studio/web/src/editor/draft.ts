@@ -1,22 +1,17 @@
 import { create } from "zustand";
 import { call } from "../api/client";
-import type { JsonObject } from "../api/operations";
+import type { JsonObject, Result } from "../api/operations";
 import { refresh } from "../api/queries";
 import { usePlace } from "../store";
 import type { Schema } from "../ui";
 import { type FlowNode, siteAt, siteOf, type Tree, treeOf } from "./workflow";
 
-export interface OpenPack {
-  pack: string;
-  file: string;
-  editable: boolean;
-  version: string;
-  workflow: JsonObject;
-  roles: Record<string, string>;
-}
+export type OpenPack = Result<"pack_open">;
 
 export interface Problem {
   text: string;
+  /** Without the file and the node, for where the place is plain. */
+  cause: string;
   isFault: boolean;
   node: string | null;
   tree?: string;
@@ -27,23 +22,6 @@ export interface Vocabulary {
   schema: Schema;
   actions: Record<string, string[] | null>;
   conditions: Record<string, string[] | null>;
-}
-
-declare module "../api/operations" {
-  interface Operations {
-    pack_open: [{ pack: string }, OpenPack];
-    pack_create: [{ pack: string; copy_of?: string }, OpenPack];
-    pack_save: [{ pack: string; version: string; workflow?: JsonObject; roles?: Record<string, string> }, OpenPack];
-    pack_schema: [Nothing, Vocabulary];
-    pack_check: [
-      { pack: string; workflow: JsonObject },
-      {
-        faults: string[];
-        faultNodes: (string | null)[];
-        findings: { severity: string; tree: string; node: string | null; message: string }[];
-      },
-    ];
-  }
 }
 
 interface Step {
@@ -158,11 +136,17 @@ export function save(roles?: Record<string, string>): Promise<void> {
 
 export async function check({ saved, workflow }: Draft, signal: AbortSignal): Promise<void> {
   const folder = saved.file.replace(/[\\/][^\\/]*$/, "");
-  const { faults, faultNodes, findings } = await call("pack_check", { pack: folder, workflow }, signal);
+  const { faults, faultNodes, faultCauses, findings } = await call("pack_check", { pack: folder, workflow }, signal);
   const problems: Problem[] = [
-    ...faults.map((text, index) => ({ text, isFault: true, node: faultNodes[index] ?? null })),
+    ...faults.map((text, index) => ({
+      text,
+      cause: faultCauses[index]!,
+      isFault: true,
+      node: faultNodes[index] ?? null,
+    })),
     ...findings.map(({ message, severity, node, tree }) => ({
       text: message,
+      cause: message,
       isFault: severity === "fault",
       node,
       tree,

@@ -1,24 +1,9 @@
 import "./light.css";
 import { type CSSProperties, useEffect } from "react";
+import type { Result } from "../api/operations";
 import { useQuery } from "../api/queries";
 import { defineWords } from "../i18n";
 import { usePlace } from "../store";
-
-type LightState = "idle" | "running" | "success" | "error" | "waiting";
-
-interface Look {
-  colour: string;
-  effect: "solid" | "breathing" | "wave" | "flashes" | "pulse";
-  seconds: number | null;
-  edges: "bottom" | "left" | "all";
-  brightness: number;
-}
-
-declare module "../api/operations" {
-  interface Operations {
-    light_state: [{ project_name?: string }, { state: LightState; looks: Record<LightState, Look> }];
-  }
-}
 
 const useWords = defineWords(
   { light: "Status light", idle: "Idle", running: "Running", success: "Success", error: "Error", waiting: "Waiting" },
@@ -39,10 +24,10 @@ const GLYPHS = {
 function useLight() {
   const project = usePlace((place) => place.project);
   const { data } = useQuery("light_state", { project_name: project });
-  return data && { state: data.state, project, ...data.looks[data.state] };
+  return data && { state: data.state, project, ...data.looks[data.state]! };
 }
 
-const styleOf = ({ colour, seconds, brightness }: Look) =>
+const styleOf = ({ colour, seconds, brightness }: Result<"light_state">["looks"][string]) =>
   ({ "--light": colour, "--cycle": `${seconds ?? 2}s`, "--brightness": brightness / 100 }) as CSSProperties;
 
 export function EdgeGlow() {

@@ -7,20 +7,6 @@ import { useQuery } from "../api/queries";
 import { Dialog, Field, Input, Select } from "../ui";
 import { useWords } from "./words";
 
-interface Drives {
-  drives: Record<string, { agent: string | null; problems: string[] }>;
-  /** Agent → whether it needs a program. */
-  agents: Record<string, boolean>;
-}
-
-declare module "../api/operations" {
-  interface Operations {
-    drive_start: [InRun & { agent?: string; program?: string; jobs?: number; budget?: number }, Drives];
-    drive_stop: [InRun, Drives];
-    drive_status: [InProject, Drives];
-  }
-}
-
 // Neither can be an agent's name.
 export const NO_AGENT = "";
 const EACH_ROLE = "*";

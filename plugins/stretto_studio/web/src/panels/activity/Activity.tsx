@@ -13,14 +13,6 @@ import { type Moment, momentsOf, Sentence } from "../timeline/moments";
 import { Plan } from "./Plan";
 import { useWords } from "./words";
 
-type Totals = Partial<Record<"seconds" | "modelCalls" | "inputTokens" | "outputTokens" | "costUsd", number>>;
-
-declare module "../../api/operations" {
-  interface Operations {
-    run_trace: [InRun, { totals: Totals }];
-  }
-}
-
 const OUTCOMES: Record<string, State> = { success: "completed", needs_approval: "waiting", declined: "cancelled" };
 
 const isCall = ({ event }: Moment) => event.type === "tools/called";

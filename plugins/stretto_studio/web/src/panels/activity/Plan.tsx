@@ -9,20 +9,6 @@ import { Failure, LongList } from "../common/parts";
 import { useRequests } from "../common/requests";
 import { useWords } from "./words";
 
-interface Planned {
-  revision: number;
-  summary: string;
-  workflow: string;
-  steps: { title: string; role: string | null }[];
-  missingInputs: { id: string; question: string }[];
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    plan_read: [InProject, { plan: Planned | null }];
-  }
-}
-
 /** What the planner meant to do, and how far the run's tasks have come. */
 export function Plan({ project, otherwise }: { project: string; otherwise?: ReactNode }) {
   const words = useWords();

@@ -5,12 +5,6 @@ import type { InRun } from "../../api/operations";
 
 export type LoggedEvent = Omit<EngineEvent, "project">;
 
-declare module "../../api/operations" {
-  interface Operations {
-    event_list: [InProject & { after: number; limit: number }, { events: LoggedEvent[]; after: number; head: number }];
-  }
-}
-
 const PAGE = 2000;
 
 interface Log {

@@ -1,25 +1,6 @@
-import type { JsonObject } from "../../api/operations";
+import type { Result } from "../../api/operations";
 import { useQuery } from "../../api/queries";
 
-export interface Profile {
-  name: string;
-  default: boolean;
-  api: string;
-  model: string;
-  baseUrl: string | null;
-  keyEnv: string | null;
-  keySet: boolean;
-  contextWindow: number | null;
-  settings: JsonObject;
-  prices: JsonObject | null;
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    model_list: [Nothing, { models: Profile[]; apis: string[] }];
-    model_set: [JsonObject, Profile];
-    model_remove: [{ name: string }, unknown];
-  }
-}
+export type Profile = Result<"model_list">["models"][number];
 
 export const useProfiles = () => useQuery("model_list", {});

@@ -1,32 +1,16 @@
 import { Check, Pencil, X } from "lucide-react";
 import { useState } from "react";
-import type { Json, JsonObject } from "../../api/operations";
+import type { Json, JsonObject, Result } from "../../api/operations";
 import { useQuery } from "../../api/queries";
 import { Button, CodeBlock, Dialog, Field, TextArea } from "../../ui";
 import { useWords } from "./words";
 
-export interface Request {
-  id: string;
-  kind: string;
-  summary: string;
-  context: string | null;
-  nodeId: string | null;
-  detail?: string;
-  subject?: JsonObject;
-}
+export type Request = Result<"request_list">["requests"][number];
 
 export interface Settlement {
   confirmed: boolean;
   edited?: JsonObject;
   comment?: string;
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    request_list: [InProject, { requests: Request[] }];
-    request_confirm: [InProject & Settlement & { request_id: string }, { status: string }];
-    question_answer: [InProject & { question_id: string; answer: string }, Moved];
-  }
 }
 
 export const useRequests = (project?: string) =>

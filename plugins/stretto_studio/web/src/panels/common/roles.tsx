@@ -1,7 +1,8 @@
-import { isTurnOfRun, useQuery } from "../../api/queries";
+import { type Answer, isTurnOfRun, useQuery } from "../../api/queries";
 import { usePlace } from "../../store";
 
-export interface Role {
+/** What the studio reads of a role's front matter, which the schema leaves open. */
+export type Role = {
   id: string;
   description?: string;
   agent?: string;
@@ -9,20 +10,14 @@ export interface Role {
   /** The pack to run when it is given a request of its own. */
   workflow?: string;
   capabilities: { id: string }[];
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    role_list: [InProject, { workflow: string; roles: Role[] }];
-  }
-}
+};
 
 export const useRoles = (project?: string) =>
   useQuery(
     "role_list",
     project ? { project_name: project } : null,
     (event) => isTurnOfRun(event) || event.type.startsWith("settings."),
-  );
+  ) as Answer<{ workflow: string; roles: Role[] }>;
 
 // The golden angle keeps neighbours apart, however many there are.
 const HUES = { first: 275, step: 137.5 };

@@ -1,20 +1,12 @@
 import { create } from "zustand";
 import { ApiError, call, request } from "../../api/client";
 import { onEvent, readEvents } from "../../api/events";
+import type { Result } from "../../api/operations";
 import { refresh } from "../../api/queries";
 import type { Settlement } from "../common/requests";
 import { addEntries, awaitedIn, type Entry, entriesOf, keyOf } from "./transcripts";
 
-declare module "../../api/operations" {
-  interface Operations {
-    route: [InProject & { text: string }, { roles: Match[] }];
-  }
-}
-
-export interface Match {
-  id: string;
-  reason: string;
-}
+export type Match = Result<"route">["roles"][number];
 
 /** Where the person is in one project's conversations. */
 export interface Seat {

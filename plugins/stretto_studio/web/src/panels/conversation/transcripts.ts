@@ -2,18 +2,10 @@ import { useEffect, useState } from "react";
 import { create } from "zustand";
 import { type ApiError, call } from "../../api/client";
 import { onEvent, useConnection } from "../../api/events";
-import type { JsonObject } from "../../api/operations";
+import type { JsonObject, Result } from "../../api/operations";
 import { refresh, useQuery } from "../../api/queries";
 
-export interface Listed {
-  id: string;
-  kind: "chat" | "task";
-  title: string;
-  role: string | null;
-  context: string | null;
-  status: string;
-  seq: number;
-}
+export type Listed = Result<"conversation_list">["conversations"][number];
 
 export type Entry = { seq: number } & (
   | { type: "opened"; kind: Listed["kind"]; role: string | null }
@@ -28,16 +20,6 @@ export type Entry = { seq: number } & (
   | { type: "done"; status: string; message: string }
   | { type: "summary" | "resumed" }
 );
-
-declare module "../../api/operations" {
-  interface Operations {
-    conversation_list: [{ project_name?: string }, { conversations: Listed[] }];
-    conversation_read: [
-      { project_name?: string; conversation_id: string; after: number; wait: number },
-      { entries: Entry[]; after: number; head: number },
-    ];
-  }
-}
 
 const WAIT_SECONDS = 25;
 const NO_ENTRIES: Entry[] = [];
@@ -103,7 +85,7 @@ async function follow(project: string | undefined, id: string, signal: AbortSign
   for (let wait = 0; ; wait = WAIT_SECONDS) {
     const asked = { project_name: project, conversation_id: id, after: entriesOf(project, id).length, wait };
     const { entries, after, head } = await call("conversation_read", asked, signal);
-    addEntries(project, id, entries);
+    addEntries(project, id, entries as Entry[]);
     if (after >= head && entriesOf(project, id).at(-1)?.type === "done") return;
   }
 }

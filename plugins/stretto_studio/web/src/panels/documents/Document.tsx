@@ -1,5 +1,5 @@
 import { useState } from "react";
-import type { InRun } from "../../api/operations";
+import type { InRun, Result } from "../../api/operations";
 import { useQuery } from "../../api/queries";
 import { formatCount } from "../../i18n";
 import { Button, Notice, Select, Tabs } from "../../ui";
@@ -9,21 +9,7 @@ import { JsonView } from "./JsonView";
 import { Markdown } from "./Markdown";
 import { useWords } from "./words";
 
-export interface Revision {
-  revision: number;
-  at: string;
-  amendment: boolean;
-  verdict: string | null;
-  by: string | null;
-  channel: string | null;
-  comment: string | null;
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    artifact_history: [InRun & { artifact_id: string }, { current: number; revisions: Revision[] }];
-  }
-}
+export type Revision = Result<"artifact_history">["revisions"][number];
 
 const LONGEST_LAID_OUT = 300_000;
 const never = () => false;

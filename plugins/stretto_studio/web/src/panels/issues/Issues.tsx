@@ -1,6 +1,7 @@
 import { ChevronRight, CircleDot, Plus, Wrench } from "lucide-react";
 import { useState } from "react";
 import { call } from "../../api/client";
+import type { Result } from "../../api/operations";
 import { useQuery } from "../../api/queries";
 import { formatTime } from "../../i18n";
 import { askToStart } from "../../projects/starting";
@@ -22,23 +23,7 @@ import { Failure, LongList } from "../common/parts";
 import { Markdown } from "../documents/Markdown";
 import { useWords } from "./words";
 
-interface Issue {
-  id: string;
-  title: string;
-  description: string;
-  source: string;
-  status: "open" | "closed";
-  createdAt: string;
-  resolvedBy: { type: string; number: number } | null;
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    issue_list: [InProject, { issues: Issue[] }];
-    issue_create: [InProject & { title: string; description: string }, { issue: Issue }];
-    issue_update: [InProject & { issue_id: string; status: Issue["status"] }, { issue: Issue }];
-  }
-}
+type Issue = Result<"issue_list">["issues"][number];
 
 export function Issues() {
   const words = useWords();

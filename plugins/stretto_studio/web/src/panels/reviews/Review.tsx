@@ -1,7 +1,7 @@
 import { MessageSquarePlus, X } from "lucide-react";
 import { type KeyboardEvent, useRef, useState } from "react";
 import { call } from "../../api/client";
-import type { InRun } from "../../api/operations";
+import type { InRun, Result } from "../../api/operations";
 import { useQuery } from "../../api/queries";
 import { formatTime } from "../../i18n";
 import { Button, IconButton, Notice, Section, TextArea, toast } from "../../ui";
@@ -12,22 +12,7 @@ import { useHighlights, usePassage } from "./selection";
 import { KeyButton, useOnce, useSeen } from "./verdicts";
 import { useWords } from "./words";
 
-export interface PendingReview {
-  artifactId: string;
-  revision: number;
-  amendment: boolean;
-  submittedAt: string;
-}
-
-type OnArtifact = InRun & { artifact_id: string };
-
-declare module "../../api/operations" {
-  interface Operations {
-    review_list: [InRun, { reviews: PendingReview[] }];
-    review_read: [OnArtifact, { redo: string[] }];
-    artifact_approve: [OnArtifact & { approved: boolean; revision: number; comment?: string; keep?: boolean }, Moved];
-  }
-}
+export type PendingReview = Result<"review_list">["reviews"][number];
 
 export function Review({ run, review }: { run: Required<InRun>; review: PendingReview }) {
   const words = useWords();
@@ -52,7 +37,8 @@ export function Review({ run, review }: { run: Required<InRun>; review: PendingR
         artifact_id: artifact,
         revision,
         approved,
-        keep,
+        // It is a person's alone, so the schema that agents are shown leaves it out.
+        ...{ keep },
         comment: asComment(draft),
       });
       discard();

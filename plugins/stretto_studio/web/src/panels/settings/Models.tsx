@@ -115,7 +115,7 @@ function ProfileDialog({
     // Settings are laid over the present ones, so one that was removed must be named.
     const removed = Object.keys(profile?.settings ?? {}).map((key) => [key, null]);
     if (isObject(change.settings)) change.settings = { ...Object.fromEntries(removed), ...change.settings };
-    await call("model_set", { name: profile?.name, ...change });
+    await call("model_set", { ...change, name: String(change.name ?? profile?.name ?? "") });
     refresh("model_list");
   }
 

@@ -14,20 +14,13 @@ import { Heading, Nothing, RowActions } from "./parts";
 import { useSkills } from "./Skills";
 import { useWords } from "./words";
 
-declare module "../../api/operations" {
-  interface Operations {
-    config_get: [InProject, { overrides: { roles?: Record<string, JsonObject> } }];
-    config_set: [InProject & { key: string; value?: Json }, unknown];
-  }
-}
-
 export function Roles() {
   const words = useWords();
   const project = usePlace((place) => place.project);
   const roles = useRoles(project);
   const config = useQuery("config_get", project ? { project_name: project } : null);
   const [editing, setEditing] = useState<Role>();
-  const bindings = config.data?.overrides.roles ?? {};
+  const bindings = (config.data?.overrides.roles ?? {}) as Record<string, JsonObject>;
   if (!project) return <Nothing>{words.noProject}</Nothing>;
   return (
     <>

@@ -1,7 +1,7 @@
 import { Plug, Plus } from "lucide-react";
 import { useState } from "react";
 import { call } from "../../api/client";
-import type { JsonObject } from "../../api/operations";
+import type { JsonObject, Result } from "../../api/operations";
 import { refresh, useQuery } from "../../api/queries";
 import { usePlace } from "../../store";
 import {
@@ -23,21 +23,7 @@ import { type Scope, ServerState, useServers } from "../tools/servers";
 import { Heading, Nothing, RowActions } from "./parts";
 import { useWords } from "./words";
 
-interface Config {
-  file: string;
-  servers: JsonObject;
-  faults: Record<string, string>;
-  error: string | null;
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    mcp_config_get: [Scope, Config];
-    mcp_config_set: [Scope & { server: string; entry: JsonObject | null }, Config];
-    mcp_login: [Scope & { server: string }, { url: string }];
-    mcp_logout: [Scope & { server: string }, unknown];
-  }
-}
+type Config = Result<"mcp_config_get">;
 
 // With other clients' spellings, which the file may have.
 const ADDRESS_KEYS = ["url", "serverUrl", "httpUrl", "headers", "oauth"];

@@ -6,20 +6,6 @@ import { Failure } from "../common/parts";
 import { Heading, Nothing } from "./parts";
 import { useWords } from "./words";
 
-interface Skill {
-  name: string;
-  description: string;
-  source: string;
-  path: string;
-  allowedTools: string[] | null;
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    skill_list: [{ project_name?: string }, { skills: Skill[]; faults: string[] }];
-  }
-}
-
 export const useSkills = (project?: string) => useQuery("skill_list", { project_name: project }, () => false);
 
 export function Skills() {

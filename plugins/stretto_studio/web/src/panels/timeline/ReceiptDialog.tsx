@@ -9,12 +9,6 @@ import { useWords } from "./words";
 const FORMATS = ["json", "md", "html"] as const;
 const SAVING_MS = 60_000;
 
-declare module "../../api/operations" {
-  interface Operations {
-    receipt_get: [InRun & { format: (typeof FORMATS)[number] }, { fileName: string; content: string }];
-  }
-}
-
 export function ReceiptDialog({ run, onClose }: { run: InRun; onClose: () => void }) {
   const words = useWords();
   const [format, setFormat] = useState<(typeof FORMATS)[number]>("json");

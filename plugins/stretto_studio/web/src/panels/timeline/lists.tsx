@@ -10,12 +10,6 @@ import { type Shown, stateOfVerdict } from "../documents/HistoryDialog";
 import { type Moment, Sentence } from "./moments";
 import { useWords } from "./words";
 
-declare module "../../api/operations" {
-  interface Status {
-    artifacts?: { id: string; revision: number; review?: string }[];
-  }
-}
-
 const LONGEST_DETAIL = 300;
 
 const reveal = (element: HTMLElement | null) => void element?.scrollIntoView({ block: "nearest" });
@@ -41,7 +35,7 @@ export function Events({
         const { seq, at, caller, data } = moment.event;
         const facts = [
           formatTime(at),
-          caller.name ?? words.callers[caller.kind],
+          caller.name ?? words.callers[caller.kind!],
           typeof data.revision === "number" && words.revision(data.revision),
         ];
         return (

@@ -1,7 +1,7 @@
 import { useEffect } from "react";
-import type { Json } from "../../api/operations";
+import type { Result } from "../../api/operations";
 import { isTurnOfRun, refresh, useQuery } from "../../api/queries";
-import { type Schema, StatusBadge } from "../../ui";
+import { StatusBadge } from "../../ui";
 import { useWords } from "./words";
 
 const STATES = {
@@ -13,40 +13,16 @@ const STATES = {
 } as const;
 const CONNECTING_MS = 1000;
 
-export interface Server {
-  name: string;
-  source: string;
-  state: keyof typeof STATES;
-  detail: string;
-}
+export type Server = Result<"tool_servers">["servers"][number];
 
-export interface Tool {
-  name: string;
-  server: string;
-  description: string;
-  inputSchema: Schema;
-  readOnly: boolean;
-}
+export type Tool = Result<"tool_list">["tools"][number];
 
-export interface Called {
-  success: boolean;
-  data: Json;
-  error: string | null;
-  latencyMs: number;
-}
+export type Called = Result<"tool_call">;
 
 /** Whose lists and whose folder apply. */
 export interface Scope {
   project_name?: string;
   role?: string;
-}
-
-declare module "../../api/operations" {
-  interface Operations {
-    tool_servers: [Scope, { servers: Server[] }];
-    tool_list: [Scope & { server?: string }, { servers: Server[]; tools: Tool[] }];
-    tool_call: [Scope & { tool: string; arguments: JsonObject }, Called];
-  }
 }
 
 /** Asking starts no server. A connection leaves no event, so one that is being made is looked at again. */
