@@ -15,6 +15,20 @@ TYPES = {
     name: found for name in stretto_hookspecs.__all__ if inspect.isclass(found := getattr(stretto_hookspecs, name))
 }
 HOOKS = TYPES.pop("Hooks")
+#: The other functions serve the built-in plugins, and are not public.
+FUNCTIONS = (
+    "add_yes_option",
+    "harmless",
+    "is_terminal",
+    "make_sure",
+    "objection_to_write",
+    "project_here",
+    "require_project",
+    "save_file",
+    "shell_caller",
+    "shell_owner",
+    "shell_person",
+)
 INTRODUCTION = """\
 # Hooks
 
@@ -37,11 +51,10 @@ def render() -> str:
 
 
 def _functions() -> Iterator[str]:
-    for name in stretto_hookspecs.__all__:
-        if inspect.isfunction(function := getattr(stretto_hookspecs, name)):
-            [definition] = ast.parse(inspect.getsource(function)).body
-            assert isinstance(definition, ast.FunctionDef)
-            yield f"| `{_cell(_signature(definition))}` | {_cell(ast.get_docstring(definition) or '')} |"
+    for name in FUNCTIONS:
+        [definition] = ast.parse(inspect.getsource(getattr(stretto_hookspecs, name))).body
+        assert isinstance(definition, ast.FunctionDef)
+        yield f"| `{_cell(_signature(definition))}` | {_cell(ast.get_docstring(definition) or '')} |"
 
 
 def _hook(hook: ast.FunctionDef) -> Iterator[str]:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from compatibility.surface import error_codes
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -51,8 +53,7 @@ def test_the_error_codes_that_are_listed_are_those_that_are_raised():
             is_passed_on = re.search(r"\bcode\b", ast.unparse(code))
             assert values(code) or is_passed_on, f"{file}:{call.lineno}: spell the code out."
             raised.update(values(code))
-    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "errors.md").read_text(encoding="utf-8"), re.MULTILINE)
-    listed = re.findall(r"`(\w+)`", " ".join(rows))
+    listed = error_codes()
     assert set(listed) == raised, "Bring docs/errors.md up to date."
     assert len(listed) == len(raised)
 

@@ -1,9 +1,9 @@
-"""A program written against a release keeps working."""
+"""A program that follows a release's user docs keeps working."""
 
-from compatibility.surface import pinned, surface
+from compatibility.surface import SNAPSHOT, surface
 
 
-def test_the_public_surface_only_grows_and_only_on_purpose():
-    now, promised = surface(), pinned()
-    assert sorted(promised - now) == [], "Programs rely on these. Put them back."
-    assert sorted(now - promised) == [], "These will be public for good. If that is meant, run surface.py."
+def test_what_the_docs_show_changes_only_on_purpose():
+    assert surface() == SNAPSHOT.read_text(encoding="utf-8").splitlines(), (
+        "If this is meant, run surface.py. If it breaks a program, give the upgrade step in CHANGELOG.md."
+    )
