@@ -1,4 +1,4 @@
-"""What the user docs show to programs, a line for each thing. `python tests/compatibility/surface.py` writes it down."""
+"""What the user docs show to programs, a line for each thing. Running this file writes it to surface.txt."""
 
 import inspect
 import re
