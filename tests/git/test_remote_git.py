@@ -62,6 +62,7 @@ def test_an_agents_ignored_files_are_set_aside_on_its_worker(team):
     assert (team.top / folder / "report").read_text() == "result"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["agent", "action"])
 def test_a_run_does_not_complete_until_the_branch_has_its_last_commit(team, by):
     refuse = f"git('-C', {str(team.remote)!r}, 'config', 'receive.hideRefs', 'refs/heads/stretto')"

@@ -4,7 +4,7 @@ import json
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pytest
 
@@ -18,7 +18,7 @@ class WorkspaceContract(NamedContract):
 
     hook = "stretto_workspaces"
     #: A method that turns a folder into a source in which tasks get places of their own.
-    make_source: Callable[[Any, Path], None] | None = None
+    make_source: ClassVar[Callable[[Any, Path], None] | None] = None
 
     def test_opening_writes_nothing_and_runs_no_program(
         self, provider: WorkspaceProvider, stage: Stage, monkeypatch: pytest.MonkeyPatch
@@ -57,7 +57,7 @@ class WorkspaceContract(NamedContract):
 
     def _work_in_a_place(self, provider: WorkspaceProvider, stage: Stage) -> tuple[Workspace, Any, Place]:
         assert self.make_source
-        self.make_source(stage.project_dir)  # type: ignore[call-arg]
+        self.make_source(stage.project_dir)
         workspace = provider.open(*_plain_folder(stage))
         value = json.loads(json.dumps(workspace.choose_place("dispatch-001", None, "own")))
         assert value is not None, "After `make_source`, a task that wishes for its own place must get one."
