@@ -185,3 +185,17 @@ def test_a_whole_workflow_in_which_each_gate_fails_once(rig):  # Scenario 27
     assert ids(rig.ok("test", data={"result": "pass"})) == ["deliver"]
     assert rig.ok("deliver")["type"] == "completed"
     assert [rig.retries(id) for id in ("clarify", "design", "develop", "test")] == [1, 1, 1, 0]
+
+
+def test_a_gate_says_in_fields_that_it_awaits_a_review_and_why_it_did_not_pass(rig):
+    review = gate(either(approved("prd"), FALSE), otherwise=goto("a", 1))
+    rig.start(seq(task("a", outputs=["prd"]), review, "b"), artifacts={**REVIEWED, "absent": {}})
+    assert "awaitsReview" not in rig.node("gate")
+    rig.ok("a", prd="One.")
+    assert rig.node("gate")["awaitsReview"]
+    rig.reject("prd", "Too short.")
+    assert "awaitsReview" not in rig.node("gate")
+    assert rig.node("gate")["cause"] == 'Revision 1 of "prd" was rejected: Too short.\n"absent" has not been written.'
+    rig.ok("a", prd="Two.")
+    rig.approve("prd")
+    assert "cause" not in rig.node("gate")

@@ -10,3 +10,5 @@ def test_an_unsaved_workflow_is_checked_and_its_faults_name_their_nodes(bench):
             "pack_check", {"pack": str(folder), "workflow": {"root": seq("a", wrong)}}, caller=PERSON
         )
         assert set(report["faultNodes"]) == {"b"}, report["faults"]
+        for fault, cause in zip(report["faults"], report["faultCauses"], strict=True):
+            assert fault.endswith((f'node "b": {cause}', f'(node "b"): {cause}'))

@@ -181,6 +181,19 @@ def test_requests_are_confirmed_edited_or_declined(bench, studio):
     assert claim("three")["edited"] == {"path": "four"}
 
 
+def test_a_file_that_would_be_replaced_is_named_and_stays_if_declined(bench, studio):
+    bench.start(task("a", outputs=["doc"]), artifacts={"doc": {"format": "md", "output": "{project}"}})
+    (bench.source / "doc.md").write_text("Mine.")
+    bench.dispatch("a")
+    bench.write("doc", "Theirs.")
+    page = studio.open(view="reviews")
+    expect(page.get_by_role("heading", name="A file would be replaced")).to_be_visible()
+    expect(page.locator(".inbox-sheet")).to_contain_text(str(bench.source / "doc.md"))
+    page.get_by_role("button", name="Decline").click()
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert (bench.source / "doc.md").read_text() == "Mine."
+
+
 def test_issues_are_recorded_closed_and_patched(bench, studio):
     bench.start("one")
     bench.ok("one")

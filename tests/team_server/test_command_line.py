@@ -178,3 +178,15 @@ def test_stdio_forwards_an_assistant_with_no_more_rights_than_the_token(server, 
         assistant.refusal("forbidden", "project_status", project_name="q")
         assistant.call("artifact_approve", project_name="p", artifact_id="prd", approved=True)
     assert server.verdicts() == verdicts
+
+
+def test_the_servers_next_step_is_shown_as_a_command_and_its_inbox_is_listed(server, as_member, cli):
+    server.pack(**REVIEWED)
+    as_member("Ann")
+    cli("init", "p", "https://git.test/team/p.git", "--workflow", "flow")
+    assert cli("patch", "p", "Mend it.", status=1).err.endswith("there is none yet. Run `stretto start`.\n")
+    error = cli("issue", "close", "p", "issue-9", "--json", status=1).json["error"]
+    assert (error["then"], error["message"].count("issue_list")) == ("issue_list", 1)
+    cli("start", "p", "Add due dates")
+    server.ok("write", prd="# Plan\n")
+    assert [item["subject"] for item in cli("inbox", "--json").json["items"]] == ["prd"]
