@@ -11,9 +11,7 @@ import stretto_hookspecs
 from stretto_hookspecs.testing.suite import kits
 
 PAGE = Path(__file__).parents[1] / "docs" / "hooks.md"
-TYPES = {
-    name: found for name in stretto_hookspecs.__all__ if inspect.isclass(found := getattr(stretto_hookspecs, name))
-}
+TYPES = {name: found for name in dir(stretto_hookspecs) if inspect.isclass(found := getattr(stretto_hookspecs, name))}
 HOOKS = TYPES.pop("Hooks")
 #: The other functions serve the built-in plugins, and are not public.
 FUNCTIONS = (

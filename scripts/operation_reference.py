@@ -83,7 +83,7 @@ def _typescript(operations: list[Operation]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _type(schema: Schema | bool) -> str:
+def _type(schema: Schema) -> str:
     match schema:
         case {"$ref": str(reference)}:
             return reference.rpartition("/")[2].replace("-", "")
@@ -95,16 +95,17 @@ def _type(schema: Schema | bool) -> str:
             return " | ".join(dict.fromkeys(map(_type, choices)))
         case {"prefixItems": list(items)}:
             return f"[{', '.join(map(_type, items))}]"
-        case {"type": "array", **rest}:
-            return f"Array<{_type(rest.get('items', True))}>"
-        case {"properties": dict(keys), **rest} if keys:
-            required = rest.get("required", ())
+        case {"type": "array"}:
+            return f"Array<{_type(schema.get('items', {}))}>"
+        case {"properties": dict(keys)} if keys:
+            required = schema.get("required", ())
             return "{ " + "; ".join(f"{key}{'?' * (key not in required)}: {_type(keys[key])}" for key in keys) + " }"
         case {"properties": _}:
             return "Record<string, never>"
-        case {"type": "object", **rest}:
-            value = _type(rest.get("additionalProperties", True))
-            return "JsonObject" if value == "Json" else f"Record<string, {value}>"
+        case {"type": "object", "additionalProperties": dict(values)} if _type(values) != "Json":
+            return f"Record<string, {_type(values)}>"
+        case {"type": "object"}:
+            return "JsonObject"
         case {"type": str(name)}:
             return "number" if name == "integer" else name
     return "Json"

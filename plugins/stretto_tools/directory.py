@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 from stretto_hookspecs import StrettoError, Tool, ToolListRequest, ToolScope, ToolServer, ToolSource
 
+from .shapes import ServerState
+
 logger = logging.getLogger("stretto")
 
 #: A plugin that calls sys.exit has crashed like any other.
@@ -16,7 +18,7 @@ CRASHES = (Exception, SystemExit)
 class Server:
     source: ToolSource
     name: str
-    state: str = "ready"
+    state: ServerState = "ready"
     detail: str = ""
     always_allowed: Collection[str] = ()
     ask_first: Sequence[str] = ()

@@ -7,6 +7,8 @@ from typing_extensions import TypedDict
 
 _STRICT = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
 
+ServerState = Literal["ready", "idle", "connecting", "failed", "disabled"]
+
 
 class Place(BaseModel):
     model_config = _STRICT
@@ -49,7 +51,7 @@ class Batch(Calling):
 class ServerEntry(TypedDict):
     name: str
     source: str
-    state: Literal["ready", "idle", "connecting", "failed", "disabled"]
+    state: ServerState
     detail: str
 
 

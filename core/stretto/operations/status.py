@@ -48,7 +48,8 @@ class ProjectEntry(TypedDict):
     dir: str
     workflow: str
     context: str | None
-    status: NodeStatus | None
+    #: Its active run's, or the code of the error that keeps the project from being read.
+    status: str | None
     updatedAt: str | None
 
 
