@@ -189,7 +189,7 @@ def test_a_file_that_would_be_replaced_is_named_and_stays_if_declined(bench, stu
     page = studio.open(view="reviews")
     expect(page.get_by_role("heading", name="A file would be replaced")).to_be_visible()
     expect(page.locator(".inbox-sheet")).to_contain_text(str(bench.source / "doc.md"))
-    page.get_by_role("button", name="Decline").click()
+    page.get_by_role("button", name="Decline", exact=True).click()
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     assert (bench.source / "doc.md").read_text() == "Mine."
 
