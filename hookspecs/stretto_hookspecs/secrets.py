@@ -51,6 +51,7 @@ _SHAPES = {
 }
 _LIKELY_SHAPES = (
     r"\b((?:sk-|ragflow-|[sr]k_live_|gh[pousr]_|xox[abprs]-|hf_|npm_|pypi-)(?=[\w-]{0,60}\d)[\w-]{16,})",
+    r"\b(ragflow-[A-Za-z0-9]{24,})",
     r"(?:[Bb]earer|uthorization: (?:Basic|[Tt]oken)) ([\w.~+/=-]{12,})",
     r"://[^\s/:@]{0,200}:([^\s/]{1,500})@",
 )

@@ -67,7 +67,7 @@ def test_a_bad_snapshot_is_ignored(long, harm, tmp_path, monkeypatch):
     content = path.read_bytes()
     if harm == "ahead":
         with sqlite3.connect(long.data / "stretto.db") as db:
-            db.execute("DELETE FROM events WHERE type IN ('request.opened', 'person.needed')")
+            db.execute("DELETE FROM events WHERE seq >= (SELECT max(seq) FROM events WHERE type = 'request.opened')")
         (long.data / "stretto.db-head").unlink()
     planted = snapshots._fingerprint() + zlib.compress(pickle.dumps(Planted()))
     path.write_bytes(

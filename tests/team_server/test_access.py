@@ -100,7 +100,7 @@ def test_another_projects_token_learns_and_changes_nothing(server):
             answered |= {name} if response.is_success else set()
     # One more here is one more thing that every token can see.
     assert answered == {
-        *("project_status", "project_folders", "light_state", "team_info"),
+        *("project_status", "project_folders", "inbox_list", "light_state", "team_info"),
         *("pack_list", "pack_check", "pack_read", "pack_schema", "plugin_list", "role_list"),
     }
     assert refused(client.get("/api/events", params={"project": "p"})) == (403, "forbidden")
@@ -153,7 +153,7 @@ def test_an_agent_can_only_ask_for_what_is_a_persons(server, holder, claim):
             response = client.post(f"/api/{name}", json=arguments, headers={"Stretto-Caller": json.dumps(claim)})
             assert refused(response) == (403, "needs_person" if operation.shared else "forbidden"), name
     now, *after = state_of(server)
-    assert after == before and {event["type"] for event in now[len(events) :]} == {"request.opened"}
+    assert after == before and {event["type"] for event in now[len(events) :]} == {"request.opened", "person.needed"}
 
 
 def test_an_agents_token_does_the_agents_work_under_its_name(server):
