@@ -1,11 +1,13 @@
 """What the bridge's operations take and give."""
 
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 _STRICT = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+
+ServerState = Literal["ready", "idle", "connecting", "failed", "disabled"]
 
 
 class Place(BaseModel):
@@ -49,7 +51,7 @@ class Batch(Calling):
 class ServerEntry(TypedDict):
     name: str
     source: str
-    state: str
+    state: ServerState
     detail: str
 
 
