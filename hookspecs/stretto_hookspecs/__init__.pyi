@@ -94,6 +94,13 @@ from .pending import SchedulerProvider as SchedulerProvider
 from .pending import SchedulerRequest as SchedulerRequest
 from .routes import Route as Route
 from .routes import RouteRequest as RouteRequest
+from .runners import CaseResult as CaseResult
+from .runners import LoadFailure as LoadFailure
+from .runners import Runner as Runner
+from .runners import RunnerOutput as RunnerOutput
+from .runners import RunnerReport as RunnerReport
+from .runners import RunnerRequest as RunnerRequest
+from .runners import RunnerSetup as RunnerSetup
 from .secrets import find_secrets as find_secrets
 from .secrets import is_secret_name as is_secret_name
 from .secrets import known_secrets as known_secrets

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .patterns import Pattern
     from .pending import SchedulerProvider
     from .routes import Route
+    from .runners import Runner
     from .stores import StoreProvider
     from .tools import ToolSource
     from .work import Action, Adapter, Condition
@@ -53,6 +54,10 @@ class Hooks(Protocol):
     @hookspec
     def stretto_conditions(self) -> Iterable[Condition]:
         """Gate condition types."""
+
+    @hookspec
+    def stretto_runners(self) -> Iterable[Runner]:
+        """Ways to get per-test results from a kind of test program."""
 
     @hookspec
     def stretto_validators(self) -> Iterable[Validator]:

@@ -34,6 +34,7 @@ KINDS = {
     "packs": "PackFolder",
     "patterns": "Pattern",
     "routes": "Route",
+    "runners": "Runner",
     "schedulers": "SchedulerProvider",
     "stores": "StoreProvider",
     "tools": "ToolSource",

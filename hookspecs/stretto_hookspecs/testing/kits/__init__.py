@@ -14,6 +14,7 @@ from .operations import CommandContract, OperationContract
 from .patterns import PatternContract
 from .routes import RouteContract
 from .schedulers import SchedulerContract
+from .runners import RunnerContract
 from .stores import StoreContract
 from .tools import ToolSourceContract
 from .transports import TransportContract
@@ -39,6 +40,7 @@ __all__ = [
     "PatternContract",
     "RouteContract",
     "SchedulerContract",
+    "RunnerContract",
     "StoreContract",
     "ToolSourceContract",
     "TransportContract",

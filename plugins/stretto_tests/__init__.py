@@ -1,0 +1,44 @@
+"""Per-test results. Every engine loads this module, so a runner's code is imported only when a command runs."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from stretto_hookspecs import Runner, hookimpl
+
+if TYPE_CHECKING:
+    from stretto_hookspecs import RunnerOutput, RunnerReport, RunnerRequest, RunnerSetup
+
+
+class DeferredRunner(Runner):
+    def __init__(self, name: str, source: str, *, fallback: bool = False) -> None:
+        self.name, self._source, self.fallback = name, source, fallback
+
+    def prepare(self, request: RunnerRequest) -> RunnerSetup:
+        return self._load().prepare(request)
+
+    def collect(self, request: RunnerRequest, output: RunnerOutput) -> RunnerReport | None:
+        return self._load().collect(request, output)
+
+    def _load(self) -> Runner:
+        module, name = self._source.split(":")
+        runner: Runner = getattr(import_module(f"{__name__}.runners.{module}"), name)()
+        return runner
+
+
+@hookimpl
+def stretto_runners() -> list[Runner]:
+    return [
+        DeferredRunner("pytest", "python:Pytest"),
+        DeferredRunner("unittest", "python:Unittest"),
+        DeferredRunner("jest", "javascript:Jest"),
+        DeferredRunner("vitest", "javascript:Vitest"),
+        DeferredRunner("mocha", "javascript:Mocha"),
+        DeferredRunner("node", "javascript:NodeTest"),
+        DeferredRunner("go", "go:Go"),
+        DeferredRunner("cargo", "cargo:Cargo"),
+        DeferredRunner("maven", "jvm:Maven"),
+        DeferredRunner("gradle", "jvm:Gradle"),
+        DeferredRunner("junit", "junit:JUnit", fallback=True),
+    ]
