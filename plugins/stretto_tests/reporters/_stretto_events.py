@@ -2,7 +2,6 @@
 
 # This runs in the project's Python, which may be as old as 2.7.
 # mypy: ignore-errors
-# ruff: noqa: UP, PTH, SIM
 import json
 import os
 import time

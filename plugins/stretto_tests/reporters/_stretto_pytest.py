@@ -2,7 +2,6 @@
 
 # This runs in the project's Python, which may be as old as 2.7.
 # mypy: ignore-errors
-# ruff: noqa: UP, PTH, SIM
 import os
 
 import pytest
@@ -23,10 +22,11 @@ def pytest_load_initial_conftests():
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     report = open_report("PYTEST")
-    if report:
+    if report or getattr(config, "workerinput", {}).get("stretto"):
         # One failure must not hide the other tests.
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
+    if report:
         config.pluginmanager.register(Reporter(config, report))
 
 
@@ -44,12 +44,17 @@ class Reporter(object):
         self.report = report
         self.outcomes = {}
         self.finished = set()
+        self.repeats = 0
         self.complete = False
 
     def emit(self, event, nodeid, **fields):
         file, _, name = nodeid.partition("::")
         group = name.partition("[")[0] if "[" in name else None
         self.report.emit(event, file=os.path.join(self.root, file), name=name, group=group, **fields)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node):
+        getattr(node, "workerinput", {})["stretto"] = True
 
     def pytest_collectreport(self, report):
         if report.failed:
@@ -78,7 +83,7 @@ class Reporter(object):
 
     def pytest_sessionfinish(self, session, exitstatus):
         # `pytest.exit` ends the session in good order, with any status that it likes.
-        expected = session.testscollected - getattr(self, "repeats", 0)
+        expected = session.testscollected - self.repeats
         self.complete = exitstatus in (0, 1, 5) and len(self.finished) >= expected
 
     def pytest_unconfigure(self):

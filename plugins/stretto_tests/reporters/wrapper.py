@@ -52,7 +52,9 @@ def leave(process: subprocess.Popen[bytes]) -> NoReturn:
 def go(program: str, words: list[str], folder: Path) -> NoReturn:
     start = (2 if words[0] == "-C" else 1) if words and words[0].startswith("-C") else 0
     own = words[: words.index("-args")] if "-args" in words else words
-    flags = {word.lstrip("-").partition("=")[0] for word in own + os.environ.get("GOFLAGS", "").split() if "-" in word[:1]}
+    flags = {
+        word.lstrip("-").partition("=")[0] for word in own + os.environ.get("GOFLAGS", "").split() if "-" in word[:1]
+    }
     if words[start : start + 1] != ["test"] or flags & {"c", "n", "h", "help", "list"}:
         pass_on([program, *words])
     report = open_report(folder, "jsonl", [program, *words])

@@ -17,8 +17,13 @@ _TOX = ";".join(
     f"{section}.pass_env+=PYTHONPATH,{PREFIX}*" for section in ("testenv", "env_run_base", "tool.tox.env_run_base")
 )
 # Node runs npm, which runs the tests, so its shim has to stay on the PATH, and to be quick about other commands.
+# It also puts the preloads back where a script has replaced NODE_OPTIONS, as is usual for Jest with ES modules.
 _NODE_SHIM = """\
 for word do [ "$word" = --test ] && exec {wrapper} node "$@"; done
+case $NODE_OPTIONS in
+  *"$STRETTO_REPORT_PRELOADS"*) ;;
+  *) export NODE_OPTIONS="$NODE_OPTIONS$STRETTO_REPORT_PRELOADS" ;;
+esac
 folder={folder}
 exec "$(PATH=${{PATH#*"$folder":}}; command -v node)" "$@"
 """

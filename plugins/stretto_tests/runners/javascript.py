@@ -6,7 +6,7 @@ from dataclasses import replace
 from stretto_hookspecs import RunnerOutput, RunnerReport, RunnerRequest, RunnerSetup
 
 from .events import EventRunner
-from .injecting import copy_reporters, variables, wrap
+from .injecting import PREFIX, copy_reporters, variables, wrap
 
 
 def _preload(request: RunnerRequest, runner: str, *more: str) -> RunnerSetup:
@@ -14,8 +14,8 @@ def _preload(request: RunnerRequest, runner: str, *more: str) -> RunnerSetup:
     path = (request.folder / f"{runner}.cjs").as_posix()
     # Node has understood quotes here only since version 12.
     option = f"--require {json.dumps(path, ensure_ascii=False) if ' ' in path else path}"
-    options = f"{request.env.get('NODE_OPTIONS', '')} {option}".strip()
-    return RunnerSetup(env={**variables(request, runner), "NODE_OPTIONS": options})
+    env = {name: f"{request.env.get(name, '')} {option}" for name in ("NODE_OPTIONS", f"{PREFIX}PRELOADS")}
+    return RunnerSetup(env=variables(request, runner) | env)
 
 
 class Jest(EventRunner):

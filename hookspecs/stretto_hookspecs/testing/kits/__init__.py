@@ -13,8 +13,8 @@ from .models import ModelContract
 from .operations import CommandContract, OperationContract
 from .patterns import PatternContract
 from .routes import RouteContract
-from .schedulers import SchedulerContract
 from .runners import RunnerContract
+from .schedulers import SchedulerContract
 from .stores import StoreContract
 from .tools import ToolSourceContract
 from .transports import TransportContract
@@ -39,8 +39,8 @@ __all__ = [
     "PackLibraryContract",
     "PatternContract",
     "RouteContract",
-    "SchedulerContract",
     "RunnerContract",
+    "SchedulerContract",
     "StoreContract",
     "ToolSourceContract",
     "TransportContract",
