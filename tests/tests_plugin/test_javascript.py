@@ -97,3 +97,17 @@ def test_the_projects_reporter_stays(sample, runner, script, sign):
 def test_a_script_may_replace_node_options(sample):
     result = npm_test(sample, "jest", {"a.test.js": TESTS}, "NODE_OPTIONS=--experimental-vm-modules jest")
     assert outcomes(result) == OUTCOMES
+
+
+def test_an_old_node_still_works(sample):
+    sample.put_on_path(installed("old-node/bin/node").parent)
+    result = sample.run("sh", "-c", "node --version && node -p '6 * 7'")
+    assert result.log.startswith("v12.") and result.log.endswith("\n42\n") and result.exit_code == 0
+
+
+@every_runner
+def test_a_failed_hook_fails_the_tests_behind_it(sample, runner):
+    hook = {"mocha": "before", "node": 'require("node:test").before'}.get(runner, "beforeAll")
+    text = f'describe("s", () => {{ {hook}(() => {{ throw new Error("no database"); }}); it("a", () => {{}}); }});'
+    result = npm_test(sample, runner, {"a.test.js": text})
+    assert outcomes(result)["a.test.js::s > a"] == "failed" and "no database" in str(result.tests)

@@ -68,7 +68,7 @@ class TestUnittest(testing.RunnerContract):
 @pytest.mark.parametrize("more", [["-x"], pytest.param(["-x", "-n", "2"], marks=slow)], ids=["serial", "xdist"])
 def test_pytest_reports_every_test(sample, more):
     sample.write({"shop/test_a.py": FUNCTIONS, "shop/test_broken.py": "import absent"})
-    result = sample.run(*PYTEST, *more, cwd="shop")
+    result = sample.run(*PYTEST, "-W", "error", *more, cwd="shop")
     assert {name.removeprefix("shop/test_a.py::"): outcome for name, outcome in outcomes(result).items()} == {
         "test_ok": "passed",
         "test_bad": "failed",

@@ -72,13 +72,13 @@ class Gradle(_Build):
     build_files = frozenset({"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"})
     reports = ("build/test-results/*/TEST-*.xml",)
     compile_error = re.compile(r"^(?:e: file://)?(\S.*?\.(?:java|kt)):(\d+:(?: error:|\d+) .*)", re.MULTILINE)
-    stop = re.compile(r"Process 'Gradle Test Executor \d+' finished with|Test process encountered an unexpected")
+    stop = re.compile(r"Process 'Gradle Test Executor \d+' finished with|STRETTO_STOPPED Gradle Test")
 
     def prepare(self, request: RunnerRequest) -> RunnerSetup:
         super().prepare(request)
         if not self._is_command(request):
             return RunnerSetup()
-        copy_reporters(request, "rerun.gradle")
+        copy_reporters(request, "init.gradle")
         more = [] if {"--continue", "--no-continue"} & set(request.argv) else ["--continue"]
-        script = str(request.folder / "rerun.gradle")
+        script = str(request.folder / "init.gradle")
         return RunnerSetup(argv=[request.argv[0], "--init-script", script, *more, *request.argv[1:]])
