@@ -13,6 +13,7 @@ from .models import ModelContract
 from .operations import CommandContract, OperationContract
 from .patterns import PatternContract
 from .routes import RouteContract
+from .runners import RunnerContract
 from .schedulers import SchedulerContract
 from .stores import StoreContract
 from .tools import ToolSourceContract
@@ -38,6 +39,7 @@ __all__ = [
     "PackLibraryContract",
     "PatternContract",
     "RouteContract",
+    "RunnerContract",
     "SchedulerContract",
     "StoreContract",
     "ToolSourceContract",
