@@ -42,7 +42,7 @@ def shell_caller(is_interactive: bool | None = None) -> Caller:
     if project and dispatch:
         return Caller.worker(project, dispatch)
     is_person = (is_terminal(0) if is_interactive is None else is_interactive) and not shell_owner()
-    return Caller.os_user("terminal") if is_person else Caller()
+    return (Caller.os_user("terminal") if is_person else Caller()).here()
 
 
 def shell_person(yes: bool = False, is_interactive: bool | None = None) -> Caller:
@@ -54,7 +54,7 @@ def shell_person(yes: bool = False, is_interactive: bool | None = None) -> Calle
     if not (yes or (is_terminal(0) if is_interactive is None else is_interactive)):
         why = "the input is not a terminal. Nothing was changed. The person can run the command in a terminal"
         raise StrettoError("needs_person", f"Only a person can do this, and {why}.")
-    return Caller.os_user("script" if yes else "terminal")
+    return Caller.os_user("script" if yes else "terminal").here()
 
 
 def add_yes_option(parser: ArgumentParser) -> None:

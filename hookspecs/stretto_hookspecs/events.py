@@ -1,7 +1,8 @@
 """Who acts, and the record of what they did."""
 
+import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar, cast
 
 T = TypeVar("T")
@@ -22,6 +23,15 @@ class Caller:
     #: Set for whoever came with a team's token: the projects that it reaches, or ("*",) for all. Such a caller gets
     #: only `shared` operations and routes. It is not recorded.
     scope: tuple[str, ...] | None = None
+    #: The folder on this machine that the caller works in, if that is known. It is not recorded.
+    folder: str | None = field(default=None, compare=False, repr=False)
+
+    def here(self) -> "Caller":
+        """The same caller, working in this process's folder."""
+        try:
+            return replace(self, folder=os.getcwd())  # noqa: PTH109
+        except OSError:  # It has been deleted.
+            return self
 
     def reaches(self, project: str) -> bool:
         return self.scope is None or "*" in self.scope or project in self.scope

@@ -106,6 +106,9 @@ class Workspace(ABC):
     def check_source(self) -> None:  # noqa: B027
         """Refuse a source that a project cannot be registered with."""
 
+    def check_caller(self, folder: Path) -> None:  # noqa: B027
+        """Refuse a caller that works in another copy of the code, where the run's checks would not see its changes."""
+
     def facts(self, version: str | None) -> Mapping[str, Any]:
         """Keys to add to the run's status."""
         return {}

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from stretto_hookspecs import StrettoError
+
 
 class Checkout(NamedTuple):
     top: Path
@@ -33,6 +35,22 @@ def is_worktree_of(path: Path, folder: Path) -> bool:
     """Whether `path` is the top of a linked worktree of a repository that holds `folder`."""
     inner = checkout_at(path)
     return bool(inner and inner.is_linked and inner.repository in (c.repository for c in checkouts_around(folder)))
+
+
+def check_not_in_worktree(folder: Path, source: Path, data_dir: Path) -> None:
+    """Refuse work in a linked worktree of the source's repository, other than the source's own or a task's."""
+    linked = [checkout for checkout in checkouts_around(folder.resolve()) if checkout.is_linked]
+    own = checkouts_around(source.resolve()) if linked else []
+    for checkout in linked:
+        if checkout in own or data_dir.resolve() in checkout.top.parents:
+            return
+        if own and checkout.repository == own[0].repository:
+            raise StrettoError(
+                "other_worktree",
+                f"This call comes from the git worktree {checkout.top}, but the project's checks run in {source} and "
+                f"would not see what is changed here. Bring any changes over and work in {source}, in a session started "
+                "there. Or make this worktree a project of its own, with project_init or `stretto init NAME`.",
+            )
 
 
 def worktrees_in(top: Path) -> list[str]:

@@ -45,6 +45,12 @@ class LocalWorkspace(GitWorkspace):
     def check_source(self) -> None:
         self._fallback.check_source()
 
+    def check_caller(self, folder: Path) -> None:
+        from .linked_worktrees import check_not_in_worktree
+
+        check_not_in_worktree(folder, Path(self._request.source), self._request.data_dir)
+        self._fallback.check_caller(folder)
+
     def facts(self, version: str | None) -> Mapping[str, Any]:
         return self._fallback.facts(version)
 

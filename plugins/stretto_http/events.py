@@ -160,7 +160,11 @@ def _as_listed(event: Event) -> dict[str, Any]:
         "type": event.type,
         "at": datetime.fromtimestamp(event.at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "context": event.context,
-        "caller": {key: value for key, value in asdict(event.caller).items() if value is not None and key != "scope"},
+        "caller": {
+            key: value
+            for key, value in asdict(event.caller).items()
+            if value is not None and key not in ("scope", "folder")
+        },
         "data": event.data,
     }
 

@@ -32,7 +32,8 @@ def with_identity(scope: Scope, settings: Mapping[str, Any]) -> Scope:
 
 
 def agent_of(ctx: ServerRequestContext[Any]) -> Caller:
-    agent: Caller = _scope(ctx).get(_AGENT, Caller())
+    """Over stdio, the server was started in the assistant's folder."""
+    agent: Caller = _scope(ctx).get(_AGENT) or Caller().here()
     return agent
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, WithJsonSchema
@@ -18,6 +19,7 @@ from stretto_hookspecs import (
     ProjectView,
     StrettoError,
     Work,
+    WorkspaceRequest,
     add_page,
     clip,
     quoted,
@@ -30,6 +32,7 @@ from ..machine.records import Dispatch
 from ..machine.run import Run
 from ..registry import requests
 from ..registry.projects import check_registered, find_run, stored_name
+from ..registry.workspaces import open_workspace
 from ..runs import dispatches, evaluator
 from ..runs.importing import importing
 from ..runs.next_action import NextAction, next_action
@@ -226,6 +229,12 @@ class CoreCall:
         if providers.has_vetoes:
             providers.check_vetoes(self.as_request())
         return scope
+
+    def check_folder(self, tx: Transaction) -> None:
+        """Before work is started, taken up or reported: it must be done where the checks will run."""
+        if self.caller.folder and not self.caller.dispatch:
+            workspace = open_workspace(self.ledger, WorkspaceRequest(tx.project.source, self.data_dir, tx.name))
+            workspace.check_caller(Path(self.caller.folder))
 
     def work_on(self, project: str) -> None:
         """A team's token never makes this machine run anything."""

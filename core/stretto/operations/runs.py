@@ -66,6 +66,7 @@ def iteration_start(call: CoreCall, args: IterationStart) -> Started:
         return run
 
     with call.project(args.project_name) as tx:
+        call.check_folder(tx)
         abandoned = unfinished(tx)
         workflow, known = args.workflow or tx.project.workflow, baselines.inherited(tx, abandoned)
     pack = call.catalog.load(workflow)
@@ -83,6 +84,7 @@ def iteration_start(call: CoreCall, args: IterationStart) -> Started:
 def patch_start(call: CoreCall, args: PatchStart) -> Started:
     """Start a short run for a small fix. It closes its issue when it completes."""
     with call.project(args.project_name) as tx:
+        call.check_folder(tx)
         base = tx.project.latest("iteration")
         if base is None:
             raise StrettoError("no_run", "A patch mends an iteration, and there is none yet.", then="iteration_start")

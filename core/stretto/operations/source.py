@@ -12,7 +12,7 @@ from stretto_hookspecs import StrettoError, WorkspaceRequest, clip
 from ..registry.projects import find_run
 from ..registry.workspaces import open_workspace, workspace_of
 from ..work.source_tree import TREE_FORMAT, source_ids, tree_hash
-from .call import ADMIN, CoreCall, InRun, Operations
+from .call import ADMIN, CoreCall, InProject, InRun, Operations
 
 operations = Operations()
 
@@ -49,3 +49,15 @@ def source_hash(call: CoreCall, args: SourceQuery) -> SourceHash:
     folder = Path(args.folder).resolve()
     workspace = open_workspace(call.ledger, WorkspaceRequest(str(folder), call.data_dir))
     return {"tree": tree_hash(source_ids(workspace, folder, call.data_dir, args.not_source, args.format))}
+
+
+class SourceFolder(TypedDict):
+    dir: str
+
+
+@operations.add(group=ADMIN, read_only=True)
+def source_folder(call: CoreCall, args: InProject) -> SourceFolder:
+    """Where a project's checks run. It refuses a caller that works in another copy of the code."""
+    with call.project(args.project_name) as tx:
+        call.check_folder(tx)
+        return {"dir": tx.project.source}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 from .calls import ToolCall
 from .rules import objection
@@ -14,11 +15,14 @@ if TYPE_CHECKING:
 
 #: How the names start of the tools that take a project, yet are not about its run.
 _BESIDE_RUNS = ("project_init", "role_prompt", "issue_", "config_")
+_ON_CODE = ("iteration_start", "patch_start", "role_dispatch", "dispatch_report")
 
 
 def before(session: Session) -> str | None:
     """Why the call is denied, if it is."""
     call = ToolCall(session.client, session.event)
+    if reason := _objection_to_folder(session, call):
+        return reason
     _follow(session, call, call.arguments.get("context"))
     if not session.policy:
         return None
@@ -43,6 +47,30 @@ def after(session: Session) -> None:
     # The person follows the main thread, and does not see what a subagent is told.
     if next_action and not session.is_subagent and _is_joined_to(session, call.arguments.get("project_name"), context):
         session.note_shown(next_action)
+
+
+def _objection_to_folder(session: Session, call: ToolCall) -> str | None:
+    """A session or a subagent can move into a worktree, and the server stays where it was started."""
+    project = call.arguments.get("project_name")
+    if not (call.operation in _ON_CODE and isinstance(project, str) and session.can_join and _has_git_file(call.cwd)):
+        return None
+    engine = session.engine
+    from stretto import Caller, StrettoError
+
+    try:
+        engine.call("source_folder", {"project_name": project}, caller=Caller(folder=call.cwd))
+    except StrettoError as error:
+        return error.message if error.code == "other_worktree" else None
+    return None
+
+
+def _has_git_file(folder: str) -> bool:
+    """Whether it may lie in a linked worktree, whose .git is a file. Only then is the engine worth opening."""
+    folder = os.path.realpath(folder)
+    while not os.path.isfile(os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return False
+    return True
 
 
 def _follow(session: Session, call: ToolCall, context: str | None, has_moved: bool = False) -> None:
