@@ -55,9 +55,10 @@ class Place(ABC):
     description: str
     #: Rules for the agent that works there.
     guards: Sequence[Guard] = ()
-    #: For a borrowed place: what to lay over a command's environment so that it loads this folder's code.
+    #: For a borrowed place: the variables that `command` gives to every command, once prepared.
     environment: Mapping[str, str | None] = MappingProxyType({})
-    #: For a borrowed place: why it cannot be shown that a command there loads this folder's code, once prepared.
+    #: For a borrowed place: why it cannot be shown that a command there loads this folder's code and harms nothing.
+    #: `prepare` and `command` may set it; then nothing should run there.
     doubt: str | None = None
     #: For a borrowed place: the version that it holds.
     version: str | None = None
@@ -65,6 +66,10 @@ class Place(ABC):
     @abstractmethod
     def prepare(self, set_up: Callable[[], None] | None) -> None:
         """Make it ready for work that is about to start. A new one calls `set_up`, whose products are no change."""
+
+    def command(self, argv: Sequence[str], path: str) -> tuple[Sequence[str], Mapping[str, str | None]]:
+        """The words and the variables with which a project's command, confirmed with that PATH, must run here."""
+        return argv, {"PATH": path, **self.environment}
 
     def update(self) -> Sequence[str]:
         """Once for each dispatch: bring in what the run's code has gained. Returns the files left in conflict."""

@@ -48,8 +48,8 @@ def check_not_in_worktree(folder: Path, source: Path, data_dir: Path) -> None:
             raise StrettoError(
                 "other_worktree",
                 f"This call comes from the git worktree {checkout.top}, but the project's checks run in {source} and "
-                f"would not see what is changed here. Bring any changes over and work in {source}, in a session started "
-                "there. Or make this worktree a project of its own, with project_init or `stretto init NAME`.",
+                f"would not see what is changed here. Bring any changes over and work in {source}, in a session "
+                "started there. Or make this worktree a project of its own, with project_init or `stretto init NAME`.",
             )
 
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from stretto_hookspecs import Place, Workspace, WorkspaceRequest
+from stretto_hookspecs import Place, StrettoError, Workspace, WorkspaceRequest
 
 from .base import GitWorkspace
 
@@ -66,7 +66,7 @@ class LocalWorkspace(GitWorkspace):
             return self._fallback.place(value, dispatch)
         from .places import WorktreePlace
 
-        return WorktreePlace(self._worktree(*value), is_reused=value[0] != dispatch)
+        return WorktreePlace(self._worktree(*value), is_reused=value[0] != dispatch, request=self._request)
 
     def snapshot(self, label: str) -> str | None:
         return self._snapshots().take(label)
@@ -87,7 +87,13 @@ class LocalWorkspace(GitWorkspace):
         return ignored_source(folder, set(self.files(folder)), found.taken_at, self._request.data_dir) if found else ()
 
     def borrow(self, *, at_start: bool = False) -> AbstractContextManager[Place]:
-        return self._fallback.borrow(at_start=at_start)
+        from .scratch.checkout import scratch_checkout
+
+        snapshots = self._snapshots()
+        if (found := snapshots.find("start" if at_start else "")) is None:
+            message = "There is no snapshot of that code. Check with `stretto doctor` that git is installed."
+            raise StrettoError("no_workspace", message)
+        return scratch_checkout(self._request, snapshots, found, list(self.files(Path(self._request.source))))
 
     def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
         merged, unmerged = dict(filter(_is_worktree, landed)), dict(filter(_is_worktree, unlanded))
@@ -99,7 +105,10 @@ class LocalWorkspace(GitWorkspace):
             elif move_to:
                 moved.append(worktree.move_to(move_to / "worktrees" / name))
         if move_to:
+            from .scratch.checkout import remove_leftovers
+
             self._snapshots().delete()
+            remove_leftovers(self._request)
         landed, unlanded = ([value for value in values if not _is_worktree(value)] for values in (landed, unlanded))
         return [*moved, *self._fallback.discard(landed, unlanded, move_to)]
 

@@ -1,9 +1,10 @@
 """Worktrees and checkouts, as the places that the engine works with."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Literal
 
-from stretto_hookspecs import Guard, Landing, Place, listing
+from stretto_hookspecs import Guard, Landing, Place, WorkspaceRequest, listing
 
 from .checkouts import Checkout
 from .worktrees import HOW_TO_RESOLVE, Worktree
@@ -27,8 +28,9 @@ class WorktreePlace(Place):
 
     guards = (_NO_STASH,)
 
-    def __init__(self, worktree: Worktree, is_reused: bool) -> None:
-        self._worktree, self._is_reused = worktree, is_reused
+    def __init__(self, worktree: Worktree, is_reused: bool, request: WorkspaceRequest) -> None:
+        self._worktree, self._is_reused, self._request = worktree, is_reused, request
+        self._isolated: Place | None = None
         self._changes: Mapping[str, str | None] = {}
         self.folder = worktree.folder
         self.description = f"{self.folder}, a git worktree of your own"
@@ -36,7 +38,18 @@ class WorktreePlace(Place):
     def prepare(self, set_up: Callable[[], None] | None) -> None:
         if not self._worktree.is_ready:
             self._worktree.create()
-            _set_up(self._worktree, set_up)
+            _set_up(self._worktree, partial(self._set_up_isolated, set_up) if set_up else None)
+
+    def command(self, argv: Sequence[str], path: str) -> tuple[Sequence[str], Mapping[str, str | None]]:
+        return self._isolated.command(argv, path) if self._isolated else super().command(argv, path)
+
+    def _set_up_isolated(self, set_up: Callable[[], None]) -> None:
+        """Otherwise `pip install -e .` would point the person's environment at a folder that is soon gone."""
+        from .scratch.checkout import isolated
+
+        with isolated(self._request, self.folder) as self._isolated:
+            set_up()
+        self._isolated = None
 
     def update(self) -> Sequence[str]:
         if self._is_reused and self._worktree.is_ready:

@@ -82,12 +82,11 @@ class Snapshots:
         found = self.find(label)
         return read_blob(self._store.path, found.tree, path, self._store.variables) if found else None
 
-    def check_out(self, snapshot: Snapshot, folder: Path) -> None:
-        """Write its files into an empty folder."""
-        index = folder.with_name(f"{folder.name}.index")
+    def check_out(self, snapshot: Snapshot, folder: Path, index: Path) -> dict[str, str]:
+        """Write its files into an empty folder, and give their ids. `index` is a free name for git's use."""
         with self._store.locked():
             self._store.git_in(folder, index, "read-tree", "--reset", "-u", snapshot.tree)
-        index.unlink(missing_ok=True)
+            return tree_ids(self._store.path, snapshot.tree, self._store.variables)
 
     def prune(self, open_runs: Collection[str]) -> None:
         if not self._runs.exists():

@@ -13,7 +13,7 @@ from support import STRETTO, git, refusal, seq, task
 
 @pytest.fixture(params=["inside", "beside"])
 def tree(rig, request):
-    (rig.source / "src").mkdir()
+    (rig.source / "src").mkdir(parents=True)
     (rig.source / "src/a.py").write_text("a")
     git(rig.source, "init")
     git(rig.source, "add", "-A")

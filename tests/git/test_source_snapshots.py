@@ -7,15 +7,16 @@ import stat
 import pytest
 
 from stretto.work.folder import PlainFolder
-from stretto_git import GitProvider
+from stretto_backup.files import survey
+from stretto_git import GitCheck, GitProvider
 from stretto_hookspecs import EXECUTABLE, StrettoError, WorkspaceRequest, object_id
-from support import git
+from support import PERSON, git, seq
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs modes and links")
 
 
-def workspace(source, run="iter-1", data=None):
-    request = WorkspaceRequest(str(source), data or source.parent / "data", "shop", run)
+def workspace(source, run="iter-1", data=None, project="shop"):
+    request = WorkspaceRequest(str(source), data or source.parent / "data", project, run)
     return GitProvider().open(request, PlainFolder(str(source)))
 
 
@@ -42,7 +43,7 @@ def stored(source):
 
 @pytest.fixture
 def source(tmp_path):
-    folder = tmp_path / "我的: shop"[:: 1 if os.name != "nt" else 2]
+    folder = tmp_path / ("我的 shop" if os.name == "nt" else "我的: shop")
     write(folder, {"a.py": "a = 1\n", "run.sh": "true\n", "pkg/b.py": "b = 1\n", ".gitignore": "lib/\nbuild/\n"})
     return folder
 
@@ -229,3 +230,39 @@ def test_ignored_code_that_was_written_during_the_run_is_named(source, has_git):
         source, dict.fromkeys([*code, *others, "lib/cart.js", "lib/cart.d.ts", "new.py"], "x") | {"lib/a.py": "a = 1\n"}
     )
     assert space.ignored_since("start") == code
+
+
+def test_a_run_keeps_its_start_and_each_task_out_of_backups_until_the_project_is_forgotten(rig):
+    write(rig.source, {".env": "KEY=secret", "big.bin": bytes(11 * 2**20)})
+    started = rig.start(seq("one", "two"), roles={"dev": "---\nwrites: [src/**]\n---\nYou code."})
+    assert "leave out big.bin" in started["warnings"][0]
+    dispatch = rig.call("role_dispatch", role="dev")["dispatchId"]
+    write(rig.source, {"src/a.py": "a"})
+    rig.call("dispatch_report", dispatch_id=dispatch, status="completed")
+    space = workspace(rig.source, data=rig.data, project="p")
+    assert space.kept(dispatch).keys() - space.kept("start").keys() == {"src/a.py"}
+    assert not [path for path in survey(rig.data, ["p"]).kept if "snapshots" in path]
+    rig.call("project_unregister", PERSON)
+    assert not (rig.data / "p").exists()
+
+
+def test_doctor_says_when_git_is_missing(rig, monkeypatch):
+    assert GitCheck().run(rig.engine) == []
+    monkeypatch.setenv("PATH", "")
+    assert "git is not installed" in GitCheck().run(rig.engine)[0].message
+
+
+def test_a_remote_runs_snapshots_are_its_branchs_commits(source, tmp_path):
+    commit(source)
+    url, logged = source.as_uri(), [None]
+    request = WorkspaceRequest(
+        url, tmp_path / "data", "shop", "iter-1", 1, lambda: logged[-1], lambda _, new: not logged.append(new)
+    )
+    space, at_first = GitProvider().open(request, PlainFolder(url)), hashes(source)
+    assert space.kept("start") == at_first
+    git(source, "switch", space.facts(None)["branch"])
+    write(source, {"a.py": "a = 2\n"})
+    commit(source)
+    git(source, "switch", "main")
+    assert space.kept("start") == at_first != space.kept("")
+    assert [space.read(label, "a.py") for label in ("start", "", "dispatch-1")] == [b"a = 1\n", b"a = 2\n", None]

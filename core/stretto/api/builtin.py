@@ -26,7 +26,7 @@ _OPERATIONS = {
     "catalog": "role_prompt role_list pack_list plugin_list",
     "authoring": "pack_read pack_schema",
     "rewinding": "run_rewind",
-    "source": "source_hash",
+    "source": "source_hash source_folder",
     "upkeep": "data_verify",
     "erasing": "content_erase",
     "driving": "run_drive run_driver",

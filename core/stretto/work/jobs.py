@@ -142,8 +142,9 @@ class BaseJob(ABC):
         def set_up() -> None:
             assert self._setup
             folder = command_folder(self._shared_folder, place.folder, self._setup["folder"])
-            env = {"PATH": self._setup["path"]} if self._shared_folder else {}
-            ended = self._work.run(self._setup["argv"], cwd=folder, env=env, timeout=_SETUP_SECONDS)
+            path = self._setup["path"] if self._shared_folder else os.environ.get("PATH", os.defpath)
+            argv, env = place.command(self._setup["argv"], path)
+            ended = self._work.run(argv, cwd=folder, env=env, timeout=_SETUP_SECONDS)
             if ended.exit_code != 0:
                 raise SetupFailed(f"The setup command failed in {folder}: {ended.stdout.rstrip()[-500:]}", ended.stdout)
 
