@@ -140,8 +140,8 @@ def _take_baselines(
         for condition, params in baselines.conditions_of(pack, kind)
         if condition.name not in known and not condition.slow_baseline
     }
-    baselines = known | {name: baseline for name, baseline in taken.items() if baseline != "null"}
-    return baselines, [warning] if warning else []
+    kept = known | {name: baseline for name, baseline in taken.items() if baseline != "null"}
+    return kept, [warning] if warning else []
 
 
 def _check_needs_no_folder(pack: Pack) -> None:
