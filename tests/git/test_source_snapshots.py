@@ -234,12 +234,13 @@ def test_ignored_code_that_was_written_during_the_run_is_named(source, has_git):
 
 def test_a_run_keeps_its_start_and_each_task_out_of_backups_until_the_project_is_forgotten(rig):
     write(rig.source, {".env": "KEY=secret", "big.bin": bytes(11 * 2**20)})
-    started = rig.start(seq("one", "two"), roles={"dev": "---\nwrites: [src/**]\n---\nYou code."})
+    rig.start(seq("one", "two"), roles={"dev": "---\nwrites: [src/**]\n---\nYou code."})
+    started = rig.call("iteration_start", PERSON, force=True)
     assert "leave out big.bin" in started["warnings"][0]
     dispatch = rig.call("role_dispatch", role="dev")["dispatchId"]
     write(rig.source, {"src/a.py": "a"})
     rig.call("dispatch_report", dispatch_id=dispatch, status="completed")
-    space = workspace(rig.source, data=rig.data, project="p")
+    space = workspace(rig.source, "iter-2", data=rig.data, project="p")
     assert space.kept(dispatch).keys() - space.kept("start").keys() == {"src/a.py"}
     assert not [path for path in survey(rig.data, ["p"]).kept if "snapshots" in path]
     rig.call("project_unregister", PERSON)
