@@ -90,6 +90,9 @@ class Work(Protocol):
     def source_files(self) -> Mapping[str, str]:
         """The source tree: each tracked or unignored file's relative POSIX path, and its content hash."""
 
+    def source_ids(self) -> Mapping[str, str]:
+        """The files that a check speaks for, as `Workspace.hashes` gives them: no caches, and none of `notSource`."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class WorkRequest:
@@ -120,6 +123,8 @@ class ConditionRequest(WorkRequest):
     baseline: Any = None
     #: It stands under a `not`, where "unmet" opens the gate; so a check that proved nothing should say "blocked".
     negated: bool = False
+    #: Run → the SHA-256 of each `log` that a person has confirmed there after an "ask", for all the project's runs.
+    accepted: Mapping[str, Collection[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,6 +235,10 @@ class Condition(WorkProvider, ABC):
     @abstractmethod
     def check(self, request: ConditionRequest) -> ConditionResult:
         """Judge the condition. An exception counts as "blocked", so a crash never opens a gate."""
+
+    def must_last(self, params: Mapping[str, Any]) -> bool:
+        """False if it speaks of a moment, as a failing test does, and so is not checked again when the run ends."""
+        return True
 
     def baseline(self, request: WorkRequest) -> Any:
         """A JSON value to keep from the start of each run that uses this condition type."""

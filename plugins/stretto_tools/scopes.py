@@ -71,3 +71,6 @@ class TimedWork:
 
     def source_files(self) -> Mapping[str, str]:
         return self._work.source_files()
+
+    def source_ids(self) -> Mapping[str, str]:
+        return self._work.source_ids()

@@ -71,7 +71,8 @@ def _judge(scope: RunScope, node: Node, clause: Clause) -> Outcome:
     if isinstance(spec, fmt.PluginCondition):
         outcome = judge_check(scope.run, clause, node.checks.get(clause.path))
         if outcome.state == "met" and spec.recheck and not clause.negated:
-            outcome.proofs = [clause.path]
+            provider = scope.run.pack.providers.conditions.get(spec.type)
+            outcome.proofs = [clause.path] if provider is None or provider.must_last(spec.params) else []
         return outcome
     keys = scope.run.keys_of(spec.artifact, node)
     if keys is None:

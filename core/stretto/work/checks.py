@@ -31,6 +31,11 @@ class CheckJob(EffectJob):
             **self._work.request_fields(run.id, subject.id, deepcopy(effect.params), run.settings),
             baseline=json.loads(scope.tx.blob(run.baselines[self._name])) if self._has_baseline else None,
             negated=any(clause.negated for clause in subject.blueprint.leaves() if clause.path == effect.clause),
+            accepted={
+                other.id: {log for log, answer in other.answers.items() if answer.status == "confirmed"}
+                for other in scope.tx.project.runs.values()
+                if other.answers
+            },
         )
         #: Another task may be writing, so a changed tree is no surprise, and the run's last checks will see to it.
         self._has_company = any(other.running for other in scope.tx.project.open_runs.values())
@@ -43,7 +48,7 @@ class CheckJob(EffectJob):
     def _check_until_fresh(self) -> None:
         """A result speaks for a tree only if that was the same when the check began and when it ended."""
         assert self._work.folder
-        after = self._source_ids()
+        after = self._work.source_ids()
         # From the second round equal content is enough, since some commands rewrite files with the same bytes.
         times = change_times(self._work.folder, after)
         for _ in range(_ROUNDS):
@@ -51,7 +56,7 @@ class CheckJob(EffectJob):
             self._check()
             if self.cancelled() or self._result.status == "blocked":
                 return
-            after = self._source_ids()
+            after = self._work.source_ids()
             changed = {**differences(before, after), **differences(times, change_times(self._work.folder, times))}
             times = {}
             if not changed:

@@ -27,7 +27,7 @@ from ..machine.run import Run
 from ..registry.workspaces import command_folder, open_workspace
 from ..runs.reading import WORK_FOLDER, localised
 from ..store.ledger import Ledger
-from .source_tree import SourceFiles
+from .source_tree import SourceFiles, source_ids
 
 R = TypeVar("R", bound=WorkRequest)
 
@@ -57,6 +57,7 @@ class WorkContext:
         self.project = project
         self.workspace = workspace
         self.folder = workspace.folder if workspace else None
+        self.not_source: Sequence[str] = ()
         self.stop = stop or threading.Event()
         self.on_process: Callable[[tuple[int, float]], None] = lambda identity: None
 
@@ -102,9 +103,14 @@ class WorkContext:
         return self._services.invoke(operation, {**defaults, **(arguments or {})}, self.caller, self)
 
     def source_files(self) -> SourceFiles:
+        return SourceFiles(*self._source(), self._services.ledger)
+
+    def source_ids(self) -> dict[str, str]:
+        return source_ids(*self._source(), self._services.ledger.data_dir, self.not_source)
+
+    def _source(self) -> tuple[Workspace, Path]:
         ledger, folder = self._services.ledger, self.folder or Path.cwd()
-        workspace = self.workspace or open_workspace(ledger, WorkspaceRequest(str(folder), ledger.data_dir))
-        return SourceFiles(workspace, folder, ledger)
+        return self.workspace or open_workspace(ledger, WorkspaceRequest(str(folder), ledger.data_dir)), folder
 
     def request_fields(
         self, context: str, node_id: str, params: Mapping[str, Any], settings: Settings

@@ -11,7 +11,7 @@ from ..machine.records import Effect
 from ..store.scope import RunScope
 from .context import Services
 from .jobs import BaseJob, SavedLog, SetupFailed, message_of
-from .source_tree import TREE_FORMAT, differences, source_ids, tree_hash
+from .source_tree import TREE_FORMAT, differences, tree_hash
 
 Result = ActionResult | ConditionResult
 
@@ -24,7 +24,7 @@ class EffectJob(BaseJob):
         super().__init__(services, scope, effect.id, Caller())
         run = scope.run
         self._name, self._providers = effect.provider, run.pack.providers
-        self._not_source = run.not_source
+        self._not_source = self._work.not_source = run.not_source
         self._result: Result = ConditionResult(status="met")
         #: The hash of the source tree and the version of the code that the result speaks for, and a baseline's JSON.
         self._tree: str | None = None
@@ -67,13 +67,9 @@ class EffectJob(BaseJob):
         if before is not None:
             self._touched = differences(before, self._work.source_files())
 
-    def _source_ids(self) -> dict[str, str]:
-        assert self._work.folder
-        return source_ids(self._workspace, self._work.folder, self._ledger.data_dir, self._not_source)
-
     def _hash_tree(self) -> None:
         if self._work.folder and not self.cancelled():
-            self._tree = tree_hash(self._source_ids())
+            self._tree = tree_hash(self._work.source_ids())
 
     def _block(self, message: str, log: str = "") -> None:
         self._result = ConditionResult(status="blocked", message=message, log=log)

@@ -90,3 +90,6 @@ class TroubledWork:
 
     def source_files(self) -> Mapping[str, str]:
         return self._real.source_files()
+
+    def source_ids(self) -> Mapping[str, str]:
+        return self._real.source_ids()
