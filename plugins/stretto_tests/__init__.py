@@ -5,7 +5,9 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from stretto_hookspecs import Runner, hookimpl
+from stretto_hookspecs import Action, Condition, Runner, hookimpl
+
+from .providers import PinTests, Tests, TestsAsPinned, TestsIntact
 
 if TYPE_CHECKING:
     from stretto_hookspecs import RunnerOutput, RunnerReport, RunnerRequest, RunnerSetup
@@ -42,3 +44,13 @@ def stretto_runners() -> list[Runner]:
         DeferredRunner("gradle", "jvm:Gradle"),
         DeferredRunner("junit", "junit:JUnit", fallback=True),
     ]
+
+
+@hookimpl
+def stretto_conditions() -> list[Condition]:
+    return [Tests(), TestsIntact(), TestsAsPinned()]
+
+
+@hookimpl
+def stretto_actions() -> list[Action]:
+    return [PinTests()]

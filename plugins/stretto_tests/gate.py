@@ -1,0 +1,181 @@
+"""What the red and the green check share: the baseline, the watch on test files, and what is remembered."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult, clip
+
+from . import authors, baseline
+from .checks import Check, Project, Result
+from .records import History, Progress, Records, rows
+from .verdict import Verdict
+from .watched import (
+    Content,
+    Edit,
+    as_json,
+    content_of,
+    diff_of,
+    edit_of,
+    edits,
+    from_json,
+    is_settings,
+    is_test_file,
+    watched,
+)
+
+
+class Gate:
+    is_red = False
+
+    def __init__(self, request: ConditionRequest) -> None:
+        self.request, self.baseline, self.verdict = request, request.baseline, Verdict()
+        self.project, self.records = Project(request), Records(request)
+        self.history = History(request, self.baseline["context"], request.accepted, is_red=self.is_red)
+        self.known_facts, self.known_waivers = self.records.checked(request.accepted)
+        #: What this check will have established, if it holds, for later checks not to ask about again.
+        self.facts: set[str] = set()
+        self.learnt: dict[str, dict[str, Any]] = {}
+        self.dispatches = authors.dispatches_of(self.project)
+        self.start = from_json(self.baseline["files"])
+        self.files = watched(self.project.root, self.project.ids)
+        seen = _laid_over(self.start, self.history.seen)
+        #: The watched files that differ from what the last gate saw.
+        self.changed = {path for path in {*seen, *self.files} if _sha(seen.get(path)) != _sha(self.files.get(path))}
+        self._since_last = {edit.path: edit for edit in edits(seen, self.files)}
+        self.edits = self._pinned_edits()
+
+    def before(self, check: Check) -> Result | None:
+        """Its baseline, or None if that is not known."""
+        found = baseline.result_of(check, self.baseline, self.project, self.records, self.history)
+        if isinstance(found, str):
+            self.verdict.weaker.append(f'How "{check.name}" did at the start of the run is not known. {found}')
+            return None
+        return found
+
+    def earlier(self, before: Result | None, progress: Progress) -> dict[str, CaseResult]:
+        """Each test as it last stood, with red ones as passed, since they must."""
+        tests = {test.id: test for test in before.suite.tests} if before else {}
+        tests |= progress.passed | progress.red
+        return {id: test for id, test in tests.items() if id not in progress.dropped}
+
+    def can_judge(self, check: Check, result: Result) -> bool:
+        self.verdict.results.append((check, result))
+        if result.cannot_start or result.suite.cancelled:
+            self.verdict.obstacles.append(baseline.fault_of(check, result) or f"{check} was cancelled.")
+        elif not (check.is_linter or result.suite.has_results):
+            self.verdict.weaker.append(f'"{check.name}" is judged by its exit code only.')
+        return not self.verdict.obstacles
+
+    def judge_lost(self, lost: Mapping[str, CaseResult], now: Mapping[str, CaseResult]) -> list[str]:
+        """Send back those that no edit explains, and ask about the others, whose ids are returned."""
+        holders = {test.file for test in (*lost.values(), *now.values())} if lost else set()
+        shared = any(path not in holders for path in self.edits)
+        explained, unexplained = [], {}
+        for id, test in lost.items():
+            if edit := self._since_last.get(test.file) or self._edit_of_source(test.file):
+                self.edits.setdefault(edit.path, edit)
+            if edit or shared or test.file in self.edits or (self.edits and not test.file):
+                explained.append(id)
+            else:
+                unexplained[id] = "skipped" if id in now else "missing"
+        self.verdict.ids["lost"] += lost
+        self.verdict.fail("These tests no longer run. Bring them back:", unexplained)
+        if explained:
+            self.verdict.ask("These tests no longer run", explained)
+        return explained
+
+    def stopped(self, check: Check, result: Result) -> str:
+        suite = result.suite
+        how = f"timed out after {check.timeout:g} seconds" if suite.timed_out else "stopped before it had run every test"
+        where = f" It was in {clip(', '.join(suite.running), 500)}." if suite.running else tail(result)
+        return f"{check} {how}.{where}"
+
+    def learn(
+        self,
+        check: Check,
+        passed: Mapping[str, CaseResult],
+        dropped: list[str],
+        red: Mapping[str, CaseResult] | None = None,
+        red_files: list[str] | None = None,
+    ) -> None:
+        self.learnt[check.name] = {
+            "signature": check.signature,
+            "passed": rows(passed),
+            "dropped": dropped,
+            "red": rows(red or {}),
+            "redFiles": red_files or [],
+        }
+
+    def finish(self, **more: Any) -> ConditionResult:
+        verdict = self.verdict
+        self._ask_about_uncommitted_edits()
+        if found := [self.edits[path] for path in sorted(self.edits)]:
+            verdict.ask("Tests or test settings were changed", map(str, found), diff_of(found))
+        if verdict.status in ("met", "ask"):
+            paths = self.changed | set(self.edits)
+            entry = {
+                "question": verdict.question,
+                "at": max((dispatch.opened_at for dispatch in self.dispatches), default=0),
+                "files": as_json({path: self.files[path] for path in paths if path in self.files}),
+                "changed": sorted(paths),
+                "edited": sorted(self.edits),
+                "pinned": sorted(self.changed) if self.is_red else [],
+                "checks": self.learnt,
+                "facts": sorted(self.facts),
+                "weaker": verdict.weaker if self.is_red else [],
+            }
+            self.history.note_gate({"results": {}, "products": [], **entry, **more})
+            facts = self.facts | {_fact(path, self.files.get(path)) for path in paths}
+            self.records.note_checked(verdict.question, facts, None if self.is_red else verdict.waivers)
+        return verdict.result()
+
+    def _pinned_edits(self) -> dict[str, Edit]:
+        """Changes of what was there at the start, was pinned since, or was written by another role."""
+        found = {edit.path: edit for edit in edits(_laid_over(self.start, self.history.pins), self.files)}
+        for path, content in authors.overwritten(self.project, self.dispatches, self.history.pinned_at):
+            if path not in found and (edit := edit_of(path, content, self.files.get(path))):
+                found[path] = edit
+        if any(not is_settings(path) for path in self.start) or any(self.history.pins.values()):
+            return found
+        # A project's first tests come with settings, which have nothing to hide.
+        return {path: edit for path, edit in found.items() if not is_settings(path) or path.endswith(".py")}
+
+    def _edit_of_source(self, path: str) -> Edit | None:
+        """A source file may hold tests too, as in its documentation."""
+        if is_test_file(path) or path in self.files or path not in (self.project.changed or ()):
+            return None
+        file = self.project.root / path
+        old, new = self.project.at_start(path), file.read_bytes() if file.is_file() else None
+        return Edit(path, content_of(path, old, whole=True), content_of(path, new, whole=True))
+
+    def _ask_about_uncommitted_edits(self) -> None:
+        work = self.baseline["uncommitted"] or {"edited": [], "files": {}}
+        committed, found = from_json(work["files"]), []
+        for path in work["edited"]:
+            fact = _fact(path, self.start.get(path))
+            if fact not in self.known_facts and (edit := edit_of(path, committed.get(path), self.files.get(path))):
+                found.append(replace(edit, new=self.start.get(path)))
+                self.facts.add(fact)
+            elif fact not in self.known_facts and _sha(self.files.get(path)) == _sha(committed.get(path)):
+                self.edits.pop(path, None)  # It has been put back.
+        if found:
+            sentence = "Before the run began, uncommitted work changed these tests. Confirm if that was meant"
+            self.verdict.ask(sentence, map(str, found), diff_of(found))
+
+
+def tail(result: Result) -> str:
+    """For when no test's message tells the cause."""
+    return f" Its output ends:\n{result.suite.log.rstrip()[-1200:]}" if result.suite.log.strip() else ""
+
+
+def _laid_over(files: Mapping[str, Content], changes: Mapping[str, Content | None]) -> dict[str, Content]:
+    return {path: content for path, content in {**files, **changes}.items() if content}
+
+
+def _sha(content: Content | None) -> str | None:
+    return content.sha256 if content else None
+
+
+def _fact(path: str, content: Content | None) -> str:
+    return f"file {path} {_sha(content)}"

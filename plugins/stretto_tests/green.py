@@ -1,0 +1,197 @@
+"""`{"type": "tests"}`: the project's checks do no worse than at the run's start, and its own tests pass."""
+
+from collections.abc import Mapping
+
+from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
+
+from . import ignored, uncommitted
+from .checks import Check, Result, digest
+from .comparing import Comparison, combine, compare
+from .gate import Gate, tail
+from .records import Progress
+
+
+class Green(Gate):
+    def __init__(self, request: ConditionRequest) -> None:
+        super().__init__(request)
+        self.verdict.weaker += self.history.weaker
+        self._ignored = ignored.new_files(self.project)
+        last = self.history.last
+        #: By signature, the numbers of the results that speak for this very code, and the results of this check.
+        self._known: Mapping[str, list[int]] = last["results"] if last.get("code") == self._code() else {}
+        self._ran: dict[str, list[Result]] = {}
+        #: Of each test command, its result and its baseline.
+        self._suites: list[tuple[Check, Result, Result | None]] = []
+
+    def judge(self) -> ConditionResult:
+        for check in self.project.checks:
+            result = self._run(check)
+            if not self.can_judge(check, result):
+                return self.verdict.result()
+            (self._judge_linter if check.is_linter else self._judge_tests)(check, result)
+        self._judge_exit_codes()
+        if self.verdict.faults:
+            return self.verdict.result()
+        # What the checks write themselves, a clone will have as well.
+        before, self._ignored = self._ignored, ignored.new_files(self.project)
+        products = self.history.products | {path for path, state in self._ignored.items() if before.get(path) != state}
+        hidden = ignored.like_source(self.project, self._ignored.keys() - products)
+        sentence = "Git ignores these new files, so a clone will lack them. Confirm if the code does not need them"
+        self._ask_once(sentence, {f"ignored {self.request.context} {path}": path for path in hidden})
+        changed = self.project.changed
+        is_same = self.project.tree == self.baseline["tree"] if changed is None else not changed
+        if is_same and self.request.params.get("mustChange"):
+            self.verdict.ask("This run has changed no source. Confirm if there was nothing to do.")
+        results = self._save(is_plain=not hidden)
+        return self.finish(results=results, code=self._code(), products=sorted(products - self.history.products))
+
+    def _code(self) -> str:
+        return digest([self.project.tree, self._ignored])
+
+    def _run(self, check: Check) -> Result:
+        ran, known = self._ran.setdefault(check.signature, []), self._known.get(check.signature, [])
+        ran.append(self.records.load(known[len(ran)]) if len(ran) < len(known) else self.project.run(check))
+        return ran[-1]
+
+    def _save(self, *, is_plain: bool) -> dict[str, list[int]]:
+        if not self.project.is_untouched():
+            return {}
+        tree = self.project.tree if is_plain else None
+        return {
+            check.signature: self._known.get(check.signature)
+            or [self.records.save(check, result, tree) for result in self._ran[check.signature]]
+            for check in self.project.checks
+        }
+
+    def _judge_tests(self, check: Check, result: Result) -> None:
+        verdict, suite = self.verdict, result.suite
+        before, progress = self.before(check), self.history.progress(check)
+        self._suites.append((check, result, before))
+        earlier = self.earlier(before, progress)
+        old = {test.id for test in before.suite.tests} if before else set()
+        own = {*progress.red, *(id for id in progress.passed if before and id not in old)}
+        found = compare(earlier, suite.tests)
+        unloadable = {failure.file: failure.message for failure in suite.load_failures}
+        old_files = {failure.file for failure in before.suite.load_failures} - progress.red_files if before else set()
+        still_unloadable = [file for file in unloadable if file in old_files]
+        unloadable = {file: why for file, why in unloadable.items() if file not in old_files}
+        if before is None:
+            found, unloadable = self._without_baseline(check, found, unloadable, progress)
+        is_hopeless = verdict.faults or found.new_failing or unloadable or suite.stopped or own & found.broken.keys()
+        if found.broken and not is_hopeless:
+            found = combine(found, compare(earlier, self._run(check).suite.tests), own)
+        failing = {**found.new_failing, **found.broken}
+        verdict.fail("These files cannot load:", unloadable)
+        verdict.fail("These tests fail:", {test.id: test.message for test in failing.values()})
+        lost = {id: test for id, test in found.lost.items() if id not in progress.optional}
+        lost |= {id: t for id, t in found.now.items() if t.file in progress.red_files and t.outcome == "skipped"}
+        lost = {id: test for id, test in lost.items() if id in found.lost or id not in {*old, *progress.dropped}}
+        dropped = []
+        if suite.timed_out or (suite.stopped and (lost or not (before and before.suite.stopped))):
+            verdict.faults.append(self.stopped(check, result))
+        if unloadable or suite.stopped:
+            verdict.ids["lost"] += lost
+            verdict.fail("These tests did not run:", dict.fromkeys(lost, "") if suite.stopped else {})
+        elif lost and not suite.has_results and suite.exit_code:
+            verdict.faults.append(f"{check} failed before it ran any test.{tail(result)}")
+        else:
+            dropped = self.judge_lost(lost, found.now)
+        passing = {id: test for id, test in found.now.items() if test.outcome == "passed"}
+        turned = [test.id for id, test in passing.items() if id in progress.red]
+        if progress.red_files and suite.has_results:
+            new = {id: test for id, test in passing.items() if id not in old}
+            # A runner may blame a whole package, or the source that a test imports.
+            hidden = [test.id for test in new.values() if test.file in progress.red_files]
+            turned += hidden or [test.id for test in new.values() if test.file in self.history.pins or not test.file]
+            if not (turned or verdict.faults or self.edits):
+                verdict.fail("No new test of these files passes:", dict.fromkeys(sorted(progress.red_files), ""))
+        verdict.ids["redToGreen"] += dict.fromkeys(turned)
+        verdict.ids["flaky"] += [test.id for test in found.flaky.values()]
+        verdict.ids["alreadyFailing"] += [*(test.id for test in found.already_failing.values()), *still_unloadable]
+        if before and not verdict.faults:
+            self._doubt_old_failures(check, before, found, still_unloadable)
+        self.learn(check, found.gained, dropped)
+
+    def _without_baseline(
+        self, check: Check, found: Comparison, unloadable: dict[str, str], progress: Progress
+    ) -> tuple[Comparison, dict[str, str]]:
+        """Only the person can tell whether a test that this run has not touched failed before."""
+        touched = {*self.changed, *self.history.seen, *progress.red_files}
+        unknown = {id for id, test in found.new_failing.items() if test.file not in touched}
+        names = [*unknown, *(file for file in unloadable if file not in touched)]
+        sentence = f"{self.verdict.weaker[-1]} Confirm if these failed then as well"
+        self._ask_once(sentence, {f"failed {self.baseline['context']} {check.name} {name}": name for name in names})
+        found.already_failing |= {id: found.new_failing.pop(id) for id in unknown}
+        return found, {file: why for file, why in unloadable.items() if file in touched}
+
+    def _doubt_old_failures(self, check: Check, before: Result, found: Comparison, files: list[str]) -> None:
+        """A failure in the baseline is an excuse only if the baseline shows the project as it really was."""
+        names, work = [*found.already_failing, *files], self.baseline["uncommitted"]
+        failed = {test.id: test for test in before.suite.tests if test.outcome == "failed"}
+        if before.is_from_scratch and failed.keys() & found.gained.keys():
+            sentence = "The baseline was taken in a checkout where other tests failed too. Confirm if these failed here"
+            self._ask_once(sentence, {f"failed {self.baseline['context']} {check.name} {n}": n for n in names})
+        elif work:
+            facts = {f"failed {work['commit']} {check.name} {name}": name for name in names}
+            if facts.keys() - self.known_facts:
+                committed = uncommitted.failing_without(work, self.project, check, failed)
+                self.known_facts |= (settled := {fact for fact, name in facts.items() if name in committed})
+                self.records.note_checked(None, settled, None)
+            sentence = "These tests failed when the run began, perhaps through uncommitted work. Confirm if they may"
+            self._ask_once(sentence, facts)
+
+    def _judge_linter(self, check: Check, result: Result) -> None:
+        if result.suite.timed_out:
+            self.verdict.faults.append(self.stopped(check, result))
+        elif result.suite.exit_code:
+            before = self.before(check)
+            if before and before.findings and result.findings:
+                worse = [file for file, count in result.findings.items() if count > before.findings.get(file, 0)]
+                reports = {file: "\n".join(result.reports.get(file, ())) for file in worse}
+                self.verdict.fail(f"{check} has more findings in these files than when the run began:", reports)
+            else:
+                self._unexplained(check, result, before is None or not (before.is_clean or before.findings))
+
+    def _judge_exit_codes(self) -> None:
+        """What the tests' own results leave open."""
+        if self.verdict.faults:
+            return
+        suites = [result.suite for _, result, _ in self._suites]
+        none_passed = all(suite.has_results and not _passes(suite.tests) for suite in suites)
+        if none_passed and any(before and _passes(before.suite.tests) for _, _, before in self._suites):
+            self.verdict.faults.append("No test passed.")
+        elif none_passed:
+            self._waive("no tests", "No test passed, and none did when the run began.")
+        for check, result, before in self._suites:
+            is_empty = none_passed and not result.suite.tests and not result.suite.stopped
+            if _is_unexplained(result) and not is_empty:
+                had_none = before is not None and before.suite.has_results and not before.suite.tests
+                is_old = before is None or (_is_unexplained(before) and had_none == (not result.suite.tests))
+                is_old = is_old or bool(before and _is_unexplained(before) and not before.suite.has_results)
+                self._unexplained(check, result, is_old)
+
+    def _unexplained(self, check: Check, result: Result, is_old: bool) -> None:
+        if is_old:
+            cause = "fails, as it may have when the run began, and its results cannot be compared"
+            self._waive(f"fails {check.signature}", f'The command "{check.name}" {cause}.')
+        else:
+            self.verdict.faults.append(f"{check} exited with code {result.suite.exit_code}.{tail(result)}")
+
+    def _waive(self, key: str, cause: str) -> None:
+        self.verdict.waivers[key] = cause
+        if key not in self.known_waivers:
+            self.verdict.ask(f"{cause} Confirm to waive that for as long as it lasts.")
+
+    def _ask_once(self, sentence: str, facts: Mapping[str, str]) -> None:
+        """`facts` has each name under the key by which its answer is remembered."""
+        if unknown := {fact: name for fact, name in facts.items() if fact not in self.known_facts}:
+            self.facts.update(unknown)
+            self.verdict.ask(sentence, unknown.values())
+
+
+def _passes(tests: list[CaseResult]) -> bool:
+    return any(test.outcome == "passed" for test in tests)
+
+
+def _is_unexplained(result: Result) -> bool:
+    return result.suite.stopped or (result.suite.exit_code != 0 and not result.has_failed_tests)

@@ -1,0 +1,78 @@
+"""The conditions and the action. Their work is imported only when it is done."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from stretto_hookspecs import Action, Condition
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from stretto_hookspecs import ActionRequest, ActionResult, ConditionRequest, ConditionResult, WorkRequest
+
+
+class Tests(Condition):
+    name = "tests"
+    keys = ("expect", "mayNotLoad", "mustChange")
+    slow_baseline = True
+
+    def faults(self, params: Mapping[str, Any]) -> Sequence[str]:
+        faults = [f'"{key}" must be true or false.' for key in self.keys[1:] if type(params.get(key, True)) is not bool]
+        if params.get("expect", "green") not in ("red", "green"):
+            faults.append('"expect" must be "red" or "green".')
+        elif (key := "mustChange" if params.get("expect") == "red" else "mayNotLoad") in params:
+            faults.append(f'"{key}" does not go with "expect": "{params.get("expect", "green")}". Leave it out.')
+        return faults
+
+    def needed_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
+        return ["test"]
+
+    def must_last(self, params: Mapping[str, Any]) -> bool:
+        return params.get("expect") != "red"
+
+    def baseline(self, request: WorkRequest) -> Any:
+        from .baseline import take
+
+        return take(request)
+
+    def check(self, request: ConditionRequest) -> ConditionResult:
+        from .green import Green
+        from .red import Red
+
+        return (Red if request.params.get("expect") == "red" else Green)(request).judge()
+
+
+class TestsIntact(Condition):
+    name = "tests_intact"
+    keys = ()
+
+    def baseline(self, request: WorkRequest) -> Any:
+        from .watched import as_json, watched
+
+        return as_json(watched(request.project_dir, request.work.source_files()))
+
+    def check(self, request: ConditionRequest) -> ConditionResult:
+        from .pinning import check_intact
+
+        return check_intact(request)
+
+
+class PinTests(Action):
+    name = "pin_tests"
+    keys = ()
+
+    def run(self, request: ActionRequest) -> ActionResult:
+        from .pinning import pin
+
+        return pin(request)
+
+
+class TestsAsPinned(Condition):
+    name = "tests_as_pinned"
+    keys = ("artifact",)
+
+    def check(self, request: ConditionRequest) -> ConditionResult:
+        from .pinning import check_pinned
+
+        return check_pinned(request)
