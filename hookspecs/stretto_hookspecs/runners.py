@@ -48,6 +48,8 @@ class RunnerRequest:
     folder: Path
     #: The glob of JUnit XML files that the project named for this command, relative to `cwd`.
     junit: str | None = None
+    #: If there are any, only tests with one of these in their names are wanted. A runner may run the others too.
+    only: Sequence[str] = ()
 
     def relative(self, path: Path | str) -> str:
         """A path, absolute or relative to `cwd`, as results give it. One outside the root stays absolute."""

@@ -4,7 +4,9 @@ import re
 
 from .python_additions import only_adds_python
 
-CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kts?|scala|groovy|cs|fs|rb|php|swift|dart|exs?|c|cc|cpp|h|hpp|ets|lua|sh|bats)$")
+CODE = re.compile(
+    r"\.(py|[cm]?[jt]sx?|go|rs|java|kts?|scala|groovy|cs|fs|rb|php|swift|dart|exs?|c|cc|cpp|h|hpp|ets|lua|sh|bats)$"
+)
 _SNAPSHOT = re.compile(r"^(?=exports\[|# name: )", re.MULTILINE)
 _GO_IMPORTS = re.compile(r"^import (\([^)]*\)|.*)$", re.MULTILINE)
 _IMPORT = re.compile(r"(import|use|using)\b|.*\brequire\(")
@@ -14,7 +16,9 @@ _DEFINITION = re.compile(
     r"(it|test|describe|context|suite|t\.Run)(\.each)?\(|.*\b(func|fn|fun|function|def|void|class|mod)\b"
     r"|(const|let|var)\b.*=>"
 )
-_SWITCHES_OFF = re.compile(r"\b(return|exit|only|[Ss]kip\w*|todo|ignore|Ignore|Disabled|should_panic|cfg|mock)\b|^#if|^=begin")
+_SWITCHES_OFF = re.compile(
+    r"\b(return|exit|only|[Ss]kip\w*|todo|ignore|Ignore|Disabled|should_panic|cfg|mock)\b|^#if|^=begin"
+)
 
 
 def only_adds_tests(path: str, old: str, new: str) -> bool:

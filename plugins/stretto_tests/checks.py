@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import CaseResult, Place, ProjectCommand, StrettoError, WorkRequest, clip
+from stretto_hookspecs import Place, ProjectCommand, StrettoError, WorkRequest, clip
 
 from .collecting import run_suite
 from .findings import counted, findings
@@ -129,9 +129,9 @@ class Project:
         return self.workspace.read("start", path) if self.workspace else None
 
     def run(
-        self, check: Check, place: Place | None = None, *, seconds: float | None = None, only: Sequence[CaseResult] = ()
+        self, check: Check, place: Place | None = None, *, seconds: float | None = None, only: Sequence[str] = ()
     ) -> Result:
-        """With `only`, a runner may leave out the other tests."""
+        """With `only`, a runner may leave out the tests that have none of those in their names."""
         root = place.folder.resolve() if place else self.root
         command, cwd = check.command, root / self._inside(check.command.folder)
         env: dict[str, str | None] = {"PATH": command.path, **(place.environment if place else {})}

@@ -38,6 +38,7 @@ def run_suite(
     env: Mapping[str, str | None] | None = None,
     timeout: float | None = None,
     junit: str | None = None,
+    only: Sequence[str] = (),
 ) -> SuiteResult:
     """Run `argv` once in `cwd`, with `CI=true` and `env` laid over the engine's environment (None removes).
 
@@ -54,7 +55,7 @@ def run_suite(
         for index, runner in enumerate(sorted(runners, key=lambda runner: runner.fallback)):
             folder = Path(scratch, str(index)).resolve()
             folder.mkdir()
-            request = RunnerRequest(argv=argv, cwd=cwd, root=root, env=whole, folder=folder, junit=junit)
+            request = RunnerRequest(argv=argv, cwd=cwd, root=root, env=whole, folder=folder, junit=junit, only=only)
             try:
                 setup = runner.prepare(request)
                 argv, whole, laid_over = setup.argv or argv, {**whole, **setup.env}, {**laid_over, **setup.env}

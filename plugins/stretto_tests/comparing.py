@@ -35,7 +35,9 @@ def compare(earlier: Cases, tests: Sequence[CaseResult]) -> Comparison:
         old = earlier.get(id)
         was = old.outcome if old else None
         if test.outcome == "failed":
-            (found.new_failing if was is None else found.already_failing if was == "failed" else found.broken)[id] = test
+            (found.new_failing if was is None else found.already_failing if was == "failed" else found.broken)[id] = (
+                test
+            )
         elif test.outcome == "passed" and was != "passed":
             found.gained[id] = test
     for id, old in earlier.items():

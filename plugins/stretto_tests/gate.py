@@ -87,7 +87,9 @@ class Gate:
 
     def stopped(self, check: Check, result: Result) -> str:
         suite = result.suite
-        how = f"timed out after {check.timeout:g} seconds" if suite.timed_out else "stopped before it had run every test"
+        how = (
+            f"timed out after {check.timeout:g} seconds" if suite.timed_out else "stopped before it had run every test"
+        )
         where = f" It was in {clip(', '.join(suite.running), 500)}." if suite.running else tail(result)
         return f"{check} {how}.{where}"
 

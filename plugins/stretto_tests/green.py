@@ -1,10 +1,11 @@
 """`{"type": "tests"}`: the project's checks do no worse than at the run's start, and its own tests pass."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
 
-from . import ignored, uncommitted
+from . import uncommitted
 from .checks import Check, Result, digest
 from .comparing import Comparison, combine, compare
 from .gate import Gate, tail
@@ -15,7 +16,7 @@ class Green(Gate):
     def __init__(self, request: ConditionRequest) -> None:
         super().__init__(request)
         self.verdict.weaker += self.history.weaker
-        self._ignored = ignored.new_files(self.project)
+        self._ignored = self._ignored_code()
         last = self.history.last
         #: By signature, the numbers of the results that speak for this very code, and the results of this check.
         self._known: Mapping[str, list[int]] = last["results"] if last.get("code") == self._code() else {}
@@ -33,10 +34,12 @@ class Green(Gate):
         if self.verdict.faults:
             return self.verdict.result()
         # What the checks write themselves, a clone will have as well.
-        before, self._ignored = self._ignored, ignored.new_files(self.project)
+        before, self._ignored = self._ignored, self._ignored_code()
         products = self.history.products | {path for path, state in self._ignored.items() if before.get(path) != state}
-        hidden = ignored.like_source(self.project, self._ignored.keys() - products)
-        sentence = "Git ignores these new files, so a clone will lack them. Confirm if the code does not need them"
+        hidden = self._ignored.keys() - products
+        sentence = (
+            "Git ignores these files of the run, so a clone will lack them. Confirm if the code does not need them"
+        )
         self._ask_once(sentence, {f"ignored {self.request.context} {path}": path for path in hidden})
         changed = self.project.changed
         is_same = self.project.tree == self.baseline["tree"] if changed is None else not changed
@@ -44,6 +47,14 @@ class Green(Gate):
             self.verdict.ask("This run has changed no source. Confirm if there was nothing to do.")
         results = self._save(is_plain=not hidden)
         return self.finish(results=results, code=self._code(), products=sorted(products - self.history.products))
+
+    def _ignored_code(self) -> dict[str, int]:
+        """The code that this run has written where git does not look, with the time of each file's last change."""
+        found, workspace = {}, self.project.workspace
+        for path in workspace.ignored_since("start") if workspace else ():
+            with suppress(OSError):
+                found[path] = (self.project.root / path).stat().st_mtime_ns
+        return found
 
     def _code(self) -> str:
         return digest([self.project.tree, self._ignored])

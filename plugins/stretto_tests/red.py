@@ -10,7 +10,10 @@ from .baseline import other_source
 from .checks import Check, NotEvidence, Result
 from .comparing import Cases, compare
 from .gate import Gate, tail
+from .results import SuiteResult
 from .watched import is_settings, is_watchable, with_tests_of
+
+_MOST_TITLES = 100
 
 
 class Red(Gate):
@@ -85,9 +88,7 @@ class Red(Gate):
         is_cut_short = suite.stopped and not (before and before.suite.stopped)
         if is_cut_short and not (unloadable or hung.keys() & red.keys()):
             verdict.faults.append(self.stopped(check, result))
-        hides_tests = unloadable or is_cut_short
-        lost = {id: test for id, test in found.lost.items() if not hides_tests or test.file in self.edits}
-        dropped = [] if hides_tests else self.judge_lost(lost, found.now)
+        dropped = [] if unloadable or is_cut_short else self.judge_lost(found.lost, found.now)
         verdict.ids["red"] += dict.fromkeys([*(test.id for test in red.values()), *red_files])
         verdict.ids["alreadyFailing"] += [test.id for id, test in found.already_failing.items() if id not in red]
         if not suite.tests:
@@ -126,11 +127,13 @@ class Red(Gate):
     def _failing_again(self, check: Check, earlier: Cases, tests: Cases) -> dict[str, CaseResult]:
         """A test may fail only among the others, so one that passes alone is tried in the whole suite as well."""
         red: dict[str, CaseResult] = {}
-        for only in (list(tests.values()), []) if tests else ():
+        titles = sorted(set(map(_title, tests.values())))
+        is_few = len(titles) <= _MOST_TITLES and not tests.keys() & self.files.keys()
+        for only in (titles if is_few else [], []) if tests else ():
             suite = self.project.run(check, self._place, only=only).suite
             failed = {*compare({**earlier, **tests}, suite.tests).already_failing, *suite.running}
             red = {id: test for id, test in tests.items() if id in failed}
-            if len(red) == len(tests) or len(suite.tests) >= len(self.verdict.results[-1][1].suite.tests):
+            if len(red) == len(tests) or not only or _ran(suite) >= _ran(self.verdict.results[-1][1].suite):
                 break
         unsteady = {test.id: "" for id, test in tests.items() if id not in red and id not in earlier}
         self.verdict.fail("These tests failed once, and not when they ran again. Make them fail each time:", unsteady)
@@ -155,3 +158,7 @@ class Red(Gate):
 def _title(test: CaseResult) -> str:
     """Its own name, without its file, suite or parameters."""
     return re.split(r"::| > ", test.group or test.id)[-1]
+
+
+def _ran(suite: SuiteResult) -> int:
+    return sum(test.outcome != "skipped" for test in suite.tests)

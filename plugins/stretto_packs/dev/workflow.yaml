@@ -73,8 +73,7 @@ root:
     - type: gate
       id: test-gate
       conditions:
-        - {type: command, name: test}
-        - {type: tests_intact}
+        - {type: tests, mustChange: true}
       fail: {goto: integrate, maxRetries: 3, onExhausted: escalate}
 
     - type: task
@@ -120,8 +119,7 @@ patchRoot:
     - type: gate
       id: fix-gate
       conditions:
-        - {type: command, name: test}
-        - {type: tests_intact}
+        - {type: tests, mustChange: true}
       fail: {goto: fix, maxRetries: 3, onExhausted: escalate}
 
     - type: task

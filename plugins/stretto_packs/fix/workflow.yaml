@@ -12,19 +12,16 @@ root:
       brief: >-
         Write the smallest test that fails today and will pass once the request is met. Put it where the project's
         test command finds it. Run it, and check that it fails for the reason in the request, and not for a mistake of
-        its own. Do not fix anything: the engine runs the tests after you, and must see them fail.
+        its own. Its file must still load, so import a name that does not exist yet inside the test. If a failing test
+        shows the fault already, write none and name that one. Do not fix anything: the engine runs the tests after
+        you, and must see yours fail.
       onFailed: {goto: reproduce, maxRetries: 2, onExhausted: escalate}
 
     - type: gate
       id: red-gate
       conditions:
-        - {type: not, condition: {type: command, name: test}}
+        - {type: tests, expect: red}
       fail: {goto: reproduce, maxRetries: 2, onExhausted: escalate}
-
-    - type: task
-      id: pin-tests
-      action: pin_tests
-      outputs: [pinned-tests]
 
     - type: task
       id: fix
@@ -32,15 +29,14 @@ root:
       inputArtifacts: [reproduction]
       outputs: [fix-note]
       brief: >-
-        Make the failing test pass by mending its cause, and change nothing else. The engine runs all the tests after
-        you.
+        Make the failing test pass by mending its cause, and change nothing else. The engine runs all the tests and
+        linters after you; what failed before the run is not yours to mend.
       onFailed: {goto: fix, maxRetries: 3, onExhausted: escalate}
 
     - type: gate
       id: green-gate
       conditions:
-        - {type: command, name: test}
-        - {type: tests_as_pinned, artifact: pinned-tests}
+        - {type: tests, mustChange: true}
       fail: {goto: fix, maxRetries: 3, onExhausted: escalate}
 
 floatingNodes:
@@ -57,7 +53,6 @@ artifacts:
   reproduction:
     name: Reproduction
     description: 'A few lines: the test''s file and name, how to run it alone, and how it fails.'
-  pinned-tests: {name: The test files that were seen to fail, format: json}
   fix-note:
     name: Fix note
     description: 'A few lines for the person: the cause, the change, and anything else that it affects.'

@@ -14,6 +14,10 @@ class Report(object):
         self.write, self.dumps, self.getpid, self.pid = os.write, json.dumps, os.getpid, os.getpid()
         self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("STRETTO_REPORT_")}
+        self.only = json.loads(self.hidden.get("STRETTO_REPORT_ONLY", "[]"))
+
+    def wants(self, name):
+        return not self.only or any(part in name for part in self.only)
 
     def emit(self, event, **fields):
         try:

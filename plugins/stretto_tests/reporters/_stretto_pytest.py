@@ -78,6 +78,9 @@ class Reporter(object):
             self.finished.add(nodeid)
             self.emit("result", nodeid, outcome=self.outcomes.pop(nodeid))
 
+    def pytest_collection_modifyitems(self, items):
+        items[:] = [item for item in items if self.report.wants(item.nodeid)]
+
     def pytest_collection_finish(self, session):
         self.repeats = len(session.items) - len({item.nodeid for item in session.items})
 

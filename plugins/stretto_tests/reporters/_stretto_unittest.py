@@ -31,6 +31,9 @@ def patch(runner_class):
             reporter = None
         if not reporter:
             return run(self, test)
+        # Django's parallel suite cannot be rebuilt from its tests.
+        if report.only and type(test).__module__ == "unittest.suite":
+            test = type(test)([case for case in cases(test) if report.wants(case.id())])
         make = self._makeResult
         self._makeResult = lambda: reporter.watch(make())
         # One failure must not hide the other tests.

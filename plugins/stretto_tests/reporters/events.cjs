@@ -4,6 +4,13 @@ var write = fs.writeSync;
 var stringify = JSON.stringify;
 var opened = 0;
 
+// A pattern for the names of the only tests that are wanted; empty if all are.
+exports.only = JSON.parse(process.env.STRETTO_REPORT_ONLY || "[]")
+  .map(function (name) {
+    return name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  })
+  .join("|");
+
 // Workers, and runners that a test starts, are not to report.
 exports.silenceNestedRuns = function () {
   Object.keys(process.env).forEach(function (name) {

@@ -49,7 +49,8 @@ function withReporter(configs) {
   var config = configs.globalConfig;
   var reporters = (config.reporters || [["default", {}]]).concat([[__filename, {}]]);
   // One failure must not hide the other tests.
-  var globalConfig = Object.freeze(Object.assign({}, config, { reporters: reporters, bail: 0 }));
+  var changes = { reporters: reporters, bail: 0, testNamePattern: events.only || config.testNamePattern };
+  var globalConfig = Object.freeze(Object.assign({}, config, changes));
   return Object.assign({}, configs, { globalConfig: globalConfig });
 }
 

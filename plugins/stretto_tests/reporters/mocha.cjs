@@ -28,6 +28,7 @@ function watch(runner) {
     });
   }
   var failed = false;
+  if (events.only) runner.grep(new RegExp(events.only));
   // One failure must not hide the other tests. Parallel workers cannot be told so.
   var bails = runner.suite._bail && runner.isParallelMode && runner.isParallelMode();
   walk(runner.suite, function (suite) {

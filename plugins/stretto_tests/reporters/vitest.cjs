@@ -8,7 +8,9 @@ if (process.env.STRETTO_REPORT_VITEST === __dirname && isVitest && !/^(bench|lis
     return /^--reporters?(=|$)/.test(word);
   });
   if (!hasReporter) added.unshift("--reporter=default");
+  var events = require("./events.cjs");
+  if (events.only && !/ (-t|--testNamePattern)/.test(argv.join(" "))) added.push("--testNamePattern=" + events.only);
   var end = argv.indexOf("--");
   argv.splice.apply(argv, [end < 0 ? argv.length : end, 0].concat(added));
-  require("./events.cjs").silenceNestedRuns();
+  events.silenceNestedRuns();
 }

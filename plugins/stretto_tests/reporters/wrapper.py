@@ -15,6 +15,9 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 PREFIX = "STRETTO_REPORT_"
+#: Parts of the names of the only tests that are wanted; none if all are.
+ONLY: list[str] = json.loads(os.environ.get(f"{PREFIX}ONLY", "[]"))
+PATTERN = "|".join(re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name) for name in ONLY)
 
 
 def pass_on(argv: list[str]) -> NoReturn:
@@ -66,7 +69,7 @@ def go(program: str, words: list[str], folder: Path) -> NoReturn:
     listed = subprocess.run(listing, capture_output=True, encoding="utf-8", errors="replace").stdout
     modules = dict(line.split(" ", 1) for line in listed.splitlines() if " " in line)
     report.write(json.dumps({"Modules": modules}).encode() + b"\n")
-    added = ["-json", *([] if "count" in flags else ["-count=1"])]
+    added = ["-json", *([] if "count" in flags else ["-count=1"]), *([f"-run={PATTERN}"] if ONLY else [])]
     process = subprocess.Popen([program, *place, "test", *added, *rest], stdout=subprocess.PIPE)
     for line in process.stdout or ():
         try:
@@ -95,6 +98,7 @@ def cargo(program: str, words: list[str], folder: Path) -> NoReturn:
     added = ["--message-format=json", *([] if "--no-fail-fast" in own else ["--no-fail-fast"])]
     # Quiet output has no names of tests.
     argv = [word for word in (*own[: command + 1], *added, *words[command + 1 :]) if word not in ("-q", "--quiet")]
+    argv += [*([] if "--" in words else ["--"]), *ONLY] if ONLY else []
     env = {**os.environ, "CARGO_TERM_QUIET": "false"}
     process = subprocess.Popen([program, *argv], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env)
     building = True
@@ -132,6 +136,7 @@ def node(program: str, words: list[str], folder: Path) -> NoReturn:
     added = [f"--test-reporter={(folder / 'node-reporter.cjs').as_uri()}", "--test-reporter-destination=stdout"]
     added += [] if reporters else ["--test-reporter=spec"]
     added += [] if destinations else ["--test-reporter-destination=stdout"]
+    added += [f"--test-name-pattern={PATTERN}"] if ONLY else []
     silence_nested_runs()
     pass_on([program, "--require", str(folder / "node-exit.cjs"), *added, *words])
 

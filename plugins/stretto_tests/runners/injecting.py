@@ -1,5 +1,6 @@
 """Ways to get a reporter into a program that a script may start, through the environment alone."""
 
+import json
 import os
 import shlex
 import shutil
@@ -38,6 +39,7 @@ def variables(request: RunnerRequest, runner: str) -> dict[str, str]:
     tox = request.env.get("TOX_OVERRIDE", "")
     return {
         PREFIX + runner.upper(): str(request.folder),
+        PREFIX + "ONLY": json.dumps(list(request.only)),
         "TOX_OVERRIDE": tox if _TOX in tox else ";".join(filter(None, [tox, _TOX])),
     }
 
