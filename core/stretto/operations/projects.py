@@ -104,7 +104,14 @@ def _guess_commands(pack: Pack, folder: Path) -> dict[str, ProjectCommand]:
         for provider, params in pack.work_in(tree)
         for name in provider.needed_commands(params)
     }
-    return {name: guess for name, provider in needed.items() if (guess := provider.propose_command(name, folder))}
+    # The condition that needs a command may leave guessing it to another.
+    guesses = {
+        name: next(
+            filter(None, (p.propose_command(name, folder) for p in (own, *pack.providers.conditions.values()))), None
+        )
+        for name, own in needed.items()
+    }
+    return {name: guess for name, guess in guesses.items() if guess}
 
 
 def _propose(tx: Transaction, guesses: dict[str, ProjectCommand], insist: list[str]) -> list[Proposal]:
