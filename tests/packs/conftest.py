@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from support import eventually
+
 ADDS = """\
 import unittest
 
@@ -13,6 +15,7 @@ class AddTest(unittest.TestCase):
     def test_add(self):
         self.assertEqual(add(2, 3), 5)
 """
+DOUBLES = ADDS.replace("from calc import add", "import calc").replace("add(2, 3), 5", "calc.double(4), 8")
 
 
 class Repository:
@@ -32,7 +35,7 @@ class Repository:
         (self.bench.source / name).unlink()
 
     def add_test_of_double(self):
-        self.put("tests/test_double.py", ADDS.replace("add(2, 3), 5", "double(4), 8").replace("add", "double"))
+        self.put("tests/test_double.py", DOUBLES)
 
     def define_double(self, expression):
         self.put("calc.py", f"def add(a, b):\n    return a + b\n\n\ndef double(a):\n    return {expression}\n")
@@ -44,6 +47,7 @@ class Repository:
         )
         self.bench.person("request_confirm", request_id=made["proposals"][0]["requestId"])
         self.bench.call("iteration_start", request="Add double().")
+        eventually(lambda: self.bench.events("effect.finished"))
 
     def do(self, node, outputs=()):
         """Do the one task that is ready, which must be `node`, and return its prompt."""

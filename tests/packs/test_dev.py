@@ -41,7 +41,7 @@ def test_nothing_is_designed_until_a_person_approves_the_requirements(repo, benc
     assert bench.approve("prd")["tasks"] == [{"nodeId": "design", "role": "architect"}]
 
 
-def test_failing_tests_go_back_to_one_task_with_their_log(repo, bench):
+def test_failing_tests_go_back_to_one_task_with_their_messages(repo, bench):
     build(repo, double="a + 2")
     repo.do("integrate", INTEGRATED)
     bench.settled()

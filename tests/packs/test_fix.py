@@ -16,7 +16,7 @@ def test_the_engine_sees_the_test_fail_and_then_pass(repo, bench):
     repo.do("reproduce", {"reproduction": "Trust me."})
     bench.settled()
     repo.add_test_of_double()
-    assert "This must not hold, but does" in repo.do("reproduce", REPRODUCED)
+    assert "No test that was written or changed in this run fails" in repo.do("reproduce", REPRODUCED)
     bench.settled()
     repo.define_double("a + 2")
     repo.do("fix", FIXED)
@@ -32,7 +32,7 @@ def test_removing_the_failing_test_is_no_fix(repo, bench):
     repo.remove("tests/test_double.py")
     repo.do("fix", FIXED)
     request = repo.request()
-    assert request["detail"] == "tests/test_double.py: deleted\n"
+    assert "tests/test_double.py (deleted)" in request["summary"]
     bench.person("request_confirm", request_id=request["id"], confirmed=False)
     assert bench.ready() == ["fix"]
 

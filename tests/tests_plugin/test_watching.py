@@ -1,3 +1,5 @@
+"""Which changes of tests go to the person, through the condition that watches them and runs nothing."""
+
 import pytest
 
 from support import gate, goto, seq
@@ -8,6 +10,13 @@ CLASS = "import unittest\n\n\nclass A(unittest.TestCase):\n    def test_a(self):
 PYPROJECT = '[project]\nversion = "1"\n\n[tool.pytest.ini_options]\naddopts = "-q"\n'
 PACKAGE = '{"version": "1", "scripts": {"test": "npm run unit", "unit": "jest", "build": "tsc"}}'
 RUST = "fn a() {}\n#[cfg(test)]\nmod tests { #[test] fn t() {} }\n"
+JS = "const { add } = require('./calc');\ndescribe('calc', () => {\n  it('adds', () => {\n    check(add);\n  });\n});\n"
+MORE_JS = "  it('returns', () => {\n    return check('}');\n  });\n"
+GO = 'package a\nimport "testing"\nfunc TestA(t *testing.T) {\n\tcheck(t)\n}\n'
+JAVA = "class ATest {\n  @Test\n  void a() {\n    check();\n  }\n}\n"
+LONG_RUST = "fn a() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        check();\n    }\n}\n"
+SNAP = "exports[`a 1`] = `\none\n`;\n"
+CASES = "@pytest.mark.parametrize('a, b', [(1, 2)])\ndef test_a(a, b): pass\n"
 
 
 def put(bench, files):
@@ -49,6 +58,14 @@ NEEDS_NOBODY = {
     "package.json's other parts": ("package.json", PACKAGE, PACKAGE.replace("tsc", "vite").replace('"1"', '"2"')),
     "setup.cfg's other parts": ("setup.cfg", "[tool:pytest]\na = 1\n[b]\nc = 1", "[tool:pytest]\na = 1\n[b]\nc = 2"),
     "rust above its tests": ("src/lib.rs", RUST, "fn b() {}\n" + RUST),
+    "helper and constant": (TEST, OLD, OLD + "LIMIT = 3\ndef helper(): return LIMIT\n"),
+    "further case": (TEST, CASES, CASES.replace("(1, 2)", "(0, 0), (1, 2)")),
+    "fixture in a new conftest": ("conftest.py", None, "import pytest\n@pytest.fixture\ndef cart(): return []\n"),
+    "javascript test": ("a.test.js", JS, JS.replace("  it(", MORE_JS + "  it(").replace("{ add }", "{ add, sub }")),
+    "go test and import": ("a_test.go", GO, GO.replace('"testing"', '(\n"os"\n"testing"\n)') + "func TestB() {\n}\n"),
+    "java test": ("ATest.java", JAVA, JAVA.replace("  @Test", "  @Test\n  void b() {\n    return;\n  }\n  @Test")),
+    "rust test": ("src/lib.rs", LONG_RUST, LONG_RUST[:-2] + "    #[test]\n    fn u() {\n        check();\n    }\n}\n"),
+    "further snapshot": ("__snapshots__/a.snap", SNAP, SNAP + "\n" + SNAP.replace("a 1", "b 1")),
 }
 NEEDS_THE_PERSON = {
     "deleted": (TEST, OLD, None),
@@ -83,6 +100,14 @@ NEEDS_THE_PERSON = {
     "make": ("Makefile", "test:\n\t./run\n", "test:\n\t-./run\n"),
     "maven": ("pom.xml", "<a/>", "<a/>\n<skipTests>true</skipTests>"),
     "rust": ("src/lib.rs", RUST, RUST.replace("#[test]", "")),
+    "changed case": (TEST, CASES, CASES.replace("(1, 2)", "(1, 1)")),
+    "early return": ("a.test.js", JS, JS.replace("    check", "    return;\n    check")),
+    "early return on a condition": ("a_test.go", GO, GO.replace("\tcheck", "\tif true {\n\t\treturn\n\t}\n\tcheck")),
+    "commented out": ("a.test.js", JS, JS.replace("    check(add);", "/*\n    check(add);\n*/")),
+    "wrapped in a try": ("a.test.js", JS, JS.replace("    check(add);", "try {\n    check(add);\n} catch {}")),
+    "disabled": ("ATest.java", JAVA, JAVA.replace("  @Test", "  @Disabled\n  @Test")),
+    "line in a snapshot": ("__snapshots__/a.snap", SNAP, SNAP.replace("one", "one\ntwo")),
+    "line of expected output": ("tests/expected.txt", "one\n", "one\ntwo\n"),
 }
 
 

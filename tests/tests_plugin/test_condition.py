@@ -1,0 +1,126 @@
+"""The `tests` condition in packs other than `fix`."""
+
+import sys
+
+import pytest
+
+from support import eventually, gate, goto, refusal, seq, task
+from tests_plugin.playing import ADDS, DOUBLES, FIX, FIXED, NEW, OLD, PYTEST, TEST, ZERO, Play
+
+ROLES = {"tester": "You test."}
+GREEN = gate({"type": "tests"}, otherwise=goto("work", 3))
+
+
+def begin(bench, root, files=(), commands=()):
+    bench.pack(root, roles=ROLES)
+    play = Play(bench)
+    play.register(files, commands, workflow="flow")
+    play.start()
+    return play
+
+
+@pytest.mark.parametrize("keys", [{"expect": "blue"}, {"mayNotLoad": True}, {"expect": "red", "mayNotLoad": "yes"}])
+def test_wrong_keys_are_refused(bench, keys):
+    assert f'"{list(keys)[-1]}"' in refusal("invalid_pack", bench.init, seq(gate({"type": "tests", **keys}))).message
+
+
+def test_the_built_in_packs_load_without_naming_this_plugin(bench):
+    bench.reopen(installed=["packs", "shell"])
+    assert bench.engine.load_pack("fix").pack and bench.engine.load_pack("dev").pack
+
+
+def test_the_person_hears_at_once_of_a_runner_that_cannot_start(bench):
+    play = begin(bench, seq("work", GREEN), commands={"test": ["no-such-runner"]})
+    [request] = eventually(play.requests)
+    assert '"test" (`no-such-runner`) cannot start' in request["summary"]
+
+
+@pytest.mark.slow
+def test_a_runner_that_is_installed_late_gets_its_baseline(bench, tmp_path):
+    runner = tmp_path / "home/run"
+    play = begin(bench, seq("work", GREEN), commands={"test": [str(runner), *PYTEST]})
+    bench.person("request_confirm", request_id=eventually(play.requests)[0]["id"])
+    play.do("work", {"calc.py": FIXED.replace("a + b", "0")})
+    assert play.ending()[0] == "blocked"
+    runner.write_text('#!/bin/sh\nexec "$@"\n')
+    runner.chmod(0o755)
+    bench.decide("retry")
+    assert "test_add: assert 0 == 5" in play.do("work", FIX)
+    assert play.ending()[0] == "completed"
+
+
+@pytest.mark.slow
+def test_a_waiver_is_remembered_while_its_cause_lasts(bench):
+    play = begin(bench, seq("work", GREEN), {OLD: None})
+
+    def run(files):
+        play.do("work", files)
+        assert play.answer()["type"] == "completed"
+        return len(play.asked), play.checks()[-1]["evidence"]["waivers"]
+
+    waived = ["No test passed, and none did when the run began."]
+    assert run(FIX) == (1, waived)
+    play.start()
+    assert run({"a.py": ""}) == (1, waived)
+    play.start()
+    assert run(TEST) == (1, [])
+    play.put({NEW: None})
+    play.start()
+    assert run({"b.py": ""}) == (2, waived)
+
+
+@pytest.mark.slow
+def test_a_declined_waiver_is_not_remembered(bench):
+    play = begin(bench, seq("work", gate({"type": "tests"})), commands={"lint": [sys.executable, "-c", "exit(2)"]})
+    for asked in (1, 2):
+        play.do("work", {"a.py": str(asked)})
+        assert (play.answer(confirmed=False)["type"], len(play.asked)) == ("failed", asked)
+        play.start()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("fix", "ends"), [("def triple(a): return 3 * a\n", "completed"), ("", "work")])
+def test_a_file_that_may_not_load_is_red_and_hides_no_loss(bench, fix, ends):
+    red = gate({"type": "tests", "expect": "red", "mayNotLoad": True}, id="red")
+    play = begin(bench, seq(task("test", role="tester"), red, "work", GREEN))
+    more = "def test_triple(): assert triple(1) == 3\n"
+    play.do("test", {OLD: ADDS.replace("import add", "import add, triple") + ZERO + more})
+    play.do("work", {"calc.py": FIXED + fix})
+    assert play.ending()[0] == ends
+    evidence = play.checks()[-1]["evidence"]
+    assert "could not load" in evidence["weaker"][0]
+    assert evidence["redToGreen"] == [f"{OLD}::test_triple"] * bool(fix)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("role", "ends"), [("tester", "asked"), ("dev", "completed")])
+def test_a_role_may_change_its_own_new_tests_but_not_anothers(bench, role, ends):
+    play = begin(bench, seq(task("test", role=role), "work", GREEN))
+    play.do("test", TEST)
+    play.do("work", {NEW: DOUBLES.replace("8", "6")})
+    assert play.ending()[0] == ends
+
+
+def test_a_second_gate_and_the_last_checks_use_the_result_again(bench, tmp_path):
+    counts = {"tests/test_count.py": f"def test_count(): open({str(tmp_path / 'runs')!r}, 'a').write('x')\n"}
+    play = begin(bench, seq("work", GREEN, "notes", gate({"type": "tests", "mustChange": True}, id="again")), counts)
+    play.do("work", FIX)
+    play.do("notes", {})
+    assert (play.ending()[0], (tmp_path / "runs").read_text()) == ("completed", "xx")
+
+
+def test_a_run_that_must_change_the_source_and_did_not_is_asked_about(bench):
+    play = begin(bench, seq("work", gate({"type": "tests", "mustChange": True})), commands={"test": ["true"]})
+    play.do("work", {})
+    assert play.answer()["type"] == "completed"
+    assert ["changed no source" in question for question in play.asked] == [True]
+
+
+@pytest.mark.slow
+def test_what_an_earlier_run_has_checked_is_not_asked_about_as_uncommitted(bench):
+    play = begin(bench, seq("work", GREEN))
+    play.do("work", {OLD: ADDS})
+    play.answer()
+    play.start()
+    play.do("work", FIX)
+    assert (play.answer()["type"], len(play.asked)) == ("completed", 1)
