@@ -198,6 +198,10 @@ class WorkProvider:
         """Names of project commands that a person must have confirmed before this can run."""
         return ()
 
+    def missing_commands(self, params: Mapping[str, Any], confirmed: Collection[str]) -> Sequence[str]:
+        """Those of the needed commands that it still waits for."""
+        return [name for name in self.needed_commands(params) if name not in confirmed]
+
     def propose_command(self, name: str, project_dir: Path) -> ProjectCommand | None:
         """A guess at one of the needed commands, for a person to confirm. It must run none of the project's code.
 

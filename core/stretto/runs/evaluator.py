@@ -157,8 +157,7 @@ def _request_check(
 def _can_run(scope: RunScope, node: Node, provider: WorkProvider | None, params: Any) -> bool:
     if scope.run.amendments:
         return False
-    needed = provider.needed_commands(params) if provider else ()
-    unset = next((command for command in needed if command not in scope.run.settings["commands"]), None)
+    unset = next(iter(provider.missing_commands(params, scope.run.settings["commands"])), None) if provider else None
     if unset:
         _hold(scope, node, overrides.unset_command(scope.tx.name, unset), stuck=True, command=unset)
     return unset is None
