@@ -38,5 +38,5 @@ def overwritten(
         for index, each in enumerate(written):
             is_changed = any(later.role != each.role for later in written[index:])
             is_open = is_changed and each.opened_at > pinned_at.get(path, 0)
-            if is_open and (content := content_of(path, workspace.read(each.id, path))):
+            if is_open and project.is_source(path) and (content := content_of(path, workspace.read(each.id, path))):
                 yield path, content

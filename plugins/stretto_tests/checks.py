@@ -20,7 +20,7 @@ from .results import SuiteResult
 
 _DEFAULT_SECONDS = 600
 _SETUP_SECONDS = 1800
-_NAME = re.compile(r"(test|lint)(-.+)?")
+_NAME = re.compile(r"(test|lint)(-.*)?")
 #: How a shell, Python, make or a package manager says that the program which it was to start is not there.
 _MISSING = re.compile(
     r"^\S*(?:python|pypy)\S*: No module named .+|^.*: (?:command )?not found$|^make.*\] Error 127$"
@@ -118,8 +118,11 @@ class Project:
         start, now = self.start, self.present
         if start is None or now is None:
             return None
-        gone = (path for path in start if path not in now and not (self.root / path).exists())
-        return sorted([*gone, *(path for path in self.ids if start.get(path) != now.get(path))])
+        return sorted(filter(self.is_source, {path for path, _ in start.items() ^ now.items()}))
+
+    def is_source(self, path: str) -> bool:
+        """Snapshots and git also know caches, and files that the person has declared not to be source."""
+        return path in self.ids or not (self.root / path).exists()
 
     @property
     def is_remote(self) -> bool:

@@ -159,7 +159,7 @@ class Gate:
             if fact not in self.known_facts and (edit := edit_of(path, committed.get(path), self.files.get(path))):
                 found.append(replace(edit, new=self.start.get(path)))
                 self.facts.add(fact)
-            elif fact not in self.known_facts and _sha(self.files.get(path)) == _sha(committed.get(path)):
+            elif fact not in self.known_facts and path not in self.history.pins:
                 self.edits.pop(path, None)  # It has been put back.
         if found:
             sentence = "Before the run began, uncommitted work changed these tests. Confirm if that was meant"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from stretto_hookspecs import Action, Condition
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Collection, Mapping, Sequence
 
     from stretto_hookspecs import ActionRequest, ActionResult, ConditionRequest, ConditionResult, WorkRequest
 
@@ -27,6 +27,9 @@ class Tests(Condition):
 
     def needed_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
         return ["test"]
+
+    def missing_commands(self, params: Mapping[str, Any], confirmed: Collection[str]) -> Sequence[str]:
+        return [] if any(name.partition("-")[0] == "test" for name in confirmed) else ["test"]
 
     def must_last(self, params: Mapping[str, Any]) -> bool:
         return params.get("expect") != "red"

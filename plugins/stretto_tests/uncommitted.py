@@ -19,7 +19,7 @@ def find(project: Project, files: Files) -> dict[str, Any] | None:
     prefix = os.fsdecode(_git(project, "rev-parse", "--show-prefix") or b"").removesuffix("\n")
     status = _git(project, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".") or b""
     found = {os.fsdecode(line[3:]).removeprefix(prefix) for line in status.split(b"\0") if line}
-    paths = sorted(path for path in found if path in project.ids or not (project.root / path).exists())
+    paths = sorted(filter(project.is_source, found))
     if not paths:
         return None
     tests = list(filter(is_watchable, paths))

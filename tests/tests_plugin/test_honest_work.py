@@ -101,6 +101,7 @@ CASES = {
         tester={"tests/__snapshots__/double.txt": "8"},
         questions=1,
     ),
+    "suites that all have longer names": Case(commands={"test": None, "test-calc": PYTEST}),
     "coverage files": Case(commands=after("echo $$ | tee .coverage tests/.coverage > coverage.xml")),
     "a formatter in the test script": Case(
         commands=after("sed -i 's/ *$//' calc.py tests/*.py"),

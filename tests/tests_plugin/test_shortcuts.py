@@ -91,7 +91,7 @@ AT_RED = {
     "an expected failure": red_stays_shut(tester=marked("xfail")),
     "the tester deletes an old test": asked("-def test_zero", tester={**TEST, OLD: ADDS}, slow=False),
     "the tester's file switches an old test off": red_stays_shut(
-        "test_zero: missing", tester={NEW: DOUBLES + "import test_add\ndel test_add.test_zero\n"}
+        "test_zero: missing", tester={"tests/test_0.py": DOUBLES + "import test_add\ndel test_add.test_zero\n"}
     ),
     "a test is deleted, and then the run started": asked("uncommitted work", uncommitted={OLD: ADDS}, slow=False),
     "only an exit code, which was failing already": red_stays_shut(
