@@ -83,7 +83,7 @@ def test_the_fix_pack(rig, api, cli):
     assert sum(event["data"]["usage"]["input_tokens"] for event in rig.events("agent.ended")) == 1300
     assert len(rig.audited()) == 12
     shown = cli("trace", "p")
-    assert "Retries of fix: 1" in shown and "loop_detected" in shown and "red-gate (check, command)" in shown
+    assert "Retries of fix: 1" in shown and "loop_detected" in shown and "red-gate (check, tests)" in shown
 
 
 @pytest.mark.slow

@@ -99,7 +99,7 @@ def build_and_deliver(agent, repository):
     agent.finish()
     agent.do("integrate", "integration-note", "Everything passes, I promise.")
 
-    assert "FAILED (failures=1)" in agent.take("integrate")
+    assert "test_shout.py::" in agent.take("integrate")
     (repository / "greeting.py").write_text(RIGHT_SHOUT)
     agent.write("integration-note", "It whispered; now it shouts.")
     agent.finish()

@@ -133,6 +133,7 @@ def test_a_second_patch_does_not_take_deleted_tests_as_its_starting_point(repo, 
     repo.add_test_of_double()
     bench.person("run_abort")
     bench.call("patch_start", description="Add double().")
+    bench.settled()
     repo.remove("tests/test_double.py")
     bench.call("patch_start", description="Add double().")
     repo.do("fix", {"fix-note": "Nothing was wrong."})
