@@ -11,7 +11,7 @@ from .checks import Check, NotEvidence, Result
 from .comparing import Cases, compare
 from .gate import Gate, tail
 from .results import SuiteResult
-from .watched import is_settings, is_watchable, with_tests_of
+from .watched import is_watchable, with_tests_of
 
 _MOST_TITLES = 100
 
@@ -70,11 +70,9 @@ class Red(Gate):
         running = suite.running if suite.exit_code != 0 else []
         hung = {id: CaseResult(id=id, file=id.partition("::")[0], outcome="failed") for id in running}
         failing = found.new_failing | found.broken | hung
-        written = {
-            id: test
-            for id, test in failing.items()
-            if id not in progress.red and self._is_written(test, is_new=id not in earlier, has_baseline=bool(before))
-        }
+        written = self._written(
+            {id: t for id, t in failing.items() if id not in progress.red}, earlier, before, found.now
+        )
         old = {id: test for id, test in (failing | found.already_failing).items() if id not in written}
         named = self._named({id: t for id, t in old.items() if id in found.already_failing or before is None})
         red = self._failing_again(check, earlier, written or named) if written or before is None else named
@@ -99,13 +97,20 @@ class Red(Gate):
         passed = {id: test for id, test in found.gained.items() if id not in red}
         self.learn(check, passed, dropped, {id: test for id, test in red.items() if id not in red_files}, red_files)
 
-    def _is_written(self, test: CaseResult, *, is_new: bool, has_baseline: bool) -> bool:
-        if not has_baseline:
-            old = self.start.get(test.file)
-            return test.file in self.changed and not (old and _title(test) in (old.text or ""))
-        # The test may read its cases, or what it expects, from another file.
-        is_elsewhere = is_new or test.file not in self.files or any(not is_settings(path) for path in self.edits)
-        return test.file in self.changed or (is_elsewhere and bool(self.changed))
+    def _written(self, failing: Cases, earlier: Cases, before: Result | None, now: Cases) -> dict[str, CaseResult]:
+        """Those that this run has written or changed."""
+        if not (before and before.suite.has_results):
+            texts = {path: (self.start[path].text or "") if path in self.start else "" for path in self.changed}
+            return {id: t for id, t in failing.items() if t.file in texts and _title(t) not in texts[t.file]}
+        # A test may read its cases, or what it expects, from a file that holds no test.
+        data = self.changed - {test.file for test in now.values()}
+        return {
+            id: test
+            for id, test in failing.items()
+            if test.file in self.changed
+            or (self.changed and test.file not in self.files and id not in earlier)
+            or (data & self.edits.keys() if id in earlier else data)
+        }
 
     def _named(self, tests: Cases) -> dict[str, CaseResult]:
         """Those that the last task's outputs name, by id or else by title."""

@@ -45,7 +45,7 @@ server.run()
 def test_the_fix_pack(rig, api, cli):
     (rig.source / "calc.py").write_text("def double(a):\n    return a + 2\n")
     subprocess.run(["git", "init", "--quiet"], cwd=rig.source, check=True)
-    command = [sys.executable, "-B", "-S", "-m", "unittest", "discover", "-s", "tests"]
+    command = [sys.executable, "-B", "-m", "unittest", "discover", "-s", "tests"]
     made = rig.call("project_init", project_dir=str(rig.source), workflow="fix", test_command=command)
     rig.person("request_confirm", request_id=made["proposals"][0]["requestId"])
     rig.call("iteration_start", request="double(4) gives 6.")
