@@ -77,7 +77,7 @@ def test_the_fix_pack(rig, api, cli):
 
     trace = rig.ask("run_trace")
     assert [(retry["nodeId"], retry["count"]) for retry in trace["retries"]] == [("fix", 1)]
-    assert [call["attempts"] for call in trace["steps"][0]["calls"] if call["kind"] == "model"] == [2, 2, 1, 1, 1]
+    assert [call["attempts"] for call in trace["steps"][1]["calls"] if call["kind"] == "model"] == [2, 2, 1, 1, 1]
     counts = {key: trace["totals"][key] for key in ("modelCalls", "toolCalls", "toolErrors", "inputTokens")}
     assert counts == {"modelCalls": 13, "toolCalls": 12, "toolErrors": 1, "inputTokens": 1300}
     assert sum(event["data"]["usage"]["input_tokens"] for event in rig.events("agent.ended")) == 1300
