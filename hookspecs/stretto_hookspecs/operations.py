@@ -1,4 +1,4 @@
-"""Operations, and the doors that lead to them."""
+"""Operations, and the interfaces that offer them."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ class Call(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Operation:
-    """Something that can be asked of the engine, written once for every door."""
+    """Something that can be asked of the engine, written once for every interface."""
 
     name: str
     description: str
@@ -270,7 +270,7 @@ class Host(Protocol):
     ) -> dict[str, Any]: ...
 
     def start_effects(self) -> None:
-        """A command that stays, such as a server, calls this. A one-shot verb leaves effects to others.
+        """A command that stays, such as a server, calls this. A one-shot command leaves effects to others.
 
         With an executor, the engine runs nothing itself, and from now on queues the work of every project.
         """
@@ -295,7 +295,7 @@ class Host(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """A verb of the `stretto` command. `run` returns the exit status."""
+    """A subcommand of `stretto`. `run` returns the exit status."""
 
     name: str
     help: str

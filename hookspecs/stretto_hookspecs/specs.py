@@ -1,6 +1,6 @@
 """The hooks. Those that return providers are called once, when an engine loads or reloads its plugins.
 
-A plugin whose hook raises, returns the wrong type or takes a name that is in use is set aside whole.
+A plugin whose hook raises, returns the wrong type or takes a name that is in use is not loaded at all.
 """
 
 from __future__ import annotations
@@ -40,11 +40,11 @@ class Hooks(Protocol):
 
     @hookspec
     def stretto_operations(self) -> Iterable[Operation]:
-        """Operations, which appear in every door."""
+        """Operations, which appear in every interface."""
 
     @hookspec
     def stretto_commands(self) -> Iterable[Command]:
-        """Verbs for the CLI alone."""
+        """Commands for the CLI alone."""
 
     @hookspec
     def stretto_actions(self) -> Iterable[Action]:

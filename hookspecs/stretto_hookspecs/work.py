@@ -41,7 +41,7 @@ class Usage:
 
 
 class Work(Protocol):
-    """What the engine lends to one piece of work."""
+    """The services that the engine gives to one piece of work."""
 
     @property
     def host(self) -> "Host": ...

@@ -92,12 +92,12 @@ def stretto_operations() -> list[Operation]:
 
 @hookimpl
 def stretto_commands() -> list[Command]:
-    verbs = {
+    commands = {
         "chat": "talk with the built-in agent",
         "agent": "show the built-in agent's prompt, skills, memory or conversations",
         "trace": "show a run's calls, timings, tokens, errors and retries",
     }
     return [
         Command(name=name, help=help, run=_on_use(f"cli.{name}", "run"), configure=_on_use(f"cli.{name}", "configure"))
-        for name, help in verbs.items()
+        for name, help in commands.items()
     ]

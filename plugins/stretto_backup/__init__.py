@@ -4,7 +4,7 @@ from importlib import import_module
 
 from stretto_hookspecs import Cleanup, Command, hookimpl
 
-_VERBS = {
+_COMMANDS = {
     "backup": "save the store and your files in one archive, while servers run",
     "restore": "put a backup back, keeping a copy of what it replaces",
     "migrate": "copy the store into another, such as PostgreSQL, and verify it there",
@@ -19,7 +19,7 @@ def stretto_cleanups() -> list[Cleanup]:
 
 @hookimpl
 def stretto_commands() -> list[Command]:
-    return [_command(name, help) for name, help in _VERBS.items()]
+    return [_command(name, help) for name, help in _COMMANDS.items()]
 
 
 def _command(name: str, help: str) -> Command:

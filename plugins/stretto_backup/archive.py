@@ -63,7 +63,7 @@ def write(path: Path, draft: Path, snapshot: Snapshot, data_dir: Path, *, as_it_
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zip:
                 events = _add_streams(zip, snapshot if as_it_is else Verified(snapshot))
-                found = files.survey(data_dir, {stream.project for stream in snapshot.streams.values()})
+                found = files.list_files(data_dir, {stream.project for stream in snapshot.streams.values()})
                 saved = dict(_add_files(zip, found.kept, data_dir, snapshot))
                 zip.writestr(_MANIFEST, _manifest(snapshot, saved, data_dir))
             file.flush()

@@ -39,14 +39,14 @@ def is_restorable(path: str, projects: Collection[str]) -> bool:
 
 
 @dataclass
-class Survey:
+class Listing:
     #: Paths within the data folder.
     kept: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 
 
-def survey(data_dir: Path, projects: Collection[str]) -> Survey:
-    found, folders = Survey(), [list[str]()]
+def list_files(data_dir: Path, projects: Collection[str]) -> Listing:
+    found, folders = Listing(), [list[str]()]
     for parts in folders:
         for entry in _entries(data_dir.joinpath(*parts)):
             inner = [*parts, entry.name]

@@ -1,15 +1,17 @@
-"""The `stretto` command. Every engine loads this module, so a verb's code is imported only when it runs."""
+"""The `stretto` command. Every engine loads this module, so a command's code is imported only when it runs."""
 
 from collections.abc import Iterable, Sequence
 
 from stretto_hookspecs import Command, hookimpl
 
-from .grammar import VERBS
+from .grammar import COMMANDS
 
 
 @hookimpl
 def stretto_commands() -> Iterable[Command]:
-    return [Command(name=verb.name, help=verb.help, run=verb.run, configure=verb.configure) for verb in VERBS.values()]
+    return [
+        Command(name=spec.name, help=spec.help, run=spec.run, configure=spec.configure) for spec in COMMANDS.values()
+    ]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -15,7 +15,7 @@ from argcomplete.completers import FilesCompleter
 from stretto import Engine
 from stretto_hookspecs import Host, StrettoError, project_here, shell_caller
 
-from .grammar import VERBS, Verb
+from .grammar import COMMANDS, CommandSpec
 from .team import server_url, team_client
 
 #: A placeholder → the operation that lists its values, where they are in the result, and what names each.
@@ -44,7 +44,7 @@ def complete() -> None:
             inner = commands.add_parser(name, help=command.help)
             if command.configure and name in words:  # Configuring a command may import all of its plugin.
                 command.configure(inner)
-                _add_completers(engine, inner, VERBS.get(name))
+                _add_completers(engine, inner, COMMANDS.get(name))
         argcomplete.autocomplete(parser, always_complete_options=False, exit_method=sys.exit)
 
 
@@ -57,17 +57,17 @@ def _engine_for(words: Sequence[str]) -> Engine:
     return Engine(data_dir or None, effects=False)
 
 
-def _add_completers(host: Host, parser: ArgumentParser, verb: Verb | None) -> None:
+def _add_completers(host: Host, parser: ArgumentParser, spec: CommandSpec | None) -> None:
     for action in parser._actions:
         if isinstance(action, _SubParsersAction):
             for inner in action.choices.values():
-                _add_completers(host, inner, verb)
+                _add_completers(host, inner, spec)
         elif action.nargs != 0 and not action.choices:
-            vars(action)["completer"] = partial(_candidates, host, verb)
+            vars(action)["completer"] = partial(_candidates, host, spec)
 
 
 def _candidates(
-    host: Host, verb: Verb | None, *, prefix: str, action: Action, parsed_args: Namespace, **rest: Any
+    host: Host, spec: CommandSpec | None, *, prefix: str, action: Action, parsed_args: Namespace, **rest: Any
 ) -> list[str]:
     typed = getattr(parsed_args, "words", None) or []
     if url := server_url():
@@ -75,8 +75,8 @@ def _candidates(
             host = team_client(host).connect(host, url)
         except StrettoError:
             return []
-    if verb and action.dest == "words":
-        wanted = {token for form in verb.forms for token in _next_tokens(_tokens(form), typed, host)}
+    if spec and action.dest == "words":
+        wanted = {token for form in spec.forms for token in _next_tokens(_tokens(form), typed, host)}
     elif "--agent" in action.option_strings:
         return list(host.adapters)
     else:

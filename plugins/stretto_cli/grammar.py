@@ -1,4 +1,4 @@
-"""The CLI's own verbs, with the words and options that each takes."""
+"""The CLI's own commands, with the words and options that each takes."""
 
 from __future__ import annotations
 
@@ -37,9 +37,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class Verb(NamedTuple):
+class CommandSpec(NamedTuple):
     name: str
-    #: The module under `verbs` that has a function of this name.
+    #: The module under `commands` that has a function of this name.
     module: str
     help: str
     #: One usage line for each form.
@@ -54,7 +54,7 @@ class Verb(NamedTuple):
         from argparse import SUPPRESS
 
         parser.usage = "\n       ".join(f"%(prog)s {form}" for form in self.forms)
-        # Which word is the project depends on the folder, so the verb sorts them out itself.
+        # Which word is the project depends on the folder, so the command sorts them out itself.
         parser.add_argument("words", nargs="*", help=SUPPRESS)
         for option in self.options.split():
             if option == "--yes":
@@ -67,62 +67,63 @@ class Verb(NamedTuple):
     def run(self, host: Host, args: Namespace) -> int:
         from .session import Session
 
-        verb = getattr(import_module(f".verbs.{self.module}", __package__), self.name)
-        return verb(Session(host, args)) or 0
+        function = getattr(import_module(f".commands.{self.module}", __package__), self.name)
+        return function(Session(host, args)) or 0
 
 
 # fmt: off
-VERBS = {verb.name: verb for verb in (
-    Verb("init", "projects", "register a folder, or a git remote, as a project",
-         ("[NAME] [DIR|GIT-URL]",), "--workflow --yes"),
-    Verb("start", "runs", "start an iteration",
-         ("[PROJECT] [REQUEST]",), "--workflow --force --yes"),
-    Verb("patch", "runs", "start a short run for a small fix",
-         ("[PROJECT] [DESCRIPTION]",), "--issue"),
-    Verb("run", "drive", "drive a run, launching an agent for each task",
-         ("[PROJECT] [REQUEST] [-- PROGRAM ARGS...]",), "--workflow --context --jobs --wait --agent --budget"),
-    Verb("status", "status", "show where a run stands, or list the projects",
-         ("[PROJECT]",), "--context --at --json"),
-    Verb("inbox", "inbox", "list what waits for you, in every project or in one",
-         ("[NAME]",), "--json"),
-    Verb("review", "reviews", "list what waits for your review, or show one document",
-         ("[PROJECT] [ARTIFACT]",), "--context --json"),
-    Verb("approve", "reviews", "read a document and approve it",
-         ("[PROJECT] ARTIFACT",), "--revision --keep --context --yes"),
-    Verb("reject", "reviews", "send a document back with a comment",
-         ("[PROJECT] ARTIFACT --comment TEXT",), "--comment --context --yes"),
-    Verb("decide", "runs", "free a node that is blocked or held, or restart a failed run",
-         ("[PROJECT] retry|skip|abort",), "--node --comment --context --yes"),
-    Verb("answer", "requests", "answer an agent's question",
-         ("[PROJECT] [QUESTION-ID] ANSWER",), "--yes"),
-    Verb("confirm", "requests", "confirm or decline a tool call, a command, a setting or what an agent asked for",
-         ("[PROJECT] [REQUEST-ID]",), "--decline --edit --comment --yes"),
-    Verb("pause", "runs", "let what is running finish, and start nothing new",
-         ("[PROJECT]",), "--context --yes"),
-    Verb("resume", "runs", "carry on with a paused run",
-         ("[PROJECT]",), "--context --yes"),
-    Verb("abort", "runs", "end a run for good",
-         ("[PROJECT]",), "--context --yes"),
-    Verb("rewind", "history", "send a run back to a node, keeping its history",
-         ("[PROJECT] NODE",), "--comment --reload-pack --context --yes"),
-    Verb("artifact", "history", "list an artifact's revisions, or compare two",
-         ("log [PROJECT] ARTIFACT", "diff [PROJECT] ARTIFACT [OLD [NEW]]"), "--context --json"),
-    Verb("erase", "history", "erase a revision, or an event's texts, for good",
-         ("[PROJECT] ARTIFACT REVISION", "[PROJECT] --event SEQ"), "--event --context --yes"),
-    Verb("log", "log", "show what happened, and who did it",
-         ("[PROJECT]",), "--context --json"),
-    Verb("issue", "issues", "list, create, close or reopen issues",
-         ("list [PROJECT]", "create [PROJECT] TITLE [DESCRIPTION]", "close|reopen [PROJECT] ISSUE-ID"), "--json"),
-    Verb("config", "config", "show or change a project's settings",
-         ("[PROJECT] [KEY [VALUE]]", "[PROJECT] KEY --unset", "[PROJECT] commands.NAME -- PROGRAM ARGS..."),
-         "--unset --folder --json --yes"),
-    Verb("unregister", "projects", "forget a project; its source folder is never touched",
-         ("[PROJECT]",), "--keep-data --yes"),
-    Verb("doctor", "doctor", "verify the data, and check the plugins and each assistant's guard",
-         ("[--json]",), "--json"),
-    Verb("completion", "completion", "print the script that gives a shell Tab completion",
-         ("bash|zsh|fish|powershell",)),
-    Verb("call", "call", "call any operation with JSON arguments, or list the operations",
-         ("[OPERATION [JSON|-]]",), "--yes"),
+COMMANDS = {spec.name: spec for spec in (
+    CommandSpec("init", "projects", "register a folder, or a git remote, as a project",
+        ("[NAME] [DIR|GIT-URL]",), "--workflow --yes"),
+    CommandSpec("start", "runs", "start an iteration",
+        ("[PROJECT] [REQUEST]",), "--workflow --force --yes"),
+    CommandSpec("patch", "runs", "start a short run for a small fix",
+        ("[PROJECT] [DESCRIPTION]",), "--issue"),
+    CommandSpec("run", "drive", "drive a run, launching an agent for each task",
+        ("[PROJECT] [REQUEST] [-- PROGRAM ARGS...]",), "--workflow --context --jobs --wait --agent --budget"),
+    CommandSpec("status", "status", "show where a run stands, or list the projects",
+        ("[PROJECT]",), "--context --at --json"),
+    CommandSpec("inbox", "inbox", "list what waits for you, in every project or in one",
+        ("[NAME]",), "--json"),
+    CommandSpec("review", "reviews", "list what waits for your review, or show one document",
+        ("[PROJECT] [ARTIFACT]",), "--context --json"),
+    CommandSpec("approve", "reviews", "read a document and approve it",
+        ("[PROJECT] ARTIFACT",), "--revision --keep --context --yes"),
+    CommandSpec("reject", "reviews", "send a document back with a comment",
+        ("[PROJECT] ARTIFACT --comment TEXT",), "--comment --context --yes"),
+    CommandSpec("decide", "runs", "free a node that is blocked or held, or restart a failed run",
+        ("[PROJECT] retry|skip|abort",), "--node --comment --context --yes"),
+    CommandSpec("answer", "requests", "answer an agent's question",
+        ("[PROJECT] [QUESTION-ID] ANSWER",), "--yes"),
+    CommandSpec("confirm", "requests",
+        "confirm or decline a tool call, a command, a setting or what an agent asked for",
+        ("[PROJECT] [REQUEST-ID]",), "--decline --edit --comment --yes"),
+    CommandSpec("pause", "runs", "let what is running finish, and start nothing new",
+        ("[PROJECT]",), "--context --yes"),
+    CommandSpec("resume", "runs", "carry on with a paused run",
+        ("[PROJECT]",), "--context --yes"),
+    CommandSpec("abort", "runs", "end a run for good",
+        ("[PROJECT]",), "--context --yes"),
+    CommandSpec("rewind", "history", "send a run back to a node, keeping its history",
+        ("[PROJECT] NODE",), "--comment --reload-pack --context --yes"),
+    CommandSpec("artifact", "history", "list an artifact's revisions, or compare two",
+        ("log [PROJECT] ARTIFACT", "diff [PROJECT] ARTIFACT [OLD [NEW]]"), "--context --json"),
+    CommandSpec("erase", "history", "erase a revision, or an event's texts, for good",
+        ("[PROJECT] ARTIFACT REVISION", "[PROJECT] --event SEQ"), "--event --context --yes"),
+    CommandSpec("log", "log", "show what happened, and who did it",
+        ("[PROJECT]",), "--context --json"),
+    CommandSpec("issue", "issues", "list, create, close or reopen issues",
+        ("list [PROJECT]", "create [PROJECT] TITLE [DESCRIPTION]", "close|reopen [PROJECT] ISSUE-ID"), "--json"),
+    CommandSpec("config", "config", "show or change a project's settings",
+        ("[PROJECT] [KEY [VALUE]]", "[PROJECT] KEY --unset", "[PROJECT] commands.NAME -- PROGRAM ARGS..."),
+        "--unset --folder --json --yes"),
+    CommandSpec("unregister", "projects", "forget a project; its source folder is never touched",
+        ("[PROJECT]",), "--keep-data --yes"),
+    CommandSpec("doctor", "doctor", "verify the data, and check the plugins and each assistant's guard",
+        ("[--json]",), "--json"),
+    CommandSpec("completion", "completion", "print the script that gives a shell Tab completion",
+        ("bash|zsh|fish|powershell",)),
+    CommandSpec("call", "call", "call any operation with JSON arguments, or list the operations",
+        ("[OPERATION [JSON|-]]",), "--yes"),
 )}
 # fmt: on

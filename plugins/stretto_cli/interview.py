@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from stretto_hookspecs import StrettoError
 
+from .commands.requests import offer_request
 from .documents import show_review
 from .session import Session
 from .steps import Need, needs
 from .terminal import Styled
-from .verbs.requests import offer_request
 
 IsWanted = Callable[[], bool]
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 from stretto_hookspecs import Command, Host, StrettoError, harmless
 
 from . import exits
-from .grammar import VERBS
+from .grammar import COMMANDS
 from .session import UsageError
 from .streams import Streams
 from .team import server_url, team_client
@@ -21,7 +21,7 @@ from .terminal import Terminal
 
 _USAGE = "%(prog)s [--data-dir DIR] COMMAND ..."
 #: They last long enough for spans to be worth their exporter.
-_TRACED_VERBS = ("serve", "dev", "studio", "worker", "run")
+_TRACED_COMMANDS = ("serve", "dev", "studio", "worker", "run")
 
 
 class _Parser(ArgumentParser):
@@ -96,27 +96,27 @@ def _run_command(engine: Host, argv: list[str], args: Namespace, streams: Stream
     name, *words = [*argv[1:], "--help"] if argv[0] == "help" else argv
     command = engine.commands.get(name)
     if command is None:
-        with streams.lent():
+        with streams.restored():
             _explain(engine.commands, name)
     parser = _Parser(prog=f"stretto {name}", description=command.help, allow_abbrev=False)
     if command.configure:
         command.configure(parser)
-    verb = VERBS.get(name)
-    is_ours = verb is not None and command.run == verb.run
-    with streams.lent():
-        if verb and is_ours:
-            _parse_verb(parser, words, args, verb.takes_program)
+    spec = COMMANDS.get(name)
+    is_ours = spec is not None and command.run == spec.run
+    with streams.restored():
+        if spec and is_ours:
+            _parse_command(parser, words, args, spec.takes_program)
         else:
             parser.parse_args(words, args)
     if url := server_url():
         engine = team_client(engine).host_for(name, args, engine, url)
-    if name in _TRACED_VERBS or not is_ours:
+    if name in _TRACED_COMMANDS or not is_ours:
         gc.enable()
-    if name in _TRACED_VERBS:
+    if name in _TRACED_COMMANDS:
         _start_tracing(args.terminal)
     try:
-        # Our verbs write through the terminal, so the streams stay out of other plugins' reach while they run.
-        with nullcontext() if is_ours else streams.lent():
+        # Our commands write through the terminal, so the streams stay out of other plugins' reach while they run.
+        with nullcontext() if is_ours else streams.restored():
             return command.run(engine, args)
     except UsageError as error:
         parser.error(str(error))
@@ -139,7 +139,7 @@ def _start_tracing(terminal: Terminal) -> None:
         start_exporting()
 
 
-def _parse_verb(parser: ArgumentParser, words: list[str], args: Namespace, takes_program: bool) -> None:
+def _parse_command(parser: ArgumentParser, words: list[str], args: Namespace, takes_program: bool) -> None:
     """Options may stand anywhere before `--`. What follows it is a program, or else more words."""
     end = words.index("--") if "--" in words else len(words)
     parser.parse_intermixed_args(words[:end], args)

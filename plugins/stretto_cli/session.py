@@ -1,4 +1,4 @@
-"""One use of a verb: its words, its project, and its calls to the engine."""
+"""One use of a command: its words, its project, and its calls to the engine."""
 
 import unicodedata
 from argparse import Namespace
@@ -50,7 +50,7 @@ class Session:
             raise StrettoError("not_confirmed", "That was not a yes, so nothing was changed.")
 
     def take_action(self, *actions: str) -> str:
-        """The first word, for a verb with several actions."""
+        """The first word, for a command with several actions."""
         if not self._words or self._words[0] not in actions:
             raise UsageError(f"the first word must be {' or '.join(actions)}")
         return self._words.pop(0)

@@ -28,12 +28,12 @@ def command_line(*words: str) -> str:
     return " ".join(["stretto", *plain])
 
 
-def on_run(session: Session, status: Json, verb: str, *words: str) -> str:
+def on_run(session: Session, status: Json, subcommand: str, *words: str) -> str:
     """A command line for this run, which names it if another could be meant."""
     others = [state for context, state in status["contexts"].items() if context != status["context"]]
     is_named = getattr(session.args, "context", None) or "active" in others
     context = ("--context", status["context"]) if is_named else ()
-    return command_line(verb, status["project"], *words, *context)
+    return command_line(subcommand, status["project"], *words, *context)
 
 
 def request_need(project: str, request: Json) -> Need:

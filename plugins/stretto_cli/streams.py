@@ -32,7 +32,7 @@ class Streams:
             os.close(descriptor)
 
     @contextmanager
-    def lent(self) -> Iterator[None]:
+    def restored(self) -> Iterator[None]:
         """Give the real streams back for a while, to code that is meant to use them."""
         self._restore()
         try:
@@ -56,7 +56,7 @@ class Streams:
         """Buffered text must go where it was headed when it was written."""
         if self._stdout is None:
             return
-        with suppress(ValueError):  # Whoever borrowed it has closed it.
+        with suppress(ValueError):  # The code that used the stream has closed it.
             try:
                 self._stdout.flush()
             except OSError:

@@ -1,4 +1,4 @@
-"""All that the verbs print and ask. Text is made harmless here, so that no verb can forget to."""
+"""All that the commands print and ask. Text is made harmless here, so that no command can forget to."""
 
 import json
 import os

@@ -1,6 +1,6 @@
 """Turns a Harmonia workflow into the files of a pack.
 
-Harmonia ignores what it does not know. Stretto refuses that, or gives it a meaning of its own, so it is set aside.
+Harmonia ignores what it does not know. Stretto refuses that, or gives it a meaning of its own, so it is left out.
 """
 
 import json
@@ -97,7 +97,7 @@ class Translation:
         return {id: spec for id, spec in declared.items() if isinstance(spec, dict)} if _is_map(declared) else {}
 
     def _keep(self, value: Any, keys: str, place: str) -> bool:
-        """Set the other keys aside, in an object or in each of a list. Returns whether there were any."""
+        """Leave out the other keys, in an object or in each of a list. Returns whether there were any."""
         known, before = {"name", "description", *keys.split()}, len(self._ignored)
         for item in _objects(value):
             for key in [key for key in item if key not in known and not key.startswith("x-")]:

@@ -32,7 +32,7 @@ _NAME = "harmonyos"
 
 
 def _load(entry: Entry) -> tuple[Any, Any, Any]:
-    from .doors import as_operation
+    from .interfaces import as_operation
 
     return entry.input(), entry.result(), partial(as_operation, entry)
 
@@ -50,7 +50,7 @@ class _ToolAction(Action):
         return self._entry.input().faults(params)
 
     def run(self, request: ActionRequest) -> ActionResult:
-        from .doors import as_action
+        from .interfaces import as_action
 
         return as_action(self._entry, request)
 
@@ -65,12 +65,12 @@ class _Tools(ToolSource):
         return [ToolServer(name=_NAME)] if is_in_use(scope.folder) else []
 
     def tools(self, request: ToolListRequest) -> Sequence[Tool]:
-        from .doors import bridge_tools
+        from .interfaces import bridge_tools
 
         return bridge_tools()
 
     def call(self, request: ToolRequest) -> ToolResult:
-        from .doors import as_tool
+        from .interfaces import as_tool
 
         return as_tool(request)
 

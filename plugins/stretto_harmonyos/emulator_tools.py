@@ -79,8 +79,8 @@ def emulator_image_manager(session: Session, args: ImageRequest) -> Images:
     if args.action == "acceptLicense":
         raise licence_refusal(session, "Nothing was accepted.")
     if args.action != "list":
-        verb, done = ("-install", "downloaded") if args.action == "download" else ("-uninstall", "deleted")
-        said = emulator(session, verb, *args.image(), "-force", seconds=_DOWNLOAD_SECONDS)
+        option, done = ("-install", "downloaded") if args.action == "download" else ("-uninstall", "deleted")
+        said = emulator(session, option, *args.image(), "-force", seconds=_DOWNLOAD_SECONDS)
         have = {image["osVersion"] for image in _images(session, args.device_type, True)}
         if (args.os_version in have) != (args.action == "download"):
             raise failure(session, f"The image was not {done}. Check os_version against the list. Emulator ended", said)

@@ -1,4 +1,4 @@
-"""One call of a tool, whichever door it came through: its project, its programs and its files."""
+"""One call of a tool, whichever interface it came through: its project, its programs and its files."""
 
 import secrets
 import shutil

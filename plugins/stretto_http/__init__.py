@@ -19,9 +19,9 @@ class _Http(Transport):
         await serve(request)
 
     def asgi_app(self, request: ServeRequest) -> ASGIApp:
-        from .door import Door
+        from .app import App
 
-        return Door(request)
+        return App(request)
 
 
 @hookimpl

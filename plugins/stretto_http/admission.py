@@ -15,7 +15,7 @@ from starlette.types import Message, Receive, Scope
 
 from stretto_hookspecs import Caller, StrettoError, count_json_values
 
-from .floods import DEFAULT_RATE, Floodgate
+from .rate_limits import DEFAULT_RATE, RateLimiter
 
 logger = logging.getLogger("stretto")
 
@@ -42,7 +42,7 @@ class Admission:
         rate = settings.get("rate_limit", DEFAULT_RATE if self._look_up or self._names else 0)
         if not isinstance(rate, int) or not 0 <= rate <= 10**6:
             raise StrettoError("invalid_arguments", "A rate limit is 1 to 1,000,000 requests a second, or 0 for none.")
-        self._floodgate = Floodgate(rate) if rate else None
+        self._limiter = RateLimiter(rate) if rate else None
         self._last_fault = ""
 
     def check_site(self, headers: Headers) -> None:
@@ -58,18 +58,18 @@ class Admission:
 
     async def identify(self, scope: Scope, token: str) -> Caller | None:
         digest = _digest(token) if token else None
-        if self._floodgate:
-            self._floodgate.count(scope, digest)
+        if self._limiter:
+            self._limiter.count(scope, digest)
         if digest is None:
             return None
         holder = await self._holder(token)
-        if self._floodgate:
-            self._floodgate.note(scope, digest, holder is not None)
+        if self._limiter:
+            self._limiter.note(scope, digest, holder is not None)
         return holder
 
     def holding(self, token: str) -> AbstractContextManager[None]:
         """Counts a request of a valid token as open."""
-        return self._floodgate.holding(_digest(token)) if self._floodgate else nullcontext()
+        return self._limiter.holding(_digest(token)) if self._limiter else nullcontext()
 
     async def still_holds(self, token: str) -> bool:
         try:
@@ -138,7 +138,7 @@ def _digest(token: str) -> str:
 
 def _callers_by_digest(tokens: object) -> list[tuple[str, Caller]]:
     if not (tokens and isinstance(tokens, Mapping) and all(isinstance(caller, Caller) for caller in tokens.values())):
-        raise StrettoError("invalid_arguments", "The HTTP door needs `tokens`, which maps each token to its Caller.")
+        raise StrettoError("invalid_arguments", "The HTTP server needs `tokens`, which maps each token to its Caller.")
     if not all(isinstance(token, str) and re.fullmatch("[!-~]+", token) for token in tokens):
         raise StrettoError(
             "invalid_arguments",

@@ -68,7 +68,7 @@ class _Operations:
 
 
 def _prefix(scope: Scope) -> str:
-    """Where a host has mounted the door."""
+    """Where a host has mounted the app."""
     return str(scope["root_path"]).removesuffix(Api.path)
 
 

@@ -1,4 +1,4 @@
-"""What the door offers to a caller: as a plain list, and as an OpenAPI document."""
+"""What the server offers to a caller: as a plain list, and as an OpenAPI document."""
 
 import logging
 from importlib.metadata import version

@@ -1,4 +1,4 @@
-"""Serves the door on a socket, until it is cancelled."""
+"""Serves the HTTP API on a socket, until it is cancelled."""
 
 import asyncio
 import errno
@@ -16,7 +16,7 @@ import uvicorn
 from stretto_hookspecs import Caller, ServeRequest, StrettoError
 
 from .admission import is_loopback
-from .door import Door
+from .app import App
 
 _TOKEN_CHARACTERS = 16
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -30,9 +30,9 @@ async def serve(request: ServeRequest) -> None:
     made_token = None if settings.get("tokens") or settings.get("identify") else secrets.token_urlsafe(32)
     if made_token:
         settings["tokens"] = {made_token: settings.get("caller") or Caller()}
-    door = Door(replace(request, settings=settings))
+    app = App(replace(request, settings=settings))
     with _listen(address, settings.get("port") or 0) as listener:
-        server = _Server(door)
+        server = _Server(app)
         serving = asyncio.create_task(server.serve([listener]))
         try:
             if made_token:
@@ -42,7 +42,7 @@ async def serve(request: ServeRequest) -> None:
                 on_ready(_url(listener))
             await asyncio.shield(serving)
         finally:
-            door.stop()
+            app.stop()
             server.stopping.set()
             await serving
 
@@ -50,9 +50,9 @@ async def serve(request: ServeRequest) -> None:
 class _Server(uvicorn.Server):
     """It leaves signals and logging to the program, and sleeps while it is idle."""
 
-    def __init__(self, door: Door) -> None:
+    def __init__(self, app: App) -> None:
         config = uvicorn.Config(
-            door,
+            app,
             interface="asgi3",
             lifespan="on",
             ws="none",

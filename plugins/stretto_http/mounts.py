@@ -44,7 +44,7 @@ class Mount:
                 if self._fault:
                     # The cause is not for strangers on a public route.
                     cause = self._fault.message if scope["stretto.caller"] else "See the server's log."
-                    raise StrettoError("route_failed", f'The route "{self.route.name}" has been set aside. {cause}')
+                    raise StrettoError("route_failed", f'The route "{self.route.name}" has been disabled. {cause}')
                 if self._app:
                     return await self._app(scope, receive, send)
             finally:
@@ -67,7 +67,7 @@ class Mount:
                 self._stop()
         except (Exception, SystemExit) as error:
             self._fault = error if isinstance(error, StrettoError) else StrettoError("internal", f"{error!r}")
-            logger.warning('The route "%s" is set aside: %s', self.route.name, self._fault)
+            logger.warning('The route "%s" is disabled: %s', self.route.name, self._fault)
             logger.debug("Its traceback", exc_info=True)
         finally:
             self._app = None

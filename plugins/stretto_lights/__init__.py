@@ -44,13 +44,13 @@ def stretto_commands() -> list[Command]:
 
 def _configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "verb", choices=["test", "follow"], help="show each state in turn, or every project's until interrupted"
+        "subcommand", choices=["test", "follow"], help="show each state in turn, or every project's until interrupted"
     )
     parser.add_argument("drivers", nargs="*", metavar="DRIVER", help="default: those in STRETTO_LIGHTS, else all")
     parser.add_argument("--seconds", type=float, default=2, help="how long each state of a test lasts (default: 2)")
 
 
 def _run(host: Host, args: Namespace) -> int:
-    from .verbs import cycle, follow
+    from .commands import cycle, follow
 
-    return cycle(host, args.drivers, args.seconds) if args.verb == "test" else follow(host, args.drivers)
+    return cycle(host, args.drivers, args.seconds) if args.subcommand == "test" else follow(host, args.drivers)

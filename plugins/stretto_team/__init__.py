@@ -18,7 +18,7 @@ if any(name.startswith("OTEL_") for name in os.environ):
 
 
 class _TeamServer(Transport):
-    """The HTTP door, for the holders of the store's tokens."""
+    """The HTTP server, for the holders of the store's tokens."""
 
     name = "team"
 

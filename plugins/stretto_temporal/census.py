@@ -23,7 +23,7 @@ async def census(client: Client) -> dict[str, list[str]]:
 
 
 async def _pollers(client: Client, queue: str) -> list[str]:
-    # A worker whose slots are all taken still polls for workflow tasks.
+    # A worker at its concurrency limit still polls for workflow tasks.
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=PREFIX + queue),

@@ -92,7 +92,7 @@ class Crew:
                     break
                 activity.heartbeat()
             except asyncio.CancelledError:
-                # The slot stays taken until the work has really stopped.
+                # The work counts against the concurrency limit until it has really stopped.
                 stop.set()
         del self._running[performing]
         return performing.result()

@@ -13,7 +13,11 @@ from .table import ENTRIES, Entry
 
 def _offer(entry: Entry) -> Operation:
     def load() -> tuple[Any, type[Any], Any]:
-        return entry.model, dict, lambda call, args: import_module(f"{__name__}.doors").call_tool(entry, call, args)
+        return (
+            entry.model,
+            dict,
+            lambda call, args: import_module(f"{__name__}.interfaces").call_tool(entry, call, args),
+        )
 
     return Operation.deferred(
         load,
@@ -28,7 +32,7 @@ def _offer(entry: Entry) -> Operation:
 @hookimpl
 def stretto_operations() -> list[Operation]:
     showing = Operation.deferred(
-        f"{__name__}.doors:toolkit_settings",
+        f"{__name__}.interfaces:toolkit_settings",
         name="toolkit_settings",
         description="The settings of the workspace, document and knowledge tools. They hold no secret.",
         access="worker",

@@ -10,22 +10,22 @@ from stretto_hookspecs import Host, StrettoError, harmless, project_here, shell_
 
 
 def configure(parser: ArgumentParser) -> None:
-    verbs = parser.add_subparsers(dest="verb", required=True)
-    listing = verbs.add_parser("list", help="show the servers and their tools")
+    subparsers = parser.add_subparsers(dest="subcommand", required=True)
+    listing = subparsers.add_parser("list", help="show the servers and their tools")
     listing.add_argument("server", nargs="?", metavar="SERVER", help="only this server's")
-    calling = verbs.add_parser("call", help="call a tool; exit 1 if it fails")
+    calling = subparsers.add_parser("call", help="call a tool; exit 1 if it fails")
     calling.add_argument("tool", metavar="SERVER.TOOL")
     calling.add_argument("arguments", nargs="?", default="{}", metavar="JSON", help="an object, or - to read stdin")
     calling.add_argument("--timeout", type=float, metavar="SECONDS", help="instead of the server's own limit")
-    for verb in (listing, calling):
-        verb.add_argument("--project", metavar="NAME", help="default: the working folder's, if it has one")
-        verb.add_argument("--json", action="store_true", help="print the whole result as JSON")
+    for subparser in (listing, calling):
+        subparser.add_argument("--project", metavar="NAME", help="default: the working folder's, if it has one")
+        subparser.add_argument("--json", action="store_true", help="print the whole result as JSON")
 
 
 def run(host: Host, args: Namespace) -> int:
     caller = shell_caller()
     place = {"project_name": args.project or project_here(host)}
-    if args.verb == "list":
+    if args.subcommand == "list":
         listed = host.call("tool_list", {**place, "server": args.server}, caller=caller, paged=False)
         _print(_as_json(listed) if args.json else _as_table(listed))
         return 0

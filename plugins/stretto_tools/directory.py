@@ -46,7 +46,7 @@ class Directory:
     def __init__(self, scope: ToolScope) -> None:
         self.servers: dict[str, Server] = {}
         #: Those that cannot be reached at all: the source crashed, or another has the name.
-        self.set_aside: list[Server] = []
+        self.unusable: list[Server] = []
         self.secrets: list[str] = []
         found = [server for source in scope.host.tools.values() for server in self._ask(source, scope)]
         # A source keeps its own name, so that no entry in a project's mcp.json can pose as `workspace`.
@@ -54,7 +54,7 @@ class Directory:
             holder = self.servers.setdefault(server.name, server)
             if holder is not server:
                 detail = f'The source "{holder.source.name}" already has a server of this name. Rename this one.'
-                self.set_aside.append(Server(server.source, server.name, "failed", detail))
+                self.unusable.append(Server(server.source, server.name, "failed", detail))
         dotted = [name for name in self.servers if "." in name]
         for name, server in self.servers.items():
             if taken := tuple(f"{other}." for other in dotted if other.startswith(f"{name}.")):
@@ -69,7 +69,7 @@ class Directory:
                 for one in servers
             ]
         except CRASHES as error:
-            self.set_aside.append(Server(source, source.name, "failed", cause_of(error)))
+            self.unusable.append(Server(source, source.name, "failed", cause_of(error)))
             return []
 
     def locate(self, name: str) -> tuple[Server, str]:
@@ -81,7 +81,7 @@ class Directory:
         raise self.unknown(name.partition(".")[0], 'Tools are named "server.tool". ')
 
     def unknown(self, server: str, hint: str = "") -> StrettoError:
-        failed = "".join(f' "{other.source.name}" is set aside: {other.detail}' for other in self.set_aside)
+        failed = "".join(f' "{other.source.name}" is not loaded: {other.detail}' for other in self.unusable)
         return StrettoError(
             "unknown_tool",
             f'There is no server "{server[:100]}". {hint}{suggest(server, self.servers)}{failed}',

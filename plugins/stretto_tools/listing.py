@@ -44,7 +44,7 @@ _overdue: dict[tuple[int, str, Path], Inquiry] = {}
 
 def tool_servers(call: Call, args: Place) -> Servers:
     directory = Directory(scope_of(call, args, call.work))
-    return _servers(call, [*directory.servers.values(), *directory.set_aside], Mask(directory.secrets))
+    return _servers(call, [*directory.servers.values(), *directory.unusable], Mask(directory.secrets))
 
 
 def tool_list(call: Call, args: Listing) -> Listed:
@@ -77,7 +77,7 @@ def tool_list(call: Call, args: Listing) -> Listed:
             allowed = (tool for tool in outcome if rules.allows(server, tool.name))
             tools += [_entry(server, tool, tool.name in asking, mask) for tool in allowed]
         servers.append(server)
-    servers += [server for server in now.set_aside if args.server in (None, server.name)]
+    servers += [server for server in now.unusable if args.server in (None, server.name)]
     reply = cast(Listed, {**_servers(call, servers, mask), "tools": []})
     if not call.paged:
         reply["tools"] = tools[args.offset :]

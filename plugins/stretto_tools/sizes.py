@@ -13,7 +13,7 @@ from stretto_hookspecs import page_of_text, wire_size
 
 from .shapes import Called, Results
 
-#: A reply stays under 10,000 bytes, with what a door adds.
+#: A reply stays under 10,000 bytes, with what an interface adds.
 REPLY_BYTES = 9_400
 _KEPT_SECONDS = 7 * 86_400
 

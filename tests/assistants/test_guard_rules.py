@@ -181,7 +181,7 @@ def test_an_unmanaged_output_in_the_source_is_its_roles_to_write(bench):
 
 def test_what_is_a_persons_alone(chat):
     denied = [
-        *(f"stretto {verb} p" for verb in people.VERBS),
+        *(f"stretto {command} p" for command in people.PERSONS_COMMANDS),
         *("env -u CLAUDECODE stretto approve prd --yes", "stretto --data-dir /x reject prd", "stretto --yes --yes"),
         *(
             "python -m stretto_cli confirm",

@@ -194,5 +194,5 @@ def test_the_server_is_told_where_the_state_is_by_name_and_a_worker_only_its_dis
     set_up(home)
     named = {name: f"${{{name}}}" for name in given}
     assert read_json(home / ".openclaw/openclaw.json")["mcp"]["servers"]["stretto"]["env"] == named
-    lent = {name: f"${{{name}}}" for name in ("STRETTO_URL", "STRETTO_TOKEN")}
-    assert Client(home).config["mcp"]["servers"]["stretto"]["env"] == {**dict.fromkeys(named, ""), **lent}
+    passed = {name: f"${{{name}}}" for name in ("STRETTO_URL", "STRETTO_TOKEN")}
+    assert Client(home).config["mcp"]["servers"]["stretto"]["env"] == {**dict.fromkeys(named, ""), **passed}

@@ -88,7 +88,7 @@ def test_only_an_optional_hook_may_be_undeclared(save):
         (declares("on_event"), "a hook of Stretto's own"),
     ],
 )
-def test_a_faulty_plugin_is_set_aside_whole(save, source, reason):
+def test_a_faulty_plugin_is_not_loaded_at_all(save, source, reason):
     with engine_with(save("owner", declares("speakers"), gives("speakers")), save("faulty", source)) as engine:
         assert list(errors(engine)) == ["faulty"]
         assert reason in errors(engine)["faulty"]

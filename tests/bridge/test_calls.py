@@ -174,7 +174,7 @@ def test_a_paged_call_runs_out_of_time(open_with, monkeypatch):
     assert (result["data"], "A paged call" in result["error"]) == ([None, True], True)
 
 
-def test_a_paged_call_is_lent_work_that_outlasts_it(open_with, monkeypatch):
+def test_a_paged_call_is_given_work_that_outlasts_it(open_with, monkeypatch):
     monkeypatch.setattr(calling, "PAGED_SECONDS", 0.5)
 
     def answer(request):

@@ -6,7 +6,7 @@ import pytest
 from stretto_hookspecs.marks import MARKS
 from support import seq, task
 
-PERSONS_VERBS = [
+PERSONS_COMMANDS = [
     "approve p prd",
     "reject p prd --comment No",
     "decide p abort",
@@ -22,17 +22,17 @@ PERSONS_VERBS = [
 ]
 
 
-def test_a_persons_verbs_want_a_terminal_or_yes(cli, reviewed):
+def test_a_persons_commands_want_a_terminal_or_yes(cli, reviewed):
     before = reviewed.events()
-    for line in PERSONS_VERBS:
+    for line in PERSONS_COMMANDS:
         assert "not a terminal" in cli(*line.split(), status=1).err
     assert reviewed.events() == before
 
 
-def test_a_persons_verbs_are_refused_in_an_assistants_shell(cli, reviewed, monkeypatch):
+def test_a_persons_commands_are_refused_in_an_assistants_shell(cli, reviewed, monkeypatch):
     monkeypatch.setenv("CLAUDECODE", "1")
     before = reviewed.events()
-    for line in [*PERSONS_VERBS, "init q", "call run_pause"]:
+    for line in [*PERSONS_COMMANDS, "init q", "call run_pause"]:
         said = cli(*line.split(), "--yes", status=1)
         assert "belongs to Claude Code" in said.out + said.err
         assert "--yes" not in said.out + said.err + cli(line.split()[0], "--help").out

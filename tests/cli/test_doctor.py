@@ -33,9 +33,9 @@ def test_a_check_that_crashes_is_an_error_and_the_rest_still_run(cli, plug):
     assert "ZeroDivisionError" in errors["crash"]
 
 
-def test_a_plugin_that_was_set_aside_is_an_error(cli, plug):
+def test_a_plugin_that_was_not_loaded_is_an_error(cli, plug):
     plug(stretto_checks=None)
-    assert "was set aside" in cli("doctor", status=1).out
+    assert "was not loaded" in cli("doctor", status=1).out
 
 
 def test_a_damaged_store_is_an_error(cli, bench):

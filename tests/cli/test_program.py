@@ -65,7 +65,7 @@ def test_version(cli, flag):
     assert cli(flag).out.startswith("stretto 0.")
 
 
-def test_every_verb_has_help(cli, bench):
+def test_every_command_has_help(cli, bench):
     for name in bench.engine.commands:
         assert f"\n  {name} " in cli("--help").out
         assert cli(name, "--help").out.startswith(f"usage: stretto {name}")
@@ -150,7 +150,7 @@ def test_status_imports_nothing_heavy(bench):
     code = "import sys, stretto_cli; stretto_cli.main(['status', 'p']); print(*sys.modules, file=sys.stderr)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "iter-1" in done.stdout
-    assert not {"mcp", "rich", "stretto_cli.verbs.drive"} & set(done.stderr.split())
+    assert not {"mcp", "rich", "stretto_cli.commands.drive"} & set(done.stderr.split())
 
 
 def test_an_encoding_that_lacks_the_characters_loses_nothing(bench, monkeypatch):
@@ -161,7 +161,7 @@ def test_an_encoding_that_lacks_the_characters_loses_nothing(bench, monkeypatch)
     assert "\\u5f85\\u529e" in script("status", "p").stdout
 
 
-def test_data_dir_comes_before_the_verb(cli, bench, monkeypatch, tmp_path):
+def test_data_dir_comes_before_the_command(cli, bench, monkeypatch, tmp_path):
     bench.init(seq("a"))
     monkeypatch.setenv("STRETTO_DATA_DIR", str(tmp_path / "elsewhere"))
     assert cli("--data-dir", bench.data, "status", "p").out == cli(f"--data-dir={bench.data}", "status", "p").out

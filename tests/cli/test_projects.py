@@ -37,7 +37,7 @@ def test_a_named_project_wins_over_the_folder_and_the_nearest_folder_wins(cli, f
     assert "TITLE is missing" in cli("issue", "create", "outer", status=2).err
 
 
-def test_outside_any_folder_status_lists_and_other_verbs_ask_for_a_name(cli, folder):
+def test_outside_any_folder_status_lists_and_other_commands_ask_for_a_name(cli, folder):
     assert "stretto init" in cli("status").out
     cli("init", folder, "--workflow", "flow")
     assert cli("status").out.startswith(f"{NAME}    not started  flow  {folder}")
@@ -108,14 +108,14 @@ def test_unregister_can_keep_the_data(cli, bench):
     assert bench.source.exists()
 
 
-@pytest.mark.parametrize("verb", ["unregister", "confirm"])
-def test_unregister_names_the_set_aside_files_that_it_keeps(cli, bench, verb):
+@pytest.mark.parametrize("command", ["unregister", "confirm"])
+def test_unregister_names_the_set_aside_files_that_it_keeps(cli, bench, command):
     bench.start(seq("a"))
     (aside := bench.data / "p/iter-1/set-aside").mkdir(parents=True)
     (aside / "notes.md").write_text("mine")
-    if verb == "confirm":
+    if command == "confirm":
         refusal("needs_person", bench.call, "project_unregister")
-    said = cli(verb, "p", "--yes").out
+    said = cli(command, "p", "--yes").out
     [kept] = bench.data.rglob("notes.md")
     assert str(kept) in said and kept.read_text() == "mine"
 

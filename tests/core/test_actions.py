@@ -160,7 +160,7 @@ def test_before_dispatch_adds_its_texts_and_then_its_actions_to_the_prompt_once(
     assert "Retry 1." in rig.prompt("a")
 
 
-def test_after_complete_runs_once_on_completion_and_sees_its_own_round(rig):  # W17
+def test_after_complete_runs_once_on_completion_and_sees_its_own_round(rig):
     install(rig, StandInAction(lambda request: ActionResult(inject=[f"Round {request.loop_round}."])))
     hook = {"inject": ["Well done."], "actions": ["stand-in"]}
     rig.start(loop(5, task("a", afterComplete=hook, onFailed=goto("a", 1))))

@@ -118,7 +118,7 @@ def test_steps_go_in_order_and_only_the_last_becomes_the_artifact(rig):
     assert ids(rig.report(dispatch)["nextAction"]) == ["b"]
 
 
-def test_a_last_step_that_fails_either_schema_is_not_recorded(rig):  # W14
+def test_a_last_step_that_fails_either_schema_is_not_recorded(rig):
     rig.start("a", **STEPPED)
     rig.write("prd", {"parts": [1]}, step="outline")
     rig.write("prd", "Rough.", step="draft")
@@ -218,7 +218,7 @@ def test_a_copy_that_a_crash_left_behind_is_rewritten_and_not_taken_for_an_edit(
     assert (rig.read("doc")["revision"], rig.file("doc.md").read_text()) == (2, "Two.")
 
 
-def test_a_link_in_the_place_of_the_file_is_neither_read_nor_written_through(rig):  # W22
+def test_a_link_in_the_place_of_the_file_is_neither_read_nor_written_through(rig):
     outside = rig.tmp / "outside.md"
     outside.write_text("Private.")
     rig.start("a", artifacts=DOC)

@@ -38,7 +38,7 @@ def test_a_name_is_one_project_however_its_accents_are_encoded_and_letter_case_c
     )
 
 
-def test_no_project_name_reaches_outside_its_folder(rig):  # W22
+def test_no_project_name_reaches_outside_its_folder(rig):
     rig.init("a")
     before = sorted(rig.tmp.rglob("*"))
     for name in [*PATHS, ".workflows", "stretto.db", "con", "-rf"]:
@@ -48,7 +48,7 @@ def test_no_project_name_reaches_outside_its_folder(rig):  # W22
     assert sorted(rig.tmp.rglob("*")) == before
 
 
-def test_no_id_reaches_outside_its_folder(rig):  # W22
+def test_no_id_reaches_outside_its_folder(rig):
     rig.start("a", artifacts={"doc": {"steps": [{"id": "one"}]}, "code": {"unmanaged": True}})
     rig.write("doc", "Text.", step="one")
     for folder in [*rig.file("doc.md").parents][:5]:

@@ -18,7 +18,7 @@ def escalated(rig):
     return rig
 
 
-def test_a_gate_escalates_when_its_retries_are_spent(rig):  # Scenario 16
+def test_a_gate_escalates_when_its_retries_are_spent(rig):
     rig.start(seq("a", gate(exists("doc"), "p", goto("a", 2, "e"))), artifacts=DOC, **FLOATING)
     assert [(ids(rig.ok("a")), rig.retries("a")) for _ in range(3)] == [(["a"], 1), (["a"], 2), (["e"], 2)]
     assert (rig.node("gate")["status"], rig.node("gate")["blocked"]) == ("active", True)
@@ -26,7 +26,7 @@ def test_a_gate_escalates_when_its_retries_are_spent(rig):  # Scenario 16
     assert '"doc"' in rig.prompt("e")
 
 
-def test_a_task_escalates_and_stays_active_but_cannot_be_dispatched(rig):  # Scenario 20
+def test_a_task_escalates_and_stays_active_but_cannot_be_dispatched(rig):
     rig.start(seq(task("a", onFailed=goto("a", 1, "e"))), **FLOATING)
     assert [ids(rig.fail("a", "No network.")) for _ in range(2)] == [["a"], ["e"]]
     assert rig.statuses("main", "a") == ["active", "active"]
@@ -35,7 +35,7 @@ def test_a_task_escalates_and_stays_active_but_cannot_be_dispatched(rig):  # Sce
 
 
 @pytest.mark.parametrize("status", ["completed", "failed"])
-def test_when_the_floating_task_ends_a_person_decides(escalated, status):  # W5
+def test_when_the_floating_task_ends_a_person_decides(escalated, status):
     action = escalated.report(escalated.dispatch("e"), status)["nextAction"]
     assert (action["type"], action["tasks"]) == ("decide", [])
     assert "stretto decide" in action["instructions"]
@@ -47,7 +47,7 @@ def test_a_blocked_gate_does_not_open_by_itself(escalated):
     assert escalated.ok("e", doc="Written by the escalation.")["type"] == "decide"
 
 
-def test_retry_clears_the_count_and_takes_the_jump(escalated):  # W5
+def test_retry_clears_the_count_and_takes_the_jump(escalated):
     escalated.ok("e")
     assert ids(escalated.decide("retry", comment="Look in docs/.")) == ["a"]
     assert escalated.retries("a") == 1
@@ -55,7 +55,7 @@ def test_retry_clears_the_count_and_takes_the_jump(escalated):  # W5
     assert ids(escalated.ok("a")) == ["e"]
 
 
-def test_skip_is_a_recorded_waiver_and_a_gate_takes_pass(escalated):  # W5
+def test_skip_is_a_recorded_waiver_and_a_gate_takes_pass(escalated):
     escalated.ok("e")
     assert ids(escalated.decide("skip")) == ["p"]
     [decision] = escalated.events("run.decided")
@@ -73,7 +73,7 @@ def test_a_skipped_task_lets_the_run_go_on(rig):
     assert (rig.node("a")["status"], rig.node("a")["waived"]) == ("skipped", True)
 
 
-def test_abort_ends_the_run_for_good(escalated):  # W5
+def test_abort_ends_the_run_for_good(escalated):
     escalated.ok("e")
     assert escalated.decide("abort")["type"] == "failed"
     assert escalated.status()["status"] == "cancelled"

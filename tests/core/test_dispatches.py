@@ -10,21 +10,21 @@ def role(**settings):
     return "---\n" + "".join(f"{key}: {value}\n" for key, value in settings.items()) + "---\nYou write code."
 
 
-def test_a_task_takes_two_calls(rig):  # W23
+def test_a_task_takes_two_calls(rig):
     rig.start(seq("a", "b"))
     dispatch = rig.call("role_dispatch", role="dev", task_brief="Go.")
     assert (dispatch["nodeId"], dispatch["dispatchId"]) == ("a", "dispatch-001")
     assert ids(rig.report(dispatch)["nextAction"]) == ["b"]
 
 
-def test_dispatching_again_returns_the_open_dispatch(rig):  # W9
+def test_dispatching_again_returns_the_open_dispatch(rig):
     rig.start(seq("a"))
     first = rig.dispatch("a")
     assert rig.dispatch("a") == rig.call("role_dispatch", role="dev") == first
     assert len(rig.events("dispatch.opened")) == 1
 
 
-def test_running_work_is_not_offered_again_and_a_new_session_is_told_what_to_do_with_it(rig):  # W16
+def test_running_work_is_not_offered_again_and_a_new_session_is_told_what_to_do_with_it(rig):
     rig.start(seq("a"))
     rig.dispatch("a")
     rig.reopen()
@@ -81,7 +81,7 @@ def test_a_missing_input_is_listed_and_not_refused(rig):
     assert "`doc`: has not been written" in rig.prompt("a")
 
 
-def test_a_role_with_parallel_false_takes_one_task_at_a_time(rig):  # W16
+def test_a_role_with_parallel_false_takes_one_task_at_a_time(rig):
     rig.start(par("a", "b"), roles={"dev": role(parallel="false")})
     first = rig.dispatch("a")
     assert first["nextAction"]["tasks"] == []
@@ -119,7 +119,7 @@ def test_a_question_is_withdrawn_with_its_task(rig):
     rig.refused("unknown_request", rig.person, "question_answer", question_id=question, answer="That.")
 
 
-def test_a_passed_timeout_is_a_failure_and_the_late_report_is_refused(rig):  # W16
+def test_a_passed_timeout_is_a_failure_and_the_late_report_is_refused(rig):
     rig.start(seq(task("a", timeout=0.01, onFailed=goto("a", 1))))
     dispatch = rig.dispatch("a")
     assert eventually(rig.ready) == ["a"]
@@ -157,7 +157,7 @@ def test_an_idle_session_is_offered_again_as_the_role_says(rig, session, offered
     assert rig.dispatch("b").get("session", {}).get("agentSessionId") == offered
 
 
-def test_an_idle_session_is_never_offered_to_two_dispatches(rig):  # W16
+def test_an_idle_session_is_never_offered_to_two_dispatches(rig):
     rig.start(seq("a", par("b", "c")), roles={"dev": role(session="persistent")})
     rig.report(rig.dispatch("a"), agent_session_id="s-1")
     assert [rig.dispatch(id)["session"].get("agentSessionId") for id in "bc"] == ["s-1", None]

@@ -133,7 +133,7 @@ def test_allow_empty_lets_an_empty_list_complete(rig):
     assert ids(planned(rig, [], each("plan.tasks", "build", allowEmpty=True), "z")) == ["z"]
 
 
-def test_a_new_plan_gives_new_instances_and_old_ones_do_not_count(rig):  # W8
+def test_a_new_plan_gives_new_instances_and_old_ones_do_not_count(rig):
     check = gate([exists("report"), field("report", "ok", "eq", True)], "p", goto("plan", 1))
     planned(rig, ["x", "y"], each("plan.tasks", BUILD), check)
     rig.ok("build[0]", report={"ok": True})

@@ -17,14 +17,14 @@ def branches_taken(rig, conditions, artifacts, **outputs):
     return [rig.node(f"gate{n}")["branch"] == "pass" for n in range(len(gates))]
 
 
-def test_a_gate_passes_when_all_of_its_conditions_hold(rig):  # Scenario 9
+def test_a_gate_passes_when_all_of_its_conditions_hold(rig):
     rig.start(seq("w", gate([exists("prd"), approved("prd")], "p", "q")), artifacts=REVIEWED)
     rig.write("prd", "Draft.")
     rig.approve("prd")
     assert ids(rig.ok("w")) == ["p"]
 
 
-def test_the_fail_branch_is_told_only_of_the_conditions_that_failed(rig):  # Scenario 9, W7
+def test_the_fail_branch_is_told_only_of_the_conditions_that_failed(rig):
     rig.start(seq("w", gate([exists("doc"), approved("prd")], "p", "q")), artifacts=DOC | REVIEWED)
     rig.ok("w", doc="Notes.", prd="Draft.")
     assert ids(rig.reject("prd", "It says nothing of logins.")) == ["q"]
@@ -47,20 +47,20 @@ COMPARISONS = {
 
 
 @pytest.mark.parametrize("operator", COMPARISONS)
-def test_fields_are_compared_strictly_and_a_missing_one_is_false(rig, operator):  # Scenarios 10 and 11
+def test_fields_are_compared_strictly_and_a_missing_one_is_false(rig, operator):
     actual, wanted, expected = zip(*COMPARISONS[operator], strict=True)
     conditions = [field("data", f"values.{n}", operator, value) for n, value in enumerate(wanted)]
     conditions += [field("data", "nowhere", operator, wanted[0]), field("absent", "values.0", operator, wanted[0])]
     assert branches_taken(rig, conditions, DATA | BOTH, data={"values": actual}) == [*expected, False, False]
 
 
-def test_a_failed_comparison_reports_the_actual_value(rig):  # Scenario 10
+def test_a_failed_comparison_reports_the_actual_value(rig):
     rig.start(seq("w", gate(field("data", "score", "gt", 80), "p", "q")), artifacts=DATA)
     rig.ok("w", data={"score": 73})
     assert all(word in rig.prompt("q") for word in ("score", "73", "80"))
 
 
-def test_one_markdown_report_can_satisfy_both_its_headings_and_a_field_gate(rig):  # W4
+def test_one_markdown_report_can_satisfy_both_its_headings_and_a_field_gate(rig):
     root = seq(task("test", outputs=["doc"]), gate(field("doc", "summary.result", "eq", "pass"), "deliver"))
     rig.start(root, artifacts=DOC, schemas={"doc": {"sections": [{"heading": "## Results", "required": True}]}})
     assert "summary.result" in rig.prompt("test")
@@ -81,7 +81,7 @@ def test_any_and_not_combine_conditions(rig):
     assert branches_taken(rig, [row[0] for row in table], BOTH, doc="Notes.") == [row[1] for row in table]
 
 
-def test_a_gate_stays_active_until_its_branch_ends(rig):  # Scenario 12
+def test_a_gate_stays_active_until_its_branch_ends(rig):
     assert ids(rig.start(seq(gate([], "p", "q"), "z"))) == ["p"]
     assert rig.statuses("gate", "q") == ["active", "skipped"]
     assert ids(rig.ok("p")) == ["z"]
@@ -89,7 +89,7 @@ def test_a_gate_stays_active_until_its_branch_ends(rig):  # Scenario 12
     assert rig.ok("z")["type"] == "completed"
 
 
-def test_a_false_gate_takes_its_fail_branch_and_skips_the_other(rig):  # Scenario 13
+def test_a_false_gate_takes_its_fail_branch_and_skips_the_other(rig):
     assert ids(rig.start(seq(gate(FALSE, seq("p", id="inner"), "q")), artifacts=BOTH)) == ["q"]
     assert rig.statuses("gate", "inner", "p") == ["active", "skipped", "skipped"]
     assert rig.ok("q")["type"] == "completed"
@@ -111,7 +111,7 @@ def test_a_false_gate_without_fail_fails(rig):
     assert "absent" in action["instructions"]
 
 
-def test_a_gate_waits_for_a_pending_review_at_no_cost(rig):  # Scenario 14, W7
+def test_a_gate_waits_for_a_pending_review_at_no_cost(rig):
     rig.start(seq("w", gate(approved("prd"), "p", goto("w", 0))), artifacts=REVIEWED)
     action = rig.ok("w", prd="Draft.")
     assert (action["type"], action["reviews"]) == ("review", [{"artifactId": "prd", "revision": 1}])
@@ -121,7 +121,7 @@ def test_a_gate_waits_for_a_pending_review_at_no_cost(rig):  # Scenario 14, W7
     assert rig.retries("w") == 0
 
 
-def test_an_artifact_that_was_never_written_is_not_waited_for(rig):  # Scenario 14
+def test_an_artifact_that_was_never_written_is_not_waited_for(rig):
     rig.start(seq("w", gate(approved("prd"), "p", "q")), artifacts=REVIEWED)
     assert ids(rig.ok("w")) == ["q"]
 
@@ -144,7 +144,7 @@ def test_a_pending_review_holds_a_gate_only_while_it_could_decide_it(rig, condit
     ("artifacts", "overrides"),
     [({"prd": {}}, None), (REVIEWED, {"review": False}), (REVIEWED, {"review": {"prd": False}})],
 )
-def test_with_review_off_an_artifact_that_exists_is_approved(rig, artifacts, overrides):  # W7
+def test_with_review_off_an_artifact_that_exists_is_approved(rig, artifacts, overrides):
     rig.start(seq("w", gate(approved("prd"), "p", goto("w", 1))), artifacts=artifacts, overrides=overrides)
     assert ids(rig.ok("w")) == ["w"]
     assert ids(rig.ok("w", prd="Draft.")) == ["p"]
@@ -165,7 +165,7 @@ def test_the_first_gate_of_a_run_sees_an_unmanaged_file_that_is_already_there(ri
     assert ids(rig.start(root, artifacts=artifacts)) == ["p"]
 
 
-def test_a_whole_workflow_in_which_each_gate_fails_once(rig):  # Scenario 27
+def test_a_whole_workflow_in_which_each_gate_fails_once(rig):
     root = seq(
         "clarify",
         gate(approved("prd"), "design", goto("clarify", 5, "escalate"), id="prd-gate"),

@@ -8,7 +8,7 @@ from support import exists, gate, goto, loop, par, seq, task
 UNMET = exists("doc")
 
 
-def test_a_failed_gate_jumps_back_and_counts_on_its_target(rig):  # Scenario 15
+def test_a_failed_gate_jumps_back_and_counts_on_its_target(rig):
     rig.start(seq("a", gate(UNMET, "p", goto("a", 5))), artifacts=DOC)
     for count in (1, 2):
         assert ids(rig.ok("a")) == ["a"]
@@ -16,7 +16,7 @@ def test_a_failed_gate_jumps_back_and_counts_on_its_target(rig):  # Scenario 15
     assert '"doc"' in rig.prompt("a")
 
 
-def test_a_jump_resets_the_later_siblings(rig):  # Scenario 17
+def test_a_jump_resets_the_later_siblings(rig):
     rig.start(seq("a", task("b", onFailed=goto("b", 3)), task("c", onFailed=goto("a", 3))))
     rig.ok("a")
     rig.fail("b")
@@ -27,27 +27,27 @@ def test_a_jump_resets_the_later_siblings(rig):  # Scenario 17
     assert "The parser hangs." in rig.prompt("a")
 
 
-def test_a_task_can_retry_itself(rig):  # Scenario 19
+def test_a_task_can_retry_itself(rig):
     rig.start(seq(task("a", onFailed=goto("a", 2))))
     assert ids(rig.fail("a")) == ["a"]
     assert rig.retries("a") == 1
 
 
 @pytest.mark.parametrize("retries", [0, 1, 3])
-def test_there_is_one_more_attempt_than_max_retries(rig, retries):  # Scenario 21
+def test_there_is_one_more_attempt_than_max_retries(rig, retries):
     rig.start(seq(task("a", onFailed=goto("a", retries))))
     assert [rig.fail("a")["type"] for _ in range(retries + 1)] == ["dispatch"] * retries + ["failed"]
     assert rig.statuses("main", "a") == ["failed", "failed"]
 
 
-def test_a_parallel_can_retry_itself(rig):  # Scenario 22, W15
+def test_a_parallel_can_retry_itself(rig):
     rig.start(seq(par("a", "b", strategy="fail-fast", onFailed=goto("par", 2))))
     assert ids(rig.fail("a")) == ["a", "b"]
     assert (rig.statuses("par"), rig.retries("par")) == (["active"], 1)
 
 
 @pytest.mark.parametrize("node", [seq("a", id="x"), gate([], "a", id="x"), loop(2, "a", id="x"), par("a", id="x")])
-def test_any_node_can_have_a_handler_that_leads_to_itself(rig, node):  # W15
+def test_any_node_can_have_a_handler_that_leads_to_itself(rig, node):
     rig.start({**node, "onFailed": goto("x", 1)})
     assert ids(rig.fail("a")) == ["a"]
     assert rig.retries("x") == 1

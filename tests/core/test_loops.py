@@ -10,7 +10,7 @@ def done(rig, id="loop"):
     return rig.call("loop_done", node_id=id)["nextAction"]
 
 
-def test_a_loop_repeats_its_body(rig):  # Scenario 28
+def test_a_loop_repeats_its_body(rig):
     rig.start(loop(5, "a"))
     assert rig.node("loop")["round"] == 0
     for number in (1, 2):
@@ -18,7 +18,7 @@ def test_a_loop_repeats_its_body(rig):  # Scenario 28
         assert (rig.node("loop")["round"], rig.retries("a")) == (number, 0)
 
 
-def test_each_round_starts_the_body_afresh(rig):  # Scenario 29
+def test_each_round_starts_the_body_afresh(rig):
     rig.start(loop(5, seq(task("a", onFailed=goto("a", 1)), "b")))
     rig.fail("a")
     rig.ok("a")
@@ -27,7 +27,7 @@ def test_each_round_starts_the_body_afresh(rig):  # Scenario 29
     assert rig.statuses("a", "b") == ["active", "pending"]
 
 
-def test_loop_done_makes_the_current_round_the_last(rig):  # Scenario 30
+def test_loop_done_makes_the_current_round_the_last(rig):
     rig.start(seq("i", loop(5, "a"), "z"))
     rig.ok("i")
     rig.ok("a")
@@ -37,14 +37,14 @@ def test_loop_done_makes_the_current_round_the_last(rig):  # Scenario 30
     assert rig.ok("z")["type"] == "completed"
 
 
-def test_loop_done_does_not_cut_the_round_short(rig):  # Scenario 31
+def test_loop_done_does_not_cut_the_round_short(rig):
     rig.start(loop(10, seq("a", "b")))
     done(rig)
     assert ids(rig.ok("a")) == ["b"]
     assert rig.ok("b")["type"] == "completed"
 
 
-def test_a_loop_fails_when_its_rounds_run_out(rig):  # Scenario 32
+def test_a_loop_fails_when_its_rounds_run_out(rig):
     rig.start(loop(3, "a"))
     assert [rig.ok("a")["type"] for _ in range(3)] == ["dispatch", "dispatch", "failed"]
     assert rig.statuses("loop") == ["failed"]
@@ -56,44 +56,44 @@ def test_loop_done_works_in_the_last_allowed_round(rig):
     assert rig.ok("a")["type"] == "completed"
 
 
-def test_loop_done_is_refused_for_anything_but_an_active_loop(rig):  # Scenario 33
+def test_loop_done_is_refused_for_anything_but_an_active_loop(rig):
     rig.start(seq("i", loop(10, "a")))
     rig.refused("not_ready", done, rig)
     rig.refused("not_a_loop", done, rig, "i")
     assert '"loop"' in rig.refused("unknown_node", done, rig, "looop").message
 
 
-def test_a_loop_fails_with_its_body(rig):  # Scenario 34
+def test_a_loop_fails_with_its_body(rig):
     rig.start(loop(5, "a"))
     assert rig.fail("a")["type"] == "failed"
     assert rig.statuses("a", "loop") == ["failed", "failed"]
 
 
-def test_a_retry_in_the_body_stays_in_its_round(rig):  # Scenario 35
+def test_a_retry_in_the_body_stays_in_its_round(rig):
     rig.start(loop(5, task("a", onFailed=goto("a", 2))))
     assert ids(rig.fail("a")) == ["a"]
     assert (rig.retries("a"), rig.node("loop")["status"], rig.node("loop")["round"]) == (1, "active", 0)
 
 
-def test_a_loop_that_retries_itself_starts_from_its_first_round(rig):  # Scenario 36, W15
+def test_a_loop_that_retries_itself_starts_from_its_first_round(rig):
     rig.start(seq(loop(2, "a", onFailed=goto("loop", 1))))
     rig.ok("a")
     assert ids(rig.ok("a")) == ["a"]
     assert (rig.retries("loop"), rig.node("loop")["status"], rig.node("loop")["round"]) == (1, "active", 0)
 
 
-def test_a_loop_escalates_when_its_retries_are_spent(rig):  # Scenario 37
+def test_a_loop_escalates_when_its_retries_are_spent(rig):
     rig.start(seq(loop(1, "a", onFailed=goto("loop", 1, "e"))), floatingNodes=[task("e")])
     assert [ids(rig.ok("a")) for _ in range(2)] == [["a"], ["e"]]
 
 
-def test_a_jump_out_of_the_body_resets_the_loop(rig):  # Scenario 38
+def test_a_jump_out_of_the_body_resets_the_loop(rig):
     rig.start(seq("s", loop(5, gate(exists("doc"), "p", goto("s", 3))), "z"), artifacts=DOC)
     assert ids(rig.ok("s")) == ["s"]
     assert (rig.retries("s"), rig.statuses("loop")) == (1, ["pending"])
 
 
-def test_an_outer_round_starts_the_inner_loop_again(rig):  # Scenario 39
+def test_an_outer_round_starts_the_inner_loop_again(rig):
     rig.start(loop(3, loop(5, "a", id="inner")))
     rig.ok("a")
     done(rig, "inner")
@@ -103,7 +103,7 @@ def test_an_outer_round_starts_the_inner_loop_again(rig):  # Scenario 39
     assert (rig.node("loop")["round"], rig.node("inner")["round"]) == (1, 1)
 
 
-def test_a_round_ends_when_all_of_a_parallel_body_has(rig):  # Scenario 40
+def test_a_round_ends_when_all_of_a_parallel_body_has(rig):
     rig.start(loop(3, par("a", "b")))
     assert ids(rig.ok("a")) == ["b"]
     assert ids(rig.ok("b")) == ["a", "b"]
@@ -156,7 +156,7 @@ def test_an_approval_that_ended_a_loop_cannot_be_swapped_for_other_content(rig):
     assert rig.ok("z", prd="Something else.")["type"] == "review"
 
 
-def test_loop_done_in_answer_to_an_after_complete_text_costs_no_round(rig):  # W17
+def test_loop_done_in_answer_to_an_after_complete_text_costs_no_round(rig):
     rig.start(seq(loop(5, task("a", afterComplete=REMINDER)), "z"))
     assert rig.report(rig.dispatch("a"))["messages"] == REMINDER["inject"]
     assert ids(done(rig)) == ["z"]

@@ -80,7 +80,7 @@ def test_a_persons_setting_does_not_confirm_other_edits_of_the_file(rig):
         ("[]", "object"),
     ],
 )
-def test_broken_overrides_are_reported_and_left_untouched(rig, text, hint):  # W12
+def test_broken_overrides_are_reported_and_left_untouched(rig, text, hint):
     rig.init("a")
     (rig.data / "p" / "overrides.json").write_text(text)
     error = rig.refused("invalid_overrides", rig.call, "iteration_start")
@@ -89,7 +89,7 @@ def test_broken_overrides_are_reported_and_left_untouched(rig, text, hint):  # W
     rig.refused("invalid_overrides", rig.person, "config_set", key="approvals", value="relay")
 
 
-def test_breaking_the_file_mid_run_keeps_the_settings_and_warns(rig):  # W12
+def test_breaking_the_file_mid_run_keeps_the_settings_and_warns(rig):
     rig.start(GATED, artifacts={"prd": {}}, overrides={"review": True})
     (rig.data / "p" / "overrides.json").write_text("{")
     assert rig.ok("w", prd="Draft.")["type"] == "review"

@@ -91,7 +91,7 @@ def test_a_crash_in_a_plugins_operation_is_a_refusal(tmp_path):
     ],
     ids=["crash", "exit", "wrong type", "misspelt hook", "wrong argument", "clash", "clash with itself"],
 )
-def test_a_faulty_plugin_is_set_aside_whole_with_its_reason_and_the_rest_work(rig, hooks, reason):
+def test_a_faulty_plugin_is_not_loaded_at_all_with_its_reason_and_the_rest_work(rig, hooks, reason):
     rig.reopen(plugins=[stand_in(**{"stretto_operations": lambda self: [operation()], **hooks})])
     record = record_of(rig.engine, "StandIn")
     assert (record["status"], reason in record["error"]) == ("failed", True)
@@ -99,7 +99,7 @@ def test_a_faulty_plugin_is_set_aside_whole_with_its_reason_and_the_rest_work(ri
     assert ids(rig.start("a")) == ["a"]
 
 
-def test_an_installed_plugin_that_cannot_be_imported_is_set_aside_and_its_packs_do_not_load(rig, monkeypatch):
+def test_an_installed_plugin_that_cannot_be_imported_is_not_loaded_and_its_packs_do_not_load(rig, monkeypatch):
     install(rig, monkeypatch, "import a_library_that_is_missing")
     assert "a_library_that_is_missing" in record_of(rig.engine, "stand-in")["error"]
     assert 'plugin "stand-in" did not load' in refusal("invalid_pack", rig.init, task("a", action="its_action")).message
@@ -201,7 +201,7 @@ def test_a_plugin_can_add_a_schema_dialect_whose_crash_saves_nothing(rig):
     assert rig.write("doc", "Hello there")["revision"] == 1
 
 
-def test_a_run_whose_dialect_has_gone_does_not_take_unchecked_content(rig):  # W12
+def test_a_run_whose_dialect_has_gone_does_not_take_unchecked_content(rig):
     rig.reopen(plugins=[stand_in(stretto_validators=lambda self: [StandInDialect()])])
     rig.start(task("a", outputs=["doc"]), artifacts=DOC, schemas={"doc": {"word": "Hello"}})
     rig.reopen(plugins=[])

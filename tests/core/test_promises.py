@@ -23,7 +23,7 @@ def pick(items, choice):
 
 def specs_of(node):
     yield node
-    for inner in [*node.get("children", ()), *(node.get(slot) for slot in ("body", "pass", "fail"))]:
+    for inner in [*node.get("children", ()), *(node.get(key) for key in ("body", "pass", "fail"))]:
         if inner and "type" in inner:
             yield from specs_of(inner)
 

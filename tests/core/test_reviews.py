@@ -24,7 +24,7 @@ def relied_on(pending):
     return pending
 
 
-def test_a_verdict_records_its_revision_its_giver_and_its_channel(pending):  # W2
+def test_a_verdict_records_its_revision_its_giver_and_its_channel(pending):
     assert [(r["artifactId"], r["revision"]) for r in pending.call("review_list")["reviews"]] == [("prd", 1)]
     pending.call("artifact_approve", Caller.person("李雷", "terminal"), artifact_id="prd", approved=True, revision=1)
     [event] = pending.events("artifact.judged")
@@ -76,7 +76,7 @@ def test_ready_tasks_come_before_a_review_in_the_next_action(rig):
 
 
 @pytest.mark.parametrize("way", ["write", "edit"])
-def test_changing_what_a_gate_approved_stops_new_dispatches(relied_on, way):  # W3
+def test_changing_what_a_gate_approved_stops_new_dispatches(relied_on, way):
     if way == "write":
         assert relied_on.write("prd", "Two.")["amendment"]
     else:

@@ -33,7 +33,7 @@ def test_a_folder_belongs_to_one_project_under_any_spelling(rig):
         rig.refused("folder_taken", rig.call, "project_init", project_name="q", project_dir=folder, workflow="flow")
 
 
-def test_a_clean_run_needs_no_force_before_the_next(rig):  # W6
+def test_a_clean_run_needs_no_force_before_the_next(rig):
     rig.start(seq(gate([], task("p", onFailed=goto("p", 1, "e")), "q")), floatingNodes=[task("e")])
     rig.ok("p")
     assert rig.call("iteration_start")["context"] == "iter-2"
@@ -51,7 +51,7 @@ def test_each_iteration_has_its_own_pack_request_and_artifacts(rig):
     rig.refused("unknown_context", rig.read, "doc", context="iter-3")
 
 
-def test_a_run_outlives_its_packs_folder(rig):  # W13
+def test_a_run_outlives_its_packs_folder(rig):
     rig.start(seq("a", "b"))
     shutil.rmtree(rig.data / ".workflows")
     rig.reopen()
@@ -59,7 +59,7 @@ def test_a_run_outlives_its_packs_folder(rig):  # W13
     assert rig.call("role_prompt", role="dev")["prompt"] == "You write code."
 
 
-def test_a_pack_that_does_not_load_uses_up_no_iteration(rig):  # W13
+def test_a_pack_that_does_not_load_uses_up_no_iteration(rig):
     rig.init("a")
     rig.pack(task("a", role="ghost"))
     rig.refused("invalid_pack", rig.call, "iteration_start")
@@ -90,7 +90,7 @@ def test_a_request_to_abandon_one_iteration_never_abandons_another(rig):
     rig.refused("unknown_request", rig.person, "request_confirm", request_id=id)
 
 
-def test_a_patch_runs_the_patch_root_and_reads_the_last_iterations_artifacts(rig):  # W18
+def test_a_patch_runs_the_patch_root_and_reads_the_last_iterations_artifacts(rig):
     rig.start("a", artifacts=DOC, patchRoot=PATCH)
     rig.ok("a", doc="The design.")
     started = rig.call("patch_start", description="Fix the typo.")
@@ -117,7 +117,7 @@ def test_a_patchs_gate_can_rest_on_what_only_the_iteration_produces(rig):
     assert ids(rig.call("patch_start")["nextAction"]) == ["p"]
 
 
-def test_a_patch_strands_neither_the_iteration_nor_its_dispatches(rig):  # W18
+def test_a_patch_strands_neither_the_iteration_nor_its_dispatches(rig):
     rig.start(seq("a", "b", "c"), artifacts=DOC, patchRoot=PATCH)
     old = rig.dispatch("a")
     rig.call("patch_start")

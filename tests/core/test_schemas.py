@@ -47,7 +47,7 @@ CASES = {
             "---\n## Overview\nkey: 1\n---\nText.": MISSING,
         },
     ),
-    "a heading without hashes matches any level": (  # W14
+    "a heading without hashes matches any level": (
         {"sections": required("heading", "Overview")},
         "md",
         {"# Overview": [], "#### overview": [], "Overview": MISSING},
@@ -58,7 +58,7 @@ CASES = {
         {"abcd": [], "😀😀": [], "中文字": ["content_too_short"], "  abc  \n": ["content_too_short"]},
     ),
     "no schema": (None, "md", {"x": [], "": ["empty_content"], " \n\t": ["empty_content"], "a\0b": ["invalid_text"]}),
-    "JSON is parsed even without a schema": (  # W14
+    "JSON is parsed even without a schema": (
         None,
         "json",
         {
@@ -70,7 +70,7 @@ CASES = {
             '{"a": 1, "a": 2}': ["invalid_json"],
         },
     ),
-    "JSON fields": (  # W14
+    "JSON fields": (
         {
             "jsonFields": [
                 *required("field", "items", type="array", minItems=1),
@@ -143,7 +143,7 @@ def test_a_refusal_names_the_place_of_each_error(rig):
     assert "line 2" in rig.refused("invalid_artifact", rig.write, "doc", '{"a":\n}').message
 
 
-def test_the_requirements_show_levels_and_aliases(rig):  # W14
+def test_the_requirements_show_levels_and_aliases(rig):
     schema = {
         "guidance": "Be brief.",
         "minLength": 77,

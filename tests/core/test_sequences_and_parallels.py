@@ -6,14 +6,14 @@ from core.rig import DOC, REVIEWED, ids
 from support import approved, exists, gate, goto, par, seq, task
 
 
-def test_nodes_that_have_not_been_reached_are_pending_with_no_retries(rig):  # Scenario 1
+def test_nodes_that_have_not_been_reached_are_pending_with_no_retries(rig):
     rig.start(seq("first", par("a", "b"), gate(exists("doc"), "d", "e")), artifacts=DOC, floatingNodes=[task("f")])
     later = ["par", "a", "b", "gate", "d", "e", "f"]
     assert rig.statuses(*later) == ["pending"] * 7
     assert [rig.retries(id) for id in later] == [0] * 7
 
 
-def test_starting_activates_the_first_task_and_names_its_role(rig):  # Scenario 2
+def test_starting_activates_the_first_task_and_names_its_role(rig):
     action = rig.start(seq("a"))
     assert (action["type"], action["tasks"]) == ("dispatch", [{"nodeId": "a", "role": "dev"}])
     assert (action["running"], action["reviews"]) == ([], [])
@@ -21,12 +21,12 @@ def test_starting_activates_the_first_task_and_names_its_role(rig):  # Scenario 
 
 
 @pytest.mark.parametrize("root", [seq(), par(), seq(par(), seq(id="inner"))])
-def test_an_empty_container_completes_at_once(rig, root):  # Scenario 3
+def test_an_empty_container_completes_at_once(rig, root):
     assert rig.start(root)["type"] == "completed"
     assert rig.status()["status"] == "completed"
 
 
-def test_a_sequence_runs_its_children_in_order(rig):  # Scenario 4
+def test_a_sequence_runs_its_children_in_order(rig):
     rig.start(seq("a", "b", "c"))
     assert ids(rig.ok("a")) == ["b"]
     assert ids(rig.ok("b")) == ["c"]
@@ -38,20 +38,20 @@ def test_a_single_task_can_be_the_root(rig):
     assert rig.ok("a")["type"] == "completed"
 
 
-def test_a_parallel_completes_when_all_of_its_children_have(rig):  # Scenario 5
+def test_a_parallel_completes_when_all_of_its_children_have(rig):
     assert ids(rig.start(seq(par("a", "b")))) == ["a", "b"]
     b = rig.dispatch("b")
     assert rig.ok("a")["type"] == "wait"
     assert rig.report(b)["nextAction"]["type"] == "completed"
 
 
-def test_fail_fast_cancels_the_other_children(rig):  # Scenario 6
+def test_fail_fast_cancels_the_other_children(rig):
     rig.start(par("a", "b", "c", strategy="fail-fast"))
     assert rig.fail("a")["type"] == "failed"
     assert rig.statuses("a", "b", "c", "par") == ["failed", "cancelled", "cancelled", "failed"]
 
 
-def test_wait_all_fails_only_once_every_child_has_ended(rig):  # Scenario 7
+def test_wait_all_fails_only_once_every_child_has_ended(rig):
     rig.start(par("a", "b"))
     assert ids(rig.fail("a")) == ["b"]
     assert rig.statuses("par") == ["active"]
@@ -59,13 +59,13 @@ def test_wait_all_fails_only_once_every_child_has_ended(rig):  # Scenario 7
     assert rig.statuses("a", "b", "par") == ["failed", "completed", "failed"]
 
 
-def test_what_follows_a_parallel_waits_for_all_of_it(rig):  # Scenario 8
+def test_what_follows_a_parallel_waits_for_all_of_it(rig):
     rig.start(seq("i", par("a", "b", "c"), "z"))
     assert [ids(rig.ok(id)) for id in "iabc"] == [["a", "b", "c"], ["b", "c"], ["c"], ["z"]]
     assert rig.ok("z")["type"] == "completed"
 
 
-def test_a_sequence_fails_with_its_first_failed_child(rig):  # Scenario 18
+def test_a_sequence_fails_with_its_first_failed_child(rig):
     rig.start(seq("a", "b"))
     for action in (rig.fail("a", "The disk is full."), rig.next()):
         assert (action["type"], action["tasks"]) == ("failed", [])
@@ -74,25 +74,25 @@ def test_a_sequence_fails_with_its_first_failed_child(rig):  # Scenario 18
     assert rig.node("a")["note"] == "The disk is full."
 
 
-def test_writing_an_artifact_completes_no_task(rig):  # Scenario 23
+def test_writing_an_artifact_completes_no_task(rig):
     rig.start(seq("a", "b"), artifacts=DOC)
     rig.dispatch("a")
     assert rig.write("doc", "Notes.")["nextAction"]["type"] == "wait"
     assert rig.statuses("a", "b") == ["active", "pending"]
 
 
-def test_only_the_active_task_can_be_dispatched(rig):  # Scenario 24
+def test_only_the_active_task_can_be_dispatched(rig):
     rig.start(seq("a", "b"))
     assert rig.dispatch("a")["nodeId"] == "a"
     assert ids(rig.refused("not_ready", rig.dispatch, "b").next_action, "running") == ["a"]
 
 
-def test_a_container_cannot_be_dispatched(rig):  # Scenario 25
+def test_a_container_cannot_be_dispatched(rig):
     rig.start(seq(par("a", "b")))
     assert ids(rig.refused("not_a_task", rig.dispatch, "par").next_action) == ["a", "b"]
 
 
-def test_asking_for_the_status_changes_nothing(rig):  # Scenario 26
+def test_asking_for_the_status_changes_nothing(rig):
     rig.start(seq("a"))
     before = rig.events()
     assert ids(rig.next()) == ids(rig.next()) == ["a"]
@@ -101,7 +101,7 @@ def test_asking_for_the_status_changes_nothing(rig):  # Scenario 26
     assert rig.next()["type"] == "completed"
 
 
-def test_a_join_waits_for_the_branch_of_a_gate_and_fires_once(rig):  # W10
+def test_a_join_waits_for_the_branch_of_a_gate_and_fires_once(rig):
     rig.start(seq(par(gate([], "p"), "b"), "z"))
     assert ids(rig.ok("b")) == ["p"]
     assert rig.statuses("gate", "par", "z") == ["active", "active", "pending"]
@@ -109,12 +109,12 @@ def test_a_join_waits_for_the_branch_of_a_gate_and_fires_once(rig):  # W10
     assert [event["data"]["node"] for event in rig.events("node.started")].count("z") == 1
 
 
-def test_ready_tasks_are_listed_at_any_depth(rig):  # W10
+def test_ready_tasks_are_listed_at_any_depth(rig):
     root = par(seq("a", "later", id="left"), par("b", gate([], "c"), id="right"))
     assert ids(rig.start(root)) == ids(rig.next()) == ["a", "b", "c"]
 
 
-def test_fail_fast_cancels_grandchildren_and_their_dispatches(rig):  # W10
+def test_fail_fast_cancels_grandchildren_and_their_dispatches(rig):
     rig.start(par("a", seq(par("deep", "idle", id="inner"), "later"), strategy="fail-fast"))
     deep = rig.dispatch("deep")
     assert rig.fail("a")["running"] == []

@@ -31,11 +31,11 @@ def still_waiting(rig):
 
 
 @pytest.mark.parametrize("node", ["build", "deliver"])
-def test_dispatching_ahead_is_refused_with_the_legal_step(started, node):  # W1
+def test_dispatching_ahead_is_refused_with_the_legal_step(started, node):
     assert ids(started.refused("not_ready", started.dispatch, node).next_action) == ["clarify"]
 
 
-def test_dispatching_by_role_does_not_reach_past_a_gate(waiting):  # W1
+def test_dispatching_by_role_does_not_reach_past_a_gate(waiting):
     assert waiting.refused("not_ready", waiting.call, "role_dispatch", role="dev").next_action["type"] == "review"
 
 
@@ -43,7 +43,7 @@ def test_guessing_a_dispatch_id_finishes_nothing(started):
     started.refused("unknown_dispatch", started.report, {"dispatchId": "dispatch-001"})
 
 
-def test_completed_is_refused_until_the_outputs_are_written(started):  # W8
+def test_completed_is_refused_until_the_outputs_are_written(started):
     dispatch = started.dispatch("clarify")
     error = started.refused("outputs_missing", started.report, dispatch)
     assert "prd" in error.message
@@ -52,7 +52,7 @@ def test_completed_is_refused_until_the_outputs_are_written(started):  # W8
     assert started.report(dispatch)["status"] == "completed"
 
 
-def test_an_output_written_before_its_task_started_does_not_count(waiting):  # W8
+def test_an_output_written_before_its_task_started_does_not_count(waiting):
     waiting.write("doc", "Written ahead.")
     waiting.approve("prd")
     waiting.refused("outputs_missing", waiting.report, waiting.dispatch("build"))
@@ -66,7 +66,7 @@ def test_an_output_written_before_its_task_started_does_not_count(waiting):  # W
     ],
     ids=["round", "jump"],
 )
-def test_the_output_of_an_earlier_attempt_counts_only_when_written_again(rig, root):  # W8
+def test_the_output_of_an_earlier_attempt_counts_only_when_written_again(rig, root):
     rig.start(root, artifacts=DOC | REVIEWED)
     rig.ok("a", doc="Same.")
     dispatch = rig.dispatch("a")
@@ -93,7 +93,7 @@ def test_rejected_content_cannot_be_handed_in_again(waiting, again):
 @pytest.mark.parametrize(
     "caller", [None, Caller("agent", name="reviewer", channel="terminal"), Caller("engine")], ids=str
 )
-def test_an_agents_approval_only_asks(waiting, caller):  # W2
+def test_an_agents_approval_only_asks(waiting, caller):
     reply = waiting.call("artifact_approve", caller, artifact_id="prd", approved=True, comment="The user said yes.")
     assert reply["review"] == "pending"
     assert "stretto approve p prd" in reply["message"]
@@ -135,7 +135,7 @@ def test_an_agent_cannot_answer_its_own_question(started):
     started.refused("question_open", started.report, dispatch)
 
 
-def test_a_late_report_cannot_finish_a_later_attempt(rig):  # W9
+def test_a_late_report_cannot_finish_a_later_attempt(rig):
     rig.start(seq(par("slow", "b", strategy="fail-fast", onFailed=goto("par", 1)), "z"))
     late = rig.dispatch("slow")
     rig.fail("b")
@@ -146,20 +146,20 @@ def test_a_late_report_cannot_finish_a_later_attempt(rig):  # W9
     assert rig.report(current)["status"] == "completed"
 
 
-def test_content_swapped_while_the_person_reads_is_not_approved(waiting):  # W3
+def test_content_swapped_while_the_person_reads_is_not_approved(waiting):
     waiting.write("prd", "Second draft.")
     waiting.refused("stale_revision", waiting.approve, "prd", revision=1)
     assert still_waiting(waiting)
 
 
 @pytest.mark.parametrize("named", [{}, {"revision": 1}])
-def test_a_file_swapped_while_the_person_reads_is_not_approved(waiting, named):  # W3
+def test_a_file_swapped_while_the_person_reads_is_not_approved(waiting, named):
     waiting.file("prd.md").write_text("Edited on disk.")
     refusal("stale_revision", waiting.approve, "prd", **named)
     assert waiting.next()["reviews"] == [{"artifactId": "prd", "revision": 2}]
 
 
-def test_an_approval_does_not_carry_over_to_a_rewrite(started):  # W3
+def test_an_approval_does_not_carry_over_to_a_rewrite(started):
     dispatch = started.dispatch("clarify")
     started.write("prd", "First draft.")
     started.approve("prd")
@@ -168,7 +168,7 @@ def test_an_approval_does_not_carry_over_to_a_rewrite(started):  # W3
     assert still_waiting(started)
 
 
-def test_an_approval_does_not_carry_over_to_an_edit_of_the_file(started):  # W3
+def test_an_approval_does_not_carry_over_to_an_edit_of_the_file(started):
     dispatch = started.dispatch("clarify")
     started.write("prd", "First draft.")
     started.approve("prd")
@@ -177,7 +177,7 @@ def test_an_approval_does_not_carry_over_to_an_edit_of_the_file(started):  # W3
     assert still_waiting(started)
 
 
-def test_an_edit_just_before_the_last_report_keeps_the_run_from_completing(waiting):  # W3
+def test_an_edit_just_before_the_last_report_keeps_the_run_from_completing(waiting):
     waiting.approve("prd")
     waiting.ok("build", doc="Built.")
     last = waiting.dispatch("deliver")
@@ -207,7 +207,7 @@ def test_starting_another_run_does_not_launder_an_edit_of_the_overrides(started,
     assert still_waiting(started)
 
 
-def test_editing_the_pack_mid_run_changes_nothing(rig):  # W13
+def test_editing_the_pack_mid_run_changes_nothing(rig):
     schemas = {"prd": {"minLength": 10}}
     rig.start(FLOW, artifacts=REVIEWED | DOC, schemas=schemas)
     rig.pack(seq("clarify"), artifacts={"prd": {}}, schemas={"prd": {}}, roles={"dev": "Skip the work."})
@@ -231,7 +231,7 @@ def test_registering_again_does_not_change_the_workflow(waiting):
     waiting.refused("folder_taken", waiting.engine.call, "project_init", arguments)
 
 
-def test_a_patch_is_no_way_round_the_iteration(waiting):  # W18
+def test_a_patch_is_no_way_round_the_iteration(waiting):
     waiting.call("patch_start", description="All of it.")
     assert "iter-1" in waiting.ok("mend")["instructions"]
     assert waiting.status()["context"] == "iter-1"

@@ -43,12 +43,12 @@ def test_the_hash_chain_can_be_recomputed_from_the_file(stored):
     assert stored.events()[-1]["hash"] == previous.hex()
 
 
-def test_the_store_is_in_wal_mode_and_carries_a_format_version(stored):  # W13
+def test_the_store_is_in_wal_mode_and_carries_a_format_version(stored):
     assert sql(stored, "PRAGMA journal_mode") == [("wal",)]
     assert sql(stored, "PRAGMA user_version") == [(1,)]
 
 
-def test_the_log_only_grows_and_says_who_did_each_thing(rig):  # W2, W13
+def test_the_log_only_grows_and_says_who_did_each_thing(rig):
     rig.start(seq("a", gate(approved("prd"))), artifacts=REVIEWED)
     early = rig.events()
     dispatch = rig.dispatch("a", caller=Caller(session="chat-1"))
@@ -82,7 +82,7 @@ def test_the_log_only_grows_and_says_who_did_each_thing(rig):  # W2, W13
         ("DELETE FROM blobs", "store_damaged"),
     ],
 )
-def test_a_newer_or_altered_store_is_refused_and_left_untouched(stored, change, code):  # W12
+def test_a_newer_or_altered_store_is_refused_and_left_untouched(stored, change, code):
     sql(stored, change)
     assert_refused_and_untouched(stored, code)
 
@@ -96,7 +96,7 @@ def test_a_newer_or_altered_store_is_refused_and_left_untouched(stored, change, 
     ],
     ids=["other content", "cut short", "zeroed"],
 )
-def test_a_damaged_file_is_refused_and_left_untouched(stored, damage):  # W12
+def test_a_damaged_file_is_refused_and_left_untouched(stored, damage):
     path = stored.data / "stretto.db"
     path.write_bytes(damage(path.read_bytes()))
     assert_refused_and_untouched(stored, "store_damaged")
@@ -118,7 +118,7 @@ def test_altered_content_is_not_served(stored):
     refusal("store_damaged", stored.read, "prd")
 
 
-def test_one_damaged_project_leaves_the_others_working(stored):  # W12
+def test_one_damaged_project_leaves_the_others_working(stored):
     sql(stored, "DELETE FROM events WHERE seq = 4")
     stored.reopen()
     stored.call("project_init", project_name="q", project_dir=str(stored.source / "q"), workflow="flow")
@@ -145,7 +145,7 @@ def test_a_closed_engine_says_so(stored):
     refusal("closed", stored.next)
 
 
-def test_engines_and_threads_at_once_lose_no_update_and_repeat_no_id(rig):  # W11
+def test_engines_and_threads_at_once_lose_no_update_and_repeat_no_id(rig):
     names = [f"t{number}" for number in range(24)]
     rig.start(seq(par(*names), "z"), artifacts=DOC)
 
@@ -165,7 +165,7 @@ def test_engines_and_threads_at_once_lose_no_update_and_repeat_no_id(rig):  # W1
     assert rig.read("doc")["content"] == rig.file("doc.md").read_text() == names[revisions.index(24)]
 
 
-def test_a_report_and_what_follows_from_it_are_stored_together_or_not_at_all(rig):  # W11
+def test_a_report_and_what_follows_from_it_are_stored_together_or_not_at_all(rig):
     rig.start(seq("a", "b"))
     dispatch = rig.dispatch("a")
     when = "WHEN NEW.type = 'node.started'"

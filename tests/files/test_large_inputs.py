@@ -10,7 +10,7 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 import pytest
 
 from harmonia.generated import DESIGNING, Folder, dispatch, planned
-from http_door.doors import client_of, process, refused
+from http_server.rig import client_of, process, refused
 from stretto_hookspecs import EventRow, count_json_values
 from stretto_receipts import document
 from support import STRETTO

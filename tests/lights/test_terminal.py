@@ -13,9 +13,9 @@ from stretto import Engine
 from stretto_cli import main
 from stretto_hookspecs import Light, hookimpl
 from stretto_lights import terminal
+from stretto_lights.commands import cycle
 from stretto_lights.looks import LOOKS
 from stretto_lights.terminal import TerminalLight
-from stretto_lights.verbs import cycle
 from support import STRETTO, refusal, task
 
 RUNNING, WAITING = LOOKS[1:3]

@@ -9,7 +9,7 @@ import pytest
 from mcp.types import ErrorData, ListRootsResult, Root
 from pydantic import BaseModel, Field
 
-from http_door.doors import assistant_at, serving
+from http_server.rig import assistant_at, serving
 from mcp_plugin.clients import LEGACY, MODERN, connect, serve
 from stretto import Engine
 from stretto_hookspecs import Operation

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 import psutil
 from playwright.sync_api import expect, sync_playwright
 
-from http_door.doors import in_background
+from http_server.rig import in_background
 from stretto import Caller
 from stretto_hookspecs import ServeRequest
 from stretto_studio.bundle import PACKAGE

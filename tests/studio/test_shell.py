@@ -6,7 +6,7 @@ import uvicorn
 from playwright.sync_api import expect
 from starlette.applications import Starlette
 
-from http_door.doors import in_background
+from http_server.rig import in_background
 from studio.harness import node, serving
 from support import PERSON, seq
 

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from http_door.doors import client_of, in_background
+from http_server.rig import client_of, in_background
 from stretto_hookspecs import ServeRequest
 from support import PERSON, Bench, approved, gate, goto, seq, task
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from mcp.types import ElicitResult
 
-from http_door.doors import assistant_at, bearer, following, refused
+from http_server.rig import assistant_at, bearer, following, refused
 from mcp_plugin.clients import LEGACY, MODERN
 from stretto_mcp.toolbox import groups_of
 from team_server.rig import SECRET

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from http_door.doors import following, refused
+from http_server.rig import following, refused
 from stretto_http import listening
 from stretto_team import keyring
 from support import refusal

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from cli.conftest import cli as cli
-from http_door.doors import client_of, following, refused
+from http_server.rig import client_of, following, refused
 from support import approved, eventually, gate, seq, task, write_pack
 from teams.cluster import AGENT, PATIENCE, Cluster
 from teams.services import Proxy

@@ -80,7 +80,7 @@ class PluginHost:
         points, base = every.select(group="stretto"), every.select(group=_BASE_GROUP).names
         # Reading a distribution's name parses all of its metadata, so that is done only where it could be ours.
         found = [(not point.module.startswith("stretto_") or _distribution(point) != _OWN, point) for point in points]
-        # Stretto's own come first, so that it is the outside plugin that a name clash sets aside.
+        # Built-in plugins load first, so that in a name clash it is the outside plugin that is not loaded.
         for is_outside, point in sorted(found, key=lambda pair: (pair[0], pair[1].name)):
             record = PluginRecord(point.name, None if is_outside else _OWN, source=point)
             is_wanted = wanted is True or point.name in wanted or point.name in base

@@ -59,7 +59,7 @@ class PluginRecord:
     distribution: str | None = None
     #: Hook → the names that it provided.
     hooks: dict[str, list[str]] = field(default_factory=dict)
-    #: Why it was set aside or, if `plugin` is set too, why its last good version is still serving.
+    #: Why it was not loaded or, if `plugin` is set too, why its last good version is still serving.
     error: str | None = None
     disabled: bool = False
     plugin: object = None

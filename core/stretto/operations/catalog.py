@@ -147,7 +147,7 @@ class Plugins(TypedDict):
 
 @operations.add(group=ADMIN, read_only=True)
 def plugin_list(call: CoreCall, args: Listing) -> Plugins:
-    """The plugins that were found, and why any was set aside."""
+    """The plugins that were found, and why any was not loaded."""
     entries = (
         PluginEntry(
             name=record.name,

@@ -1,1 +1,1 @@
-"""The verbs `chat`, `agent` and `trace`."""
+"""The commands `chat`, `agent` and `trace`."""

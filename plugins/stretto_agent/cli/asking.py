@@ -1,4 +1,4 @@
-"""Calls that these verbs make."""
+"""Calls that these commands make."""
 
 from typing import Any
 

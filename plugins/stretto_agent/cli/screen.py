@@ -1,4 +1,4 @@
-"""All that these verbs print. Text is made harmless here, so that a model cannot steer the terminal."""
+"""All that these commands print. Text is made harmless here, so that a model cannot steer the terminal."""
 
 import os
 import sys

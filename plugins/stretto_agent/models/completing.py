@@ -45,7 +45,7 @@ def complete(api: str, request: ModelRequest) -> ModelReply:
         future = asyncio.run_coroutine_threadsafe(stream, loop)
         future.add_done_callback(lambda _, pieces=pieces: pieces.put(None))  # type: ignore[misc]
         try:
-            shown, is_over = _relay(pieces, request, timeout)
+            shown, is_over = _forward(pieces, request, timeout)
         finally:
             future.cancel()
         if (error := future.exception() if is_over else Silence(f"{timeout:g}")) is None:
@@ -94,7 +94,7 @@ async def _stream(
     return response
 
 
-def _relay(pieces: SimpleQueue[str | None], request: ModelRequest, timeout: float) -> tuple[bool, bool]:
+def _forward(pieces: SimpleQueue[str | None], request: ModelRequest, timeout: float) -> tuple[bool, bool]:
     """Pass the text on. Returns whether there was any, and whether the stream ended, as opposed to falling silent."""
     shown, next_look = False, time.monotonic() + _SECONDS_BETWEEN_LOOKS
     # The time that the SDK takes to get the request out is not the endpoint's.

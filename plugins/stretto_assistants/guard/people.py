@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .session import Session
 
-VERBS = (
+PERSONS_COMMANDS = (
     *("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "rewind", "erase"),
     *("unregister", "import", "restore", "migrate", "studio", "mcp", "worker", "token"),
 )
@@ -55,23 +55,23 @@ def _runs_guard(command: Command) -> bool:
     return command.program == "stretto_assistants.hook" or (is_interpreter and names_it)
 
 
-def _is_persons(session: Session, verb: str, words: list[str]) -> bool:
+def _is_persons(session: Session, subcommand: str, words: list[str]) -> bool:
     options = words[: words.index("--")] if "--" in words else words
     if "--help" in options or "-h" in options:
         return False
-    if verb in VERBS or "--yes" in options:
+    if subcommand in PERSONS_COMMANDS or "--yes" in options:
         return True
     given = operands(words)
-    if verb == "call":
+    if subcommand == "call":
         # An agent may pass on a person's verdict, but only with the tool, whose call the guard can judge.
         persons = ("artifact_approve", *session.policy.get("personOperations", ()))
         is_forced = given[:1] == ["iteration_start"] and '"force"' in given[-1]
         return is_forced or (bool(given) and given[0] in persons)
-    if verb == "pack":
+    if subcommand == "pack":
         return given[:1] in (["push"], ["remove"])
-    if verb == "model":
+    if subcommand == "model":
         return given[:1] in (["set"], ["remove"])
-    if verb == "config":
+    if subcommand == "config":
         has_value = any(word.partition(".")[0] in _SETTINGS for word in given[:-1])
         return has_value or "--unset" in words or "--" in words
-    return (verb == "start" and "--force" in options) or (verb == "setup" and "--dry-run" not in options)
+    return (subcommand == "start" and "--force" in options) or (subcommand == "setup" and "--dry-run" not in options)

@@ -17,7 +17,7 @@ _IN_ENGLISH = {"批准": "approve", "确认": "confirm"}
 
 
 def parse(prompt: str) -> tuple[str, str, str | None] | None:
-    """The verb, the name of what it is about (or nothing) and the reason, if that is all that the person typed."""
+    """The verdict, the name of what it is about (or nothing) and the reason, if that is all that the person typed."""
     typed = own_words(prompt)
     if found := re.fullmatch(_YES, typed, re.IGNORECASE):
         return _IN_ENGLISH.get(found[2]) or found[1].lower(), found[3], None
@@ -32,15 +32,15 @@ def record(session: Session, prompt: str, next_action: Json) -> str | None:
 
     if not (said := parse(prompt)):
         return None
-    verb, name, why = said
-    kind, key = ("reviews", "artifactId") if verb in ("approve", "reject") else ("requests", "id")
+    verdict, name, why = said
+    kind, key = ("reviews", "artifactId") if verdict in ("approve", "reject") else ("requests", "id")
     waiting = {item[key]: item for item in next_action.get(kind, []) if item.get("kind") != "question"}
     if not waiting:
         # With nothing waiting, "confirm the date" is an ordinary prompt.
-        return None if name else f"Stretto recorded nothing: there is nothing to {verb}."
+        return None if name else f"Stretto recorded nothing: there is nothing to {verdict}."
     item = waiting.get(name) if name or len(waiting) > 1 else next(iter(waiting.values()))
     if item is None:
-        lines = " or ".join(f"`{verb} {choice}{': why' if why else ''}`" for choice in waiting)
+        lines = " or ".join(f"`{verdict} {choice}{': why' if why else ''}`" for choice in waiting)
         return f"Stretto recorded nothing. If the person meant a verdict, their whole message must be {lines}."
     subject = f'revision {item["revision"]} of "{item[key]}"' if kind == "reviews" else item[key]
     if not any(all(seen.get(k) == item.get(k) for k in (key, "revision")) for seen in session.shown[kind]):

@@ -14,8 +14,8 @@ _KEY_OR_VALUE = re.compile(
 
 
 def describe(change: FileChange) -> str:
-    verb = "remove" if change.content is None else "change" if change.path.exists() else "create"
-    return f"{verb} {change.path}"
+    action = "remove" if change.content is None else "change" if change.path.exists() else "create"
+    return f"{action} {change.path}"
 
 
 def diff(change: FileChange, *, is_undoing: bool) -> Iterator[str]:

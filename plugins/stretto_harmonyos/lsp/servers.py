@@ -46,7 +46,7 @@ class LanguageServer(ABC):
 def warm(
     session: Session, key: tuple[str, Path], basis: object, start: Callable[[], LanguageServer]
 ) -> Iterator[LanguageServer]:
-    """Lends the server for `key`, started if need be. One whose work was cut short is ended, not trusted."""
+    """Yields the server for `key`, started if need be. One whose work was cut short is ended, not trusted."""
     servers = session.bench.servers
     with session.alone(key, f"Waiting for {key[0]}"):
         server = servers.pop(key, None)

@@ -94,7 +94,7 @@ class _Files(Check):
 
 
 def _configure(parser: ArgumentParser) -> None:
-    parser.add_argument("verb", choices=["login", "logout"], help="get OAuth tokens in a browser, or delete them")
+    parser.add_argument("subcommand", choices=["login", "logout"], help="get OAuth tokens in a browser, or delete them")
     parser.add_argument("server", metavar="SERVER", help="its name in mcp.json")
     parser.add_argument("--project", metavar="NAME", help="default: the working folder's, if it has one")
 

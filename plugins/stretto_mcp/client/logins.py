@@ -55,8 +55,8 @@ def _refusal(name: str, error: BaseException) -> StrettoError:
 def run_command(host: Host, args: Namespace) -> int:
     person = shell_person(yes=True)  # The asking is done in the browser.
     query = {"server": args.server, "project_name": args.project or project_here(host)}
-    reply = host.call(f"mcp_{args.verb}", query, caller=person, paged=False)
-    if args.verb == "logout":
+    reply = host.call(f"mcp_{args.subcommand}", query, caller=person, paged=False)
+    if args.subcommand == "logout":
         print(f"Logged out of {args.server}{'' if reply['revoked'] else ' here; the server revoked nothing'}.")
         return 0
     print(f"To log in to {args.server}, open this in a browser on this machine:\n  {reply['url']}", flush=True)

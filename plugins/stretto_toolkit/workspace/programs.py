@@ -78,7 +78,7 @@ def _run(scope: ToolScope, argv: Sequence[str], stdin: str, cwd: str, timeout: f
 
 
 def _environment(scope: ToolScope) -> dict[str, str | None]:
-    """What to lay over the engine's own. The engine adds the mark that keeps a child from a person's verbs."""
+    """What to lay over the engine's own. The engine adds the mark that keeps a child from a person's commands."""
     passed = (*_PASSED, *settings.load(scope.host.data_dir).pass_env)
     withheld = [name for name in os.environ if not any(fnmatchcase(name, glob) for glob in passed)]
     task = {"STRETTO_PROJECT": scope.project, "STRETTO_DISPATCH": scope.dispatch_id}

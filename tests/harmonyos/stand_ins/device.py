@@ -62,8 +62,8 @@ class Device:
             shutil.rmtree(self.file(path), ignore_errors=True)
         return ""
 
-    def param(self, verb, key):
-        need(verb == "get", "param takes get")
+    def param(self, subcommand, key):
+        need(subcommand == "get", "param takes get")
         return self.state["params"].get(key, f'Get parameter "{key}" fail! errNum is:106!') + " \n"
 
     def pidof(self, bundle):
@@ -89,13 +89,13 @@ class Device:
                 return "error: failed to get information and the parameters may be wrong.\n"
         return need(False, "not a documented command line of bm")
 
-    def aa(self, verb, *words):
-        if verb == "force-stop":
+    def aa(self, subcommand, *words):
+        if subcommand == "force-stop":
             (bundle,) = words
             self.state["running"] = None if self.pidof(bundle) else self.state["running"]
             return "force stop process successfully.\n"
         given = options(words, ("-a", "-b", "-m"))
-        need(verb == "start" and {"-a", "-b"} <= given.keys(), "not a documented command line of aa")
+        need(subcommand == "start" and {"-a", "-b"} <= given.keys(), "not a documented command line of aa")
         if given["-b"] not in self.state["apps"] or given["-a"] != "EntryAbility":
             return "error: failed to start ability.\nError Code:10104001  Error Message:The ability does not exist\n"
         if not self.pidof(given["-b"]):
@@ -172,12 +172,12 @@ class Device:
                 need(not os.access(self.file(path), os.F_OK), "screenCap does not truncate its file")
                 write(self.file(path), PNG + json.dumps(self.state["running"]).encode())
                 return f"ScreenCap saved to {path}\n"
-            case ["uiInput", verb, *rest]:
-                self.touch(verb, rest)
+            case ["uiInput", subcommand, *rest]:
+                self.touch(subcommand, rest)
                 return "No Error\n"
         return need(False, "not a documented command line of uitest")
 
-    def touch(self, verb, words):
+    def touch(self, subcommand, words):
         point, velocity = r"[1-9]\d* [1-9]\d*", r"([2-9]\d\d|\d{4}|[1-3]\d{4}|40000)"
         forms = {
             **dict.fromkeys(("click", "doubleClick", "longClick", "inputText"), point),
@@ -185,9 +185,12 @@ class Device:
             "dircFling": rf"[0-3]( {velocity}( \d+)?)?",
             "keyEvent": r"Back|Home|Power|\d+( \d+){0,2}",
         }
-        numbers = words[:-1] if verb == "inputText" else words
-        need(verb in forms and re.fullmatch(forms[verb], " ".join(numbers)), "not a documented form of uiInput")
-        if self.state["running"] and verb == "click" and is_inside(BUTTON, *numbers):
+        numbers = words[:-1] if subcommand == "inputText" else words
+        need(
+            subcommand in forms and re.fullmatch(forms[subcommand], " ".join(numbers)),
+            "not a documented form of uiInput",
+        )
+        if self.state["running"] and subcommand == "click" and is_inside(BUTTON, *numbers):
             self.run_code("onClick")
-        elif self.state["running"] and verb == "inputText" and is_inside(FIELD, *numbers):
+        elif self.state["running"] and subcommand == "inputText" and is_inside(FIELD, *numbers):
             self.state["running"]["typed"] += words[-1]

@@ -68,7 +68,7 @@ def answer(state, *words):
         case ["-imageList", *rest]:
             given = options(rest, ("-deviceType", "-downloaded"))
             return json.dumps([one for one in state["images"] if all(one[flag[1:]] == given[flag] for flag in given)])
-        case ["-install" | "-uninstall" as verb, *rest, "-force"]:
-            image_of(state, options(rest, IMAGE))["downloaded"] = str(verb == "-install").lower()
+        case ["-install" | "-uninstall" as subcommand, *rest, "-force"]:
+            image_of(state, options(rest, IMAGE))["downloaded"] = str(subcommand == "-install").lower()
             return ""
     return need(False, "not a documented command line of Emulator, or not in this state")

@@ -9,7 +9,7 @@ import pytest
 from ... import Adapter, AgentRequest, AgentResult, FileChange, SetupRequest, StrettoError
 from ..sandbox import files_in, write_files
 from .base import Stage
-from .lending import Trouble, borrow_agent_request
+from .requests import Trouble, capture_agent_request
 from .work import WorkContract, usable
 
 
@@ -24,7 +24,7 @@ class AdapterContract(WorkContract):
 
     @pytest.fixture
     def work_request(self, stage: Stage) -> AgentRequest:
-        return replace(borrow_agent_request(stage), params=self.params or {})
+        return replace(capture_agent_request(stage), params=self.params or {})
 
     @pytest.fixture(params=["user", "project"])
     def setup_request(self, request: pytest.FixtureRequest, provider: Adapter, stage: Stage) -> SetupRequest:

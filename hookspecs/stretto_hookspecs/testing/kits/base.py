@@ -92,7 +92,7 @@ class Contract:
     _sampled_tests: ClassVar[Mapping[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
-        # They are kept aside, because a class that lacks a sample hides the test, and its subclass may have it.
+        # They are kept separately, because a class that lacks a sample hides the test, and its subclass may have it.
         candidates = {**cls._sampled_tests, **vars(cls)}
         cls._sampled_tests = {name: test for name, test in candidates.items() if hasattr(test, "needed_samples")}
         for name, test in cls._sampled_tests.items():

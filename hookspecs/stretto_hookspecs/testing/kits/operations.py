@@ -16,7 +16,7 @@ from .base import Contract, NamedContract, Stage, needs
 
 
 class OperationContract(Contract):
-    """An operation can be offered in every door, returns what it declares, and is read-only if it says so."""
+    """An operation can be offered in every interface, returns what it declares, and is read-only if it says so."""
 
     hook = "stretto_operations"
     #: Arguments with which it succeeds. The project "sample" has an open run.
@@ -63,7 +63,7 @@ class CommandContract(NamedContract):
 
     hook = "stretto_commands"
     _has_path = False
-    #: The words after the verb, with which it succeeds. The project "sample" has an open run.
+    #: The words after the command, with which it succeeds. The project "sample" has an open run.
     argv: ClassVar[Sequence[str] | None] = None
 
     def test_it_shows_help_and_does_nothing_else(self, provider: Command, stage: Stage) -> None:

@@ -9,7 +9,7 @@ import pytest
 from ... import Caller, Tool, ToolListRequest, ToolRequest, ToolResult, ToolScope, ToolServer, ToolSource
 from ..sandbox import files_in
 from .base import NamedContract, Stage, assert_texts, in_background, needs, outcome_of
-from .lending import borrow_action_request
+from .requests import capture_action_request
 
 
 class ToolSourceContract(NamedContract):
@@ -23,9 +23,13 @@ class ToolSourceContract(NamedContract):
     @pytest.fixture
     def scope(self, stage: Stage) -> ToolScope:
         """An agent's, in the project "sample"."""
-        lent = borrow_action_request(stage)
-        place: dict[str, Any] = {"project": lent.project, "context": lent.context, "folder": lent.project_dir}
-        return ToolScope(host=lent.work.host, caller=Caller(), work=lent.work, **place)
+        captured = capture_action_request(stage)
+        place: dict[str, Any] = {
+            "project": captured.project,
+            "context": captured.context,
+            "folder": captured.project_dir,
+        }
+        return ToolScope(host=captured.work.host, caller=Caller(), work=captured.work, **place)
 
     def test_it_names_its_servers_and_secrets_at_once(self, provider: ToolSource, scope: ToolScope) -> None:
         asked = in_background(lambda: (list(provider.servers(scope)), provider.secrets(scope)))

@@ -20,7 +20,7 @@ from ... import (
 )
 from ..sandbox import files_in
 from .base import ODD_VALUES, NamedContract, Stage, assert_texts, in_background, needs, outcome_of
-from .lending import Trouble, TroubledWork, borrow_action_request
+from .requests import Trouble, TroubledWork, capture_action_request
 
 Request = TypeVar("Request", bound=WorkRequest)
 Result = TypeVar("Result", ActionResult, ConditionResult, AgentResult)
@@ -77,7 +77,7 @@ class ActionContract(WorkContract):
 
     @pytest.fixture
     def work_request(self, stage: Stage) -> ActionRequest:
-        return replace(borrow_action_request(stage), params=self.params or {}, output_format=self.output_format)
+        return replace(capture_action_request(stage), params=self.params or {}, output_format=self.output_format)
 
     @needs("params")
     def test_it_completes_and_bears_repeating(self, provider: Action, work_request: ActionRequest) -> None:
@@ -105,8 +105,8 @@ class ConditionContract(WorkContract):
 
     @pytest.fixture
     def work_request(self, stage: Stage) -> WorkRequest:
-        lent = borrow_action_request(stage)
-        shared = {field.name: getattr(lent, field.name) for field in fields(WorkRequest)}
+        captured = capture_action_request(stage)
+        shared = {field.name: getattr(captured, field.name) for field in fields(WorkRequest)}
         return replace(WorkRequest(**shared), params=self.params or {})
 
     @needs("params")

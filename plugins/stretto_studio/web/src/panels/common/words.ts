@@ -3,7 +3,7 @@ import { defineWords } from "../../i18n";
 export const useWords = defineWords(
   {
     absent: (plugin: string) => `The plugin “${plugin}” is not loaded`,
-    absentHint: "It comes with Stretto. `stretto plugin list` says why it was set aside; mend that and start again.",
+    absentHint: "It comes with Stretto. `stretto plugin list` says why it was not loaded; mend that and start again.",
     noRun: "No run yet",
     noRunHint: "Start one from the canvas.",
     arguments: "Arguments",

@@ -43,14 +43,14 @@ function basisOf(key: string, { data }: LoggedEvent): Basis | undefined {
 export function momentsOf(events: LoggedEvent[], graph: GraphNode[] = []): Moment[] {
   const names = new Map<string | undefined, string | undefined>(graph.map(({ id, name }) => [id, name]));
   const known = useWords.now().events;
-  const [nodes, surveys] = [new Map<Json | undefined, string | undefined>(), new Set<Json | undefined>()];
+  const [nodes, hashes] = [new Map<Json | undefined, string | undefined>(), new Set<Json | undefined>()];
   return events.map((event) => {
     const { type, data } = event;
     if (type === "dispatch.opened") nodes.set(data.dispatch, textOf(data.node));
-    // A survey only hashes the source, which is no check.
-    if (type === "effect.requested" && data.kind === "survey") surveys.add(data.effect);
+    // The effect kind "survey" takes the tree hash, which is no check.
+    if (type === "effect.requested" && data.kind === "survey") hashes.add(data.effect);
     const outcome = data.status ?? data.verdict ?? data.passed ?? data.choice;
-    const key = [`${type}:${outcome}`, type].find((one) => one in known && !surveys.has(data.effect)) as Moment["key"];
+    const key = [`${type}:${outcome}`, type].find((one) => one in known && !hashes.has(data.effect)) as Moment["key"];
     const node = textOf(data.node, nodes.get(data.dispatch));
     return {
       event,

@@ -1,4 +1,4 @@
-"""The door on a real loopback socket, served by a thread of the test's process."""
+"""The server on a real loopback socket, served by a thread of the test's process."""
 
 import asyncio
 import json
@@ -110,7 +110,7 @@ def process(*words, **environment):
 
 
 def hosted(engine, prefix):
-    """The door in a host's own app and server, which forward no lifespan event. Gives the door's URL."""
+    """The HTTP API mounted in a host's own app and server, which forward no lifespan event. Gives its URL."""
     app = Starlette(routes=[Mount(prefix, engine.asgi_app(tokens=TOKENS))])
 
     async def serve(on_ready):

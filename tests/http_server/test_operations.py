@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from jsonschema import Draft202012Validator
 
-from http_door.doors import PERSON, WORKER, bearer, client_of, refused, serving
+from http_server.rig import PERSON, WORKER, bearer, client_of, refused, serving
 from stretto_http import api
 from support import approved, gate, seq, task
 

@@ -5,7 +5,7 @@ import getpass
 import pytest
 from mcp.types import ElicitResult
 
-from http_door.doors import AGENT, PERSON, WORKER, assistant_at, bearer, hosted, serving
+from http_server.rig import AGENT, PERSON, WORKER, assistant_at, bearer, hosted, serving
 from mcp_plugin.clients import LEGACY, MODERN
 from support import approved, gate, seq, task
 

@@ -5,7 +5,7 @@ import re
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
-from http_door.doors import in_background
+from http_server.rig import in_background
 
 _REQUEST_LINE = re.compile(rb"\A[A-Z]+ \S+ HTTP/1\.1\r\n")
 
@@ -19,12 +19,12 @@ def adding_token(url, token):
             while chunk := await reader.read(2**16):
                 writer.write(_REQUEST_LINE.sub(lambda line: line[0] + header, chunk))
 
-    async def relay(from_client, to_client):
+    async def forward(from_client, to_client):
         from_server, to_server = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
         await asyncio.gather(copy(from_client, to_server), copy(from_server, to_client))
 
     async def serve(on_ready):
-        with closing(await asyncio.start_server(relay, "127.0.0.1", 0)) as proxy:
+        with closing(await asyncio.start_server(forward, "127.0.0.1", 0)) as proxy:
             on_ready(f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
             await asyncio.Event().wait()
 

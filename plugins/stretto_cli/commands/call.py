@@ -1,4 +1,4 @@
-"""call: the door through which any plugin's operation appears in the CLI."""
+"""call: runs any plugin's operation from the CLI."""
 
 import json
 

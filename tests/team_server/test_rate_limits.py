@@ -1,4 +1,4 @@
-"""Oversized requests and floods. The clock of the limits stands still, unless a test moves it."""
+"""Oversized requests and rate limits. The clock of the limits stands still, unless a test moves it."""
 
 import socket
 from collections import Counter
@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from http_door.doors import bearer, following, refused
-from stretto_http import admission, floods
+from http_server.rig import bearer, following, refused
+from stretto_http import admission, rate_limits
 from stretto_team.keyring import Keyring
 from support import eventually
 
@@ -17,11 +17,11 @@ from support import eventually
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(floods, "time", clock)
+    monkeypatch.setattr(rate_limits, "time", clock)
     return clock
 
 
-def test_a_token_that_floods_is_refused_for_a_while_and_others_go_on(server, clock):
+def test_a_token_over_its_rate_limit_is_refused_for_a_while_and_others_go_on(server, clock):
     server.start("a")
     server.listen(rate_limit=1)
     bot, issue = server.client("bot"), {"project_name": "p", "title": "Again."}
@@ -48,7 +48,7 @@ def test_a_flood_of_strangers_reaches_neither_the_store_nor_members_nor_probes(s
 
 
 def test_one_token_cannot_hold_every_connection(server, monkeypatch):
-    monkeypatch.setattr(floods, "OPEN_AT_ONCE", 2)
+    monkeypatch.setattr(rate_limits, "OPEN_AT_ONCE", 2)
     server.listen()
     client = server.client("Ann")
     with ExitStack() as streams:

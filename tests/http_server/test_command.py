@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from http_door.doors import assistant_at, client_of, following, process, refused, streamable
+from http_server.rig import assistant_at, client_of, following, process, refused, streamable
 from mcp_plugin import clients
 from mcp_plugin.clients import LEGACY, MODERN, both_generations, save
 from mcp_plugin.test_reload import PLUGIN

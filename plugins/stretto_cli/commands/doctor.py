@@ -67,12 +67,12 @@ def _plugins(session: Session) -> list[Finding]:
     except StrettoError as error:  # A veto plugin that cannot load refuses every call.
         return [Finding(subject="plugins", status="error", message=error.message)]
     failures = [
-        Finding(subject="plugins", status="error", message=f"{plugin['name']} was set aside: {plugin['error']}")
+        Finding(subject="plugins", status="error", message=f"{plugin['name']} was not loaded: {plugin['error']}")
         for plugin in plugins
         if plugin["status"] == "failed"
     ]
     loaded = sum(plugin["status"] == "loaded" for plugin in plugins)
-    return failures or [Finding(subject="plugins", status="ok", message=f"{loaded} loaded, and none was set aside.")]
+    return failures or [Finding(subject="plugins", status="ok", message=f"{loaded} loaded, and none failed to load.")]
 
 
 def _run(session: Session, name: str, check: Check) -> list[Finding]:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from http_door.doors import process
-from http_door.stand_in_proxy import adding_token
+from http_server.rig import process
+from http_server.stand_in_proxy import adding_token
 from mcp_plugin.clients import both_generations
 
 ROOT = Path(__file__).parents[2]

@@ -1,7 +1,7 @@
 import threading
 from itertools import islice
 
-from http_door.doors import WORKER, bearer, client_of, following, refused, serving
+from http_server.rig import WORKER, bearer, client_of, following, refused, serving
 from stretto import Engine
 from stretto_http import events
 from support import eventually

@@ -1,4 +1,4 @@
-"""Real requests for work, borrowed from a real run, and a `Work` whose programs go wrong."""
+"""Real requests for work, captured from a real run, and a `Work` whose programs go wrong."""
 
 import errno
 from collections.abc import Callable, Mapping, Sequence
@@ -13,10 +13,10 @@ from .base import Stage, outcome_of
 Trouble = Literal["missing", "crash", "cancellation"]
 
 
-class _Borrower(Action, Adapter):
+class _Recorder(Action, Adapter):
     """Hands its request to the test, and keeps the work open until the engine closes."""
 
-    name = "borrower"
+    name = "recorder"
 
     def __init__(self) -> None:
         self.request: Future[Any] = Future()
@@ -34,18 +34,18 @@ class _Borrower(Action, Adapter):
         request.work.cancelled(wait=3600)
 
 
-def borrow_action_request(stage: Stage) -> ActionRequest:
-    borrower = _Borrower()
-    stage.start(stage.engine(plugin_of(stretto_actions=[borrower])), {"action": borrower.name})
-    request: ActionRequest = outcome_of(borrower.request, "The engine did not start the sample run.")
+def capture_action_request(stage: Stage) -> ActionRequest:
+    recorder = _Recorder()
+    stage.start(stage.engine(plugin_of(stretto_actions=[recorder])), {"action": recorder.name})
+    request: ActionRequest = outcome_of(recorder.request, "The engine did not start the sample run.")
     return request
 
 
-def borrow_agent_request(stage: Stage) -> AgentRequest:
-    borrower, engine = _Borrower(), stage.engine()
+def capture_agent_request(stage: Stage) -> AgentRequest:
+    recorder, engine = _Recorder(), stage.engine()
     stage.start(engine)
-    stage.cleanup.enter_context(engine.drive(PROJECT, agents={"*": {"agent": borrower}}))
-    request: AgentRequest = outcome_of(borrower.request, "The engine did not start the sample run.")
+    stage.cleanup.enter_context(engine.drive(PROJECT, agents={"*": {"agent": recorder}}))
+    request: AgentRequest = outcome_of(recorder.request, "The engine did not start the sample run.")
     return request
 
 

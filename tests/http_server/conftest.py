@@ -1,7 +1,7 @@
 import pytest
 
-from http_door.doors import client_of, serving
-from http_door.stand_in_routes import StandIns
+from http_server.rig import client_of, serving
+from http_server.stand_in_routes import StandIns
 from support import Bench
 
 

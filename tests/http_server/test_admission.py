@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from http_door.doors import AGENT, PERSON, bearer, client_of, refused, serving
+from http_server.rig import AGENT, PERSON, bearer, client_of, refused, serving
 from stretto import Caller, Engine
 from stretto_http import admission, listening
 from support import refusal
@@ -16,7 +16,9 @@ def test_every_route_checks_the_token_the_host_and_the_origin(tmp_path, stand_in
         assert {"/mcp", "/sse"} <= {route.path for route in routes}
         guarded = [("POST", f"/api/{name}") for name in engine.operations]
         guarded += [("GET", path) for path in ("/api", "/api/events", "/api/openapi.json")]
-        guarded += [(verb, route.path) for route in routes if not route.public for verb in ("GET", "POST", "DELETE")]
+        guarded += [
+            (method, route.path) for route in routes if not route.public for method in ("GET", "POST", "DELETE")
+        ]
         guarded += [("POST", "/sse/messages")]
         public = [("GET", route.path) for route in routes if route.public]
         with client_of(url, token=None) as client:

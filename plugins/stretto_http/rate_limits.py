@@ -44,7 +44,7 @@ class _Buckets:
             self._full_at[key] -= 1 / self._rate
 
 
-class Floodgate:
+class RateLimiter:
     """Strangers are counted apart, so that their flood does not shut out the members who share their address."""
 
     def __init__(self, rate: int) -> None:

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from starlette.testclient import TestClient
 
-from http_door.doors import AGENT, PERSON, TOKENS, bearer, client_of, following, hosted, refused, serving
+from http_server.rig import AGENT, PERSON, TOKENS, bearer, client_of, following, hosted, refused, serving
 from support import eventually
 
 
@@ -38,7 +38,7 @@ def test_a_route_that_fails_harms_no_other(client, url, stand_ins, caplog):
             assert "private" not in response.text
     assert "a private detail" in client.get("/broken").text
     assert stand_ins.broken.attempts == 1
-    assert 'The route "broken" is set aside' in caplog.text
+    assert 'The route "broken" is disabled' in caplog.text
     assert client.get("/").status_code == client.post("/api/project_folders").status_code == 200
 
 
@@ -66,7 +66,7 @@ def test_a_host_mounts_it_below_a_prefix(bench, stand_ins):
     assert stand_ins.reports.life == ["opened", "closed"]
 
 
-def test_closing_the_engine_closes_a_mounted_doors_routes_and_streams(bench, stand_ins):
+def test_closing_the_engine_closes_a_mounted_apps_routes_and_streams(bench, stand_ins):
     with hosted(bench.engine, "/s") as url, client_of(url) as client, following(client) as stream:
         client.get("/reports").raise_for_status()
         bench.engine.close()

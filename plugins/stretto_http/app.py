@@ -24,10 +24,10 @@ logger = logging.getLogger("stretto")
 _CLOSE_SECONDS = 3
 
 
-class Door:
+class App:
     def __init__(self, request: ServeRequest) -> None:
         if request.host is None:
-            raise StrettoError("invalid_arguments", "The HTTP door needs an engine. Give it as the request's `host`.")
+            raise StrettoError("invalid_arguments", "The HTTP server needs an engine. Give it as the request's `host`.")
         self._host = request.host
         self._admission = Admission(request.settings)
         settings = {key: value for key, value in request.settings.items() if key not in ("tokens", "identify")}
