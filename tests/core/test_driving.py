@@ -194,3 +194,38 @@ def test_driving_with_an_unknown_role_or_agent_says_so(rig):
     [problem] = drive(rig, {"dev": {"agent": "ghost"}})
     assert "ghost" in problem
     assert rig.ready() == ["a"]
+
+
+@pytest.fixture
+def deaf_agent(rig, monkeypatch):
+    """Its first launch takes no notice of being cancelled, and lasts until the event is set."""
+    monkeypatch.setattr("stretto.work.scheduler._ENDING_SECONDS", 0.05)
+    release = threading.Event()
+
+    def hang_at_first(request):
+        if len(agent.requests) == 1:
+            release.wait(60)
+
+    agent = StandInAgent(rig, hang_at_first)
+    yield agent, release
+    release.set()
+
+
+@pytest.mark.parametrize("jobs", [1, 8])
+def test_an_agent_that_hangs_past_its_timeout_does_not_hold_up_the_retry(rig, deaf_agent, jobs):
+    agent, _ = deaf_agent
+    rig.start(seq(task("a", timeout=1, onFailed=goto("a", 2))))
+    assert drive(rig, jobs=jobs) == []
+    assert (rig.next()["type"], agent.nodes) == ("completed", ["a", "a"])
+
+
+def test_a_driver_is_not_idle_while_an_earlier_ones_agent_holds_an_open_dispatch(rig, deaf_agent):
+    agent, release = deaf_agent
+    rig.start(task("a"))
+    with rig.engine.drive("p", agents=EVERY_ROLE):
+        eventually(lambda: agent.requests)
+    with rig.engine.drive("p", agents=EVERY_ROLE) as driver:
+        assert not driver.wait(0.5)
+        release.set()
+        assert driver.wait(20)
+    assert (rig.next()["type"], agent.nodes) == ("completed", ["a", "a"])

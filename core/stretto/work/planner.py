@@ -26,15 +26,16 @@ def plan(
     most_effects: int | None = None,
     abandoned: Collection[str] = (),
 ) -> Plan:
-    """`abandoned` is work that has been cancelled and still holds its lease, which nobody need wait for."""
+    """`abandoned` is work that has been cancelled and still holds its lease."""
     run, project = scope.run, scope.tx.project
     pending: list[Pending] = []
     problems: dict[str, None] = {}
     is_busy = False
     if drive:
         launched = [project.dispatches[id] for id in leases if id in project.dispatches and id not in drive.parked]
-        agents = [dispatch for dispatch in launched if dispatch.context == run.id]
-        is_busy = any(agent.id not in abandoned for agent in agents)
+        # While its dispatch is open, even a cancelled agent is waited for: the next launch must not work beside it.
+        agents = [d for d in launched if d.context == run.id and (d.is_open or d.id not in abandoned)]
+        is_busy = bool(agents)
         # An agent's session and cost are known only once it has exited, and the next launch may depend on them.
         ending = {agent.role for agent in agents if not agent.is_open}
         free = (dispatch for dispatch in _launchable(scope, drive, ending, problems) if dispatch.id not in leases)
