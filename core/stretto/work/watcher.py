@@ -24,6 +24,7 @@ class ProjectWatcher:
         #: Project → when to look at it even if nothing has changed, and its head when it was last looked at.
         self._due: dict[str, float] = {}
         self._heads: dict[str, bytes | None] = {}
+        self._waking = threading.Lock()
         self._faults: dict[str, str] = {}
         self._watches_all = self._must_list = self._is_closed = False
         self._thread = threading.Thread(target=self._loop, name="stretto-scheduler", daemon=True)
@@ -34,7 +35,8 @@ class ProjectWatcher:
             self.wake(project)
 
     def wake(self, project: str) -> None:
-        self._due[project] = 0
+        with self._waking:
+            self._due[project] = 0
         self._changes.wake()
 
     def watch_all(self) -> None:
@@ -85,8 +87,9 @@ class ProjectWatcher:
         self._due[name] = sys.float_info.max
         self._heads[name] = self._ledger.head(name)
         seconds = self._look(name)
-        if self._due[name]:
-            self._due[name] = time.monotonic() + seconds
+        with self._waking:
+            if self._due[name]:
+                self._due[name] = time.monotonic() + seconds
         self._faults.pop(name, None)
 
     def _report(self, name: str, error: Exception) -> None:
