@@ -10,7 +10,7 @@ import time
 import pytest
 
 from stretto import Engine
-from support import PERSON, STRETTO, approved, eventually, gate, goto, refusal, seq, task
+from support import PERSON, STRETTO, approved, eventually, field, gate, goto, refusal, seq, task
 
 IN_DOCS = {"spec": {"output": "{project}/docs"}}
 SECRET = "hunter2-is-not-a-known-shape"
@@ -180,6 +180,19 @@ def test_what_is_erased_is_gone_and_the_log_still_replays_and_verifies(bench, tm
         subprocess.run([*STRETTO, *words], check=True, capture_output=True)
     receipt.write_bytes(subprocess.run([*STRETTO, "receipt", "p", "--format", "json"], capture_output=True).stdout)
     subprocess.run([*STRETTO, "receipt", "--check", receipt], check=True, capture_output=True)
+
+
+def test_content_that_is_written_again_after_it_was_erased_counts(bench):
+    root = seq(task("a", outputs=["it"]), gate(field("it", "ok", "eq", True)), "rest")
+    bench.start(root, artifacts={"it": {"format": "json"}})
+    bench.ok("a", it={"ok": True})
+    bench.ok("rest")
+    bench.person("content_erase", artifact_id="it", revision=1)
+    bench.call("iteration_start")
+    bench.ok("a", it={"ok": True})
+    assert bench.ready() == ["rest"]
+    bench.file("it.json", "iter-2").write_text('{"ok": false}')
+    assert bench.read("it")["revision"] == 2
 
 
 def test_a_payload_that_only_claims_to_be_erased_is_damage(bench):

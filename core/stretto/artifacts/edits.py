@@ -20,7 +20,7 @@ def refresh(scope: RunScope, key: str) -> None:
     artifact = scope.run.artifacts.get(key)
     if artifact is None or artifact.current is None or key in scope.refreshed:
         return
-    if artifact.current.sha256 in scope.tx.project.erased:
+    if scope.tx.is_erased(artifact.current.sha256):
         return
     # Once a run has ended, its files in the source folder are the person's, or a later run's.
     if not scope.run.is_open and scope.run.spec_of(key).output.startswith("{project}"):

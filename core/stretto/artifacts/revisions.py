@@ -192,7 +192,7 @@ def data_of(tx: Transaction, run: Run, key: str) -> Any:
     except DocumentError:
         return None
     artifact = run.artifacts.get(key)
-    if artifact is None or artifact.current is None or artifact.current.sha256 in tx.project.erased:
+    if artifact is None or artifact.current is None or tx.is_erased(artifact.current.sha256):
         return MISSING
     sha256 = artifact.current.sha256
     if artifact.parsed is None or artifact.parsed[0] != sha256:

@@ -289,10 +289,12 @@ class Transaction:
         self.store.put_blob(self.name, key, content)
         return key
 
+    def is_erased(self, key: str) -> bool:
+        """The same content may have been written again since."""
+        return key in self.project.erased and self.store.get_blob(self.name, key) is None
+
     def blob(self, key: str) -> str:
-        if key in self.project.erased and self.store.get_blob(self.name, key) is None:
-            return ERASED
-        return self.ledger.read_blob(self.name, key)
+        return ERASED if self.is_erased(key) else self.ledger.read_blob(self.name, key)
 
     def rewrite(self, payloads: Mapping[int, str], blobs: Collection[str]) -> None:
         """Give those events other payloads, and delete those blobs. A store can only add or drop, so it drops all."""
