@@ -202,6 +202,17 @@ class WorkProvider:
         """Those of the needed commands that it still waits for."""
         return [name for name in self.needed_commands(params) if name not in confirmed]
 
+    def used_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
+        """Names, or globs such as `test-*`, of all project commands that it runs. By default the needed ones."""
+        return self.needed_commands(params)
+
+    def propose_commands(self, project_dir: Path) -> Mapping[str, ProjectCommand]:
+        """Guesses by name, as `propose_command` makes one, for any provider's use.
+
+        Every installed provider is asked. The person is offered those that the pack uses, and with them `setup`.
+        """
+        return {}
+
     def propose_command(self, name: str, project_dir: Path) -> ProjectCommand | None:
         """A guess at one of the needed commands, for a person to confirm. It must run none of the project's code.
 

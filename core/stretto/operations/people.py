@@ -113,6 +113,8 @@ class RequestEntry(TypedDict):
     summary: str
     context: str | None
     nodeId: str | None
+    #: The name of a proposed command.
+    command: NotRequired[str]
     #: What a condition wants the person to read, such as a diff.
     detail: NotRequired[str]
     #: What an approval is for, unless the reply is paged.
@@ -144,6 +146,8 @@ def _entry(tx: Transaction, request: Request, length: int) -> RequestEntry:
     entry = RequestEntry(
         id=request.id, kind=request.kind, summary=clip(request.summary, length), context=request.context, nodeId=node_id
     )
+    if request.kind == "command":
+        entry["command"] = request.data["name"]
     if request.kind == "check" and request.data["detail"]:
         entry["detail"] = clip(tx.blob(request.data["detail"]), length)
     if request.kind == "approval" and length == limits.ARTIFACT_BYTES:
@@ -226,6 +230,8 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
         elif args.confirmed and request.kind == "command":
             path = os.pathsep.join(filter(None, (data["path"], os.environ.get("PATH", os.defpath))))
             place = CommandSetting(argv=data["argv"], folder=data["folder"], path=path)
+            if replaced := tx.project.settings["commands"].get(data["name"]):
+                place = replaced | place  # It keeps the timeout and the reports that the person set.
             overrides.set_value(tx, f"commands.{data['name']}", data["argv"], place)
         if tx.project.registered:
             settle_all(tx)

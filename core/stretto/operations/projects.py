@@ -1,6 +1,5 @@
 """Registering projects, and removing them."""
 
-import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,11 +13,10 @@ from stretto_hookspecs import ProjectCommand, StrettoError, WorkspaceRequest, fi
 from stretto_hookspecs import event_types as events
 
 from ..machine.run import Run
-from ..packs.catalog import Pack
-from ..registry import overrides, requests
 from ..registry.projects import check_name, register_project, source_folder
 from ..registry.workspaces import discard_places, open_workspace
 from ..store.ledger import REGISTRY, Transaction
+from . import commands
 from .call import ADMIN, CoreCall, InProject, Listing, Operations
 
 operations = Operations()
@@ -32,19 +30,15 @@ class ProjectInit(InProject):
     test_command: list[str] | None = Field(None, description="Proposed to the person", min_length=1, max_length=100)
 
 
-class Proposal(TypedDict):
-    requestId: str
-    name: str
-    argv: list[str]
-
-
 class Registered(TypedDict):
     project: str
     dir: str
     workflow: str
     created: bool
     roles: list[str]
-    proposals: list[Proposal]
+    proposals: list[commands.Proposal]
+    #: `test`, if the workflow runs it and it is neither set nor proposed.
+    missingCommands: list[str]
     instructions: str
 
 
@@ -58,7 +52,7 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
     given = known[1] if known and call.caller.scope is not None else _source(call, args.project_dir, name)
     workflow, folder = known or (args.workflow or earlier or _DEFAULT_WORKFLOW, given)
     pack = call.catalog.load(workflow)
-    guesses = {} if is_url(folder) else _guess_commands(pack, Path(folder))
+    guesses = {} if is_url(folder) else commands.guess(call, pack, Path(folder))
     if args.test_command:
         path = guesses["test"].path if "test" in guesses else ""
         guesses["test"] = ProjectCommand(argv=args.test_command, folder="." if is_url(folder) else folder, path=path)
@@ -67,11 +61,14 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
         created = not tx.project.registered
         if created:
             register_project(tx, folder, workflow)
-        proposals = _propose(tx, guesses, insist=["test"] if args.test_command else [])
+        proposals = commands.propose(tx, guesses, insist=["test"] if args.test_command else [])
         steps = [] if created else [f'"{name}" was registered already, and keeps its folder and workflow.']
-        for proposal in proposals:
-            line = requests.command_line("confirm", name, proposal["requestId"])
-            steps.append(f"Ask the person to confirm the {proposal['name']} command with {line}; you need not wait.")
+        missing = [] if "test" in {*tx.project.settings["commands"], *(one["name"] for one in proposals)} else ["test"]
+        missing = [command for command in missing if pack.uses_command(command)]
+        if proposals:
+            steps.append(commands.how_to_confirm(name, proposals))
+        if missing:
+            steps.append("No test command was found. Once there is one, propose it with command_propose.")
         steps.append(
             "Call project_status to go on." if tx.project.open_runs else "Call iteration_start with the request."
         )
@@ -81,7 +78,8 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
             "workflow": tx.project.workflow,
             "created": created,
             "roles": list(pack.definition.roles)[:50],
-            "proposals": proposals,
+            "proposals": fit(proposals, call.budget and 4000),
+            "missingCommands": missing,
             "instructions": " ".join(steps),
         }
 
@@ -95,49 +93,6 @@ def _source(call: CoreCall, given: str, name: str) -> str:
             "invalid_path", "A team's server has no folder of yours. Give the project's git URL instead."
         )
     return str(source_folder(given, call.data_dir / name))
-
-
-def _guess_commands(pack: Pack, folder: Path) -> dict[str, ProjectCommand]:
-    needed = {
-        name: provider
-        for tree in pack.definition.trees
-        for provider, params in pack.work_in(tree)
-        for name in provider.needed_commands(params)
-    }
-    # The condition that needs a command may leave guessing it to another.
-    guesses = {
-        name: next(
-            filter(None, (p.propose_command(name, folder) for p in (own, *pack.providers.conditions.values()))), None
-        )
-        for name, own in needed.items()
-    }
-    return {name: guess for name, guess in guesses.items() if guess}
-
-
-def _propose(tx: Transaction, guesses: dict[str, ProjectCommand], insist: list[str]) -> list[Proposal]:
-    """Open a request for each guess at a command that the project lacks, and for each one that is insisted on."""
-    have = overrides.in_force(tx.project.settings)["commands"]
-    with suppress(StrettoError):
-        have = {**overrides.parse(tx, overrides.read_raw(tx))["commands"], **have}
-    earlier = [request for request in tx.project.requests.values() if request.kind == "command"]
-    for name, guess in guesses.items():
-        argv = list(guess.argv)
-        was_asked = any(request.data["name"] == name for request in earlier)
-        if have.get(name) == argv or (name not in insist and (name in have or was_asked)):
-            continue
-        place = "each checkout" if guess.folder == "." else guess.folder
-        summary = f"Run `{shlex.join(argv)}` in {place} as the project's {name} command."
-        opened = requests.open(
-            tx, "command", summary, {"name": name, "argv": argv, "folder": guess.folder, "path": guess.path}
-        )
-        for request in earlier:
-            if request.status == "open" and request.data["name"] == name and request is not opened:
-                requests.withdraw(tx, request)
-    return [
-        {"requestId": request.id, "name": request.data["name"], "argv": request.data["argv"]}
-        for request in tx.project.open_requests.values()
-        if request.kind == "command"
-    ]
 
 
 class Folders(TypedDict):

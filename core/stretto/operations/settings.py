@@ -28,6 +28,8 @@ class Config(TypedDict):
     inForce: dict[str, Any]
     #: The open request for an edit of the file that has not been confirmed.
     unconfirmed: NotRequired[str]
+    #: From config_set, about what it has set.
+    warnings: NotRequired[list[str]]
 
 
 @operations.add(group=ADMIN, read_only=True)
@@ -67,7 +69,7 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
             )
         place = None
         if section == "commands" and name and args.value is not None:
-            folder = _command_folder(tx.project.source, args.folder or ".")
+            folder = command_folder(tx.project.source, args.folder or ".")
             place = CommandSetting(argv=args.value, folder=folder, path=os.environ.get("PATH", os.defpath))
             if args.timeout:
                 place["timeout"] = args.timeout
@@ -75,10 +77,26 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
                 place["junit"] = args.junit
         overrides.set_value(tx, args.key, args.value, place)
         settle_all(tx)
-        return _config(tx)
+        config = _config(tx)
+        if place and (warnings := unused_warnings(call, tx, name)):
+            config["warnings"] = warnings
+        return config
 
 
-def _command_folder(source: str, given: str) -> str:
+def unused_warnings(call: CoreCall, tx: Transaction, name: str) -> list[str]:
+    """`setup` is the engine's own command."""
+    try:
+        packs = [call.catalog.load(tx.project.workflow), *(run.pack for run in tx.project.open_runs.values())]
+    except StrettoError:
+        return []
+    if name == "setup" or any(pack.uses_command(name) for pack in packs):
+        return []
+    work = (use for tree in packs[0].definition.trees for use in packs[0].work_in(tree))
+    used = listing(dict.fromkeys(glob for provider, params in work for glob in provider.used_commands(params)))
+    return [f"No gate of the workflow {tx.project.workflow} uses the command {quoted(name)}. It uses: {used}."]
+
+
+def command_folder(source: str, given: str) -> str:
     if is_url(source):
         if Path(given).anchor or ".." in Path(given).parts:
             raise StrettoError("invalid_path", "In a remote project a command's folder is relative to its checkout.")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,10 @@ class Pack:
             for clause in blueprint.leaves():
                 if isinstance(clause.spec, fmt.PluginCondition) and clause.spec.type in self.providers.conditions:
                     yield self.providers.conditions[clause.spec.type], clause.spec.params
+
+    def uses_command(self, name: str) -> bool:
+        work = (use for tree in self.definition.trees for use in self.work_in(tree))
+        return any(fnmatchcase(name, glob) for provider, params in work for glob in provider.used_commands(params))
 
 
 class Catalog:

@@ -167,7 +167,10 @@ def _needs_of_person(project: Project, run: Run, asked: list[Request], context: 
         yield f'"{node.id}" is out of retries ({clip(node.block.why)}). The person decides: {line}, skip or abort.'
     for request in sorted(asked, key=lambda request: request.node is None):
         act = "answer" if request.kind == "question" else "confirm or decline"
-        yield f"The person must {act} {request.id} with {how_to_settle(name, request)}."
+        if request.kind != "command":
+            yield f"The person must {act} {request.id} with {how_to_settle(name, request)}."
+    if ids := [request.id for request in asked if request.kind == "command"]:
+        yield f"The person must confirm or decline {', '.join(ids)} with {command_line('confirm', name, *ids)}."
     for node in run.stuck.values():
         line = command_line("decide", name, "retry", "--node", node.id, *context)
         yield f'"{node.id}" is held: {clip(node.hold or "", 400)} It tries again on {line}.'
