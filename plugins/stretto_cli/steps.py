@@ -20,6 +20,8 @@ class Need(NamedTuple):
     summary: str
     #: What to type.
     command: str = ""
+    #: Proposed commands are confirmed together.
+    is_proposal: bool = False
 
 
 def command_line(*words: str) -> str:
@@ -43,7 +45,8 @@ def request_need(project: str, request: Json) -> Need:
     if request["kind"] in ("changes", "overwrite", "unstable"):
         # It reads as an order already, and the files come last.
         return Need("confirmation", id, one_line(request["summary"], 2000), command_line("confirm", project, id))
-    return Need("confirmation", id, f"Confirm {id}: {summary}", command_line("confirm", project, id))
+    line = command_line("confirm", project, id)
+    return Need("confirmation", id, f"Confirm {id}: {summary}", line, request["kind"] == "command")
 
 
 def needs(session: Session, status: Json) -> Iterator[Need]:
@@ -80,8 +83,14 @@ def show_step(session: Session, summary: str, command: str = "", style: str = ""
 
 def show_next(session: Session, status: Json | None = None) -> None:
     status = status or session.call("project_status")
-    for need in needs(session, status):
-        show_step(session, need.summary, need.command, "yellow")
+    waiting = list(needs(session, status))
+    proposals = [need for need in waiting if need.is_proposal]
+    for need in proposals:
+        together = command_line("confirm", status["project"], *(one.subject for one in proposals))
+        show_step(session, need.summary, together if need is proposals[-1] else "", "yellow")
+    for need in waiting:
+        if not need.is_proposal:
+            show_step(session, need.summary, need.command, "yellow")
     if step := _onward(session, status):
         show_step(session, *step)
 

@@ -1,11 +1,19 @@
 """A gate condition that is met when a program exits with 0."""
 
-from stretto_hookspecs import Condition, ConditionRequest, ConditionResult
+from collections.abc import Mapping
+from pathlib import Path
+
+from stretto_hookspecs import Condition, ConditionRequest, ConditionResult, ProjectCommand
 
 from .programs import CannotStart, CommandProvider
 
 
 class CommandCondition(CommandProvider, Condition):
+    def propose_commands(self, project_dir: Path) -> Mapping[str, ProjectCommand]:
+        from .guessing import guess_commands
+
+        return guess_commands(project_dir)
+
     def check(self, request: ConditionRequest) -> ConditionResult:
         try:
             ending = self.execute(request)

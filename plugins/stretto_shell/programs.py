@@ -4,10 +4,9 @@ import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import ProcessResult, ProjectCommand, WorkProvider, WorkRequest
+from stretto_hookspecs import ProcessResult, WorkProvider, WorkRequest
 
 _LOG_CHARACTERS = 2**20
 _SHOWN_CHARACTERS = 300
@@ -66,24 +65,20 @@ class CommandProvider(WorkProvider):
     def needed_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
         return [] if "run" in params else [_as_argument(params["name"])]
 
-    def propose_command(self, name: str, project_dir: Path) -> ProjectCommand | None:
-        from .guessing import guess_test_command
-
-        return guess_test_command(project_dir) if name == "test" else None
-
     def execute(
         self, request: WorkRequest, *, env: Mapping[str, str] | None = None, stdin: str = "", split_output: bool = False
     ) -> Ending:
         """Run the program that the request's parameters give. Raises CannotStart."""
         params, env = request.params, dict(env or {})
         label = _as_argument(params["name"]) if "name" in params else None
+        timeout = params.get("timeout", self.default_timeout)
         if "run" in params:
             argv, folder = [_as_argument(value) for value in params["run"]], str(request.project_dir)
         elif command := request.commands.get(label or ""):
             argv, folder, env["PATH"] = list(command.argv), command.folder, command.path
+            timeout = command.timeout or timeout
         else:
             raise CannotStart(f'The project has no "{label}" command. A person sets it with `stretto config`.')
-        timeout = params.get("timeout", self.default_timeout)
         try:
             process = request.work.run(
                 argv, cwd=folder, env=env, stdin=stdin, timeout=timeout, split_output=split_output

@@ -12,7 +12,7 @@ from support import STRETTO, Bench, seq, task
 DEFAULT_TOOLS = {
     *("project_init", "project_status", "iteration_start", "patch_start", "role_prompt", "role_dispatch"),
     *("dispatch_report", "loop_done", "artifact_write", "artifact_read", "artifact_list", "artifact_schema"),
-    *("artifact_approve", "review_list", "issue_create", "issue_update", "issue_list"),
+    *("artifact_approve", "review_list", "issue_create", "issue_update", "issue_list", "command_propose"),
 }
 
 

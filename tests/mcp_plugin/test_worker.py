@@ -14,7 +14,7 @@ def test_a_worker_does_its_task_and_nothing_else(bench):
         tools = worker.tools()
         assert set(tools) == {
             *("project_status", "role_dispatch", "dispatch_report", "loop_done"),
-            *("artifact_write", "artifact_read", "artifact_schema"),
+            *("artifact_write", "artifact_read", "artifact_schema", "command_propose"),
         }
         assert "required" not in tools["dispatch_report"].input_schema
         assert worker.call("role_dispatch")["nodeId"] == "a"

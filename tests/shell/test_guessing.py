@@ -43,7 +43,7 @@ def propose(bench, files):
 def test_the_guess(bench, tmp_path, monkeypatch, files, expected):
     (tmp_path / "python3").symlink_to(sys.executable)
     monkeypatch.setenv("PATH", str(tmp_path))
-    [proposal] = propose(bench, files)
+    proposal = propose(bench, files)[0]
     assert " ".join(proposal["argv"]) == expected.format(bench.source)
 
 

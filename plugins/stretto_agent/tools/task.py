@@ -37,6 +37,14 @@ def artifact_schema(scope: ToolScope, artifact_id: str, step: str | None = None)
     return _operate(scope, "artifact_schema", artifact_id=artifact_id, step=step)
 
 
+@tools.add(
+    "task", argv={"type": "array", "items": text()}, name=text("test, test-*, lint, lint-*, setup"), folder=text()
+)
+def command_propose(scope: ToolScope, argv: list[str], name: str = "test", folder: str = ".") -> Json:
+    """Propose a new or better project command to the person."""
+    return scope.work.call("command_propose", {"argv": argv, "name": name, "folder": folder})
+
+
 @tools.add("task", node_id=text("The loop's id"))
 def loop_done(scope: ToolScope, node_id: str) -> Json:
     """Make this round of the loop its last. Call it before you report."""

@@ -18,8 +18,9 @@ def config(session: Session) -> None:
     args = session.args
     if args.program and args.unset:
         raise UsageError("give a program or --unset, not both")
-    if args.folder and not args.program:
-        raise UsageError("--folder goes with commands.NAME -- PROGRAM ARGS...")
+    for option in ("folder", "timeout", "junit"):
+        if getattr(args, option) is not None and not args.program:
+            raise UsageError(f"--{option} goes with commands.NAME -- PROGRAM ARGS...")
     if args.program or args.unset:
         (key,) = session.take_project("KEY")
         _change(session, key, args.program or None)
@@ -41,7 +42,11 @@ def _change(session: Session, key: str, value: Any) -> None:
     # In a remote project it is relative to a worker's checkout.
     if folder and not is_url(session.call("project_status")["dir"]):
         folder = str(Path(folder).resolve())
-    _show_all(session, session.call("config_set", key=key, value=value, folder=folder))
+    options = {"folder": folder, "timeout": session.args.timeout, "junit": session.args.junit}
+    config = session.call("config_set", key=key, value=value, **options)
+    _show_all(session, config)
+    for warning in config.get("warnings", ()):
+        session.terminal.remark(warning)
 
 
 def _parse(text: str) -> Any:
@@ -74,7 +79,7 @@ def _show_all(session: Session, config: Json) -> None:
     if session.args.json:
         session.terminal.json(config)
         return
-    places = {f"commands.{name}": f"in {entry['folder']}" for name, entry in config["inForce"]["commands"].items()}
+    places = {f"commands.{name}": _place(entry) for name, entry in config["inForce"]["commands"].items()}
     if not server_url():
         session.terminal.say(Styled(config["file"], "dim"))
     session.terminal.table(
@@ -84,6 +89,11 @@ def _show_all(session: Session, config: Json) -> None:
     if request := config.get("unconfirmed"):
         line = command_line("confirm", session.project, request)
         show_step(session, "The file has an edit that counts only once it is confirmed:", line, "yellow")
+
+
+def _place(command: Json) -> str:
+    timeout = f", for at most {command['timeout']:g} s" if "timeout" in command else ""
+    return f"in {command['folder']}{timeout}" + (f", reporting to {command['junit']}" if "junit" in command else "")
 
 
 def _leaves(tree: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,10 +5,10 @@ from pathlib import Path
 from stretto_hookspecs import is_url
 
 from ..session import Session
-from ..steps import show_next
+from ..steps import command_line, show_next, show_step
 from ..team import server_url, team_client
 from ..terminal import Styled
-from .requests import offer_request, settle, show_rescued
+from .requests import offer_commands, settle, show_rescued
 
 
 def init(session: Session) -> None:
@@ -26,11 +26,15 @@ def init(session: Session) -> None:
         Styled(session.project, "bold"), f"{state} at {result['dir']} (workflow {result['workflow']})."
     )
     proposed = {proposal["requestId"] for proposal in result["proposals"]}
-    for request in session.call("request_list")["requests"]:
-        if request["id"] in proposed and session.args.yes:
+    proposals = [request for request in session.call("request_list")["requests"] if request["id"] in proposed]
+    if session.args.yes:
+        for request in proposals:
             settle(session, request, confirmed=True)
-        elif request["id"] in proposed and session.can_ask:
-            offer_request(session, request)
+    elif session.can_ask:
+        offer_commands(session, proposals)
+    for missing in result["missingCommands"]:
+        line = command_line("config", session.project, f"commands.{missing}", "--", "PROGRAM", "ARGUMENTS")
+        show_step(session, f"No {missing} command was found. To set one:", line, "yellow")
     show_next(session)
 
 

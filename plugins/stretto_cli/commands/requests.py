@@ -26,19 +26,26 @@ def answer(session: Session) -> None:
 
 def confirm(session: Session) -> None:
     session.require_person()
-    (id,) = session.take_project("[REQUEST-ID]")
+    named = sum(bool(re.fullmatch(r"request-\d+", word)) for word in session.args.words)
+    ids = list(dict.fromkeys(filter(None, session.take_project(*["[REQUEST-ID]"] * max(named, 1)))))
     waiting, declines = _waiting(session, questions=False), session.args.decline
     changes = None if session.args.edit is None else _parse_changes(session.args.edit, UsageError)
     if declines and changes is not None:
         raise UsageError("--edit approves the call, so it cannot go with --decline")
-    if id:
-        chosen = [request for request in waiting if request["id"] == id]
-        if not chosen:
-            raise StrettoError("unknown_request", f'"{id}" is not waiting for confirmation.{_listing(waiting)}')
+    asks_each = session.can_ask and not declines and changes is None
+    if ids:
+        by_id = {request["id"]: request for request in waiting}
+        if unknown := next((id for id in ids if id not in by_id), None):
+            raise StrettoError("unknown_request", f'"{unknown}" is not waiting for confirmation.{_listing(waiting)}')
+        chosen = [by_id[id] for id in ids]
+    elif waiting and (asks_each or all(request["kind"] == "command" for request in waiting)):
+        chosen = waiting
     else:
-        asks_each = session.can_ask and not declines and changes is None
-        chosen = waiting if waiting and asks_each else [_the_only(waiting, "request")]
+        chosen = [_the_only(waiting, "request")]
     settled = False
+    if asks_each:
+        settled = offer_commands(session, [request for request in chosen if request["kind"] == "command"])
+        chosen = [request for request in chosen if request["kind"] != "command"]
     for request in chosen:
         if changes is not None:
             _approve_changed(session, request, changes)
@@ -79,6 +86,21 @@ def _the_only(waiting: list[Json], noun: str) -> Json:
 
 def _listing(waiting: list[Json]) -> str:
     return "".join(f"\n  {request['id']}: {one_line(request['summary'])}" for request in waiting)
+
+
+def offer_commands(session: Session, proposals: list[Json]) -> bool:
+    """Several take one answer. False if the person leaves them all for later."""
+    choice = "each"
+    if len(proposals) > 1:
+        session.terminal.say()
+        for request in proposals:
+            session.terminal.quote(request["summary"])
+        choice = session.terminal.choose(f"Confirm all {len(proposals)}?", ("yes", "each", "no"), lambda: True)
+    if choice == "each":
+        return sum(offer_request(session, request) for request in proposals) > 0
+    for request in proposals if choice else ():
+        settle(session, request, choice == "yes")
+    return bool(choice)
 
 
 def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool] = lambda: True) -> bool:
