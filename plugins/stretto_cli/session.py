@@ -26,6 +26,8 @@ class Session:
         #: Empty until it is settled.
         self.project = ""
         self.context: str | None = getattr(args, "context", None)
+        #: The names of the commands that the person has confirmed in it.
+        self.confirmed_commands: list[str] = []
         self._words: list[str] = list(args.words)
 
     def call(self, operation: str, **arguments: Any) -> Json:

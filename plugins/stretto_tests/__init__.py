@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from stretto_hookspecs import Action, Condition, Runner, hookimpl
+from stretto_hookspecs import Action, Condition, Operation, Runner, hookimpl
 
 from .providers import PinTests, Tests, TestsAsPinned, TestsIntact
 
@@ -27,6 +27,19 @@ class DeferredRunner(Runner):
         module, name = self._source.split(":")
         runner: Runner = getattr(import_module(f"{__name__}.runners.{module}"), name)()
         return runner
+
+
+@hookimpl
+def stretto_operations() -> list[Operation]:
+    return [
+        Operation.deferred(
+            "stretto_tests.trial:command_try",
+            name="command_try",
+            description="Run confirmed checks once, outside any gate, and name the test files that they do not reach.",
+            access="person",
+            group="admin",
+        )
+    ]
 
 
 @hookimpl

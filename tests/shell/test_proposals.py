@@ -171,7 +171,11 @@ def npm_workspace(passes):
         ("npm", npm_workspace),
     ],
 )
-def test_the_proposed_commands_pass_only_if_every_suite_does(bench, monkeypatch, program, project):
+def test_the_proposed_commands_pass_only_if_every_suite_does(
+    bench, monkeypatch, original_environment, program, project
+):
+    rustup = Path(original_environment.get("HOME", ""), ".rustup")
+    monkeypatch.setenv("RUSTUP_HOME", original_environment.get("RUSTUP_HOME", str(rustup)))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     monkeypatch.setenv("npm_config_update_notifier", "false")

@@ -12,6 +12,7 @@ from ..session import Json, Session, UsageError
 from ..steps import command_line, show_step
 from ..team import server_url
 from ..terminal import Styled
+from ..trials import try_commands
 
 
 def config(session: Session) -> None:
@@ -47,6 +48,8 @@ def _change(session: Session, key: str, value: Any) -> None:
     _show_all(session, config)
     for warning in config.get("warnings", ()):
         session.terminal.remark(warning)
+    if key.startswith("commands.") and value and not session.args.json:
+        try_commands(session, [key.removeprefix("commands.")])
 
 
 def _parse(text: str) -> Any:

@@ -8,6 +8,7 @@ from ..session import Session
 from ..steps import command_line, show_next, show_step
 from ..team import server_url, team_client
 from ..terminal import Styled
+from ..trials import try_commands
 from .requests import offer_commands, settle, show_rescued
 
 
@@ -32,6 +33,7 @@ def init(session: Session) -> None:
             settle(session, request, confirmed=True)
     elif session.can_ask:
         offer_commands(session, proposals)
+    try_commands(session, session.confirmed_commands)
     for missing in result["missingCommands"]:
         line = command_line("config", session.project, f"commands.{missing}", "--", "PROGRAM", "ARGUMENTS")
         show_step(session, f"No {missing} command was found. To set one:", line, "yellow")

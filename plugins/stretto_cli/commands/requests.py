@@ -10,6 +10,7 @@ from ..documents import show_source
 from ..session import Json, Session, UsageError
 from ..steps import show_next
 from ..terminal import Styled, one_line
+from ..trials import try_commands
 
 _QUESTIONS = {"changes": "Accept them?", "overwrite": "Replace the file?", "unstable": "Leave them out of the source?"}
 
@@ -58,6 +59,7 @@ def confirm(session: Session) -> None:
     if not settled:
         raise StrettoError("not_confirmed", "No answer was given, so nothing was changed.")
     if _is_registered(session):
+        try_commands(session, session.confirmed_commands)
         show_next(session)
 
 
@@ -200,6 +202,8 @@ def settle(
     settled = session.call(
         "request_confirm", request_id=request["id"], confirmed=confirmed, comment=comment, edited=edited
     )
+    if confirmed and "command" in request:
+        session.confirmed_commands.append(request["command"])
     word = Styled("Confirmed", "green") if confirmed else Styled("Declined", "red")
     what = one_line(request["summary"]) if edited is None else "the call, as you edited it"
     session.terminal.say(word, f" {request['id']}: {what}")

@@ -91,6 +91,6 @@ def below(folder: Folder, others: Iterable[Folder]) -> list[Folder]:
 
 def _read(path: Path) -> str:
     try:
-        return decode_text(path.read_bytes(), lossy=True) if path.is_file() else ""
+        return decode_text(path.read_bytes(), errors="replace") if path.is_file() else ""
     except OSError:
         return ""
