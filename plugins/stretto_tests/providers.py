@@ -28,6 +28,9 @@ class Tests(Condition):
     def needed_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
         return ["test"]
 
+    def used_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
+        return ["test", "test-*", "lint", "lint-*"]
+
     def missing_commands(self, params: Mapping[str, Any], confirmed: Collection[str]) -> Sequence[str]:
         return [] if any(name.partition("-")[0] == "test" for name in confirmed) else ["test"]
 

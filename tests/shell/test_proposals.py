@@ -6,36 +6,18 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from cli.conftest import cli as cli
 from cli.conftest import spawn as spawn
 from stretto import Caller
-from stretto_hookspecs import Condition, ConditionResult, hookimpl
-from support import Bench, gate, refusal, seq
+from support import gate, refusal, seq
 
 PYTEST = "def test_it(): assert {}"
 UNITTEST = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): assert {}\n"
 TESTS = {"tests/test_a.py": PYTEST}
 NAMED = gate({"type": "command", "name": "test"})
-
-
-class StandInCondition(Condition):
-    name = "stand-in"
-
-    def used_commands(self, params):
-        return ["test", "test-*", "lint", "lint-*"]
-
-    def check(self, request):
-        return ConditionResult(status="met")
-
-
-@pytest.fixture
-def bench(tmp_path):
-    with Bench(tmp_path, [SimpleNamespace(stretto_conditions=hookimpl(lambda: [StandInCondition()]))]) as bench:
-        yield bench
 
 
 def package(workspaces=None, **scripts):
@@ -51,7 +33,7 @@ def write(bench, files):
 
 def confirmed(bench, files):
     write(bench, files)
-    for proposal in bench.init(gate({"type": "stand-in"}))["proposals"]:
+    for proposal in bench.init(gate({"type": "tests"}))["proposals"]:
         bench.person("request_confirm", request_id=proposal["requestId"])
     return bench.call("config_get")["inForce"]["commands"]
 
