@@ -273,8 +273,7 @@ def _tests(evidence: Json) -> Json | None:
         "perTest": evidence["perTest"],
         "counts": {key: counts[key] for key in ("passed", "failed", "skipped") if type(counts.get(key)) is int},
         "commands": [_pick(command, "name", "argv", "exitCode") for command in each("commands", dict)],
-        **{key: each(key, str) for key in (*_TEST_LISTS, "waivers")},
-        "weaker": bool(evidence.get("weaker")),
+        **{key: each(key, str) for key in (*_TEST_LISTS, "waivers", "weaker")},
     }
 
 

@@ -57,7 +57,7 @@ def latest_checks(summary: Json) -> dict[str, list[Json]]:
 
 
 def tests_in(summary: Json, key: str) -> list[str]:
-    """The ids under `key` in the last checks that passed. A test that was flaky once in the run stays so."""
+    """The texts under `key` in the last checks that passed. A test that was flaky once in the run stays so."""
     latest = latest_checks(summary)
     checks = summary["checks"] if key == "flaky" else [*latest["current"], *latest["earlier"]]
     return list(dict.fromkeys(id for check in checks if check["tests"] for id in check["tests"][key]))
@@ -105,11 +105,7 @@ def cautions(summary: Json) -> Iterator[tuple[str, str, list[str]]]:
         ("tests", "Already failing before the run", tests_in(summary, "alreadyFailing")),
         ("tests", "Flaky", tests_in(summary, "flaky")),
         ("tests", "Tests that no longer run", tests_in(summary, "lost")),
-        (
-            "tests",
-            "Weaker evidence than a test that ran and failed, at",
-            nodes([check for check in passed if check["tests"] and check["tests"]["weaker"]]),
-        ),
+        ("tests", "The evidence is weaker", tests_in(summary, "weaker")),
         ("source", "The person declared these not to be source", declared),
         ("kept", "Amended without redoing the work that relied on it", revisions(summary["keptAmendments"])),
         ("earlier", "Passed on earlier code only", [command_of(check) for check in checks["earlier"]]),

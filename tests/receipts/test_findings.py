@@ -8,7 +8,7 @@ import pytest
 
 from stretto_hookspecs import Condition, ConditionResult, hookimpl
 from stretto_receipts import document
-from support import Bench, approved, eventually, gate, goto, par, refusal, seq, task
+from support import Bench, approved, eventually, gate, git, goto, par, refusal, seq, task
 
 EVIDENCE = {
     "summary": "40 passed, 1 failed, 2 skipped",
@@ -160,3 +160,29 @@ def test_a_rejection_that_a_patch_went_past_is_shown(bench, receipt, check):
     bench.ok("fix")
     assert "despite the rejection of: prd revision 1 of iter-1" in check(receipt(context="patch-1"))
     assert "Far too much." in receipt("md", context="patch-1")
+
+
+@pytest.mark.slow
+def test_the_real_condition_from_red_to_green(bench, receipt, check, cli):
+    (bench.source / "app.py").write_text("VALUE = 1\n")
+    (bench.source / "test_old.py").write_text("def test_fine(): pass\ndef test_broken(): assert False\n")
+    for words in (["init"], ["add", "."], ["commit", "-m", "1"]):
+        git(bench.source, *words)
+    bench.init(seq("test", gate({"type": "tests", "expect": "red"}, id="red"), "fix", gate({"type": "tests"})))
+    bench.person("config_set", key="commands.test", value=[sys.executable, "-Bm", "pytest", "-q"])
+    bench.call("iteration_start")
+    for node, file, text in (
+        ("test", "test_new.py", "import app\ndef test_value(): assert app.VALUE == 22\n"),
+        ("fix", "app.py", "VALUE = 22\n"),
+    ):
+        bench.settled()
+        assert receipt()["summary"]["source"] is None
+        dispatch = bench.dispatch(node)
+        (bench.source / file).write_text(text)
+        bench.report(dispatch)
+    assert bench.settled()["type"] == "completed"
+    checked = check(receipt(), "--repo", bench.source, "--no-waivers", "--no-relayed")
+    assert re.findall("note +(.*)", checked) == ["Already failing before the run: test_old.py::test_broken."]
+    for text in (checked, cli("status", "p").out):
+        assert "2 passed, 1 failed" in text and "From red to green: test_new.py::test_value" in text
+    assert "red, as required" in receipt("md")

@@ -33,6 +33,7 @@ _TEST_LISTS = {
     "flaky": "Flaky",
     "lost": "No longer run",
     "waivers": "Waived",
+    "weaker": "Weaker evidence",
 }
 
 
