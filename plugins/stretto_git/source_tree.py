@@ -53,6 +53,8 @@ def object_ids(folder: Path, fallback: Workspace) -> Mapping[str, str]:
         # Without git's index and settings, the same code could get another hash.
         if "otherOwner" in error.details or _is_in_repository(folder):
             raise
+    except OSError as error:
+        raise StrettoError("git_failed", f"The source cannot be read ({error}). Mend that and try again.") from None
     return fallback.hashes(folder)
 
 

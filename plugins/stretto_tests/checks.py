@@ -62,7 +62,7 @@ class Result:
     #: For a linter: how many findings each file has, and the lines that report them, which are not stored.
     findings: Mapping[str, int] = field(default_factory=dict)
     reports: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    #: It comes from a scratch checkout, which has none of the files that git ignores.
+    #: It comes from a scratch checkout, which may lack files that git ignores.
     is_from_scratch: bool = False
 
     @property
@@ -137,13 +137,14 @@ class Project:
         """With `only`, a runner may leave out the tests that have none of those in their names."""
         root = place.folder.resolve() if place else self.root
         command, cwd = check.command, root / self._inside(check.command.folder)
-        env: dict[str, str | None] = {"PATH": command.path, **(place.environment if place else {})}
+        argv, given = place.command(command.argv, command.path) if place else (command.argv, {"PATH": command.path})
+        env: dict[str, str | None] = dict(given)
         if self._has_new_python:
             env["PYTHONDONTWRITEBYTECODE"] = "1"
         suite = run_suite(
             self.work,
             self.work.host.providers("runners").values(),
-            [self._moved(word, root) for word in command.argv] if place else command.argv,
+            argv,
             cwd=cwd,
             root=root,
             env=env,
@@ -165,6 +166,8 @@ class Project:
                 _lay_over(place.folder, laid_over or {})
                 setup = self.request.commands.get("setup")
                 place.prepare((lambda: self._set_up(setup, place)) if setup else None)
+                for check in self.checks:  # Each may bring an environment of its own, and with it a doubt.
+                    place.command(check.command.argv, check.command.path)
             except (StrettoError, OSError) as error:
                 if isinstance(error, StrettoError) and error.is_store_fault:
                     raise
@@ -174,8 +177,10 @@ class Project:
             yield place
 
     def _set_up(self, setup: ProjectCommand, place: Place) -> None:
-        folder, env = place.folder / self._inside(setup.folder), {"PATH": setup.path, **place.environment}
-        ended = self.work.run(setup.argv, cwd=folder, env=env, timeout=setup.timeout or _SETUP_SECONDS)
+        folder, (argv, env) = place.folder / self._inside(setup.folder), place.command(setup.argv, setup.path)
+        if place.doubt:
+            raise NotEvidence(place.doubt)
+        ended = self.work.run(argv, cwd=folder, env=env, timeout=setup.timeout or _SETUP_SECONDS)
         if ended.exit_code != 0:
             raise NotEvidence("The setup command failed in a checkout of the run's start.")
 
@@ -183,14 +188,6 @@ class Project:
         """Relative to the root, unless it lies elsewhere."""
         path = (self.root / folder).resolve()
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
-
-    def _moved(self, word: str, root: Path) -> str:
-        """An argument that names source by its whole path must name the checkout's."""
-        if not (Path(word).is_absolute() and Path(word).is_relative_to(self.root)):
-            return word
-        inner = Path(word).relative_to(self.root).as_posix()
-        is_source = inner == "." or inner in self.ids or any(path.startswith(f"{inner}/") for path in self.ids)
-        return str(root / inner) if is_source else word
 
     @property
     def _has_new_python(self) -> bool:

@@ -10,7 +10,7 @@ from stretto.work.folder import PlainFolder
 from stretto_backup.files import survey
 from stretto_git import GitCheck, GitProvider
 from stretto_hookspecs import EXECUTABLE, StrettoError, WorkspaceRequest, object_id
-from support import PERSON, git, seq
+from support import PERSON, eventually, gate, git, goto, seq
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs modes and links")
 
@@ -267,3 +267,14 @@ def test_a_remote_runs_snapshots_are_its_branchs_commits(source, tmp_path):
     git(source, "switch", "main")
     assert space.kept("start") == at_first != space.kept("")
     assert [space.read(label, "a.py") for label in ("start", "", "dispatch-1")] == [b"a = 1\n", b"a = 2\n", None]
+
+
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root can give a folder away")
+def test_a_run_in_another_users_checkout_says_why_it_cannot_check(rig, monkeypatch):
+    write(rig.source, {"a.py": ""})
+    commit(rig.source)
+    rig.start(seq("one", gate({"type": "command", "run": ["true"]}, otherwise=goto("one", 1))))
+    os.chown(rig.source, 12345, 12345)
+    dispatch = rig.call("role_dispatch", role="dev")["dispatchId"]
+    rig.call("dispatch_report", dispatch_id=dispatch, status="completed")
+    eventually(lambda: "belongs to another user" in str(rig.call("project_status")))
