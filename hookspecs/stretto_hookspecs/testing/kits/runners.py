@@ -12,7 +12,7 @@ import pytest
 from ... import Runner, RunnerOutput, RunnerReport, RunnerRequest
 from ..sandbox import files_in, write_files
 from .base import PATIENCE_SECONDS, NamedContract, Stage, needs
-from .lending import borrow_action_request
+from .requests import capture_action_request
 
 Collect = Callable[[Sequence[str], Path], tuple[RunnerOutput, RunnerReport | None]]
 _OTHER = [sys.executable, "-c", "print('hello'); raise SystemExit(3)"]
@@ -31,7 +31,7 @@ class RunnerContract(NamedContract):
 
     @pytest.fixture
     def collect(self, provider: Runner, stage: Stage) -> Collect:
-        work = borrow_action_request(stage).work
+        work = capture_action_request(stage).work
 
         def collect(argv: Sequence[str], root: Path) -> tuple[RunnerOutput, RunnerReport | None]:
             folder, before = Path(mkdtemp(dir=stage.root)), files_in(root)
