@@ -51,7 +51,12 @@ class EffectJob(BaseJob):
         elif folder and self._services.host.executor and not folder.is_dir():
             self._block(f"This worker has no folder {folder}. Register the project by its URL.")
         else:
-            self._in_shared_folder()
+            try:
+                self._in_shared_folder()
+            except StrettoError as error:  # Such as a source that cannot be hashed.
+                if error.is_store_fault:
+                    raise
+                self._block(error.message)
 
     @contextmanager
     def _borrow(self, at_start: bool = False) -> Iterator[Place]:
