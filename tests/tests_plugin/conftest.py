@@ -1,7 +1,7 @@
 import pytest
 
 from stretto_hookspecs.testing.kits.base import Stage
-from stretto_hookspecs.testing.kits.lending import borrow_action_request
+from stretto_hookspecs.testing.kits.requests import capture_action_request
 from tests_plugin.suites import Sample
 
 
@@ -9,4 +9,4 @@ from tests_plugin.suites import Sample
 def sample(tmp_path):
     stage = Stage(tmp_path / "stage", {}, ())
     with stage.cleanup:
-        yield Sample(borrow_action_request(stage).work, tmp_path / "a checkout")
+        yield Sample(capture_action_request(stage).work, tmp_path / "a checkout")

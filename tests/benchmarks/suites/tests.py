@@ -8,7 +8,7 @@ from time import perf_counter
 from figures import ratio
 
 from stretto_hookspecs.testing.kits.base import Stage
-from stretto_hookspecs.testing.kits.lending import borrow_action_request
+from stretto_hookspecs.testing.kits.requests import capture_action_request
 from stretto_tests.collecting import run_suite
 
 #: CPython's own tests of these modules: many short tests, so that the cost of each report shows.
@@ -18,7 +18,7 @@ MODULES = ["test.test_argparse", "test.test_decimal"]
 def measure(rounds):
     stage = Stage(Path(os.environ["HOME"], "stage"), {}, ())
     with stage.cleanup:
-        work, root = borrow_action_request(stage).work, stage.project_dir
+        work, root = capture_action_request(stage).work, stage.project_dir
         runners = work.host.providers("runners").values()
         for runner, words in (("unittest", MODULES), ("pytest", ["-q", "--pyargs", MODULES[0]])):
             argv, pairs = [sys.executable, "-m", runner, *words], []
