@@ -174,6 +174,8 @@ def stamp(status: os.stat_result) -> str:
 
 def remove_folder(folder: Path) -> None:
     """Read-only parts too, such as git's objects on Windows. Links are not followed."""
+    if folder.is_symlink():
+        folder.unlink()
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         for parent, folders, files in os.walk(folder):

@@ -127,6 +127,24 @@ def test_the_canary_finds_an_import_hook_that_leads_to_the_working_folder(source
         assert f"from {source / 'src'}, and not from the copy" in place.doubt
 
 
+def test_environments_that_are_links_in_the_source_are_not_written_through(source, tmp_path):
+    shared = tmp_path / "shared"
+    write(source, {".gitignore": ".venv/\nnode_modules/\n", "shop.py": ""})
+    write(shared, {"node_modules/dep/index.js": ""})
+    sh(shared, sys.executable, "-m", "venv", "--without-pip", ".venv")
+    for name in (".venv", "node_modules"):
+        (source / name).symlink_to(shared / name)
+    before = state(shared)
+    with workspace(source).borrow() as place:
+        place.prepare(None)
+        assert run(place, ".venv/bin/python", "-c", "import sys; print(sys.prefix)", path="") == str(
+            place.folder / ".venv"
+        )
+        assert not (place.folder / "node_modules").is_symlink()
+        assert (place.folder / "node_modules/dep/index.js").exists()
+    assert state(shared) == before
+
+
 def test_pythonpath_follows_and_a_file_replaced_at_once_is_read_again(source, monkeypatch):
     write(source, {"src/shop.py": "print('old')"})
     monkeypatch.setenv("PYTHONPATH", str(source / "src"))

@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from stretto.work.folder import PlainFolder
-from stretto_backup.files import survey
+from stretto_backup.files import list_files
 from stretto_git import GitCheck, GitProvider
 from stretto_hookspecs import EXECUTABLE, StrettoError, WorkspaceRequest, object_id
 from support import PERSON, eventually, gate, git, goto, seq
@@ -242,7 +242,7 @@ def test_a_run_keeps_its_start_and_each_task_out_of_backups_until_the_project_is
     rig.call("dispatch_report", dispatch_id=dispatch, status="completed")
     space = workspace(rig.source, "iter-2", data=rig.data, project="p")
     assert space.kept(dispatch).keys() - space.kept("start").keys() == {"src/a.py"}
-    assert not [path for path in survey(rig.data, ["p"]).kept if "snapshots" in path]
+    assert not [path for path in list_files(rig.data, ["p"]).kept if "snapshots" in path]
     rig.call("project_unregister", PERSON)
     assert not (rig.data / "p").exists()
 

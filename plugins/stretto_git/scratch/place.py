@@ -61,7 +61,8 @@ class ScratchPlace(Place):
 
     def prepare(self, set_up: Callable[[], None] | None) -> None:
         for cache in {path.rpartition("/")[0] for path in self._files if "__pycache__/" in path}:
-            remove_folder(self.folder / cache)
+            if self._is_own(self.folder / cache):
+                remove_folder(self.folder / cache)
         self._provide_node_modules(is_set_up=set_up is not None)
         self._provide_python()
         if self.doubt is None and set_up:
@@ -92,21 +93,28 @@ class ScratchPlace(Place):
     def leave(self, outcome: Literal["landed", "interrupted", "ended"]) -> None:
         """It is removed when the borrowing ends."""
 
+    def _is_own(self, path: Path) -> bool:
+        """False where a link on the way to it leaves the copy."""
+        return any(map(path.parent.resolve().is_relative_to, (self._root, self.folder)))
+
     def _provide_node_modules(self, is_set_up: bool) -> None:
         manifests = [self.folder / path for path in self._files if path.rpartition("/")[2] == "package.json"]
         try:
             # A setup command may be an installer, which would write through links.
             as_copy = is_set_up or not node.links_will_do(list(self._node_modules), manifests, self._paths)
             for original, twin in self._node_modules.items():
-                if twin.parent.is_dir():
+                if twin.parent.is_dir() and self._is_own(twin):
+                    if twin.is_symlink():  # The rule "node_modules/" does not ignore a link.
+                        twin.unlink()
                     node.provide(original, twin, self._paths, as_copy)
         except OSError as error:
             self._note(f"The copy could not be given a node_modules of its own ({error}).")
 
     def _provide_python(self) -> None:
         for folder in self._ignored.python_environments:
-            remove_folder(self._paths.twin(folder))  # One that is not ignored came with the snapshot.
-            self._overlay_in(folder / SCRIPTS, self._paths.twin(folder))
+            if interpreter_in(folder / SCRIPTS) and self._is_own(twin := self._paths.twin(folder)):
+                remove_folder(twin)  # One that is not ignored came with the snapshot.
+                self._overlay_in(folder / SCRIPTS, twin)
         for name in _PYTHON_ENVIRONMENTS:
             if (folder := Path(self._inherited.get(name, ""))).is_absolute():
                 overlay = self._overlay_in(folder / SCRIPTS)
