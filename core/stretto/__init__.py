@@ -28,7 +28,7 @@ __all__ = [
     "Team",
     "Verdict",
 ]
-# The command line and the hooks of assistants start faster without these.
+# These are imported on first use, so that the CLI and assistants' hooks start faster.
 _ON_USE = {
     "AsyncEngine": "api.asynchronous",
     "AsyncProject": "api.asynchronous",

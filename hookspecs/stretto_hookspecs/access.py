@@ -61,7 +61,7 @@ def dispatch_access(host: Host, project: str, dispatch: str) -> Iterator[dict[st
 
     if "http" not in host.transports:
         raise StrettoError("unknown_transport", 'With this store, agents need the plugin "http". Switch it on.')
-    # By its start a client knows that a refusal of this token means the dispatch's end.
+    # The prefix tells a client that a refusal of this token means that the dispatch has ended.
     token, worker = f"dispatch_{token_urlsafe(32)}", Caller.worker(project, dispatch)
 
     def identify(given: str) -> Caller | None:

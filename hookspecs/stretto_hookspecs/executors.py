@@ -41,11 +41,11 @@ class Queues(ABC):
 
     @abstractmethod
     def submit(self, ticket: Ticket) -> None:
-        """Have it attempted until `perform` returns. Submitting one that is waiting or running changes nothing."""
+        """Attempt the ticket until `perform` returns. Submitting one that is waiting or running changes nothing."""
 
     @abstractmethod
     def cancel(self, ticket: Ticket) -> None:
-        """Have it attempted no more, and tell a running attempt. One that is unknown or has ended is no fault."""
+        """Stop retrying the ticket, and cancel a running attempt. An unknown or finished ticket is no error."""
 
     @abstractmethod
     def worker(self, request: WorkerRequest) -> AbstractContextManager[object]:

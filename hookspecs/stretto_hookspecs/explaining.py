@@ -13,7 +13,7 @@ _MOST_FAULTS = 1000
 def explain_invalid(error: ValidationError, model: type[BaseModel], noun: str = "key") -> Iterator[str]:
     """One sentence for each thing that was wrong, with its place and the nearest valid spelling."""
     if error.error_count() > _MOST_FAULTS:
-        # Pydantic gives all of them or none, and a sentence for each would take many seconds.
+        # Pydantic returns all of its errors or none, and describing this many would take many seconds.
         yield f"{error.error_count():,} things are wrong, which is too many to list. Check the shape of the whole."
         return
     for item in error.errors(include_url=False):

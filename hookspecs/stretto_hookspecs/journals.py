@@ -25,7 +25,7 @@ class Journal(Protocol):
 
 
 class NamedBlobs(Protocol):
-    """Contents under names. One that has lost its name can still be read by its hash."""
+    """Blobs stored by name. A blob whose name was removed can still be read by its hash."""
 
     @property
     def is_store_open(self) -> bool:

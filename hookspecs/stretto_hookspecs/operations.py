@@ -45,7 +45,7 @@ class Call(Protocol):
 
     @property
     def work(self) -> Work:
-        """That of the action or agent that is calling, or else one that lasts until the engine closes."""
+        """The `Work` of the calling action or agent, or else one that lasts until the engine closes."""
 
     @property
     def paged(self) -> bool:
@@ -96,7 +96,7 @@ class Operation:
         read_only: bool = False,
         shared: bool = False,
     ) -> Operation:
-        """One that costs nothing until it is used. `load` then gives its input, result and handler.
+        """An operation that is imported on first use. `load` then gives its input, result and handler.
 
         As "module:function" it names the handler, whose annotations of `args` and of its result are the two types.
         """
@@ -143,7 +143,7 @@ class Driver(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Reload:
-    """What came of a save."""
+    """The result of a reload."""
 
     #: The plugins and packs whose new versions are live.
     plugins: Sequence[str] = ()
@@ -225,7 +225,7 @@ class Host(Protocol):
         """Hook → what one plugin gave for it: its providers, or for a veto or an observer its function."""
 
     def subscribe(self, listener: Callable[[Event], object], *, everywhere: bool = False) -> Callable[[], None]:
-        """Hear of this engine's events or, with `everywhere`, of every process's. Call the result to stop."""
+        """Receive this engine's events or, with `everywhere`, every process's. Call the result to stop."""
 
     def record(
         self,
@@ -248,7 +248,7 @@ class Host(Protocol):
         """The names of the journals that have entries, oldest first."""
 
     def on_close(self, callback: Callable[[], object]) -> None:
-        """Have it called when the engine closes, after the observers have heard their last event."""
+        """Register a function to call when the engine closes, after the observers have had their last event."""
 
     def develop(self, *paths: str | PathLike[str]) -> Reloadable:
         """Get ready to reload: offer each pack's folder among `paths`, and load each Python file as a plugin."""
@@ -270,7 +270,7 @@ class Host(Protocol):
     ) -> dict[str, Any]: ...
 
     def start_effects(self) -> None:
-        """A command that stays, such as a server, calls this. A one-shot command leaves effects to others.
+        """A long-running command, such as a server, calls this. A one-shot command leaves effects to others.
 
         With an executor, the engine runs nothing itself, and from now on queues the work of every project.
         """

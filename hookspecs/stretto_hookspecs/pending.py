@@ -140,7 +140,7 @@ class Backlog(Protocol):
     def release(self, id: str) -> None: ...
 
     def give_up(self, id: str) -> None:
-        """Its holder is lost. Its programs are ended, and its task goes out again under a new dispatch."""
+        """Give up work whose lease holder is lost: end its programs, and offer its task under a new dispatch."""
 
     def times_lost(self, id: str, since: int) -> int:
         """How many dispatches in a row before this one, of the same task, were given up."""

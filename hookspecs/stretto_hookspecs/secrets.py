@@ -149,7 +149,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 @lru_cache
 def _shape(piece: str) -> re.Pattern[str]:
-    # In JSON, a token that starts a line follows the letter of `\n`.
+    # In JSON, a token at the start of a line comes right after the "n" of `\n`.
     return _compiled(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt])){_SHAPES[piece]}")
 
 

@@ -128,4 +128,4 @@ class Hooks(Protocol):
 
     @hookspec
     def stretto_on_event(self, event: Event, host: Host) -> None:
-        """Hear of each event that this engine commits, in order, on a background thread. Faults are only logged."""
+        """Receive each event that this engine commits, in order, on a background thread. Faults are only logged."""

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from urllib.parse import urlencode
 
 import psutil
@@ -117,12 +116,6 @@ class Studio:
             found += [f"{theme}: {violation}" for violation in self.page.evaluate(_AXE)]
         self.page.emulate_media(reduced_motion="no-preference")
         return found
-
-    def screenshots(self, stem):
-        """For looking at: STEM-light.png and STEM-dark.png."""
-        for theme in ("light", "dark"):
-            self.use_theme(theme)
-            self.page.screenshot(path=Path(f"{stem}-{theme}.png"), animations="disabled")
 
 
 def node(page, title):

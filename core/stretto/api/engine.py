@@ -140,7 +140,7 @@ class Engine:
         return Project(self, name)
 
     def subscribe(self, listener: Callable[[Event], object], *, everywhere: bool = False) -> Callable[[], None]:
-        """Hear of each event that this engine commits, in order, on a background thread. Call the result to stop.
+        """Receive each event that this engine commits, in order, on a background thread. Call the result to stop.
 
         With `everywhere`, hear of those of every process that shares the store, about a tenth of a second late.
         """
@@ -200,7 +200,7 @@ class Engine:
         return self.transports["http"].asgi_app(ServeRequest(host=self, settings=settings))
 
     def on_close(self, callback: Callable[[], object]) -> None:
-        """Have it called when the engine closes, after the observers have heard their last event."""
+        """Register a function to call when the engine closes, after the observers have had their last event."""
         self._cleanup.callback(callback)
 
     def add_pack(self, folder: str | os.PathLike[str]) -> str:
@@ -346,7 +346,7 @@ class Engine:
         self._work.close()
         self._observers.close()
         self._ledger.close()
-        make_private(self._data_dir)  # A plugin may have made it.
+        make_private(self._data_dir)  # A plugin may have created the data folder.
         self._cleanup.close()
 
     def __enter__(self) -> Self:

@@ -41,7 +41,7 @@ class Team:
         return self
 
     def role(self, name: str, player: Player, prompt: str = "", *, capabilities: Sequence[str] = ()) -> Self:
-        """One who is not a member, for the pattern to name: a supervisor, a judge or a reducer."""
+        """Add a role that is not a member, for the pattern to name: a supervisor, a judge or a reducer."""
         if fault := name_fault(name) or (name.casefold() in map(str.casefold, self._players) and "the team has one"):
             raise StrettoError("invalid_arguments", f"{quoted(name)} cannot name a role: {fault}.")
         settings = json.dumps({"capabilities": [{"id": id} for id in capabilities]})

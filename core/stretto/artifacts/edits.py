@@ -62,7 +62,7 @@ def _reconcile(scope: RunScope, artifact: Artifact, current: str) -> str | None:
     else:
         add_revision(scope, artifact, text, None if text == edit else found, edited=True)
         tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, digest(text))
-        if text != edit:  # Or a process that does not know the secret would take it in as another edit.
+        if text != edit:  # Else a process that lacks the secret would see the unmasked file as a new edit.
             write_copy(scope, artifact, text)
     return None
 

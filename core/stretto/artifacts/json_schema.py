@@ -135,7 +135,7 @@ def _dead_refs(schema: Mapping[str, Any]) -> Iterator[str]:
                 except (Unresolvable, ValueError, TypeError):
                     yield ref
                     continue
-                # It may lie under a key that the draft does not know, and so has not been checked.
+                # The target may lie under a key that the draft does not know, so it may not have been checked yet.
                 if id(target.contents) not in followed:
                     followed.add(id(target.contents))
                     _check_schema(schema, target.contents)

@@ -102,7 +102,7 @@ def _ask_before_overwriting(scope: RunScope, artifact: Artifact, names: list[str
     tx, run, key = scope.tx, scope.run, artifact.key
     if not run.spec_of(key).output.startswith("{project}") or key in run.diverted or artifact.invalid_edit:
         return
-    # An earlier run's unchanged copy of the same artifact is in the store, and is the pack's to replace.
+    # An earlier run's unedited copy of the artifact may be overwritten, since the store has its content.
     earlier = [other.artifacts[key] for other in tx.project.runs.values() if key in other.artifacts]
     own = {digest(text), *(sha256 for a in earlier for sha256 in (*a.steps.values(), *(r.sha256 for r in a.revisions)))}
     for path in (copies.folder_of(tx, run, key) / name for name in names):

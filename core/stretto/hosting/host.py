@@ -51,14 +51,14 @@ class PluginHost:
             name = plugin.stem if isinstance(plugin, Path) else getattr(plugin, "__name__", type(plugin).__name__)
             is_taken = any(record.name == name for record in (*self.records, *wanted))
             wanted.append(PluginRecord(f"{name}-{len(wanted)}" if is_taken else name, source=plugin))
-        # What was serving and has not been saved comes first, so that a clash on a name is held against the save.
+        # Unchanged plugins load first, so that in a name clash it is the edited plugin that fails.
         for record in sorted(wanted, key=self._must_load) if previous else wanted:
             try:
                 self._add(record, may_wait=True)
             except UndeclaredHook as wait:
                 self._waiting[record.name] = wait.plugin
                 self._expected = {**wait.declares, **self._expected}
-        # A module's own imports may be of the plugins that it waited for, so those that declare hooks come first.
+        # Plugins that declare hooks load first, because other waiting plugins may depend on them.
         waiting = [record for record in wanted if record.name in self._waiting]
         for record in sorted(waiting, key=lambda record: not hasattr(self._waiting[record.name], "stretto_hooks")):
             self._add(record)
@@ -118,7 +118,7 @@ class PluginHost:
             return True
         if self._is_saved(record):
             return True
-        # It may subclass a type that the save of a hook's declarer replaces.
+        # Reload a plugin when one whose hook it implements was edited: it may subclass a type that is replaced.
         declarers = (other for other in self._previous.values() if "stretto_hooks" in other.hooks)
         renewed = (kind for other in declarers if self._is_saved(other) for kind in other.hooks["stretto_hooks"])
         return any(f"stretto_{kind}" in before.hooks for kind in renewed) and root_of(record) is not None

@@ -36,7 +36,7 @@ def _items_of(project: Project, run: Run) -> Iterator[InboxItem]:
 
 
 def _waits_for_request(project: Project, run: Run, node: Node) -> bool:
-    """Settling that request frees the node, so the person has one thing to do and not two."""
+    """Whether an open request would free the node. If so, the inbox lists only the request."""
     return any(
         (run.id, node.id) in request.waiting
         or (request.kind == "command" and request.data["name"] == node.missing_command)

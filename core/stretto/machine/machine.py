@@ -260,7 +260,7 @@ class Machine:
         self._resume_at(target, why if tell_followers else None)
 
     def overturn(self, node: Node, why: str) -> None:
-        """What a gate or a loop passed on no longer holds."""
+        """Undo a gate's or a loop's pass, because what it relied on has changed."""
         if node.spec.type == "loop":
             self._reopen(node)
         else:
@@ -270,7 +270,7 @@ class Machine:
     def _reset(
         self, node: Node, retries: int | None = None, why: str | None = None, overturned: str | None = None
     ) -> None:
-        """With any of the three, the node no longer counts as one that the run has not reached."""
+        """Make the node pending again. With `retries`, `why` or `overturned`, it counts as already reached."""
         self._stop(node)
         if not node.fresh or (retries, why, overturned) != (None, None, None):
             self._emit(events.NodeReset, node=node.id, retries=retries, why=why, overturned=overturned)

@@ -1,4 +1,4 @@
-"""A person's leave for one act of an agent, such as a tool call. It holds the task, and is used once."""
+"""A person's approval of one act of an agent, such as a tool call. It holds the task, and is used once."""
 
 from typing import Any, Literal, NotRequired
 

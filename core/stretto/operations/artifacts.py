@@ -66,7 +66,7 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
         if run.spec_of(key).sealed:
             artifacts.check_can_cast(run, key, args.content, is_author=own is not None)
         overrides.notice_edit(scope.tx)
-        # An edit of the file becomes a revision first, so that this write does not bury it.
+        # An edit of the file becomes a revision first, so that this write does not lose it.
         artifacts.refresh(scope, key)
         dispatches.catch_up(scope)
         _check_writable(run)

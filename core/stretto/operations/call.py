@@ -228,7 +228,7 @@ class CoreCall:
         return scope
 
     def work_on(self, project: str) -> None:
-        """A team's token never makes this machine run anything."""
+        """Start the project's pending work, unless a team's token would make it run on this machine."""
         if self.caller.scope is None or self.manager.executor:
             self.manager.work_on(project)
 
@@ -243,7 +243,7 @@ class CoreCall:
             return StrettoError("needs_person", f"Only a person can call {self.operation.name}. Ask them to do it.")
         with self.project(arguments["project_name"]) as tx:
             run = tx.project.runs.get(arguments.get("context") or self._context or "", tx.project.active)
-            # By the time that it is confirmed another run may be active, or another node be waiting.
+            # By the time the request is confirmed, another run may be active or another node may be waiting.
             if run and "context" in self.operation.input.model_fields:
                 arguments["context"] = run.id
             if run and self.operation.name == "run_decide" and not arguments.get("node_id"):

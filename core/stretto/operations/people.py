@@ -209,7 +209,7 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
             status="confirmed" if args.confirmed else "declined",
             reply=args.comment,
             edited=None if args.edited is None else plain("edited", args.edited),
-            # Should a crash follow the commit, the old file must not pass for an edit of the artifact.
+            # If a crash follows the commit, the old file must not be mistaken for an edit of the artifact.
             replaced=copies.hash_of(tx, Path(data["path"])) if is_overwriting else None,
         )
         settled = Settled(requestId=request.id, status=request.status)

@@ -66,7 +66,7 @@ def artifact_approve(call: CoreCall, args: Verdict) -> Judged:
         artifact, number = _under_review(scope, args.artifact_id, args.revision, is_verdict=True)
         if args.keep and not call.is_person:
             raise StrettoError("needs_person", "Only a person can keep work that relied on an older revision.")
-        # A team's verdicts carry a name, so there no agent passes one on.
+        # On a team's server each verdict carries a person's name, so an agent cannot relay one.
         is_teams = call.caller.scope is not None
         if is_teams and not (args.approved or call.is_person):
             line = requests.command_line("reject", scope.tx.name, artifact.key)

@@ -42,7 +42,7 @@ def run_rewind(call: CoreCall, args: Rewind) -> Rewound:
         if not run.is_open:
             _reopen(scope)
         why = f"The person sent the run back to here{f', and says: {args.comment}' if args.comment else '.'}"
-        # Restarting a failed run may have reset it already, or the list that it was made from.
+        # Restarting a failed run may already have reset the node, or the `each` list that it was made from.
         if run.nodes.get(node.id) is node and node.status != "pending":
             machine.redo(node, 0, why)
         if edited and (obstacle := adoption.adopt(scope, edited)):

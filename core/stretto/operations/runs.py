@@ -100,11 +100,11 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
 
 
 def _take_baselines(call: CoreCall, ended: Transaction, pack: Pack, kind: str, known: dict[str, str]) -> dict[str, str]:
-    """It can be slow, so no transaction is open."""
+    """Take the conditions' baselines. That can be slow, so it is done outside any transaction."""
     project = ended.project
     if project.folder is None:
         _check_needs_no_folder(pack)
-        return {}  # A worker takes them from the code that the run started from.
+        return {}  # A worker takes the baselines later, from the code that the run started from.
     workspace = open_workspace(call.ledger, WorkspaceRequest(project.source, call.data_dir, project.name))
     work, context = WorkContext(call.services, Caller(), project.name, workspace), next_run(ended, kind)[0]
     taken = {

@@ -30,7 +30,7 @@ operations = Operations()
 
 Seq = Annotated[int, Field(ge=1, lt=2**53)]
 _POLL_SECONDS = 0.05
-# Edited files and passed deadlines leave no event, so a waiter looks for itself this often.
+# Edited files and passed deadlines emit no event, so a waiting call polls for them this often.
 _LOOK_SECONDS = 1.0
 
 

@@ -90,7 +90,7 @@ class Catalog:
         self._offered[folder.name] = folder
 
     def use(self, plugins: PluginHost) -> None:
-        """Packs hold their providers, so each is made again from its source."""
+        """Switch to these plugins. Loaded packs refer to the old providers, so they are dropped."""
         self.plugins = plugins
         self._pinned.clear()
 

@@ -86,7 +86,7 @@ def _glob_faults(key: str, globs: Iterable[str]) -> Faults:
 
 
 def _is_glob(glob: str) -> bool:
-    # Only these marks can be misused, and most packs need not pay for the import.
+    # Only "[" or a trailing "!" can make a glob invalid, so most packs avoid the slow import.
     if "[" in glob or glob.rstrip().endswith("!"):
         from pathspec import GitIgnoreSpec
 

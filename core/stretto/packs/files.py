@@ -92,7 +92,7 @@ def _entries(folder: Path, *names: str) -> Iterator[Path]:
 
 def _parse_role(text: str) -> RoleFile:
     settings, body = split_front_matter(text)
-    # Taken for the prompt, these lines would silently lift the role's limits.
+    # If these lines were read as part of the prompt, the role's limits would silently not apply.
     if settings is None and (found := _STRAY_SETTINGS.match(text)):
         line = text.count("\n", 0, found.end()) + 1
         raise DocumentError(

@@ -219,7 +219,7 @@ class Parser:
                 top = top or blueprint
                 for inner_edge, inner_path, inner in reversed(_inner_nodes(raw)):
                     stack.append((inner, blueprint, inner_edge, f"{path}.{inner_path}", depth + 1))
-            # The place is put in words only for a fault, since most of up to 100,000 nodes have none.
+            # A node's location is formatted only when it has a fault, since a pack may have 100,000 nodes.
             if len(self.faults) > known:
                 id = raw["id"] if isinstance(raw, dict) and isinstance(raw.get("id"), str) else None
                 place = f"{self.source['file']}: {path if len(path) < 120 else '…' + path[-100:]}"
@@ -228,7 +228,7 @@ class Parser:
         return top
 
     def _node(self, raw: Any, parent: Blueprint | None, edge: str) -> Blueprint | None:
-        """Its faults begin with a colon, for the caller to put the place in front."""
+        """Parse one node. Its faults begin with a colon, so that the caller can prefix the location."""
         kind = raw.get("type") if isinstance(raw, dict) else None
         if not isinstance(kind, str):
             self.faults.append(f': a node is an object with a "type": {", ".join(fmt.NODE_TYPES)}.')

@@ -42,7 +42,7 @@ def check_run_open(run: Run) -> None:
 
 
 def check_name(given: str) -> str:
-    """Returns it as it is stored."""
+    """Validate a project's name, and return it as it is stored."""
     name = stored_name(given)
     fault = name_fault(name, " -_.") or (name.lower().endswith(_RESERVED_ENDINGS) and "its ending is reserved")
     if fault:

@@ -54,13 +54,13 @@ def command_folder(shared: str | None, work_folder: Path, folder: str) -> Path:
     """A command's folder, as work in `work_folder` sees it."""
     path = Path(folder)
     if shared is None:
-        # An absolute one was confirmed while the project still had a folder, and means nothing here.
+        # An absolute path was confirmed while the project still had a folder, and means nothing here.
         return work_folder if path.anchor else work_folder / path
     return work_folder / path.relative_to(shared) if path.is_relative_to(shared) else path
 
 
 def discard_places(tx: Transaction, run: Run, move_to: Path | None = None) -> Callable[[], Sequence[Path]]:
-    """The call that does it, which may be made after the commit."""
+    """Return a function that discards the run's places. It may be called after the commit."""
     unlanded = list(run.places.values())
     own = (dispatch.place for dispatch in tx.project.dispatches.values() if dispatch.context == run.id)
     landed = [place for place in own if place is not None and place not in unlanded]

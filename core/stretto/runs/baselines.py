@@ -47,7 +47,7 @@ def request_slow(scope: RunScope) -> None:
 
 
 def take(condition: Condition, request: WorkRequest) -> str:
-    """As canonical JSON."""
+    """The condition's baseline, as canonical JSON."""
     try:
         return canonical(condition.baseline(request))
     except Exception as error:

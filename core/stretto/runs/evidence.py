@@ -8,7 +8,7 @@ from .conditions import judge_check
 
 
 def basis_of(run: Run, node: Node) -> Basis | None:
-    """For a task that is done, or a gate or a loop that has passed."""
+    """The kind of evidence behind a finished task, or a gate or a loop that has passed."""
     if node.granted or node.waived:
         return node.granted or "waived"
     if node.spec.type == "task":
@@ -21,7 +21,7 @@ def basis_of(run: Run, node: Node) -> Basis | None:
     channels = {revision.channel for revision in judged if revision.verdict == "approved"}
     if channels & {"relayed", "imported"}:
         return "relayed" if "relayed" in channels else "imported"
-    # Of the alternatives in an `any`, those that were tried in vain vouch for nothing.
+    # The alternatives of an `any` that failed are no evidence.
     statuses = {
         check.status
         for clause in node.blueprint.leaves()

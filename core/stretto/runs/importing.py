@@ -38,7 +38,7 @@ def importing(
     source = source_folder(folder, ledger.data_dir / name)
     is_new_folder = not (ledger.data_dir / name).exists()
     try:
-        # The second joins the first. In a joined transaction, a refusal keeps none of the events before it.
+        # The transaction is nested in another, so that a refusal rolls back every event before it.
         with suppress(_DryRun), ledger.transaction(name, caller, registry=True) as tx, ledger.transaction(name):
             if tx.project.registered and tx.project.origin == origin:
                 yield None
@@ -53,7 +53,7 @@ def importing(
             tx.folder.mkdir(parents=True, exist_ok=True)
             if settings or overrides.path_of(tx).exists():
                 overrides.write_file(tx, settings)
-    except (StrettoError, OSError) as error:  # Not an interrupt, which may have come after the commit.
+    except (StrettoError, OSError) as error:  # An interrupt may come after the commit, so it is not caught.
         if is_new_folder:
             shutil.rmtree(ledger.data_dir / name, ignore_errors=True)
         if isinstance(error, OSError):
@@ -145,7 +145,7 @@ class RecordedPlayer(Player):
                 channel="imported",
                 kept=False,
             )
-        # Looking at its file belongs to the run's first call: until the commit, nothing is written or taken in.
+        # Leave the artifact's file to the run's first call: no file is written or read in before the commit.
         scope.refreshed.add(id)
         if has_copies:
             artifacts.write_copy(scope, run.artifacts[id], text)
@@ -170,7 +170,7 @@ class RecordedPlayer(Player):
         return outcome.relies if outcome.state == "met" else None, outcome.reasons
 
     def settle(self) -> None:
-        # A run that ends here is not wound up: its issue and the settings stay as they were given.
+        # A run that ends during an import leaves its issue and the settings as they were imported.
         self._scope.was_open = False
         evaluator.settle(self._scope)
 

@@ -20,7 +20,7 @@ _RECORDED = ("kind", "name", "channel", "session", "project", "dispatch")
 def seal(previous: bytes, seq: int, type: str, at: int, context: str, caller: Caller, data: dict[str, Any]) -> EventRow:
     payload, who = canonical(data), _caller_json(caller)
     digest = sha256(payload.encode()).digest()
-    # As `EventRow.link`, which would need a row to be made twice.
+    # The same hash as `EventRow.link`; calling that would mean building each row twice.
     link = sha256(previous + digest + f"{seq}\n{type}\n{EVENT_VERSION}\n{at}\n{context}\n{who}".encode()).digest()
     return EventRow(seq, type, EVENT_VERSION, at, context, who, payload, digest, link)
 

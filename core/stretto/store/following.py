@@ -1,4 +1,4 @@
-"""Hears of the events of every process that shares the store."""
+"""Follows the events of every process that shares the store."""
 
 import logging
 import threading
@@ -63,7 +63,7 @@ class Follower:
             if seen and store.head(name) == seen.hash:
                 return []
             rows = list(store.read(name, seen.seq, _BATCH)) if seen else []
-            # Otherwise it is new, or was deleted and made anew.
+            # If the last event seen is not there, the project is new or was recreated, so read from the start.
             return rows[1:] if rows and rows[0] == seen else list(store.read(name, 1, _BATCH))
 
     def _tell(self, event: Event) -> None:

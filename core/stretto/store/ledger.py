@@ -27,7 +27,7 @@ ENGINE = Caller("engine")
 #: The stream whose slots list the registered projects: name → folder.
 REGISTRY = ""
 ERASED = "[erased]"
-# Fewer are replayed faster than a snapshot is written.
+# Replaying fewer events than this is faster than writing a snapshot.
 _UNSAVED_EVENTS = 500
 
 
@@ -107,7 +107,7 @@ class Ledger:
             return store.slots(REGISTRY)
 
     def head(self, project: str) -> bytes | None:
-        """It changes whenever the project does, in this process or another, and takes no write lock."""
+        """The hash of the project's last event, whichever process wrote it. Reading it takes no write lock."""
         with self.connection as store:
             return store.head(project)
 
@@ -158,10 +158,10 @@ class Ledger:
             return known
         cache = self._caches.pop(name, None) or self._from_snapshot(name)
         rows = store.read(name, cache.seq) if cache else ()
-        if any(row.type == "content.erased" for row in rows[1:]):  # What we know may hold the erased text.
+        if any(row.type == "content.erased" for row in rows[1:]):  # The cache may hold the erased text.
             self._snapshot_file(name).unlink(missing_ok=True)
             cache = None
-        # The last event that we know is read again: if it differs, the project was restored, or deleted and made anew.
+        # The last cached event is read again: if it differs, the project was restored or recreated.
         if cache and rows and rows[0].hash == cache.hash:
             cache.apply(rows[1:])
         else:
@@ -224,7 +224,7 @@ class Transaction:
 
     @property
     def seq(self) -> int:
-        """Of the project's last event."""
+        """The sequence number of the project's last event."""
         return self._cache.seq
 
     @property

@@ -49,7 +49,7 @@ def save(path: Path, snapshot: Snapshot) -> None:
 
 
 def load(path: Path, load_pack: Callable[[str], Pack]) -> Snapshot | None:
-    # Decoding makes no garbage, and looking for some would double its time.
+    # Decoding creates no garbage, and running the collector would double its time.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
@@ -66,13 +66,13 @@ def load(path: Path, load_pack: Callable[[str], Pack]) -> Snapshot | None:
 
 @cache
 def _fingerprint() -> bytes:
-    """Of the code that derives state, so that no other version's snapshot is trusted."""
+    """A hash of the code that derives state, so that another version's snapshot is not used."""
     sources = [Path(__file__), *sorted(Path(nodes.__file__).parent.rglob("*.py"))]
     return sha256(sys.version.encode() + b"".join(path.read_bytes() for path in sources)).digest()
 
 
 def _in_pack(key: str, tree: int | None = None, index: int = 0) -> Any:
-    """It only names, in a snapshot, a pack or one of its blueprints."""
+    """A placeholder for a pack or one of its blueprints in a snapshot. It is never called."""
     raise NotImplementedError
 
 

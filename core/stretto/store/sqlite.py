@@ -166,7 +166,8 @@ class SqliteStore(Store):
 
     def _wipe_free_space(self) -> None:
         """What was dropped may have been a secret, and would stay readable in unused pages and in the log."""
-        with suppress(StrettoError):  # The commit stands, whether or not there is room or time for this.
+        # The commit is already durable, so a full disk or a busy database here is no error.
+        with suppress(StrettoError):
             self._run("VACUUM")
             self._run("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -202,7 +203,7 @@ class SqliteStore(Store):
         self._last_event_id = self._bases[stream] + rows[-1].seq if rows else self._last_event_id
 
     def _base(self, stream: str) -> int:
-        """0, where no event lies, for a stream that has never had one."""
+        """What a stream's event ids are counted from. For a stream that never had an event it is 0, an unused range."""
         for (number,) in self._run("SELECT number FROM streams WHERE name = ?", (stream,)):
             self._bases[stream] = number << _SEQ_BITS
         return self._bases.get(stream, 0)

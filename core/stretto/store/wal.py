@@ -33,7 +33,7 @@ class HeadFile:
             return None
 
     def write(self, position: Position) -> None:
-        with suppress(OSError):  # The commit stands without it.
+        with suppress(OSError):  # The commit is durable even if this file cannot be written.
             if self._descriptor is None:
                 self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
             os.lseek(self._descriptor, 0, os.SEEK_SET)

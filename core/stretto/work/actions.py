@@ -39,7 +39,7 @@ class ActionJob(EffectJob):
         #: It has begun, and has not yet said what came of that.
         self._is_in_doubt = effect.is_started
         if self._is_unrepeatable and not effect.is_started:
-            # It shares the lease's commit, so it is stored before the work begins.
+            # The event is committed with the lease, so it is stored before the work begins.
             scope.emit(events.EffectStarted, node=node.id, effect=self.id)
 
     def _in_shared_folder(self) -> None:
@@ -120,7 +120,7 @@ class ActionJob(EffectJob):
 
 
 def _save_output(scope: RunScope, node: Node, output: Any) -> str | None:
-    """Returns why it could not be saved."""
+    """Save an action's output as the task's artifacts. Returns the reason if that fails."""
     for key in (key for key in scope.run.outputs_of(node) if not scope.run.spec_of(key).unmanaged):
         if output is None:
             return f'The action gave no output for "{key}".'

@@ -111,7 +111,7 @@ class AgentJob(BaseJob):
         params = binding.params and deepcopy(
             Reader(RunScope(tx, run, only_reads=True), dispatch.node).fill(binding.params)
         )
-        # A session is one assistant's own, and no use to another.
+        # Only the assistant that opened a session can resume it.
         session = (
             dispatch.session
             if dispatch.session and dispatch.session.agent_type in (None, binding.adapter.name)
@@ -140,7 +140,7 @@ class AgentJob(BaseJob):
                     OperationRequest(operation, {"project_name": self.project, **arguments}, self._work.caller)
                 )
 
-    # After it
+    # After the launch
 
     def _report_result(self) -> None:
         result = self._result
@@ -203,7 +203,7 @@ class AgentJob(BaseJob):
     def _record(self, scope: RunScope) -> None:
         if self._is_plain:
             self._attempt(self._report_result)
-            scope.was_open = scope.run.is_open  # The report has wound the run up, if it ended it.
+            scope.was_open = scope.run.is_open  # If the report ended the run, it has already cleaned up.
         if not self._must_launch:
             return
         result, adapter, dispatch = self._result, self._binding.adapter.name, scope.tx.project.dispatches[self.id]

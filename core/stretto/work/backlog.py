@@ -66,7 +66,7 @@ class ProjectBacklog:
             return False
         if dispatch is None:
             return id in run.effects and run.is_open
-        # An agent that has reported is left to exit, and to tell what it used.
+        # An agent that has reported is left to exit, so that its usage can be recorded.
         return run.driven is not None and (dispatch.is_open or (is_claimed and not dispatch.withdrawn))
 
     def claim(self, id: str, context: str, drive: Drive | None) -> BaseJob | str:
@@ -87,7 +87,7 @@ class ProjectBacklog:
         if id in self.leases:
             leases.end_programs(self.leases[id])
         dispatch = self._project.dispatches.get(id)
-        # Under a new id, nothing that the lost agent says later can count.
+        # The task gets a new dispatch id, so that a late report from the lost agent is refused.
         if dispatch and dispatch.is_open:
             dispatches.hand_back(self._scope(dispatch.context), dispatch, _LOST, lost=True)
 

@@ -44,7 +44,8 @@ class CheckJob(EffectJob):
                 baseline = baselines.take(condition, self._work.localise(self._request, self._paths))
             self._request = replace(self._request, baseline=json.loads(baseline))
         with self._borrow() as place:
-            self._hash_tree()  # What a check leaves behind is thrown away, so it speaks for the code as it was.
+            # Files that a check writes are discarded, so its result applies to the code as it was before.
+            self._hash_tree()
             self._prepare(place)
             self._check()
 

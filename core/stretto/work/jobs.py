@@ -50,7 +50,7 @@ class SetupFailed(Exception):
 
 
 def message_of(error: Exception) -> str:
-    """That of a fault of the work. A fault of the store is raised again, so that the work is simply done again."""
+    """The message of an error in the work. A store error is re-raised, so that the work is retried."""
     if isinstance(error, StrettoError) and error.is_store_fault:
         raise error
     return str(error)
@@ -182,6 +182,6 @@ def ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
             return result
         message, log = mask_secrets(str(result.message)), mask_secrets(str(result.log))
         return replace(result, message=clip(message, _MESSAGE_CHARACTERS), log=log)
-    except BaseException as error:  # On this thread nobody else would catch an exit or a cancellation.
+    except BaseException as error:  # Nothing else on this thread would catch SystemExit or a cancellation.
         logger.debug("%s failed", name, exc_info=True)
         return replace(on_crash, message=f'"{name}" failed: {describe_error(error)}')

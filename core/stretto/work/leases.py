@@ -44,7 +44,7 @@ def held_by(tx: Transaction, work_id: str, holder: str) -> Lease | None:
 
 
 def has_lapsed(lease: Lease, now: int) -> bool:
-    # One that ends far in the future was written before the clock was put back.
+    # A lease that expires far in the future was written before the clock was set back.
     return lease.expires is not None and not now < lease.expires <= now + 4 * LIFETIME_MS
 
 

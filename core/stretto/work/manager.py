@@ -1,4 +1,4 @@
-"""An engine's hold on pending work: which scheduler does it, and the one way to drive a run."""
+"""Manages an engine's pending work: chooses its scheduler, and drives runs."""
 
 import math
 import threading

@@ -100,7 +100,7 @@ def _queue_of_role(run: Run, role: str) -> str | None:
 
 
 def _queue_of(run: Run, effect: Effect) -> str | None:
-    if effect.kind == "survey" and run.just_landed:  # That queue has workers, which the default one may not.
+    if effect.kind == "survey" and run.just_landed:  # Use the last task's queue: the default one may have no workers.
         task = dispatches.task_of(run.just_landed)
         return _queue_of_role(run, task.role) if task.role and not task.action else task.queue
     if effect.kind == "baseline":
@@ -142,7 +142,7 @@ def bind(run: Run, role: str, agents: Mapping[str, Mapping[str, Any]]) -> Bindin
         return (
             f'The role "{role}" {cause} (installed: {listing(adapters)}). Give it one, or do its tasks in an assistant.'
         )
-    # What was meant for one agent is no use to another.
+    # Ignore the layers of settings that name a different agent.
     layers = [layer for layer in layers if layer.get("agent") in (name, None)]
     params: Mapping[str, Any] = next((layer["with"] for layer in layers if layer.get("with")), {})
     if faults := list(parameter_faults(adapters[name], params)):

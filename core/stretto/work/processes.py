@@ -37,10 +37,10 @@ def run_process(
     on_output: Callable[[str], object] | None,
 ) -> ProcessResult:
     """`env` is the program's whole environment, in which None stands for unset."""
-    # The mark makes the CLI refuse a person's commands to anything that the engine has started.
+    # STRETTO_AGENT makes the CLI refuse a person's commands to any program that the engine started.
     laid_over = {**env, "STRETTO_AGENT": "1"}
     environment = {name: value for name, value in laid_over.items() if value is not None}
-    # What it was not given, it may still find and print.
+    # Also mask secrets that the program was not given, since it may still find and print them.
     known = {**os.environ, **environment}
     if sys.platform == "win32":
         from .windows import command_for
@@ -78,7 +78,7 @@ def run_process(
                         on_output(line)
         finally:
             if process.poll() is None:
-                # The id is still its own, but a start time moves with the clock.
+                # The pid is still the child's, but its start time shifts when the clock is set, so read that again.
                 with suppress(psutil.Error):
                     identity = process.pid, psutil.Process(process.pid).create_time()
             end_processes(identity)
@@ -104,7 +104,7 @@ def end_processes(identity: ProcessId) -> None:
     if created < psutil.boot_time() - 2:
         return
     if sys.platform == "win32" and not family:
-        # There is no group to end, but an orphan goes on naming its parent.
+        # There is no process group to end, but an orphan keeps its parent's pid.
         for other in psutil.process_iter():
             with suppress(psutil.Error):
                 if other.ppid() == pid and other.create_time() >= created:
@@ -131,7 +131,7 @@ def _is_running(process: psutil.Process) -> bool:
 
 
 def _whole_lines(file: IO[bytes], start: int) -> bytes:
-    """It is mapped and not read, since the program is writing through the same file position."""
+    """The complete lines from `start`. It uses mmap, since the program writes through the same file position."""
     size = os.fstat(file.fileno()).st_size
     if size <= start:
         return b""

@@ -54,7 +54,7 @@ class Inspection:
         return bool(self._in_place) and run.version != self._version
 
     def land(self, scope: RunScope, dispatch: Dispatch) -> Landing | None:
-        """The transaction's lock keeps two landings from meeting."""
+        """Land the task's changes. The transaction's lock keeps two landings from overlapping."""
         boundaries.check(scope, dispatch, self._in_folder, self._in_place)
         return self._place.land() if self._place else None
 

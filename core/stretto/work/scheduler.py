@@ -19,7 +19,7 @@ from .effects import EffectJob
 from .jobs import BaseJob, log_lost_result
 
 _POLL_SECONDS = 0.2
-# While a run is driven and idle. Its commits wake the scheduler sooner.
+# The polling interval while a driven run is idle. A commit wakes the scheduler sooner.
 _IDLE_SECONDS = 30
 _MOST_EFFECTS = 32
 # A cancelled job gets this long to end its processes before anything new starts beside it.
@@ -202,7 +202,7 @@ class LocalScheduler(Scheduler):
 
 
 def _is_over(project: Project, context: str) -> bool:
-    """A failed run is not, since it can be retried."""
+    """Whether the run has ended for good. A failed run has not, since it can be retried."""
     run = project.runs.get(context)
     return not (project.registered and run and (run.is_open or run.root.status == "failed"))
 

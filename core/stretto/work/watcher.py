@@ -44,7 +44,7 @@ class ProjectWatcher:
         self._changes.wake()
 
     def on_commit(self, tx: Transaction) -> None:
-        """Waking for a commit that cannot have brought work would slow a plain call; the next poll sees to those."""
+        """Wake only for commits that can bring work, which keeps plain calls fast. The next poll covers the rest."""
         if tx.name in self._due and not tx.is_planned:
             has_work = any(run.effects or run.driven for run in tx.project.open_runs.values())
             if has_work or self._due[tx.name] < math.inf:
@@ -83,7 +83,7 @@ class ProjectWatcher:
         return self._heads.get(name) != self._ledger.head(name) if changed is None else name in changed
 
     def _look_at(self, name: str) -> None:
-        # Finite, so that a commit during the look wakes it again.
+        # Not infinity, so that a commit during the look makes the project due again.
         self._due[name] = sys.float_info.max
         self._heads[name] = self._ledger.head(name)
         seconds = self._look(name)

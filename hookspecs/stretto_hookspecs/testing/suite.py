@@ -38,7 +38,7 @@ def classes_for(plugin: str, data_dir: Path) -> dict[str, type]:
 def _fixture(found: object, plugin: str, hook: str, index: int, installed: list[str]) -> object:
     @pytest.fixture
     def provider(self: object, stage: Any) -> Iterator[object]:
-        # Operations, commands, packs and guards are frozen data, so no test can wear one out.
+        # Operations, commands, packs and guards are immutable, so tests can share them.
         if is_dataclass(found) and type(found).__module__.startswith("stretto_hookspecs."):
             yield found
         else:

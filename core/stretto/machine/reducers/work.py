@@ -156,7 +156,7 @@ def session_linked(project: Project, data: events.SessionLinked, row: EventRow) 
     key = (dispatch.role, data["agentSessionId"])
     session = run.sessions.setdefault(key, Session(f"ses-{len(run.sessions) + 1:03}", *key))
     if dispatch.session and dispatch.session is not session:
-        # It was offered for reuse, and another session did the work.
+        # The dispatch's session was offered for reuse, but another session did the work.
         _set_session(run, dispatch.session, "lost")
     session.agent_type, session.label = data["agentType"] or session.agent_type, data["label"] or session.label
     dispatch.session = session
@@ -210,7 +210,7 @@ def effect_finished(project: Project, data: events.EffectFinished, row: EventRow
     run.due[node.id] = node
     if effect.kind == "survey":
         run.rechecked.clear()
-        if data["tree"] == run.verified_tree:  # Only what is not source has changed since.
+        if data["tree"] == run.verified_tree:  # No source file has changed since the last check.
             run.verified_version = data.get("commit")
     if effect.kind == "check":
         _keep_check(run, effect, data)

@@ -31,7 +31,7 @@ def needs(*samples: str) -> Callable[[T], T]:
 
 
 def in_background(function: Callable[[], T]) -> Future[T]:
-    """Unlike a pool's, this thread cannot hold up the exit if the plugin hangs."""
+    """Run on a daemon thread which, unlike a pool's, cannot block exit if the plugin hangs."""
     future: Future[T] = Future()
 
     def run() -> None:
@@ -92,7 +92,7 @@ class Contract:
     _sampled_tests: ClassVar[Mapping[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
-        # They are kept separately, because a class that lacks a sample hides the test, and its subclass may have it.
+        # Keep these tests separately: a class that lacks a sample hides the test, but a subclass may need it back.
         candidates = {**cls._sampled_tests, **vars(cls)}
         cls._sampled_tests = {name: test for name, test in candidates.items() if hasattr(test, "needed_samples")}
         for name, test in cls._sampled_tests.items():

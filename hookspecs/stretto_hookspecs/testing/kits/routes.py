@@ -106,7 +106,7 @@ async def _ask(app: _App, route: Route, method: str, path: str, caller: Caller |
             replies.append(_Reply(message["status"], dict(message.get("headers", ())).get(b"location", b"").decode()))
             has_begun.set()
 
-    with suppress(StrettoError):  # The server turns it into a refusal.
+    with suppress(StrettoError):  # The server turns this error into a refusal.
         await app(scope, receive, send)
         assert replies, f"{method} {path[:40]!r} got no response."
     return replies[0] if replies else _Reply(400, "")

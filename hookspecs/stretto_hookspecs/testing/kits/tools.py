@@ -22,7 +22,7 @@ class ToolSourceContract(NamedContract):
 
     @pytest.fixture
     def scope(self, stage: Stage) -> ToolScope:
-        """An agent's, in the project "sample"."""
+        """An agent's scope in the project "sample"."""
         captured = capture_action_request(stage)
         place: dict[str, Any] = {
             "project": captured.project,

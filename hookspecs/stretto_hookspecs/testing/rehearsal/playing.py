@@ -127,7 +127,7 @@ class _Cast(Action, Condition):
                 raise ScriptError(message) from None
 
     def _placeholder(self, artifact: str) -> str:
-        # It differs each time, or a rewrite would not be a new revision.
+        # The text differs each time, because writing the same content makes no new revision.
         text = f"Written at step {len(self.path)} of a rehearsal."
         is_json = self._pack.artifacts.get(unindexed(artifact), {}).get("format") == "json"
         return json.dumps({"placeholder": text}) if is_json else text

@@ -35,7 +35,7 @@ class Understudy:
         self.tasks[task["id"]] = task.get("outputs", [])
         if task.get("action"):
             task["action"] = STAND_IN
-        # Node hooks only add text, so they have no say in the path.
+        # Node hooks only add text, so they cannot change the run's path.
         task.pop("beforeDispatch", None)
         task.pop("afterComplete", None)
 
