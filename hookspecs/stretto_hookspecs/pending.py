@@ -22,7 +22,7 @@ class Queued:
     context: str
     #: That of the attempt that holds it.
     order: int | None = None
-    #: Why its agent could not be launched. It is not tried again until the run is driven anew.
+    #: Why its agent could not be launched. It is not tried again until the run is driven again.
     parked: str | None = None
 
 

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 def findings(connect: Callable[[], TemporalQueues]) -> list[Finding]:
     try:
         with closing(connect()) as connection:
-            from .census import census
+            from .pollers import list_pollers
 
-            queues = connection.ask(census)
+            queues = connection.ask(list_pollers)
     except StrettoError as error:
         return [Finding(subject="executor", status="error", message=error.message)]
     answers = Finding(subject="executor", status="ok", message=f"{connection.address.name} answers.")

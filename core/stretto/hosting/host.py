@@ -33,11 +33,11 @@ class PluginHost:
         previous: PluginHost | None = None,
         changed: Collection[Path] | None = (),
     ) -> None:
-        """With `previous`, the plugins that have a file among `changed` (None: all) are imported anew."""
+        """With `previous`, the plugins that have a file among `changed` (None: all) are reimported."""
         self._core, self._extra, self._installed = core, extra, installed
         self.providers = Providers()
         self.records: list[PluginRecord] = []
-        #: The names of the plugins that were imported anew.
+        #: The names of the plugins that were reimported.
         self.renewed: list[str] = []
         self._manager = new_manager()
         self._previous = {record.name: record for record in previous.records} if previous else {}
@@ -135,9 +135,9 @@ class PluginHost:
             if must_load:
                 module = _module_name(source)
                 with ExitStack() as renewal:
-                    old = renewal.enter_context(modules.imported_anew(module, root)) if module and root else {}
+                    old = renewal.enter_context(modules.reimported(module, root)) if module and root else {}
                     has_waited = before is None and record.name in self._waiting
-                    loaded = self._waiting[record.name] if has_waited else _load(source, anew=before is not None)
+                    loaded = self._waiting[record.name] if has_waited else _load(source, reimport=before is not None)
                     if any(other.plugin is loaded for other in self.records):
                         return
                     modules.import_again(old)
@@ -195,16 +195,16 @@ def _distribution(point: EntryPoint) -> str | None:
 
 
 def _module_name(source: object) -> str | None:
-    """What is imported anew: an installed plugin's whole package, but of a host's own package only the module given."""
+    """What is reimported: an installed plugin's whole package, but of a host's own package only the module given."""
     if isinstance(source, EntryPoint):
         return source.module.partition(".")[0]
     return source.__name__ if isinstance(source, ModuleType) and source.__name__ != "__main__" else None
 
 
-def _load(source: object, anew: bool) -> object:
+def _load(source: object, reimport: bool) -> object:
     if isinstance(source, Path):
         return modules.run_as_module(source.read_bytes(), source)
-    if anew and isinstance(source, ModuleType) and source.__spec__:
+    if reimport and isinstance(source, ModuleType) and source.__spec__:
         return import_module(source.__name__)
     plugin = source.load() if isinstance(source, EntryPoint) else source
     return plugin() if isinstance(plugin, type) else plugin

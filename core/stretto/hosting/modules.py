@@ -26,7 +26,7 @@ def source_files(root: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def imported_anew(module_name: str, root: Path) -> Iterator[dict[str, ModuleType]]:
+def reimported(module_name: str, root: Path) -> Iterator[dict[str, ModuleType]]:
     """Within the block the package is imported from its files again. If the block fails, the old modules come back."""
 
     def take_out() -> dict[str, ModuleType]:

@@ -1,4 +1,4 @@
-"""Verifying what is stored, and making anew what is derived from it."""
+"""Verifying what is stored, and rebuilding what is derived from it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict

@@ -44,7 +44,7 @@ def settle(scope: RunScope) -> None:
     if scope.tx.project.open_requests:
         _withdraw_moot_requests(scope)
     if scope.was_open and not run.is_open:
-        _wind_up(scope)
+        _after_run_ended(scope)
     scope.was_open = run.is_open
 
 
@@ -239,7 +239,7 @@ def _withdraw_moot_requests(scope: RunScope) -> None:
             requests.withdraw(scope.tx, request)
 
 
-def _wind_up(scope: RunScope) -> None:
+def _after_run_ended(scope: RunScope) -> None:
     run, project = scope.run, scope.tx.project
     for request in [request for request in project.open_requests.values() if request.context == run.id]:
         requests.withdraw(scope.tx, request)

@@ -29,7 +29,7 @@ def run_pack_changed(project: Project, data: events.RunPackChanged, row: EventRo
 
 
 def _rebind(run: Run, top: Node, top_blueprint: Blueprint) -> Node:
-    """Nodes that have been reached keep their state under their new blueprints; the others are made anew."""
+    """Nodes that have been reached keep their state under their new blueprints; the others are rebuilt."""
     pairs = [(top, top_blueprint)]
     for node, blueprint in pairs:
         node.blueprint, node.spec, run.nodes[node.id] = blueprint, blueprint.spec, node

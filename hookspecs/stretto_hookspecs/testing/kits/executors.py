@@ -14,7 +14,7 @@ from ... import Attempt, Executor, Queues, Ticket, WorkerRequest
 from .base import PATIENCE_SECONDS, NamedContract, in_background, needs, outcome_of
 
 
-class _Desk:
+class _Harness:
     """A queue of one test's own, and the attempts that it has seen."""
 
     def __init__(self, queues: Queues) -> None:
@@ -63,88 +63,88 @@ class ExecutorContract(NamedContract):
     url: ClassVar[str | None] = None
 
     @pytest.fixture
-    def desk(self, provider: Executor) -> Iterator[_Desk]:
+    def harness(self, provider: Executor) -> Iterator[_Harness]:
         assert self.url
         with closing(provider.open(self.url)) as queues:
-            yield _Desk(queues)
+            yield _Harness(queues)
 
     @needs("url")
-    def test_tickets_from_many_threads_wait_for_a_worker_and_arrive_once(self, desk: _Desk) -> None:
-        tickets = [outcome_of(sent, "It hung.") for sent in [in_background(desk.submit) for _ in range(6)]]
-        desk.queues.submit(tickets[0])
-        with desk.worker():
+    def test_tickets_from_many_threads_wait_for_a_worker_and_arrive_once(self, harness: _Harness) -> None:
+        tickets = [outcome_of(sent, "It hung.") for sent in [in_background(harness.submit) for _ in range(6)]]
+        harness.queues.submit(tickets[0])
+        with harness.worker():
             for ticket in tickets:
-                desk.attempted(ticket)
-            desk.drain()
-        assert [len(desk.of(ticket)) for ticket in tickets] == [1] * len(tickets)
+                harness.attempted(ticket)
+            harness.drain()
+        assert [len(harness.of(ticket)) for ticket in tickets] == [1] * len(tickets)
 
     @needs("url")
-    def test_submitting_a_running_ticket_changes_nothing(self, desk: _Desk) -> None:
-        ticket = desk.submit()
-        with desk.worker(lambda attempt: desk.hold(attempt) if attempt.ticket == ticket else None):
-            desk.attempted(ticket)
-            desk.queues.submit(replace(ticket))
-            desk.drain()
-            assert [attempt.cancelled() for attempt in desk.of(ticket)] == [False]
+    def test_submitting_a_running_ticket_changes_nothing(self, harness: _Harness) -> None:
+        ticket = harness.submit()
+        with harness.worker(lambda attempt: harness.hold(attempt) if attempt.ticket == ticket else None):
+            harness.attempted(ticket)
+            harness.queues.submit(replace(ticket))
+            harness.drain()
+            assert [attempt.cancelled() for attempt in harness.of(ticket)] == [False]
 
     @needs("url")
-    def test_a_worker_takes_only_its_queues_and_so_many_jobs_of_each(self, desk: _Desk) -> None:
-        foreign = desk.submit(f"{desk.name}-foreign")
-        tickets = [desk.submit() for _ in range(3)]
-        with desk.worker(desk.hold, jobs=2, others=[f"{desk.name}-second"]):
-            _until(lambda: len(desk.attempts) >= 2, "It did not run two jobs at once.")
-            desk.attempted(desk.submit(f"{desk.name}-second"))
-            assert len(desk.attempts) == 3
-            desk.release.set()
+    def test_a_worker_takes_only_its_queues_and_so_many_jobs_of_each(self, harness: _Harness) -> None:
+        foreign = harness.submit(f"{harness.name}-foreign")
+        tickets = [harness.submit() for _ in range(3)]
+        with harness.worker(harness.hold, jobs=2, others=[f"{harness.name}-second"]):
+            _until(lambda: len(harness.attempts) >= 2, "It did not run two jobs at once.")
+            harness.attempted(harness.submit(f"{harness.name}-second"))
+            assert len(harness.attempts) == 3
+            harness.release.set()
             for ticket in tickets:
-                desk.attempted(ticket)
-        assert desk.of(foreign) == []
+                harness.attempted(ticket)
+        assert harness.of(foreign) == []
 
     @needs("url")
-    def test_the_order_rises_after_a_failure_and_after_a_new_submission(self, desk: _Desk) -> None:
+    def test_the_order_rises_after_a_failure_and_after_a_new_submission(self, harness: _Harness) -> None:
         def fail_at_first(attempt: Attempt) -> None:
-            if len(desk.attempts) == 1:
+            if len(harness.attempts) == 1:
                 raise RuntimeError("The first attempt fails.")
 
         def is_taken_again() -> bool:
-            desk.queues.submit(ticket)
-            return len(desk.attempts) > 2
+            harness.queues.submit(ticket)
+            return len(harness.attempts) > 2
 
-        ticket = desk.submit()
-        with desk.worker(fail_at_first):
-            desk.attempted(ticket, 2)
+        ticket = harness.submit()
+        with harness.worker(fail_at_first):
+            harness.attempted(ticket, 2)
             _until(is_taken_again, "A ticket that had ended was not taken when it was submitted again.")
-        orders = [attempt.order for attempt in desk.attempts]
+        orders = [attempt.order for attempt in harness.attempts]
         assert orders == sorted(set(orders))
 
     @needs("url")
-    def test_cancelling_ends_a_waiting_ticket_and_tells_a_running_one(self, desk: _Desk) -> None:
-        waiting, running = desk.submit(), desk.submit()
+    def test_cancelling_ends_a_waiting_ticket_and_tells_a_running_one(self, harness: _Harness) -> None:
+        waiting, running = harness.submit(), harness.submit()
         for ticket in (waiting, waiting, replace(waiting, id="unknown")):
-            desk.queues.cancel(ticket)
-        with desk.worker(lambda attempt: desk.hold(attempt) if attempt.ticket == running else None):
-            [attempt] = desk.attempted(running)
-            desk.queues.cancel(running)
+            harness.queues.cancel(ticket)
+        with harness.worker(lambda attempt: harness.hold(attempt) if attempt.ticket == running else None):
+            [attempt] = harness.attempted(running)
+            harness.queues.cancel(running)
             _until(attempt.cancelled, "The attempt was not told.")
-            desk.drain()
-        assert [len(desk.of(waiting)), len(desk.of(running))] == [0, 1]
+            harness.drain()
+        assert [len(harness.of(waiting)), len(harness.of(running))] == [0, 1]
 
     @needs("url")
-    def test_leaving_stops_the_attempts_waits_for_them_and_hands_them_on(self, desk: _Desk) -> None:
+    def test_leaving_stops_the_attempts_waits_for_them_and_hands_them_on(self, harness: _Harness) -> None:
         ended = []
 
         def stop_slowly(attempt: Attempt) -> None:
-            desk.hold(attempt)
+            harness.hold(attempt)
             time.sleep(0.1)
             ended.append(attempt.cancelled())
             raise RuntimeError("It was stopped.")
 
-        ticket = desk.submit()
-        with desk.worker(stop_slowly):
-            desk.attempted(ticket)
+        ticket = harness.submit()
+        with harness.worker(stop_slowly):
+            harness.attempted(ticket)
         assert ended == [True]
-        with desk.worker():
-            desk.attempted(ticket, 2)
+        with harness.worker():
+            harness.attempted(ticket, 2)
 
 
 def _until(check: Callable[[], object], otherwise: str) -> None:

@@ -12,7 +12,7 @@ import pytest
 from ... import Action, ActionRequest, ActionResult, Condition, ConditionRequest, ConditionResult, StrettoError
 from ..sandbox import PERSON, PROJECT, open_engine, plugin_of
 from .script import Outcomes, ScriptError, check_name, unindexed
-from .understudy import STAND_IN, Understudy
+from .stand_in_pack import STAND_IN, StandInPack
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ def play(
     stand_ins = plugin_of(stretto_actions=[cast], stretto_conditions=[cast])
     with open_engine(folder / "data", plugins=[*plugins, stand_ins], effects=False) as engine:
         try:
-            understudy = Understudy(engine.call("pack_read", {"pack": fspath(pack)}, caller=PERSON, paged=False))
-            cast.learn(understudy)
-            project = engine.project(PROJECT, folder / "project", workflow=engine.add_pack(understudy.write(folder)))
+            stand_in = StandInPack(engine.call("pack_read", {"pack": fspath(pack)}, caller=PERSON, paged=False))
+            cast.learn(stand_in)
+            project = engine.project(PROJECT, folder / "project", workflow=engine.add_pack(stand_in.write(folder)))
             context = project.start("A rehearsal.")["context"]
             if patch:
                 context = project.patch("A rehearsal.")["context"]
@@ -56,7 +56,7 @@ def play(
 
 class _Cast(Action, Condition):
     name = STAND_IN
-    _pack: Understudy
+    _pack: StandInPack
 
     def __init__(self, tasks: Any, verdicts: Any, conditions: Any, decisions: Sequence[str] | None) -> None:
         self.path: list[str] = []
@@ -67,7 +67,7 @@ class _Cast(Action, Condition):
         #: What went wrong on one of the engine's threads.
         self._error: ScriptError | None = None
 
-    def learn(self, pack: Understudy) -> None:
+    def learn(self, pack: StandInPack) -> None:
         def is_attempt(outcome: Any) -> bool:
             for name in outcome if isinstance(outcome, Mapping) else ():
                 check_name("artifact", name.partition(".")[0], pack.artifacts)

@@ -104,11 +104,11 @@ export function NodeForm(props: Props) {
           />
         </Fold>
       )}
-      {jumpsIfUnmet && <HandlerFields {...props} slot="fail" title={words.whenItFails} />}
+      {jumpsIfUnmet && <HandlerFields {...props} handlerKey="fail" title={words.whenItFails} />}
       {(!jumpsIfUnmet || node.pass || node.onFailed) && (
         <HandlerFields
           {...props}
-          slot="onFailed"
+          handlerKey="onFailed"
           title={node.type === "gate" ? words.fields.onFailed! : words.whenItFails}
         />
       )}
@@ -265,10 +265,16 @@ function ArtifactFields({ draft, site }: Props) {
   );
 }
 
-function HandlerFields({ draft, site, vocabulary, slot, title }: Props & { slot: "fail" | "onFailed"; title: string }) {
+function HandlerFields({
+  draft,
+  site,
+  vocabulary,
+  handlerKey,
+  title,
+}: Props & { handlerKey: "fail" | "onFailed"; title: string }) {
   const words = useWords();
   const { put } = editorOf(site);
-  const handler = site.node[slot];
+  const handler = site.node[handlerKey];
   const sites = sitesOf(draft.workflow, draft.tree);
   // A jump leads back, so only what starts no later than this node is offered.
   const earlier = sites.slice(0, sites.findIndex((other) => other.key === site.key) + 1).map((other) => other.node.id);
@@ -281,13 +287,17 @@ function HandlerFields({ draft, site, vocabulary, slot, title }: Props & { slot:
     { goto: { enum: earlier }, onExhausted: { enum: floating } },
   );
   return (
-    <Fold title={title} closed={!handler && slot === "onFailed"}>
+    <Fold title={title} closed={!handler && handlerKey === "onFailed"}>
       <SchemaForm
         schema={schema}
         labels={words.fields}
         value={isObject(handler) ? handler : {}}
         onChange={(next, key) =>
-          put(slot, next.goto ? { ...next, ...(!handler && { maxRetries: 2 }) } : undefined, `${slot}/${key}`)
+          put(
+            handlerKey,
+            next.goto ? { ...next, ...(!handler && { maxRetries: 2 }) } : undefined,
+            `${handlerKey}/${key}`,
+          )
         }
       />
     </Fold>

@@ -54,7 +54,7 @@ export function treesOf({ workflow, tree, problems, saved }: Draft): Box[] {
     jumps: [],
   };
   for (const site of sites) {
-    const { key, node, slot } = site;
+    const { key, node, holderKey } = site;
     const [problem] = problemsAt(problems, site);
     const box: Box = {
       key,
@@ -62,7 +62,7 @@ export function treesOf({ workflow, tree, problems, saved }: Draft): Box[] {
       title: String(node.name ?? node.id),
       subtitle: key === tree && node.type === "sequence" ? undefined : subtitleOf(node),
       children: [],
-      branch: slot === "pass" || slot === "fail" ? slot : undefined,
+      branch: holderKey === "pass" || holderKey === "fail" ? holderKey : undefined,
       needs: keys(textsOf(node.needs)),
       jumps: keys(handlersOf(node).map((handler) => handler.goto)),
       note: problem && { text: problem.cause, tone: problem.isFault ? "danger" : "running" },

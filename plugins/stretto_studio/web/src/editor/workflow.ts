@@ -9,7 +9,7 @@ export interface Site {
   key: string;
   node: FlowNode;
   holder: JsonObject | Json[];
-  slot: string | number;
+  holderKey: string | number;
   parent?: Site;
 }
 
@@ -38,11 +38,11 @@ export const canNeed = (site: Site) => site.parent?.node.type === "parallel" && 
 /** Every node of a tree, each before those inside it. A plugin's node is not looked into. */
 export function sitesOf(workflow: JsonObject, tree: Tree): Site[] {
   const sites: Site[] = [];
-  function visit(holder: Site["holder"], slot: string | number, key: string, parent?: Site) {
-    const node = (holder as JsonObject)[slot];
+  function visit(holder: Site["holder"], holderKey: string | number, key: string, parent?: Site) {
+    const node = (holder as JsonObject)[holderKey];
     if (Array.isArray(node)) return node.forEach((_, index) => visit(node, index, `${key}/${index}`, parent));
     if (!isNode(node)) return;
-    const site = { key, node, holder, slot, parent };
+    const site = { key, node, holder, holderKey, parent };
     sites.push(site);
     if (isCore(node))
       for (const inner of ["children", "body", "pass", "fail"]) visit(node, inner, `${key}/${inner}`, site);
@@ -71,7 +71,7 @@ export function set(object: JsonObject, key: string, value: Json | undefined): v
 
 export function insert(workflow: JsonObject, node: FlowNode, { key, where }: Destination): void {
   if (key === FLOATING) return void (workflow[FLOATING] = [...listOf(workflow[FLOATING]), node]);
-  const { node: target, holder, slot } = siteAt(workflow, key)!;
+  const { node: target, holder, holderKey } = siteAt(workflow, key)!;
   if (where === "pass" || where === "fail") target[where] = node;
   else if (where === "inside") {
     if (target.type !== "loop" && !("each" in target)) target.children = [...listOf(target.children), node];
@@ -81,10 +81,10 @@ export function insert(workflow: JsonObject, node: FlowNode, { key, where }: Des
         key: `${key}/body`,
         where: target.body.type === "sequence" && !target.body.each ? "inside" : "after",
       });
-  } else if (Array.isArray(holder)) holder.splice(Number(slot) + Number(where === "after"), 0, node);
+  } else if (Array.isArray(holder)) holder.splice(Number(holderKey) + Number(where === "after"), 0, node);
   else {
     // This place holds one node, so the two become a sequence.
-    holder[slot] = {
+    holder[holderKey] = {
       type: "sequence",
       id: freshId({ ...workflow, [FLOATING]: [...listOf(workflow[FLOATING]), node] }, "steps"),
       children: where === "after" ? [target, node] : [node, target],
@@ -98,10 +98,10 @@ function forgetNeeds(workflow: JsonObject, site: Site): void {
     for (const sibling of siblingsOf(allSites(workflow), site)) setNeed(sibling.node, site.node.id, false);
 }
 
-function detach(workflow: JsonObject, { holder, slot }: Site): void {
-  if (Array.isArray(holder)) holder.splice(Number(slot), 1);
-  else if (slot === "root") holder.root = { type: "sequence", id: "main", children: [] };
-  else delete holder[slot];
+function detach(workflow: JsonObject, { holder, holderKey }: Site): void {
+  if (Array.isArray(holder)) holder.splice(Number(holderKey), 1);
+  else if (holderKey === "root") holder.root = { type: "sequence", id: "main", children: [] };
+  else delete holder[holderKey];
   if (holder === workflow[FLOATING]) set(workflow, FLOATING, holder);
 }
 
@@ -158,7 +158,9 @@ export function stepFrom(
       : undefined;
   }
   const siblings = Array.isArray(site.holder) ? siblingsOf(allSites(workflow), site) : [];
-  const [earlier, later] = [-1, 1].map((by) => siblings.find((other) => other.slot === Number(site.slot) + by));
+  const [earlier, later] = [-1, 1].map((by) =>
+    siblings.find((other) => other.holderKey === Number(site.holderKey) + by),
+  );
   if (step === "earlier") return earlier && { key: earlier.key, where: "before" };
   if (step === "later") return later && { key: later.key, where: "after" };
   for (const { key, node } of [earlier ?? [], later ?? []].flat()) {

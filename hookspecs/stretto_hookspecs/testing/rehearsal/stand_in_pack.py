@@ -12,7 +12,7 @@ STAND_IN = "rehearsed"
 _ENGINE_CONDITIONS = ("artifact_exists", "artifact_approved", "artifact_field")
 
 
-class Understudy:
+class StandInPack:
     def __init__(self, definition: Mapping[str, Any]) -> None:
         """`definition` is what the operation `pack_read` gives."""
         self._source = Path(definition["path"])

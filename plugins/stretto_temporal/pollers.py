@@ -15,7 +15,7 @@ _RECENT_TICKETS = 1000
 _POLL_SECONDS = 75
 
 
-async def census(client: Client) -> dict[str, list[str]]:
+async def list_pollers(client: Client) -> dict[str, list[str]]:
     """Queue → its workers. Temporal has no list of queues, so these are "default" and those of recent tickets."""
     tickets = client.list_workflows(f"WorkflowType = '{WORKFLOW}'", limit=_RECENT_TICKETS)
     names = sorted({"default", *[ticket.task_queue.removeprefix(PREFIX) async for ticket in tickets]})
