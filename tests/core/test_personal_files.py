@@ -152,6 +152,20 @@ def test_a_known_secret_is_masked_on_every_way_in(bench, monkeypatch):
     assert files_holding(bench, SECRET) == []
 
 
+@pytest.mark.parametrize("is_in_environment", [True, False])
+def test_an_edit_with_a_secret_is_set_aside_only_if_it_may_be_the_only_copy(bench, monkeypatch, is_in_environment):
+    token = "ghp_" + "a1B2" * 9
+    monkeypatch.setenv("GITHUB_PAT", token if is_in_environment else SECRET)
+    bench.start(task("write", outputs=["prd"]), artifacts={"prd": {}})
+    bench.dispatch("write")
+    bench.write("prd", "No key.")
+    bench.file("prd.md").write_text(f"The key is {token} now.")
+    assert bench.read("prd")["content"].endswith("redacted] now.")
+    aside = [file.read_text() for file in bench.data.glob("p/iter-1/set-aside/*")]
+    assert aside == ([] if is_in_environment else [f"The key is {token} now."])
+    assert len(files_holding(bench, token)) == len(aside)
+
+
 def leak(bench):
     root = seq(task("write", outputs=["prd"], onFailed=goto("write", 2)), "rest")
     bench.start(root, artifacts={"prd": {}})

@@ -3,7 +3,7 @@
 from functools import partial
 
 from stretto_hookspecs import event_types as events
-from stretto_hookspecs import mask_secrets
+from stretto_hookspecs import known_secrets, mask_secrets
 
 from ..common import limits
 from ..common.documents import DocumentError, read_text
@@ -55,16 +55,24 @@ def _reconcile(scope: RunScope, artifact: Artifact, current: str) -> str | None:
     if digest(edit) == current or not scope.takes_edits:
         return None
     text = mask_secrets(edit)
+    taken_in = found if text != edit and _masking_loses_nothing(edit) else None
     if digest(text) in leftovers:
-        write_copy(scope, artifact)
+        write_copy(scope, artifact, taken_in=taken_in)
     elif faults := validation.violations(run, base_id(key), run.spec_of(key).format, text):
         return f"{path} was edited, and is no longer valid: {validation.summary(faults)}"
     else:
         add_revision(scope, artifact, text, None if text == edit else found, edited=True)
         tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, digest(text))
         if text != edit:  # Else a process that lacks the secret would see the unmasked file as a new edit.
-            write_copy(scope, artifact, text)
+            write_copy(scope, artifact, text, taken_in)
     return None
+
+
+def _masking_loses_nothing(text: str) -> bool:
+    """The environment's secrets are still there. Of any other token, the text may be the person's only copy."""
+    for secret in known_secrets():
+        text = text.replace(secret, " ")
+    return mask_secrets(text, {}) == text
 
 
 def edit_refusal(artifact: Artifact) -> str:

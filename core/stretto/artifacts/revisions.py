@@ -171,12 +171,13 @@ def add_revision(scope: RunScope, artifact: Artifact, text: str, replaced: str |
     )
 
 
-def write_copy(scope: RunScope, artifact: Artifact, text: str | None = None) -> None:
+def write_copy(scope: RunScope, artifact: Artifact, text: str | None = None, taken_in: str | None = None) -> None:
+    """`taken_in` is the hash of other content that need not be set aside."""
     assert artifact.current
     if scope.run.is_sealed(artifact.key):
         return
     path = copies.path_of(scope.tx, scope.run, artifact.key)
-    saved = {revision.sha256 for revision in artifact.revisions}
+    saved = {revision.sha256 for revision in artifact.revisions} | ({taken_in} if taken_in else set())
     record = partial(copies.record_written, scope.tx, scope.run, artifact.key, artifact.current.sha256)
     copies.write_later(scope.tx, scope.run, path, text or scope.tx.blob(artifact.current.sha256), saved, record)
     scope.refreshed.add(artifact.key)
