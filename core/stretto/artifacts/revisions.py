@@ -102,7 +102,7 @@ def _ask_before_overwriting(scope: RunScope, artifact: Artifact, names: list[str
     tx, run, key = scope.tx, scope.run, artifact.key
     if not run.spec_of(key).output.startswith("{project}") or key in run.diverted or artifact.invalid_edit:
         return
-    # An earlier run's unchanged copy of the same artifact is in the store, and is the pack's to replace.
+    # An earlier run's unedited copy of the artifact may be overwritten, since the store has its content.
     earlier = [other.artifacts[key] for other in tx.project.runs.values() if key in other.artifacts]
     own = {digest(text), *(sha256 for a in earlier for sha256 in (*a.steps.values(), *(r.sha256 for r in a.revisions)))}
     for path in (copies.folder_of(tx, run, key) / name for name in names):
@@ -171,12 +171,13 @@ def add_revision(scope: RunScope, artifact: Artifact, text: str, replaced: str |
     )
 
 
-def write_copy(scope: RunScope, artifact: Artifact, text: str | None = None) -> None:
+def write_copy(scope: RunScope, artifact: Artifact, text: str | None = None, taken_in: str | None = None) -> None:
+    """`taken_in` is the hash of other content that need not be set aside."""
     assert artifact.current
     if scope.run.is_sealed(artifact.key):
         return
     path = copies.path_of(scope.tx, scope.run, artifact.key)
-    saved = {revision.sha256 for revision in artifact.revisions}
+    saved = {revision.sha256 for revision in artifact.revisions} | ({taken_in} if taken_in else set())
     record = partial(copies.record_written, scope.tx, scope.run, artifact.key, artifact.current.sha256)
     copies.write_later(scope.tx, scope.run, path, text or scope.tx.blob(artifact.current.sha256), saved, record)
     scope.refreshed.add(artifact.key)

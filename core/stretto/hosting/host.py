@@ -33,11 +33,11 @@ class PluginHost:
         previous: PluginHost | None = None,
         changed: Collection[Path] | None = (),
     ) -> None:
-        """With `previous`, the plugins that have a file among `changed` (None: all) are imported anew."""
+        """With `previous`, the plugins that have a file among `changed` (None: all) are reimported."""
         self._core, self._extra, self._installed = core, extra, installed
         self.providers = Providers()
         self.records: list[PluginRecord] = []
-        #: The names of the plugins that were imported anew.
+        #: The names of the plugins that were reimported.
         self.renewed: list[str] = []
         self._manager = new_manager()
         self._previous = {record.name: record for record in previous.records} if previous else {}
@@ -51,14 +51,14 @@ class PluginHost:
             name = plugin.stem if isinstance(plugin, Path) else getattr(plugin, "__name__", type(plugin).__name__)
             is_taken = any(record.name == name for record in (*self.records, *wanted))
             wanted.append(PluginRecord(f"{name}-{len(wanted)}" if is_taken else name, source=plugin))
-        # What was serving and has not been saved comes first, so that a clash on a name is held against the save.
+        # Unchanged plugins load first, so that in a name clash it is the edited plugin that fails.
         for record in sorted(wanted, key=self._must_load) if previous else wanted:
             try:
                 self._add(record, may_wait=True)
             except UndeclaredHook as wait:
                 self._waiting[record.name] = wait.plugin
                 self._expected = {**wait.declares, **self._expected}
-        # A module's own imports may be of the plugins that it waited for, so those that declare hooks come first.
+        # Plugins that declare hooks load first, because other waiting plugins may depend on them.
         waiting = [record for record in wanted if record.name in self._waiting]
         for record in sorted(waiting, key=lambda record: not hasattr(self._waiting[record.name], "stretto_hooks")):
             self._add(record)
@@ -118,7 +118,7 @@ class PluginHost:
             return True
         if self._is_saved(record):
             return True
-        # It may subclass a type that the save of a hook's declarer replaces.
+        # Reload a plugin when one whose hook it implements was edited: it may subclass a type that is replaced.
         declarers = (other for other in self._previous.values() if "stretto_hooks" in other.hooks)
         renewed = (kind for other in declarers if self._is_saved(other) for kind in other.hooks["stretto_hooks"])
         return any(f"stretto_{kind}" in before.hooks for kind in renewed) and root_of(record) is not None
@@ -135,9 +135,9 @@ class PluginHost:
             if must_load:
                 module = _module_name(source)
                 with ExitStack() as renewal:
-                    old = renewal.enter_context(modules.imported_anew(module, root)) if module and root else {}
+                    old = renewal.enter_context(modules.reimported(module, root)) if module and root else {}
                     has_waited = before is None and record.name in self._waiting
-                    loaded = self._waiting[record.name] if has_waited else _load(source, anew=before is not None)
+                    loaded = self._waiting[record.name] if has_waited else _load(source, reimport=before is not None)
                     if any(other.plugin is loaded for other in self.records):
                         return
                     modules.import_again(old)
@@ -195,16 +195,16 @@ def _distribution(point: EntryPoint) -> str | None:
 
 
 def _module_name(source: object) -> str | None:
-    """What is imported anew: an installed plugin's whole package, but of a host's own package only the module given."""
+    """What is reimported: an installed plugin's whole package, but of a host's own package only the module given."""
     if isinstance(source, EntryPoint):
         return source.module.partition(".")[0]
     return source.__name__ if isinstance(source, ModuleType) and source.__name__ != "__main__" else None
 
 
-def _load(source: object, anew: bool) -> object:
+def _load(source: object, reimport: bool) -> object:
     if isinstance(source, Path):
         return modules.run_as_module(source.read_bytes(), source)
-    if anew and isinstance(source, ModuleType) and source.__spec__:
+    if reimport and isinstance(source, ModuleType) and source.__spec__:
         return import_module(source.__name__)
     plugin = source.load() if isinstance(source, EntryPoint) else source
     return plugin() if isinstance(plugin, type) else plugin

@@ -128,7 +128,7 @@ def _take_baselines(
     project = ended.project
     if project.folder is None:
         _check_needs_no_folder(pack)
-        return {}, []  # A worker takes them from the code that the run started from.
+        return {}, []  # A worker takes the baselines later, from the code that the run started from.
     context = next_run(ended, kind)[0]
     workspace = open_workspace(call.ledger, WorkspaceRequest(project.source, call.data_dir, project.name, context))
     warning = workspace.snapshot("start") if pack.definition.works_on_source else None

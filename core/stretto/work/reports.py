@@ -54,7 +54,7 @@ class Inspection:
         return bool(self._in_place) and run.version != self._version
 
     def land(self, scope: RunScope, dispatch: Dispatch) -> Landing | None:
-        """The transaction's lock keeps two landings from meeting."""
+        """Land the task's changes. The transaction's lock keeps two landings from overlapping."""
         in_folder, in_place = (
             {path: id for path, id in found.items() if not is_never_source(path)}
             for found in (self._in_folder, self._in_place)

@@ -12,7 +12,7 @@ STAND_IN = "rehearsed"
 _ENGINE_CONDITIONS = ("artifact_exists", "artifact_approved", "artifact_field")
 
 
-class Understudy:
+class StandInPack:
     def __init__(self, definition: Mapping[str, Any]) -> None:
         """`definition` is what the operation `pack_read` gives."""
         self._source = Path(definition["path"])
@@ -35,7 +35,7 @@ class Understudy:
         self.tasks[task["id"]] = task.get("outputs", [])
         if task.get("action"):
             task["action"] = STAND_IN
-        # Node hooks only add text, so they have no say in the path.
+        # Node hooks only add text, so they cannot change the run's path.
         task.pop("beforeDispatch", None)
         task.pop("afterComplete", None)
 
