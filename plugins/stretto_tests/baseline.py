@@ -91,7 +91,7 @@ def result_of(
         elif baseline["snapshot"] and baseline["snapshot"] != digest(project.start):
             raise NotEvidence(f"This run carries on from {baseline['context']}, where the command was not tried.")
         else:
-            with project.scratch() as place:
+            with project.scratch([check]) as place:
                 result = project.run(check, place)
     except NotEvidence as error:
         return str(error)

@@ -137,10 +137,9 @@ class Project:
         """With `only`, a runner may leave out the tests that have none of those in their names."""
         root = place.folder.resolve() if place else self.root
         command, cwd = check.command, root / self._inside(check.command.folder)
-        argv, given = place.command(command.argv, command.path) if place else (command.argv, {"PATH": command.path})
-        env: dict[str, str | None] = dict(given)
+        argv, env = place.command(command.argv, command.path) if place else (command.argv, {"PATH": command.path})
         if self._has_new_python:
-            env["PYTHONDONTWRITEBYTECODE"] = "1"
+            env = {**env, "PYTHONDONTWRITEBYTECODE": "1"}
         suite = run_suite(
             self.work,
             self.work.host.providers("runners").values(),
@@ -156,7 +155,7 @@ class Project:
         return Result(suite, counted(reports), reports, is_from_scratch=place is not None and not self.is_remote)
 
     @contextmanager
-    def scratch(self, laid_over: Mapping[str, bytes | None] | None = None) -> Iterator[Place]:
+    def scratch(self, checks: Sequence[Check], laid_over: Mapping[str, bytes | None] | None = None) -> Iterator[Place]:
         """The code as the run found it, with some files replaced or (None) removed. Raises NotEvidence."""
         if self.workspace is None or (self.start is None and not self.is_remote):
             raise NotEvidence("No snapshot of the run's start was kept, which takes git.")
@@ -166,7 +165,7 @@ class Project:
                 _lay_over(place.folder, laid_over or {})
                 setup = self.request.commands.get("setup")
                 place.prepare((lambda: self._set_up(setup, place)) if setup else None)
-                for check in self.checks:  # Each may bring an environment of its own, and with it a doubt.
+                for check in checks:  # The place may learn only from a command that it cannot serve that.
                     place.command(check.command.argv, check.command.path)
             except (StrettoError, OSError) as error:
                 if isinstance(error, StrettoError) and error.is_store_fault:

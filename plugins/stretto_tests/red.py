@@ -23,7 +23,7 @@ class Red(Gate):
         verdict, self._hints = self.verdict, list[str]()
         checks = [(check, self.before(check)) for check in self.project.checks if not check.is_linter]
         with ExitStack() as stack:
-            self._place = self._checkout(stack)
+            self._place = self._checkout(stack, [check for check, _ in checks])
             for check, before in checks:
                 result = self.project.run(check, self._place)
                 if not self.can_judge(check, result):
@@ -35,7 +35,7 @@ class Red(Gate):
             verdict.faults.append(" ".join([lead, *self._hints]))
         return self.finish()
 
-    def _checkout(self, stack: ExitStack) -> Place | None:
+    def _checkout(self, stack: ExitStack, checks: list[Check]) -> Place | None:
         """The run's start with the present tests, if other source has changed already."""
         project, tests, is_needed = self.project, dict[str, bytes | None](), False
         for path in project.changed or ():
@@ -49,7 +49,7 @@ class Red(Gate):
             paths = self.changed | self.history.seen.keys()
             tests = {path: (project.root / path).read_bytes() if path in self.files else None for path in paths}
         try:
-            return stack.enter_context(project.scratch(tests)) if is_needed else None
+            return stack.enter_context(project.scratch(checks, tests)) if is_needed else None
         except NotEvidence as error:
             cause = f"Other source had changed when the tests were seen to fail. {error}"
             self.verdict.weaker.append(cause)

@@ -38,7 +38,7 @@ def failing_without(work: Mapping[str, Any], project: Project, check: Check, fai
     if work["paths"] is None:
         return set()
     try:
-        with project.scratch({path: _read(project, work["commit"], path) for path in work["paths"]}) as place:
+        with project.scratch([check], {path: _read(project, work["commit"], path) for path in work["paths"]}) as place:
             suite = project.run(check, place).suite
     except NotEvidence:
         return set()
