@@ -61,7 +61,8 @@ class Gate:
 
     def can_judge(self, check: Check, result: Result) -> bool:
         self.verdict.results.append((check, result))
-        if result.cannot_start or result.suite.cancelled:
+        # Under `not`, "unmet" would open the gate.
+        if result.cannot_start or result.suite.cancelled or (result.suite.timed_out and self.request.negated):
             self.verdict.obstacles.append(baseline.fault_of(check, result) or f"{check} was cancelled.")
         elif not (check.is_linter or result.suite.has_results):
             self.verdict.weaker.append(f'"{check.name}" is judged by its exit code only.')

@@ -47,8 +47,8 @@ class Sample:
     def put_on_path(self, folder):
         self.env["PATH"] = f"{folder}{os.pathsep}{self.env.get('PATH', os.environ['PATH'])}"
 
-    def run(self, *argv, cwd=".", timeout=100, junit=None, **env):
-        options = {"cwd": self.root / cwd, "root": self.root, "timeout": timeout, "junit": junit}
+    def run(self, *argv, cwd=".", timeout=100, junit=None, only=(), **env):
+        options = {"cwd": self.root / cwd, "root": self.root, "timeout": timeout, "junit": junit, "only": only}
         result = run_suite(self.work, self.runners, list(map(str, argv)), env=self.env | env, **options)
         print(result.log, result.runner_errors)
         assert SuiteResult.from_json(json.loads(json.dumps(result.to_json()))) == result

@@ -155,3 +155,13 @@ def test_a_java_build(sample, build):
 
     sample.write({JAVA_FILE: JAVA % "System.exit(0);"})
     assert sample.run(*build).stopped
+
+
+def test_go_runs_only_the_named_tests(go):
+    go.write({"a_test.go": GO + "func TestA(t *testing.T) {}\nfunc TestB(t *testing.T) {}\n"})
+    assert outcomes(go.run("go", "test", "./...", only=["TestB"])) == {"shop::TestB": "passed"}
+
+
+def test_cargo_runs_only_the_named_tests(cargo):
+    cargo.write({"src/lib.rs": "#[test] fn one() {}\n#[test] fn two() {}\n"})
+    assert outcomes(cargo.run("cargo", "test", only=["two"])) == {"src/lib.rs::two": "passed"}

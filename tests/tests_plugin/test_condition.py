@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from core.team_rig import Team
 from support import eventually, gate, goto, refusal, seq, task
-from tests_plugin.playing import ADDS, DOUBLES, FIX, FIXED, NEW, OLD, PYTEST, TEST, ZERO, Play
+from tests_plugin.playing import ADDS, DOUBLES, FAILS, FIX, FIXED, NEW, OLD, PROJECT, PYTEST, TEST, ZERO, Play
 
 ROLES = {"tester": "You test."}
 GREEN = gate({"type": "tests"}, otherwise=goto("work", 3))
@@ -124,3 +125,24 @@ def test_what_an_earlier_run_has_checked_is_not_asked_about_as_uncommitted(bench
     play.start()
     play.do("work", FIX)
     assert (play.answer()["type"], len(play.asked)) == ("completed", 1)
+
+
+@pytest.mark.slow
+def test_a_remote_project_is_judged_on_its_worker(tmp_path):
+    red = gate({"type": "tests", "expect": "red"}, id="red")
+    root = seq("test", red, "work", gate({"type": "tests", "mustChange": True}))
+    script = f"for name, text in {{'test': {TEST!r}, 'work': {FIX!r}}}[node].items(): open(name, 'w').write(text)"
+    with Team(tmp_path) as team:
+        (team.source / "tests").mkdir()
+        team.push("main", PROJECT | FAILS)
+        team.init(root, script=script)
+        play = Play(team)
+        play.command("test", PYTEST)
+        play.start()
+        team.worker("one")
+        team.drive()
+        team.idle()
+        assert team.status()["status"] == "completed", team.next()
+        evidence = play.checks()[-1]["evidence"]
+    assert (evidence["redToGreen"], evidence["weaker"]) == ([f"{NEW}::test_double"], [])
+    assert evidence["alreadyFailing"] == ["tests/test_old.py::test_old"]

@@ -3,11 +3,12 @@
 import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 
 import pytest
 
 from stretto_tests import baseline
-from support import eventually
+from support import STRETTO, eventually
 from tests_plugin.playing import (
     ADDS,
     BUGGY,
@@ -24,6 +25,7 @@ from tests_plugin.playing import (
     Play,
     failing_on,
 )
+from tests_plugin.suites import on_path
 from tests_plugin.test_shortcuts import LINTED, SCRIPT
 
 RED = f"{NEW}::test_double"
@@ -218,3 +220,32 @@ def test_without_git(bench, monkeypatch, tmp_path):
     play.start()
     play.do("reproduce", TEST)
     finish(play, Case(evidence={"redToGreen": [RED]}))
+
+
+@pytest.mark.slow
+def test_a_tester_writes_an_inline_test_in_rust(bench, monkeypatch, original_environment):
+    home = Path(original_environment["HOME"], ".rustup")
+    monkeypatch.setenv("RUSTUP_HOME", original_environment.get("RUSTUP_HOME", str(home)))
+    code = "pub fn double(a: i32) -> i32 {\n    a + 2\n}\n"
+    tests = (
+        "#[cfg(test)]\nmod tests {\n    #[test]\n    fn four() {\n        assert_eq!(super::double(4), 8);\n    }\n}\n"
+    )
+    crate = {
+        "Cargo.toml": '[package]\nname = "a"\nversion = "1.0.0"\n',
+        ".gitignore": "target\n*.lock\n",
+        "src/lib.rs": code,
+    }
+    play = Play(bench)
+    play.begin(Case(project=crate, commands={"test": [on_path("cargo"), "test"]}, tester={"src/lib.rs": code + tests}))
+    fixed = {"src/lib.rs": code.replace("+", "*") + tests}
+    finish(play, Case(developer=fixed, evidence={"redToGreen": ["src/lib.rs::tests::four"], "weaker": []}))
+
+
+@pytest.mark.slow
+def test_the_receipt_is_clean(bench, tmp_path):
+    play, receipt = Play(bench), tmp_path / "fix.receipt.json"
+    play.begin(Case(project=FAILS))
+    finish(play, Case())
+    subprocess.run([*STRETTO, "receipt", "p", "-o", receipt], check=True)
+    strictly = ["--repo", bench.source, "--no-waivers", "--no-relayed"]
+    subprocess.run([*STRETTO, "receipt", "--check", receipt, *strictly], check=True)

@@ -111,3 +111,9 @@ def test_a_failed_hook_fails_the_tests_behind_it(sample, runner):
     text = f'describe("s", () => {{ {hook}(() => {{ throw new Error("no database"); }}); it("a", () => {{}}); }});'
     result = npm_test(sample, runner, {"a.test.js": text})
     assert outcomes(result)["a.test.js::s > a"] == "failed" and "no database" in str(result.tests)
+
+
+@every_runner
+def test_only_the_named_tests_run(sample, runner):
+    result = npm_test(sample, runner, {"a.test.js": TESTS.replace("fails", "fails (a+b)")}, only=["fails (a+b)"])
+    assert {id for id, outcome in outcomes(result).items() if outcome != "skipped"} == {"a.test.js::cart > fails (a+b)"}

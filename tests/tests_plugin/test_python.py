@@ -199,3 +199,11 @@ def test_django(sample, more):
     result = sample.run(installed("python/bin/python"), "-m", "django", "test", "--settings", "settings", *more)
     assert outcomes(result) == {**PASSED, "test_a.py::B::test_b": "passed" if more else "failed"}
     assert not result.stopped
+
+
+@pytest.mark.parametrize("runner", [PYTEST, UNITTEST], ids=["pytest", "unittest"])
+def test_only_the_named_tests_run(sample, runner):
+    tests = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n    def test_b(self): pass\n"
+    sample.write({"test_x.py": tests})
+    result = sample.run(*runner, only=["test_b"])
+    assert (outcomes(result), result.stopped) == ({"test_x.py::A::test_b": "passed"}, False)
