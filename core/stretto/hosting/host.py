@@ -7,21 +7,19 @@ import os
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from importlib import import_module
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from types import ModuleType
 
 from stretto_hookspecs import ProviderKind, describe_error
 
 from . import modules
+from .installed import OWN, distribution_name, installed_plugins
 from .providers import PACK_KINDS, VETO, PluginRecord, Providers, UndeclaredHook, new_manager, register
 
 logger = logging.getLogger("stretto")
 
-_OWN = "stretto"
 _ALL_OUTSIDE = "outside"
-#: Its entry points name the plugins that others build on, which are loaded along with any list of names.
-_BASE_GROUP = "stretto.base"
 
 
 class PluginHost:
@@ -45,7 +43,7 @@ class PluginHost:
         #: Of the plugins that wait for another to declare a hook: each by its name, and what they declare themselves.
         self._waiting: dict[str, object] = {}
         self._expected: dict[str, ProviderKind] = {}
-        self._add(PluginRecord("core", _OWN, source=core))
+        self._add(PluginRecord("core", OWN, source=core))
         wanted = self._find_installed(installed)
         for plugin in extra:
             name = plugin.stem if isinstance(plugin, Path) else getattr(plugin, "__name__", type(plugin).__name__)
@@ -76,15 +74,11 @@ class PluginHost:
         disabled = {name.strip() for name in os.environ.get("STRETTO_DISABLE_PLUGINS", "").split(",")}
         if wanted is False:
             return []
-        every = entry_points()
-        points, base = every.select(group="stretto"), every.select(group=_BASE_GROUP).names
-        # Reading a distribution's name parses all of its metadata, so that is done only where it could be ours.
-        found = [(not point.module.startswith("stretto_") or _distribution(point) != _OWN, point) for point in points]
         # Built-in plugins load first, so that in a name clash it is the outside plugin that is not loaded.
-        for is_outside, point in sorted(found, key=lambda pair: (pair[0], pair[1].name)):
-            record = PluginRecord(point.name, None if is_outside else _OWN, source=point)
-            is_wanted = wanted is True or point.name in wanted or point.name in base
-            if point.name in disabled or (is_outside and _ALL_OUTSIDE in disabled) or not is_wanted:
+        for point, is_own, is_base in installed_plugins(anew=bool(self._previous)):
+            record = PluginRecord(point.name, OWN if is_own else None, source=point)
+            is_wanted = wanted is True or point.name in wanted or is_base
+            if point.name in disabled or (not is_own and _ALL_OUTSIDE in disabled) or not is_wanted:
                 record.disabled = True
                 self.records.append(record)
             else:
@@ -183,15 +177,11 @@ def root_of(record: PluginRecord) -> Path | None:
     if isinstance(record.source, Path):
         return record.source
     module = _module_name(record.source)
-    return modules.root_of(module) if module and record.distribution != _OWN else None
+    return modules.root_of(module) if module and record.distribution != OWN else None
 
 
 def distribution_of(record: PluginRecord) -> str | None:
-    return record.distribution or (_distribution(record.source) if isinstance(record.source, EntryPoint) else None)
-
-
-def _distribution(point: EntryPoint) -> str | None:
-    return point.dist.name if point.dist else None
+    return record.distribution or (distribution_name(record.source) if isinstance(record.source, EntryPoint) else None)
 
 
 def _module_name(source: object) -> str | None:
