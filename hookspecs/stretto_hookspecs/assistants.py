@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
+
+from .records import record
 
 if TYPE_CHECKING:
     from .operations import Host
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Guard:
     """More rules for assistants' hooks, as data. Globs and commands are written as in a role's policy."""
 
@@ -27,7 +28,7 @@ class Guard:
     reminder: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SetupRequest:
     scope: Literal["user", "project"]
     home: Path
@@ -39,14 +40,14 @@ class SetupRequest:
     uninstall: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class FileChange:
     path: Path
     #: The file's whole new content; None removes it.
     content: bytes | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Finding:
     subject: str
     status: Literal["ok", "warning", "error"]

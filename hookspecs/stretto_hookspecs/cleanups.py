@@ -1,13 +1,13 @@
 """Work on a data folder that a kill can leave half done."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from .operations import Host
+from .records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Cleanup:
     """Finishes or undoes what a killed process left in `<data>/.unfinished/<name>/`.
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .records import record
 
-@dataclass(frozen=True, kw_only=True)
+
+@record
 class PackFolder:
     """A workflow pack that a plugin ships."""
 
@@ -15,7 +17,7 @@ class PackFolder:
     path: Path
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Document:
     """Content to be validated, already parsed."""
 

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+
+from .records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Ticket:
     """Stands for one command, action or launch of an agent."""
 
@@ -18,7 +19,7 @@ class Ticket:
     queue: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Attempt:
     ticket: Ticket
     #: Greater for each later attempt at the ticket, even after it was submitted again. The greatest one counts.
@@ -27,7 +28,7 @@ class Attempt:
     cancelled: Callable[[], bool]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class WorkerRequest:
     queues: Sequence[str]
     #: How many attempts may run at once, on each queue.

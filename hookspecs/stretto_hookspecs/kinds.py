@@ -1,10 +1,11 @@
 """Hooks that plugins declare."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from .records import record
 
-@dataclass(frozen=True, kw_only=True)
+
+@record
 class ProviderKind:
     """Declares the hook `stretto_<name>`. It takes no arguments, and returns objects of `type` that each have a `name`.
 

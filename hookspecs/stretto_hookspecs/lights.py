@@ -1,11 +1,12 @@
 """Status lights."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Literal
 
+from .records import record
 
-@dataclass(frozen=True, kw_only=True)
+
+@record
 class LightRequest:
     """A state, and how it is to look. A driver shows as much of that as it can."""
 

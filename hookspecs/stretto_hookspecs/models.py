@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
+from .records import record
 from .tools import Tool
 from .work import Usage
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ModelProfile:
     """One model at one endpoint."""
 
@@ -22,13 +23,13 @@ class ModelProfile:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Image:
     content: bytes
     media_type: str = "image/png"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ToolCall:
     id: str
     name: str
@@ -37,7 +38,7 @@ class ToolCall:
     fault: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Message:
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
@@ -50,7 +51,7 @@ class Message:
     call_id: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ModelRequest:
     profile: ModelProfile
     messages: Sequence[Message]
@@ -63,7 +64,7 @@ class ModelRequest:
     cancelled: Callable[[float], bool] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ModelReply:
     message: Message
     reasoning: str = ""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, get_type_hints
 
 from .errors import StrettoError
 from .events import Caller, Event
+from .records import record
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
@@ -66,7 +67,7 @@ class Call(Protocol):
         """
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Operation:
     """Something that can be asked of the engine, written once for every interface."""
 
@@ -141,7 +142,7 @@ class Driver(Protocol):
         """Return True once nothing is running and nothing more can be started, or False after `timeout` seconds."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Reload:
     """The result of a reload."""
 
@@ -154,7 +155,7 @@ class Reload:
     errors: Sequence[str] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Reloadable:
     """Where the files lie that a reload reads."""
 
@@ -293,7 +294,7 @@ class Host(Protocol):
     ) -> AbstractContextManager[Driver]: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Command:
     """A subcommand of `stretto`. `run` returns the exit status."""
 
@@ -303,7 +304,7 @@ class Command:
     configure: Callable[[ArgumentParser], None] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ServeRequest:
     #: An MCP SDK server (`mcp.server.Server`). Only a transport that has `asgi_app` may be given None.
     server: Any = None
@@ -314,7 +315,7 @@ class ServeRequest:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ConnectRequest:
     #: The server's name.
     server: str

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from .records import record
 
 if TYPE_CHECKING:
     from .assistants import Finding
@@ -130,7 +131,7 @@ class PackView(Protocol):
         """A run in memory, which is stored nowhere. `on_start` hears of each node that starts."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class LoadedPack:
     name: str
     folder: Path

@@ -4,9 +4,10 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
+from .records import record
 from .work import ActionResult, Work
 
 
@@ -43,7 +44,7 @@ _TEAM_KEYS: Mapping[str, Any] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Member:
     #: Unique in its team.
     id: str
@@ -52,7 +53,7 @@ class Member:
     weight: float = 1
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Expansion:
     """What stands in a pattern's place, in the pack format. The top node takes the pattern node's id."""
 
@@ -62,7 +63,7 @@ class Expansion:
     schemas: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class PatternRequest:
     """A pattern's node as the pack wrote it, with helpers that build the nodes to stand for it."""
 
@@ -125,7 +126,7 @@ class PatternRequest:
         return {"type": "task", "id": self.name(step), "action": "pattern.aggregate", "with": given, "outputs": saved}
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class MemberResult:
     #: The member's id, or the task's where it is no listed member's.
     member: str
@@ -141,7 +142,7 @@ class MemberResult:
     item: Any = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class AggregateRequest:
     step: str
     #: What `PatternRequest.aggregation` was given, with references filled in.

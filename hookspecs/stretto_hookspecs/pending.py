@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
+from .records import record
+
 if TYPE_CHECKING:
     from .executors import Executor
     from .operations import Host
@@ -151,7 +153,7 @@ class Backlog(Protocol):
     def record_drive(self, context: str, drive: Drive | None) -> None: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Outlook:
     """How a run's work stands."""
 
@@ -191,7 +193,7 @@ class Scheduler(ABC):
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SchedulerRequest:
     host: Host
     #: The URL of the engine's executor, and a function that gives its provider or refuses with `no_executor`.

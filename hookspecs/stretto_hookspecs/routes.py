@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from .operations import Host, ServeRequest
+from .records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class RouteRequest:
     host: Host
     #: The MCP server that the command line set up, if it did.

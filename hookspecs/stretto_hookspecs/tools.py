@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+
+from .records import record
 
 if TYPE_CHECKING:
     from .events import Caller
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from .work import Work
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Tool:
     #: Its name within its server. Callers say `server.name`.
     name: str
@@ -27,7 +29,7 @@ class Tool:
     needs_approval: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ToolServer:
     """A named set of tools."""
 
@@ -44,7 +46,7 @@ class ToolServer:
     list_seconds: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ToolScope:
     """Who is asking, and where. What does not apply, as outside any project, is None."""
 
@@ -69,13 +71,13 @@ class ToolScope:
     lasting_work: Work | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ToolListRequest:
     scope: ToolScope
     server: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ToolRequest:
     scope: ToolScope
     server: str
@@ -87,7 +89,7 @@ class ToolRequest:
     repeatable: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ToolResult:
     #: Any JSON value.
     data: Any = None

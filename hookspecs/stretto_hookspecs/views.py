@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
+
+from .records import record
 
 if TYPE_CHECKING:
     from .assistants import Guard
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from .summaries import NodeEntry
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class NodeView:
     id: str
     blueprint: PackNode
@@ -36,7 +37,7 @@ class NodeView:
     seconds: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class DispatchView:
     id: str
     context: str
@@ -52,7 +53,7 @@ class DispatchView:
     usage: Mapping[str, float]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class RevisionView:
     number: int
     sha256: str
@@ -67,7 +68,7 @@ class RevisionView:
     channel: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class CheckView:
     """The result of a plugin's condition."""
 

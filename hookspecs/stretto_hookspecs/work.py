@@ -2,17 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from .assistants import FileChange, SetupRequest
+from .records import record
 
 if TYPE_CHECKING:
     from .operations import Host
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ProjectCommand:
     """A project's named command, with the folder and PATH that it was confirmed with."""
 
@@ -21,7 +22,7 @@ class ProjectCommand:
     path: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ProcessResult:
     #: None if the process was ended, for its timeout or because the work was cancelled.
     exit_code: int | None
@@ -31,7 +32,7 @@ class ProcessResult:
     seconds: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Usage:
     """What an agent has used. What its program does not tell stays None."""
 
@@ -82,7 +83,7 @@ class Work(Protocol):
         """The source tree: each tracked or unignored file's relative POSIX path, and its content hash."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class WorkRequest:
     project: str
     context: str
@@ -95,7 +96,7 @@ class WorkRequest:
     work: Work
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ActionRequest(WorkRequest):
     #: md, json or html; None if nothing is saved.
     output_format: str | None = None
@@ -105,7 +106,7 @@ class ActionRequest(WorkRequest):
     loop_round: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ConditionRequest(WorkRequest):
     #: What `Condition.baseline` returned when the run started.
     baseline: Any = None
@@ -113,7 +114,7 @@ class ConditionRequest(WorkRequest):
     negated: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class AgentRequest(WorkRequest):
     dispatch_id: str
     role: str
@@ -130,7 +131,7 @@ class AgentRequest(WorkRequest):
     budget: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ActionResult:
     #: "blocked" means that the work could not be tried: a person is asked, and no retry is spent.
     status: Literal["completed", "failed", "blocked"] = "completed"
@@ -146,7 +147,7 @@ class ActionResult:
     request: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ConditionResult:
     #: "ask" has a person read `log` and say whether it is met; the same `log` is not asked about twice in a run.
     status: Literal["met", "unmet", "blocked", "ask"]
@@ -155,7 +156,7 @@ class ConditionResult:
     evidence: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class AgentResult:
     status: Literal["completed", "failed", "blocked"] = "completed"
     message: str = ""

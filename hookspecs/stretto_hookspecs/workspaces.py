@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .assistants import Guard
+from .records import record
 
 #: What running the tests, or macOS's Finder, leaves behind. It is never a task's change, even where it is not ignored.
 CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".DS_Store")
@@ -30,7 +31,7 @@ def object_id(path: Path) -> str:
         return "unreadable"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Landing:
     """What came of adding a place's changes to the run's code."""
 
