@@ -13,14 +13,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+#: One more than there are cores, since many tests wait for a process or a timeout.
+WORKERS = str(min((os.cpu_count() or 1) + 1, 4))
 
 #: Job → the extra that it needs, and its commands. More arguments go to the last one.
 JOBS: dict[str, tuple[str, list[list[str]]]] = {
     "tour": ("", [["python", "examples/tour/tour.py"]]),
-    "test": (
-        "test",
-        [["pytest", "-n", "auto", "--maxprocesses", "4", "-m", "not install and not client and not slow"]],
-    ),
+    "test": ("test", [["pytest", "-n", WORKERS, "--in-memory", "-m", "not install and not client and not slow"]]),
     "slow-test": ("test", [["pytest", "-n", "3", "--dist", "loadfile", "-m", "slow"]]),
     "install-test": ("test", [["pytest", "-m", "install"]]),
     "clients": ("test", [["python", "tests/clients/run.py"]]),

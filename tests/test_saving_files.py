@@ -9,6 +9,8 @@ import pytest
 from stretto_hookspecs import save_file
 from support import PERSON, refusal
 
+pytestmark = pytest.mark.durability
+
 
 def mode_of(path):
     return stat.S_IMODE(path.stat().st_mode)

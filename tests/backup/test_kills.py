@@ -20,7 +20,7 @@ from stretto_backup import unfinished
 from stretto_backup.exchange import Exchange
 from stretto_cli import main
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork and SIGKILL")
+pytestmark = [pytest.mark.durability, pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork and SIGKILL")]
 
 CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "commit")
 #: In the backup, and then changed, removed, or turned from a file into a folder or back.

@@ -12,7 +12,7 @@ import pytest
 
 from support import each, eventually, gate, seq, task
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.durability, pytest.mark.slow]
 
 # It prints each call's result only after the call has returned: that line is the acknowledgement.
 WORKER = """

@@ -12,6 +12,8 @@ from core.rig import DOC, REVIEWED
 from stretto import Caller, Engine
 from support import approved, gate, par, refusal, seq, task
 
+pytestmark = pytest.mark.durability
+
 
 def sql(bench, statement):
     with closing(sqlite3.connect(bench.data / "stretto.db")) as db, db:

@@ -16,6 +16,8 @@ from pathlib import Path
 from patterns.teams import answer, who
 from stretto import Engine
 
+pytestmark = pytest.mark.durability
+
 def play(task):
     if who(task) == "bob":
         Path(sys.argv[1], "at-work").touch()
