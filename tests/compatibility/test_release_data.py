@@ -212,6 +212,7 @@ def test_a_fix_run_still_guards_its_pinned_test(folder, moved):
     assert_completes(project)
 
 
+@pytest.mark.slow
 def test_a_harmonyos_run_carries_on(folder, moved, studio, model):
     project = moved("harmonyos")
     project.do_open("implement", {"change": {"summary": "A.", "module": "entry", "etsFiles": [PAGE], "cppFiles": []}})

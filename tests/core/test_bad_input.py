@@ -148,6 +148,7 @@ USUAL = {
 ODD = [None, "", "\ud83d", "\0", "长" * 30_000, -1, 2**70, float("nan"), [[]], ["\ud83d"], {"a": None}, b"\xff"]
 
 
+@pytest.mark.slow
 def test_no_odd_argument_crashes_an_operation_or_swells_its_reply(rig):
     rig.reopen(effects=False)
     rig.start(loop(9, "a"), artifacts=REVIEWED)

@@ -175,6 +175,7 @@ def leak(bench):
     return bench.events("dispatch.ended")[0]["seq"]
 
 
+@pytest.mark.slow
 def test_what_is_erased_is_gone_and_the_log_still_replays_and_verifies(bench, tmp_path):
     seq = leak(bench)
     with Engine(bench.data, installed=False) as other:

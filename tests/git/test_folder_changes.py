@@ -84,6 +84,7 @@ class Scene:
 
 
 @pytest.mark.parametrize("seeds", [range(30), pytest.param(range(30, 300), marks=pytest.mark.slow)], ids=str)
+@pytest.mark.durability
 def test_a_killed_change_is_made_whole_or_not_at_all_and_loses_nothing(tmp_path, seeds):
     outcomes = set()
     for seed in seeds:
@@ -111,6 +112,7 @@ def test_a_killed_change_is_made_whole_or_not_at_all_and_loses_nothing(tmp_path,
 
 
 @pytest.mark.parametrize("is_after_a_kill", [False, True], ids=["during the change", "after a kill"])
+@pytest.mark.durability
 def test_what_a_person_saves_at_any_moment_is_kept(tmp_path, is_after_a_kill):
     old, new = {"edited": "old", "removed": "old"}, {"edited": "new", "added": "new"}
     for moment in itertools.count():
