@@ -2,18 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from .assistants import FileChange, SetupRequest
+from .records import record
 
 if TYPE_CHECKING:
     from .operations import Host
     from .workspaces import Workspace
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ProjectCommand:
     """A project's named command, with the folder and PATH that it was confirmed with."""
 
@@ -26,7 +27,7 @@ class ProjectCommand:
     junit: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ProcessResult:
     #: None if the process was ended, for its timeout or because the work was cancelled.
     exit_code: int | None
@@ -36,7 +37,7 @@ class ProcessResult:
     seconds: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Usage:
     """What an agent has used. What its program does not tell stays None."""
 
@@ -94,7 +95,7 @@ class Work(Protocol):
         """The files that a check speaks for, as `Workspace.hashes` gives them: no caches, and none of `notSource`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class WorkRequest:
     project: str
     context: str
@@ -107,7 +108,7 @@ class WorkRequest:
     work: Work
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ActionRequest(WorkRequest):
     #: md, json or html; None if nothing is saved.
     output_format: str | None = None
@@ -117,7 +118,7 @@ class ActionRequest(WorkRequest):
     loop_round: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ConditionRequest(WorkRequest):
     #: What `Condition.baseline` returned when the run started.
     baseline: Any = None
@@ -127,7 +128,7 @@ class ConditionRequest(WorkRequest):
     accepted: Mapping[str, Collection[str]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class AgentRequest(WorkRequest):
     dispatch_id: str
     role: str
@@ -144,7 +145,7 @@ class AgentRequest(WorkRequest):
     budget: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ActionResult:
     #: "blocked" means that the work could not be tried: a person is asked, and no retry is spent.
     status: Literal["completed", "failed", "blocked"] = "completed"
@@ -160,7 +161,7 @@ class ActionResult:
     request: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ConditionResult:
     #: "ask" has a person read `log` and say whether it is met; the same `log` is not asked about twice in a run.
     status: Literal["met", "unmet", "blocked", "ask"]
@@ -172,7 +173,7 @@ class ConditionResult:
     quote_log: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class AgentResult:
     status: Literal["completed", "failed", "blocked"] = "completed"
     message: str = ""
