@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from stretto_hookspecs import glob_matcher
 
