@@ -74,7 +74,7 @@ def command_try(call: Call, args: Query) -> Trials:
         for name in dict.fromkeys(args.names)
     }
     suites = {name: results.get(name) for name in checks if name.startswith("test")}
-    # Of a command that was not tried, or names no files, nothing is known but its folder.
+    # Of a command that was not tried, broke down or names no files, nothing is known but its folder.
     unknown = [checks[name]["folder"] for name, suite in suites.items() if not (suite and _names_files(suite))]
     unreached = _unreached(call, folder, list(filter(None, suites.values())), unknown) if any(suites.values()) else []
     return {
@@ -85,7 +85,8 @@ def command_try(call: Call, args: Query) -> Trials:
 
 
 def _names_files(suite: SuiteResult) -> bool:
-    return suite.has_results and not suite.stopped and all(test.file for test in suite.tests)
+    broke_down = suite.stopped or (suite.exit_code != 0 and not suite.tests)
+    return suite.has_results and not broke_down and all(test.file for test in suite.tests)
 
 
 def _unreached(call: Call, folder: Path, suites: list[SuiteResult], unknown: list[str]) -> list[str]:

@@ -61,3 +61,9 @@ def test_only_confirmed_checks_are_run(project, cli):
     for name in ("setup", "test"):
         refusal("not_found", project.person, "command_try", names=[name])
     assert not (project.source / "ran").exists()
+
+
+def test_a_command_that_broke_down_is_not_called_too_narrow(project, cli):
+    (project.source / "cart/tests/test_cart.py").write_text("import missing_module")
+    said = cli("config", "p", "commands.test", "--yes", "--", *PYTEST, "cart").out
+    assert "cannot be loaded: cart/tests/test_cart.py" in said and "reaches" not in said
