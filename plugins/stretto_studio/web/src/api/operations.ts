@@ -11,6 +11,7 @@ export type InRun = { project_name: string; context?: string };
 export type Status = Result<"project_status">;
 export type ProjectEntry = NonNullable<Status["projects"]>[number];
 export type NodeEntry = NonNullable<Status["nodes"]>[number];
+export type CheckEntry = NonNullable<Status["checks"]>[number];
 export type GraphNode = Result<"run_graph">["nodes"][number];
 export type NodeDetail = Result<"node_read">;
 /** What a finished node rests on. */
