@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import Call, Host, ProcessResult, StrettoError, ToolScope, Work
+from stretto_hookspecs import Call, Host, ProcessResult, StrettoError, ToolScope, Work, Workspace
 
 from .shapes import Place
 
@@ -58,6 +58,10 @@ class TimedWork:
     @property
     def folder(self) -> Path | None:
         return self._work.folder
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self._work.workspace
 
     def cancelled(self, wait: float = 0) -> bool:
         return self._work.cancelled(min(wait, self.seconds_left)) or not self.seconds_left

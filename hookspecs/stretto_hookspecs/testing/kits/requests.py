@@ -6,7 +6,18 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Literal
 
-from ... import Action, ActionRequest, ActionResult, Adapter, AgentRequest, AgentResult, Host, ProcessResult, Work
+from ... import (
+    Action,
+    ActionRequest,
+    ActionResult,
+    Adapter,
+    AgentRequest,
+    AgentResult,
+    Host,
+    ProcessResult,
+    Work,
+    Workspace,
+)
 from ..sandbox import PROJECT, plugin_of
 from .base import Stage, outcome_of
 
@@ -64,6 +75,10 @@ class TroubledWork:
     @property
     def folder(self) -> Path | None:
         return self._real.folder
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self._real.workspace
 
     def cancelled(self, wait: float = 0) -> bool:
         return self._trouble == "cancellation" or self._real.cancelled(wait)
