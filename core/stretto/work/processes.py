@@ -63,10 +63,10 @@ def run_process(
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         identity, exit_code = (process.pid, time.time()), None
-        with suppress(psutil.Error):  # Only Linux still knows a program that has already ended.
-            identity = process.pid, psutil.Process(process.pid).create_time()
         told = 0
         try:
+            with suppress(psutil.Error):  # Only Linux still knows a program that has already ended.
+                identity = process.pid, psutil.Process(process.pid).create_time()
             on_start(identity)
             while exit_code is None and not is_cancelled() and time.monotonic() - started < (timeout or float("inf")):
                 with suppress(subprocess.TimeoutExpired):
