@@ -1,12 +1,14 @@
 """A command is tried as soon as the person confirms it."""
 
+import signal
 import sys
 from pathlib import Path
 
 import pytest
 
 from cli.conftest import cli as cli
-from support import gate, refusal, seq
+from cli.conftest import spawn as spawn
+from support import eventually, gate, is_alive, refusal, seq
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 
@@ -67,3 +69,13 @@ def test_a_command_that_broke_down_is_not_called_too_narrow(project, cli):
     (project.source / "cart/tests/test_cart.py").write_text("import missing_module")
     said = cli("config", "p", "commands.test", "--yes", "--", *PYTEST, "cart").out
     assert "cannot be loaded: cart/tests/test_cart.py" in said and "reaches" not in said
+
+
+@pytest.mark.slow
+def test_an_interrupt_ends_the_command_and_keeps_it_confirmed(project, spawn):
+    process = spawn("config", "p", "commands.test", "--", "sh", "-c", "sleep 1; echo $$ > pid; exec sleep 60")
+    pid = int(eventually(lambda: (file := project.source / "pid").exists() and file.read_text()))
+    process.popen.send_signal(signal.SIGINT)
+    assert process.finish() == 130
+    assert not is_alive(pid)
+    assert "test" in project.call("config_get")["inForce"]["commands"]
