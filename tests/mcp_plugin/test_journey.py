@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from mcp_plugin.clients import both_generations, serve
 from support import STRETTO
 
@@ -123,6 +125,7 @@ def patch_an_issue(agent, repository):
 
 
 @both_generations
+@pytest.mark.slow
 def test_dev_goes_from_a_request_to_delivery_a_patch_and_a_second_iteration(tmp_path, version):
     repository = tmp_path / "sample 仓库"
     repository.mkdir()

@@ -84,6 +84,7 @@ def test_a_file_that_cannot_be_read_has_its_cause(desk, monkeypatch, tmp_path):
     assert 'pip install ".[documents]"' in desk.error("read_document", path="g.pdf")
 
 
+@pytest.mark.slow
 def test_precedents_and_dependants_across_sheets(analyze, saver):
     total = analyze("A1", sheet="summary")
     assert total["formula"] == "=SUM('Q1 Sales'!D2:D3)*(1+TaxRate)"
@@ -115,6 +116,7 @@ def test_cycles_and_what_is_not_followed(analyze, saver):
     assert "not defined" in analyze("Summary!A7")["errors"][0]["cause"]
 
 
+@pytest.mark.slow
 def test_an_error_is_traced_to_where_it_begins(desk, analyze):
     shutil.copy(FILES / "budget.xlsx", desk.root)
     found = analyze("Summary!A3")
@@ -126,6 +128,7 @@ def test_an_error_is_traced_to_where_it_begins(desk, analyze):
         assert re.search("not one cell|no sheet", desk.error("analyze_excel_formula", path="budget.xlsx", cell=cell))
 
 
+@pytest.mark.slow
 def test_odd_references(desk, analyze):
     formulas = [
         "=A1",
