@@ -28,9 +28,9 @@ def test_it_copies_everything_can_be_repeated_and_the_run_goes_on_there(busy, cl
     assert f"STRETTO_STORE={url}\n" in cli("migrate", "--to", url).out
     assert (stored(busy.engine, url), everything(busy.engine)) == (before[0], before)
     assert "Copied 0 new events" in cli("migrate", "--to", url).out
-    busy.write("plan", "Second.")
+    busy.write("plan", "Second.")  # It ends one wait for a review, and begins another.
     monkeypatch.setenv("STRETTO_STORE", url)
-    assert "Copied 1 new event " in cli("migrate", "--to", url).out
+    assert "Copied 3 new events " in cli("migrate", "--to", url).out
     assert stored(busy.engine, url) == stored(busy.engine)
     busy.reopen()
     busy.approve("plan")

@@ -90,7 +90,7 @@ def test_a_usage_error_exits_2(cli, words, cause):
 def test_a_refusal_is_a_sentence_on_stderr_or_json_on_stdout(cli, bench):
     bench.init(seq("a"))
     said = cli("pause", "p", "--yes", status=1)
-    assert (said.out, said.err) == ("", 'stretto: "p" has no iteration yet. Start one with `stretto start`.\n')
+    assert (said.out, said.err) == ("", 'stretto: "p" has no iteration yet. Run `stretto start`.\n')
     assert cli("status", "q", "--json", status=1).json["error"]["code"] == "unknown_project"
 
 

@@ -121,14 +121,14 @@ def test_a_server_that_is_gone_after_a_broken_off_call_is_named_as_the_cause(des
 
 
 def test_a_call_whose_audit_event_cannot_be_stored_is_not_repeated(desk, monkeypatch):
-    emit = Transaction.emit
+    append = Transaction.append
 
     def lose_the_store(tx, context, type, *rest, **keys):
         if type == "tools/called":
             raise StrettoError("store_unavailable", "The store is away.")
-        return emit(tx, context, type, *rest, **keys)
+        return append(tx, context, type, *rest, **keys)
 
-    monkeypatch.setattr(Transaction, "emit", lose_the_store)
+    monkeypatch.setattr(Transaction, "append", lose_the_store)
     desk.declare(s=desk.stand_in())
     desk.start(calling(onFailed=goto("call", 1)))
     assert "may have run" in desk.settled()["instructions"] and desk.notes().count("send") == 1
