@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
+from .records import record
 
-@dataclass(frozen=True, kw_only=True)
+
+@record
 class CaseResult:
     """One test's result."""
 
@@ -24,7 +26,7 @@ class CaseResult:
     group: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class LoadFailure:
     """A file or package that could not be imported, compiled or read, so that its tests are unknown."""
 
@@ -33,7 +35,7 @@ class LoadFailure:
     message: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class RunnerRequest:
     """A command that is about to run, as the runners before this one have left it."""
 
@@ -57,7 +59,7 @@ class RunnerRequest:
         return (found.relative_to(self.root) if found.is_relative_to(self.root) else found).as_posix()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class RunnerSetup:
     #: Variables to lay over the command's environment.
     env: Mapping[str, str] = field(default_factory=dict)
@@ -65,7 +67,7 @@ class RunnerSetup:
     argv: Sequence[str] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class RunnerOutput:
     #: None if the command was ended, for its timeout or because the work was cancelled.
     exit_code: int | None
@@ -75,7 +77,7 @@ class RunnerOutput:
     reported: Sequence[CaseResult] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class RunnerReport:
     """What a runner did, in all the times that the command started it."""
 
