@@ -583,6 +583,8 @@ class EffectRequested(TypedDict):
     subject: NotRequired[str | None]
     clause: NotRequired[str | None]
     negated: NotRequired[bool | None]
+    #: The check speaks of a moment, as a failing test does, and so does not vouch for the code.
+    momentary: NotRequired[bool | None]
     relies: NotRequired[Relies | None]
 
 

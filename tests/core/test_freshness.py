@@ -125,8 +125,9 @@ def test_a_patch_does_not_get_round_a_rejection(bench):
 def test_a_moved_project_keeps_its_workflow_and_tests_the_new_folder(bench):
     bench.init(seq("work", gate({"type": "command", "name": "test"})))
     (bench.source / "app").mkdir()
-    code = "import pathlib; assert pathlib.Path('moved').exists()"
-    bench.person("config_set", key="commands.test", value=[sys.executable, "-c", code], folder="app")
+    script = bench.source / "check.py"
+    script.write_text("import os; assert os.path.exists('moved') and 'source-2' in __file__")
+    bench.person("config_set", key="commands.test", value=[sys.executable, str(script)], folder="app")
     moved = shutil.copytree(bench.source, bench.source.with_name("source-2"))
     (moved / "app" / "moved").touch()
     bench.person("project_unregister", keep_data=True)
@@ -134,6 +135,7 @@ def test_a_moved_project_keeps_its_workflow_and_tests_the_new_folder(bench):
     bench.call("iteration_start")
     bench.ok("work")
     assert eventually(bench.settled)["type"] == "completed"
+    assert bench.call("inbox_list")["items"] == []
 
 
 def test_a_path_that_has_gone_stale_falls_back_to_the_present_one(bench, monkeypatch):

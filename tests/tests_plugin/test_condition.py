@@ -146,3 +146,15 @@ def test_a_remote_project_is_judged_on_its_worker(tmp_path):
         evidence = play.checks()[-1]["evidence"]
     assert (evidence["redToGreen"], evidence["weaker"]) == ([f"{NEW}::test_double"], [])
     assert evidence["alreadyFailing"] == ["tests/test_old.py::test_old"]
+
+
+def test_a_red_test_does_not_make_the_code_verified(bench):
+    play = Play(bench)
+    play.register()
+    play.start()
+    play.do("reproduce", TEST)
+    assert play.settled()["tasks"][0]["nodeId"] == "fix"
+    assert bench.call("project_status")["verifiedTree"] is None
+    play.do("fix", FIX)
+    assert play.ending()[0] == "completed"
+    assert bench.call("project_status")["verifiedTree"] == bench.call("source_hash")["tree"]

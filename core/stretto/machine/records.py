@@ -127,8 +127,8 @@ class Effect:
     #: For a check: the node whose condition it is, and the condition's path.
     subject: str | None
     clause: str | None
-    #: It is a check under a `not`.
-    negated: bool = False
+    #: It is a check that, by holding, shows the code to be good: not one under a `not`, or of a moment.
+    vouches: bool = False
     #: Known only of an action that has its own `recover`.
     is_started: bool = False
 
@@ -151,6 +151,7 @@ class CheckResult:
     evidence: dict[str, Any]
     tree_format: int
     version: str | None
+    vouches: bool
 
 
 @dataclass(slots=True, eq=False)

@@ -13,6 +13,7 @@ from stretto_hookspecs import ProjectCommand, StrettoError, WorkspaceRequest, fi
 from stretto_hookspecs import event_types as events
 
 from ..machine.run import Run
+from ..registry import overrides
 from ..registry.projects import check_name, register_project, source_folder
 from ..registry.workspaces import discard_places, open_workspace
 from ..store.ledger import REGISTRY, Transaction
@@ -60,7 +61,9 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
     with ledger.transaction(name, call.caller, registry=True) as tx:
         created = not tx.project.registered
         if created:
+            before = tx.project.settings
             register_project(tx, folder, workflow)
+            overrides.follow_move(tx, before)
         proposals = commands.propose(tx, guesses, insist=["test"] if args.test_command else [])
         steps = [] if created else [f'"{name}" was registered already, and keeps its folder and workflow.']
         missing = [] if "test" in {*tx.project.settings["commands"], *(one["name"] for one in proposals)} else ["test"]

@@ -197,6 +197,16 @@ def set_value(tx: Transaction, key: str, value: Any, place: CommandSetting | Non
             requests.withdraw(tx, request)
 
 
+def follow_move(tx: Transaction, before: Settings) -> None:
+    """The commands of a project that has moved name its new folder, and the file must say the same."""
+    old, new = in_force(before)["commands"], in_force(tx.project.settings)["commands"]
+    if old != new and not tx.ledger.is_networked:
+        raw = read_raw(tx)
+        written = parse(tx, raw)["commands"]
+        moved = {name: new[name] for name, argv in written.items() if argv == old.get(name)}
+        write_file(tx, {**raw, "commands": written | moved})
+
+
 def write_file(tx: Transaction, raw: Mapping[str, Any]) -> None:
     try:
         replace_file(path_of(tx), json.dumps(raw, indent=2, ensure_ascii=False) + "\n")

@@ -139,7 +139,8 @@ def _wait(scope: RunScope, node: Node, subject: Node, outcome: Outcome) -> None:
 def _request_check(
     scope: RunScope, node: Node, subject: Node, clause: Clause, params: Any, relies: Relies | None = None
 ) -> None:
-    if _can_run(scope, node, scope.run.pack.providers.conditions.get(clause.spec.type), params):
+    provider = scope.run.pack.providers.conditions.get(clause.spec.type)
+    if _can_run(scope, node, provider, params):
         scope.emit_as_engine(
             events.EffectRequested,
             node=node.id,
@@ -150,6 +151,7 @@ def _request_check(
             subject=subject.id,
             clause=clause.path,
             negated=clause.negated or None,
+            momentary=(provider and not provider.must_last(params)) or None,
             relies=relies,
         )
 

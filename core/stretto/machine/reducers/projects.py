@@ -29,11 +29,12 @@ def project_registered(project: Project, data: events.ProjectRegistered, row: Ev
 
 
 def _moved(settings: Settings, old: str, new: str) -> Settings:
-    """The commands' folders, and the parts of their PATH that lie in the project, go along with it."""
+    """Whatever a command names in the project's folder goes along with it."""
     inside = re.compile(rf"(?<![^:;]){re.escape(old)}(?![^/\\:;])")
     commands: dict[str, CommandSetting] = {
         name: {
             **command,
+            "argv": [inside.sub(lambda _: new, word) for word in command["argv"]],
             "folder": inside.sub(lambda _: new, command["folder"]),
             "path": inside.sub(lambda _: new, command["path"]),
         }

@@ -167,7 +167,7 @@ def session_linked(project: Project, data: events.SessionLinked, row: EventRow) 
 def effect_requested(run: Run, node: Node, data: events.EffectRequested, row: EventRow) -> None:
     effect = Effect(
         data["effect"], data["kind"], node, data["provider"], data["params"], data.get("subject"), data.get("clause"),
-        "negated" in data,
+        not ("negated" in data or "momentary" in data),
     )  # fmt: skip
     run.effects[effect.id] = effect
     if effect.kind == "baseline":
@@ -232,14 +232,15 @@ def _keep_check(run: Run, effect: Effect, data: events.EffectFinished) -> None:
     assert effect.subject and effect.clause
     run.nodes[effect.subject].checks[effect.clause] = CheckResult(
         effect.provider, effect.params, data["status"], data["message"], data["log"], data["tail"], data["logFile"],
-        data["tree"], data["evidence"], data.get("treeFormat") or 1, data.get("commit"),
+        data["tree"], data["evidence"], data.get("treeFormat") or 1, data.get("commit"), effect.vouches,
     )  # fmt: skip
     answer = run.answers.get(data["log"] or "") if data["status"] == "ask" else None
-    if (data["status"] == "met" or (answer and answer.status == "confirmed")) and not effect.negated:
+    if data["status"] == "met" or (answer and answer.status == "confirmed"):
         vouch(run, run.nodes[effect.subject].checks[effect.clause])
     if effect.node.phase == "closing":
         run.rechecked[canonical([effect.provider, effect.params])] += 1
 
 
 def vouch(run: Run, check: CheckResult) -> None:
-    run.verified_tree, run.verified_format, run.verified_version = check.tree, check.tree_format, check.version
+    if check.vouches and check.tree:
+        run.verified_tree, run.verified_format, run.verified_version = check.tree, check.tree_format, check.version
