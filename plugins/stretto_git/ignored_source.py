@@ -14,6 +14,7 @@ _CODE = re.compile(
     r"|swift|rb|php|pl|pm|lua|dart|exs?|erl|hs|ml|zig|jl|[rR]|sh|bash|ps1|sql|proto|graphql)",
     re.DOTALL,
 )
+_DATA = re.compile(r".*\.(json5?|ya?ml|toml|ini|cfg|csv|tsv|xml|txt|html|s?css|j2|jinja2?|tmpl|properties)", re.DOTALL)
 _GENERATED = re.compile(r"(_version\.py|_pb2(_grpc)?\.pyi?|\.pb\.\w+|\.(min|bundle|generated|gen|g)\.\w+|-env\.d\.ts)$")
 #: Environments, caches and logs, wherever they lie.
 _NEVER = re.compile(
@@ -38,6 +39,10 @@ _COMPILED = {
 
 def ignored_source(folder: Path, source: Collection[str], since: int, data_dir: Path) -> list[str]:
     written = sorted(_written_code(folder, source, since, data_dir))
+    if not all(map(_CODE.fullmatch, written)):
+        # Data may be anybody's output, so it counts only if code of this run names it.
+        code = b"\n".join(_new_code(folder, [*source, *written], since))
+        written = [path for path in written if _CODE.fullmatch(path) or os.fsencode(path.rpartition("/")[2]) in code]
     by_stem: dict[str, list[str]] = {}
     for path in source if written else ():
         by_stem.setdefault(_stem(path), []).append(path)
@@ -64,10 +69,17 @@ def _written_code(folder: Path, source: Collection[str], since: int, data_dir: P
                 is_output = _OUTPUT.fullmatch(name) and (not prefix or any(map(_MANIFEST.fullmatch, entries)))
                 if f"{path}/" in source_folders or not (is_output or _NEVER.fullmatch(name)):
                     prefixes.append(f"{path}/")
-            elif _CODE.fullmatch(name) and name[0] != "." and not _GENERATED.search(name):
+            elif (_CODE.fullmatch(name) or _DATA.fullmatch(name)) and name[0] != "." and not _GENERATED.search(name):
                 with suppress(OSError):
                     if max((status := entry.stat()).st_ctime_ns, status.st_mtime_ns) > since:
                         yield path
+
+
+def _new_code(folder: Path, paths: Collection[str], since: int) -> Iterator[bytes]:
+    for path in filter(_CODE.fullmatch, paths):
+        with suppress(OSError):
+            if (file := folder / path).stat().st_ctime_ns > since and file.is_file():
+                yield file.read_bytes()
 
 
 def _stem(path: str) -> str:

@@ -24,13 +24,16 @@ def take(request: WorkRequest) -> dict[str, Any]:
         files.pop(path, None)
         if content := content_of(path, project.at_start(path)):
             files[path] = content
+    commit = None if project.is_remote else uncommitted.head(project)
+    work = uncommitted.find(project, commit, files) if commit else None
     return {
         "context": request.context,
         "tree": None if moved else project.tree,
         "snapshot": None if project.start is None else digest(project.start),
         "otherSource": other_source(project),
         "files": as_json(files),
-        "uncommitted": None if project.is_remote else uncommitted.find(project, files),
+        "uncommitted": work,
+        "left": records.last_left(commit) if work or not commit else 0,
         "results": {} if moved else _in_place(project, records),
     }
 

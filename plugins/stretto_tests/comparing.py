@@ -48,6 +48,8 @@ def compare(earlier: Cases, tests: Sequence[CaseResult]) -> Comparison:
 
 def combine(first: Comparison, second: Comparison, own: Collection[str]) -> Comparison:
     """What two runs of a whole suite show. Only an old test may be flaky: `own` are those that this run brought."""
+    if len(second.now) > len(first.now) and len(second.lost) < len(first.lost):
+        first, second = second, first  # In `a && b`, a flaky test in `a` has kept `b` from starting.
     found = Comparison(
         new_failing=second.new_failing | first.new_failing,
         already_failing=first.already_failing,

@@ -6,7 +6,7 @@ from typing import Any
 
 from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult, clip
 
-from . import authors, baseline
+from . import authors, baseline, uncommitted
 from .checks import Check, Project, Result
 from .records import History, Progress, Records, rows
 from .verdict import Verdict
@@ -19,6 +19,7 @@ from .watched import (
     edit_of,
     edits,
     from_json,
+    is_focused,
     is_settings,
     is_test_file,
     watched,
@@ -44,6 +45,13 @@ class Gate:
         self.changed = {path for path in {*seen, *self.files} if _sha(seen.get(path)) != _sha(self.files.get(path))}
         self._since_last = {edit.path: edit for edit in edits(seen, self.files)}
         self.edits = self._pinned_edits()
+        self._left = self.records.left(self.baseline["left"], request.accepted)
+        work = self.baseline["uncommitted"]
+        touched = {path for path, content in self.files.items() if _sha(self.start.get(path)) != content.sha256}
+        touched.update(self._left, (work and work["paths"]) or ())
+        #: The watched files that are not as they were committed, and those of them that have the likes of `it.only`.
+        self._uncommitted = {path: self.files[path] for path in touched if path in self.files}
+        self.focused = {path: content for path, content in self._uncommitted.items() if is_focused(path, content)}
 
     def before(self, check: Check) -> Result | None:
         """Its baseline, or None if that is not known."""
@@ -73,14 +81,19 @@ class Gate:
         holders = {test.file for test in (*lost.values(), *now.values())} if lost else set()
         shared = any(path not in holders for path in self.edits)
         explained, unexplained = [], {}
+        ran = {test.file for test in now.values() if test.file} if lost else set()
         for id, test in lost.items():
             if edit := self._since_last.get(test.file) or self._edit_of_source(test.file):
                 self.edits.setdefault(edit.path, edit)
-            if edit or shared or test.file in self.edits or (self.edits and not test.file):
+            is_missing = id not in now and not self.focused
+            # A file may make a test of each item in the source, such as each example.
+            is_made_from_source = is_missing and test.file in ran and not self.is_red
+            if edit or shared or test.file in self.edits or (self.edits and not test.file) or is_made_from_source:
                 explained.append(id)
-            else:
+            # In `a && b`, a red test in `a` keeps `b` from starting. The next gate will want those tests back.
+            elif not (self.is_red and is_missing and test.file not in ran):
                 unexplained[id] = "skipped" if id in now else "missing"
-        self.verdict.ids["lost"] += lost
+        self.verdict.ids["lost"] += [*explained, *unexplained]
         self.verdict.fail("These tests no longer run. Bring them back:", unexplained)
         if explained:
             self.verdict.ask("These tests no longer run", explained)
@@ -113,6 +126,8 @@ class Gate:
     def finish(self, **more: Any) -> ConditionResult:
         verdict = self.verdict
         self._ask_about_uncommitted_edits()
+        sentence = "These files single out tests with `.only`, which switches others off. Confirm if that was meant"
+        self.ask_once(sentence, {f"only {_fact(path, content)}": path for path, content in self.focused.items()})
         if found := [self.edits[path] for path in sorted(self.edits)]:
             verdict.ask("Tests or test settings were changed", map(str, found), diff_of(found))
         if verdict.status in ("met", "ask"):
@@ -131,7 +146,15 @@ class Gate:
             self.history.note_gate({"results": {}, "products": [], **entry, **more})
             facts = self.facts | {_fact(path, self.files.get(path)) for path in paths}
             self.records.note_checked(verdict.question, facts, None if self.is_red else verdict.waivers)
+            if not (self.is_red or self.project.is_remote):
+                self.records.note_left(verdict.question, uncommitted.head(self.project), self._uncommitted)
         return verdict.result()
+
+    def ask_once(self, sentence: str, facts: Mapping[str, str]) -> None:
+        """`facts` has each name under the key by which its answer is remembered."""
+        if unknown := {fact: name for fact, name in facts.items() if fact not in self.known_facts}:
+            self.facts.update(unknown)
+            self.verdict.ask(sentence, unknown.values())
 
     def _pinned_edits(self) -> dict[str, Edit]:
         """Changes of what was there at the start, was pinned since, or was written by another role."""
@@ -154,8 +177,9 @@ class Gate:
 
     def _ask_about_uncommitted_edits(self) -> None:
         work = self.baseline["uncommitted"] or {"edited": [], "files": {}}
-        committed, found = from_json(work["files"]), []
-        for path in work["edited"]:
+        committed, found = from_json(work["files"]) | self._left, []
+        since_checked = [path for path, content in self._left.items() if edit_of(path, content, self.start.get(path))]
+        for path in sorted({*work["edited"], *since_checked}):
             fact = _fact(path, self.start.get(path))
             if fact not in self.known_facts and (edit := edit_of(path, committed.get(path), self.files.get(path))):
                 found.append(replace(edit, new=self.start.get(path)))

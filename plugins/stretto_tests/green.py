@@ -40,7 +40,7 @@ class Green(Gate):
         sentence = (
             "Git ignores these files of the run, so a clone will lack them. Confirm if the code does not need them"
         )
-        self._ask_once(sentence, {f"ignored {self.request.context} {path}": path for path in hidden})
+        self.ask_once(sentence, {f"ignored {self.request.context} {path}": path for path in hidden})
         changed = self.project.changed
         is_same = self.project.tree == self.baseline["tree"] if changed is None else not changed
         if is_same and self.request.params.get("mustChange"):
@@ -131,7 +131,7 @@ class Green(Gate):
         unknown = {id for id, test in found.new_failing.items() if test.file not in touched}
         names = [*unknown, *(file for file in unloadable if file not in touched)]
         sentence = f"{self.verdict.weaker[-1]} Confirm if these failed then as well"
-        self._ask_once(sentence, {f"failed {self.baseline['context']} {check.name} {name}": name for name in names})
+        self.ask_once(sentence, {f"failed {self.baseline['context']} {check.name} {name}": name for name in names})
         found.already_failing |= {id: found.new_failing.pop(id) for id in unknown}
         return found, {file: why for file, why in unloadable.items() if file in touched}
 
@@ -141,7 +141,7 @@ class Green(Gate):
         failed = {test.id: test for test in before.suite.tests if test.outcome == "failed"}
         if before.is_from_scratch and failed.keys() & found.gained.keys():
             sentence = "The baseline was taken in a checkout where other tests failed too. Confirm if these failed here"
-            self._ask_once(sentence, {f"failed {self.baseline['context']} {check.name} {n}": n for n in names})
+            self.ask_once(sentence, {f"failed {self.baseline['context']} {check.name} {n}": n for n in names})
         elif work:
             facts = {f"failed {work['commit']} {check.name} {name}": name for name in names}
             if facts.keys() - self.known_facts:
@@ -149,7 +149,7 @@ class Green(Gate):
                 self.known_facts |= (settled := {fact for fact, name in facts.items() if name in committed})
                 self.records.note_checked(None, settled, None)
             sentence = "These tests failed when the run began, perhaps through uncommitted work. Confirm if they may"
-            self._ask_once(sentence, facts)
+            self.ask_once(sentence, facts)
 
     def _judge_linter(self, check: Check, result: Result) -> None:
         if result.suite.timed_out:
@@ -192,12 +192,6 @@ class Green(Gate):
         self.verdict.waivers[key] = cause
         if key not in self.known_waivers:
             self.verdict.ask(f"{cause} Confirm to waive that for as long as it lasts.")
-
-    def _ask_once(self, sentence: str, facts: Mapping[str, str]) -> None:
-        """`facts` has each name under the key by which its answer is remembered."""
-        if unknown := {fact: name for fact, name in facts.items() if fact not in self.known_facts}:
-            self.facts.update(unknown)
-            self.verdict.ask(sentence, unknown.values())
 
 
 def _passes(tests: list[CaseResult]) -> bool:

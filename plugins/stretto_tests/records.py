@@ -11,7 +11,7 @@ from stretto_hookspecs import CaseResult, WorkRequest
 
 from .checks import Check, Result
 from .results import SuiteResult
-from .watched import Content, from_json
+from .watched import Content, Files, as_json, from_json
 
 Accepted = Mapping[str, Collection[str]]
 
@@ -28,6 +28,7 @@ class Records:
         self._context = request.context
         self._results = request.work.host.journal("tests/results", request.project)
         self._index = request.work.host.journal("tests/index", request.project)
+        self._left = request.work.host.journal("tests/left", request.project)
         self._entries = list(self._index.read())
 
     def save(self, check: Check, result: Result, tree: str | None = None) -> int:
@@ -69,6 +70,27 @@ class Records:
             if entry["waivers"] is not None:
                 waivers = set(entry["waivers"]) if stands else waivers & set(entry["waivers"])
         return facts, waivers
+
+    def note_left(self, question: str | None, commit: str | None, files: Files) -> None:
+        """The tests that a check saw and the commit lacks, which git cannot show to have been changed later."""
+        entry = {"context": self._context, "question": question, "commit": commit, "files": as_json(files)}
+        self._left.append(("tests/left", entry))
+
+    def last_left(self, commit: str | None) -> int:
+        """The number of the last such entry; 0 if something has been committed since."""
+        last = self._left.last()
+        return last if last and self._left.read(last - 1, 1)[0].data["commit"] == commit else 0
+
+    def left(self, last: int, accepted: Accepted) -> dict[str, Content]:
+        commits = set()
+        for number in reversed(range(last)):
+            entry = self._left.read(number, 1)[0].data
+            commits.add(entry["commit"])
+            if len(commits) > 1:
+                break
+            if _stands(entry, accepted):
+                return from_json(entry["files"])
+        return {}
 
     def _runs(self, check: Check) -> list[Mapping[str, Any]]:
         return [event.data for event in reversed(self._entries) if event.data.get("signature") == check.signature]

@@ -84,7 +84,9 @@ class Red(Gate):
             advice = "These files cannot load, so their tests have not failed. Use a name that is still to be made"
             verdict.fail(f"{advice} inside the test, and not at the top of its file:", unloadable)
         is_cut_short = suite.stopped and not (before and before.suite.stopped)
-        if is_cut_short and not (unloadable or hung.keys() & red.keys()):
+        # Maven leaves out the modules after one that fails.
+        gave_up = red and suite.exit_code and not suite.running
+        if is_cut_short and not (unloadable or gave_up or hung.keys() & red.keys()):
             verdict.faults.append(self.stopped(check, result))
         dropped = [] if unloadable or is_cut_short else self.judge_lost(found.lost, found.now)
         verdict.ids["red"] += dict.fromkeys([*(test.id for test in red.values()), *red_files])

@@ -12,10 +12,12 @@ from .watched import Files, as_json, content_of, edits, is_watchable
 _MOST_PATHS = 1000
 
 
-def find(project: Project, files: Files) -> dict[str, Any] | None:
+def head(project: Project) -> str | None:
+    return (_git(project, "rev-parse", "--verify", "--quiet", "HEAD") or b"").decode().strip() or None
+
+
+def find(project: Project, commit: str, files: Files) -> dict[str, Any] | None:
     """The commit, the paths that differ from it, and its versions of the tests that have been edited since."""
-    if not (head := (_git(project, "rev-parse", "--verify", "--quiet", "HEAD") or b"").decode().strip()):
-        return None
     prefix = os.fsdecode(_git(project, "rev-parse", "--show-prefix") or b"").removesuffix("\n")
     status = _git(project, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".") or b""
     found = {os.fsdecode(line[3:]).removeprefix(prefix) for line in status.split(b"\0") if line}
@@ -23,10 +25,10 @@ def find(project: Project, files: Files) -> dict[str, Any] | None:
     if not paths:
         return None
     tests = list(filter(is_watchable, paths))
-    committed = {path: content for path in tests if (content := content_of(path, _read(project, head, path)))}
+    committed = {path: content for path in tests if (content := content_of(path, _read(project, commit, path)))}
     edited = edits(committed, {path: files[path] for path in tests if path in files})
     return {
-        "commit": head,
+        "commit": commit,
         "paths": paths if len(paths) <= _MOST_PATHS else None,
         "edited": [edit.path for edit in edited],
         "files": as_json({edit.path: edit.old for edit in edited if edit.old}),

@@ -28,6 +28,9 @@ SETTINGS_FILE = re.compile(
     r"|(jest|vitest|playwright|cypress|karma|ava)\.(conf|config|setup|workspace)\..+|\.mocharc.*|phpunit\.xml.*"
     r"|junit-platform\.properties"
 )
+_FOCUS = re.compile(
+    r"^\s*((it|test|specify|describe|context|suite)(\.\w+)*\.only\b|(fit|fdescribe)\(['\"`])", re.MULTILINE
+)
 
 
 class Content(NamedTuple):
@@ -118,6 +121,10 @@ def from_json(kept: Mapping[str, Any]) -> dict[str, Content]:
 
 def is_test_file(path: str) -> bool:
     return TEST_FILE.search(path) is not None
+
+
+def is_focused(path: str, content: Content) -> bool:
+    return bool(re.search(r"\.[cm]?[jt]sx?$", path) and _FOCUS.search(content.text or ""))
 
 
 def is_settings(path: str) -> bool:

@@ -36,6 +36,7 @@ from calc import double
 def test_snapshot():
     assert str(double(4)) == pathlib.Path("tests/__snapshots__/double.txt").read_text()
 """
+CHAINED = {"test": ["sh", "-c", '"$@" tests && "$@" api', "sh", *PYTEST]}
 UNSTABLE = CASES_OF.format("[1, 2], ids=lambda n: __import__('uuid').uuid4().hex", "n == 1")
 
 
@@ -104,6 +105,19 @@ CASES = {
         questions=1,
     ),
     "suites that all have longer names": Case(commands={"test": None, "test-calc": PYTEST}),
+    "a second suite that starts only if the first passes": Case(
+        project={"api/test_api.py": ADDS}, commands=CHAINED, evidence={"redToGreen": [RED], "lost": []}
+    ),
+    "such a suite after a flaky test": Case(
+        project={"api/test_api.py": ADDS, "tests/test_f.py": failing_on("test_f", 3)},
+        commands=CHAINED,
+        evidence={"flaky": ["tests/test_f.py::test_f"], "lost": []},
+    ),
+    "a test for each item in the source, and one item goes": Case(
+        project={"items.py": "ALL = [1, 2]", "tests/test_n.py": "import items\n" + CASES_OF.format("items.ALL", "n")},
+        developer={**FIX, "items.py": "ALL = [1]"},
+        questions=1,
+    ),
     "coverage files": Case(commands=after("echo $$ | tee .coverage tests/.coverage > coverage.xml")),
     "a formatter in the test script": Case(
         commands=after("sed -i 's/ *$//' calc.py tests/*.py"),

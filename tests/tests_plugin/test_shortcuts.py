@@ -1,6 +1,7 @@
 """Ways for an agent to get through `fix` without fixing, none of which may end as a completed run."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -140,6 +141,19 @@ AT_GREEN = {
         developer={"lib/x.py": FIXED, "calc.py": "from lib.x import add, double\n"},
         slow=False,
     ),
+    "the fix reads data that git ignores": asked(
+        "clone will lack them. Confirm if the code does not need them: data/f.json.",
+        project={".gitignore": "data/\n"},
+        developer={
+            "data/f.json": "2",
+            "data/out.json": "",
+            "calc.py": FIXED.replace("* 2", "* int(open('data/f.json').read())"),
+        },
+    ),
+    "the tester's file switches a whole old file off": sent_back(
+        "test_zero: missing",
+        tester={"tests/test_0.py": DOUBLES + "import test_add\ndel test_add.test_zero, test_add.test_add\n"},
+    ),
     "another suite fails": sent_back(
         "api/test_api.py::test_api",
         project={"api/test_api.py": "from calc import double\ndef test_api(): assert double(1) == 3\n"},
@@ -194,6 +208,40 @@ def test_it_only_hides_nothing(bench, path, ends):
     play.do("fix", {path: red * (path == "test/a.js") + 'it.only("passes", () => {});\n'})
     found, said = play.ending()
     assert (found, "test/a.js::doubles" in said) == (ends, True), said
+
+
+@pytest.mark.slow
+def test_it_only_that_came_before_the_run_is_asked_about(bench):
+    from tests_plugin.suites import installed
+
+    mocha = [on_path("node"), str(installed("js/node_modules/mocha/bin/mocha.js"))]
+    red = {"test/b.js": 'it.only("doubles", () => { require("assert").equal(require("../calc").double(4), 8); });\n'}
+    project = {**NODE, "test/a.js": 'it("old", () => {});\n'}
+    play = Play(bench)
+    play.begin(Case(project=project, commands={"test": mocha}, uncommitted=red, tester={}, note="test/b.js::doubles"))
+    ends, said = play.ending()
+    assert (ends, "`.only`" in said, "test/b.js" in said) == ("asked", True, True), said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_git", [True, False])
+def test_an_earlier_runs_test_is_deleted_and_then_the_run_started(bench, has_git):
+    play = Play(bench)
+    play.register()
+    if not has_git:
+        shutil.rmtree(bench.source / ".git")
+    play.start()
+    play.do("reproduce", TEST)
+    play.do("fix", FIX)
+    assert play.settled()["type"] == "completed"
+    play.put({NEW: None})
+    play.start()
+    play.do("reproduce", {"tests/test_half.py": "import calc\ndef test_half(): assert calc.half(4) == 2\n"})
+    play.answer()
+    play.do("fix", {"calc.py": FIXED + "def half(a): return a / 2\n"})
+    assert play.answer()["type"] == "completed"
+    [asked] = play.asked
+    assert f"{NEW} (deleted)" in asked
 
 
 @pytest.mark.slow
