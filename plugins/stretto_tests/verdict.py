@@ -10,10 +10,16 @@ from stretto_hookspecs import ConditionResult, clip, listing, mask_secrets
 
 from .checks import Check, Result
 
-_LISTED_IDS = 20
+_LISTED_IDS = 200
 #: The engine cuts a message at 4,000.
 _MESSAGE_CHARACTERS = 3600
-_LISTS = ("red", "redToGreen", "alreadyFailing", "flaky", "lost")
+_LISTS = {
+    "red": "red",
+    "redToGreen": "red to green",
+    "alreadyFailing": "already failing",
+    "flaky": "flaky",
+    "lost": "lost",
+}
 
 
 @dataclass
@@ -77,8 +83,12 @@ class Verdict:
         parts = []
         if any(suite.has_results for suite in suites):
             parts.append(", ".join(f"{n} {outcome}" for outcome, n in counts.items() if n or outcome == "passed"))
-        words = zip(_LISTS, ("red", "red to green", "already failing", "flaky", "lost"), strict=True)
-        parts += [f"{len(self.ids[name])} {word}" for name, word in words if self.ids[name]]
+        parts += [f"{len(ids)} {_LISTS[name]}" for name, ids in self.ids.items() if ids]
+        cut = [
+            f"{len(ids)} tests are {_LISTS[name]}, and only {_LISTED_IDS} are named."
+            for name, ids in self.ids.items()
+            if len(ids) > _LISTED_IDS
+        ]
         for check, result in self.results:
             code = result.suite.exit_code
             ending = "did not finish" if code is None else "passed" if code == 0 else f"exited with {code}"
@@ -94,5 +104,5 @@ class Verdict:
             ],
             **{name: [clip(id) for id in sorted(ids)[:_LISTED_IDS]] for name, ids in self.ids.items()},
             "waivers": list(self.waivers.values()),
-            "weaker": [mask_secrets(clip(text, 500)) for text in dict.fromkeys(self.weaker)],
+            "weaker": [mask_secrets(clip(text, 500)) for text in dict.fromkeys(self.weaker + cut)],
         }

@@ -113,6 +113,10 @@ CASES = {
         commands=CHAINED,
         evidence={"flaky": ["tests/test_f.py::test_f"], "lost": []},
     ),
+    "more old failures than are named": Case(
+        project={"tests/test_n.py": CASES_OF.format("range(201)", "False")},
+        evidence={"weaker": ["201 tests are already failing, and only 200 are named."]},
+    ),
     "a test for each item in the source, and one item goes": Case(
         project={"items.py": "ALL = [1, 2]", "tests/test_n.py": "import items\n" + CASES_OF.format("items.ALL", "n")},
         developer={**FIX, "items.py": "ALL = [1]"},
