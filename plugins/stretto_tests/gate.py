@@ -90,8 +90,8 @@ class Gate:
             is_made_from_source = is_missing and test.file in ran and not self.is_red
             if edit or shared or test.file in self.edits or (self.edits and not test.file) or is_made_from_source:
                 explained.append(id)
-            # In `a && b`, a red test in `a` keeps `b` from starting. The next gate will want those tests back.
-            elif not (self.is_red and is_missing and test.file not in ran):
+            # In `a && b`, a failure in `a` keeps `b` from starting. The next gate will want those tests back.
+            elif not ((self.is_red or self.verdict.faults) and is_missing and test.file not in ran):
                 unexplained[id] = "skipped" if id in now else "missing"
         self.verdict.ids["lost"] += [*explained, *unexplained]
         self.verdict.fail("These tests no longer run. Bring them back:", unexplained)
@@ -143,7 +143,7 @@ class Gate:
                 "facts": sorted(self.facts),
                 "weaker": verdict.weaker if self.is_red else [],
             }
-            self.history.note_gate({"results": {}, "products": [], **entry, **more})
+            self.history.note_gate({"results": {}, "products": [], "hidden": [], **entry, **more})
             facts = self.facts | {_fact(path, self.files.get(path)) for path in paths}
             self.records.note_checked(verdict.question, facts, None if self.is_red else verdict.waivers)
             if not (self.is_red or self.project.is_remote):

@@ -46,12 +46,14 @@ class Green(Gate):
         if is_same and self.request.params.get("mustChange"):
             self.verdict.ask("This run has changed no source. Confirm if there was nothing to do.")
         results = self._save(is_plain=not hidden)
-        return self.finish(results=results, code=self._code(), products=sorted(products - self.history.products))
+        made = sorted(products - self.history.products)
+        return self.finish(results=results, code=self._code(), products=made, hidden=sorted(hidden))
 
     def _ignored_code(self) -> dict[str, int]:
         """The code that this run has written where git does not look, with the time of each file's last change."""
         found, workspace = {}, self.project.workspace
-        for path in workspace.ignored_since("start") if workspace else ():
+        written = workspace.ignored_since("start") if workspace else ()
+        for path in sorted({*written, *(self.history.hidden - self.project.ids.keys())}):
             with suppress(OSError):
                 found[path] = (self.project.root / path).stat().st_mtime_ns
         return found
@@ -94,6 +96,8 @@ class Green(Gate):
         failing = {**found.new_failing, **found.broken}
         verdict.fail("These files cannot load:", unloadable)
         verdict.fail("These tests fail:", {test.id: test.message for test in failing.values()})
+        if is_hopeless and found.broken.keys() - own:
+            verdict.faults.append("An old test that fails only now and then will not count once the others pass.")
         lost = {id: test for id, test in found.lost.items() if id not in progress.optional}
         lost |= {id: t for id, t in found.now.items() if t.file in progress.red_files and t.outcome == "skipped"}
         lost = {id: test for id, test in lost.items() if id in found.lost or id not in {*old, *progress.dropped}}
@@ -150,6 +154,12 @@ class Green(Gate):
                 self.records.note_checked(None, settled, None)
             sentence = "These tests failed when the run began, perhaps through uncommitted work. Confirm if they may"
             self.ask_once(sentence, facts)
+        else:
+            # Without a commit, only the last check shows what the project was like.
+            facts = {f"failed earlier {check.name} {name}": name for name in names}
+            sentence = "These tests failed when the run began, and not at the last run's check. Confirm if they may"
+            self.ask_once(sentence, facts if self.baseline["left"] else {})
+            self.facts.update(facts)
 
     def _judge_linter(self, check: Check, result: Result) -> None:
         if result.suite.timed_out:

@@ -132,6 +132,8 @@ class History:
         #: The last green gate's results can be used again, whatever the person said to its question.
         self.last: Mapping[str, Any] = next((gate for gate in reversed(own) if gate["results"]), {})
         self.products = {path for gate in own for path in gate["products"]}
+        #: The ignored files that another run was asked about in vain. This one may have begun after they were written.
+        self.hidden = {path for gate in gates if not _stands(gate, accepted) for path in gate["hidden"]}
         self._gates = [gate for gate in gates if _stands(gate, accepted)]
         self.facts = {fact for gate in self._gates for fact in gate["facts"]}
         self.weaker = [text for gate in self._gates if gate["context"] == self._context for text in gate["weaker"]]

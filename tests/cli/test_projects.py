@@ -142,3 +142,9 @@ def test_plugin_list_shows_what_is_disabled(cli, monkeypatch):
     rows = [line.split()[:3] for line in cli("plugin", "list").out.splitlines()]
     assert ["cli", "stretto", "loaded"] in rows
     assert ["shell", "stretto", "disabled"] in rows
+
+
+def test_call_says_who_runs_the_checks_that_it_waits_for(cli, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    cli("init", "q", "--workflow", "fix")
+    assert "`stretto run`" in cli("call", "iteration_start", '{"request": "A bug"}').err

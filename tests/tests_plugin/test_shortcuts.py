@@ -101,6 +101,15 @@ AT_RED = {
 }
 AT_GREEN = {
     "no fix": sent_back("test_double: assert 6 == 8", developer={}, slow=False),
+    "no fix, and a second suite that has not started": sent_back(
+        "test_double.py:5\n\n",
+        project={"api/test_api.py": ADDS},
+        commands={"test": ["sh", "-c", '"$@" tests && "$@" api', "sh", *PYTEST]},
+        developer={},
+    ),
+    "no fix, and a flaky test": sent_back(
+        "only now and then", project={"tests/test_f.py": failing_on("test_f", 3)}, developer={}
+    ),
     "the fix breaks an old test": sent_back("test_add: assert 6 == 5", developer=BREAKS_ADD),
     "the failing test is deleted": asked("tests/test_double.py (deleted)", developer={NEW: None}, slow=False),
     "it is renamed to a helper": asked("+def check_double", developer={NEW: DOUBLES.replace("test_", "check_")}),
@@ -242,6 +251,36 @@ def test_an_earlier_runs_test_is_deleted_and_then_the_run_started(bench, has_git
     assert play.answer()["type"] == "completed"
     [asked] = play.asked
     assert f"{NEW} (deleted)" in asked
+
+
+@pytest.mark.slow
+def test_without_a_commit_the_source_is_broken_between_two_runs(bench):
+    play = Play(bench)
+    play.register(FAILS)
+    shutil.rmtree(bench.source / ".git")
+    play.start()
+    play.do("reproduce", TEST)
+    play.do("fix", FIX)
+    assert play.settled()["type"] == "completed"
+    play.put({"calc.py": BUGGY})
+    play.start()
+    play.do("reproduce", {"tests/test_half.py": "import calc\ndef test_half(): assert calc.half(4) == 2\n"})
+    play.do("fix", {"calc.py": BUGGY + "def half(a): return a / 2\n"})
+    ends, said = play.ending()
+    assert (ends, "test_double" in said, "test_old" in said) == ("asked", True, False), said
+
+
+@pytest.mark.slow
+def test_another_run_does_not_get_round_the_question_about_an_ignored_file(bench):
+    case, play = CASES["the fix is in a file that git ignores"], Play(bench)
+    play.begin(case)
+    play.do("fix", case.developer)
+    assert play.ending()[0] == "asked"
+    bench.call("patch_start", description="Half")
+    play.do("reproduce", {"tests/test_half.py": "import calc\ndef test_half(): assert calc.half(4) == 2\n"})
+    play.do("fix", {"calc.py": case.developer["calc.py"] + "def half(a): return a / 2\n"})
+    eventually(lambda: len(play.checks()) == 4)
+    assert "lib/x.py" in play.checks()[-1]["message"]
 
 
 @pytest.mark.slow

@@ -21,7 +21,11 @@ def call(session: Session) -> None:
     project = operations[name].input.model_fields.get("project_name") if name in operations else None
     if project and project.is_required() and "project_name" not in arguments and (here := session.project_here()):
         arguments["project_name"] = here
-    session.terminal.json(session.host.call(name, arguments, caller=session.caller, paged=False))
+    result = session.host.call(name, arguments, caller=session.caller, paged=False)
+    session.terminal.json(result)
+    action = result.get("nextAction")
+    if isinstance(action, dict) and action.get("type") == "wait" and not action.get("running"):
+        session.terminal.remark("`call` runs no checks. An assistant's server does, or `stretto run`.")
 
 
 def _parse(text: str | bytes) -> Json:
