@@ -46,7 +46,7 @@ class Target:
 
     def __init__(self, folder):
         self.bench = Bench(folder)
-        self.bench.reopen(store="memory:", installed=False, effects=False)
+        self.bench.reopen(store="memory:", installed=[], effects=False)
 
     @contextmanager
     def run_of(self, root, **keys):

@@ -198,5 +198,5 @@ def test_a_call_that_outlasts_its_task_is_not_repeated_unasked(desk):
     desk.data_of("s.look", project_name="p")
     desk.call("iteration_start")
     action = desk.settled()
-    assert action["type"] == "decide" and "may have run" in action["instructions"]
+    assert action["type"] == "decide" and "may have done the work" in action["instructions"]
     assert desk.notes().count("send") == 1

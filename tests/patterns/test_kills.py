@@ -10,13 +10,13 @@ import pytest
 from patterns.teams import NODES, ROLES, answer, driven, result, statuses, team, who
 from support import Bench, eventually
 
+pytestmark = pytest.mark.durability
+
 HOST = """
 import sys, time
 from pathlib import Path
 from patterns.teams import answer, who
 from stretto import Engine
-
-pytestmark = pytest.mark.durability
 
 def play(task):
     if who(task) == "bob":

@@ -18,6 +18,7 @@ from support import PERSON
 _DAY = 24 * 3600
 _UNAVAILABLE = ("stretto.db cannot be written", "Nothing changed", "free space", "permissions")
 _NO_COPY = ("could not be written", "safe in the store")
+_NO_SNAPSHOT = ("No snapshot of",)
 _DAMAGED = ("store_damaged", "is damaged", "left untouched", "backup")
 #: A flipped bit in a version number cannot be told from a newer version.
 _NEWER = ("store_newer", "left untouched")
@@ -42,7 +43,7 @@ def full_disk(folder, seed, count):
             crew.listen(0.1)
             disk.clear(crew.pids)
         crew.work(50)
-        return f"{_verdict(crew, _UNAVAILABLE, _NO_COPY)}, on {disk.name}"
+        return f"{_verdict(crew, _UNAVAILABLE, _NO_COPY, _NO_SNAPSHOT)}, on {disk.name}"
 
 
 def read_only_folder(folder, seed, count):
