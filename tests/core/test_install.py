@@ -34,7 +34,7 @@ def test_an_installed_copy_serves_dev(origin, tmp_path, original_environment):
                 assert not result.is_error, result.content
                 return result.structured_content
 
-            assert len((await client.list_tools()).tools) == 17
+            assert len((await client.list_tools()).tools) == 18
             assert (await call("project_init", project_dir=str(tmp_path / "todo")))["workflow"] == "dev"
             [task] = (await call("iteration_start", request="A to-do list."))["nextAction"]["tasks"]
             return await call("role_dispatch", role=task["role"])
