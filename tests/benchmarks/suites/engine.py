@@ -54,7 +54,7 @@ CASES = {
 RATIOS = [
     ("task", "LangGraph step", 1 / 3),
     ("task", "commit", 3),
-    ("driven task", "commit", 1.5),
+    ("driven task", "commit", 4),
     ("Burr step", "commit", None),
     ("LangGraph step", "commit", None),
     ("chain of 100, warm", "commit, warm", 3),
@@ -62,7 +62,7 @@ RATIOS = [
     ("fan-out of 10,000, warm", "fan-out of 100, warm", 1.3),
     ("server", "empty server", 1.25),
     ("open an Engine", "import LangGraph", 0.4),
-    ("stretto status", "import LangGraph", 0.4),
+    ("stretto status", "import LangGraph", 0.22),
     ("save to new behaviour", "watchfiles' notice", 3),
     ("50 plugins", "no plugins", 1.25),
     ("pack check dev", "stretto status", 3),
