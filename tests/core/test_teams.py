@@ -337,9 +337,10 @@ def test_without_an_executor_a_teams_token_has_the_server_run_nothing(bench, tmp
 def test_a_task_that_keeps_losing_its_workers_is_parked(team, monkeypatch):
     team.start("a")
     team.drive()
-    with monkeypatch.context() as patch, team.machine("one").worker(["default"], jobs=1):
+    with monkeypatch.context() as patch:
         patch.setattr("stretto.work.agents.AgentJob._perform", lambda job: 1 / 0)
-        assert "5 workers in a row" in team.idle()["problems"][0]
+        with team.machine("one").worker(["default"], jobs=1):
+            assert "5 workers in a row" in team.idle()["problems"][0]
     team.worker("two")
     team.drive()
     team.idle()
