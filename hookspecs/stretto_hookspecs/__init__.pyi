@@ -150,10 +150,13 @@ from .work import WorkProvider as WorkProvider
 from .work import WorkRequest as WorkRequest
 from .workspaces import CACHES as CACHES
 from .workspaces import EXECUTABLE as EXECUTABLE
+from .workspaces import RECEIPTS as RECEIPTS
+from .workspaces import ChangedFile as ChangedFile
 from .workspaces import Landing as Landing
 from .workspaces import Place as Place
 from .workspaces import Workspace as Workspace
 from .workspaces import WorkspaceProvider as WorkspaceProvider
 from .workspaces import WorkspaceRequest as WorkspaceRequest
+from .workspaces import is_never_source as is_never_source
 from .workspaces import object_id as object_id
 from .writing import objection_to_write as objection_to_write

@@ -1,7 +1,9 @@
 """The type of each of the core's events. A key that is not required is left out of an event when it has no value."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NotRequired, TypedDict, TypeVar
+from typing import Any, Literal, NotRequired, TypeVar
+
+from typing_extensions import TypedDict
 
 T = TypeVar("T")
 
@@ -12,7 +14,7 @@ NAMES: dict[object, str] = {}
 Phase = Literal["judging", "blocked", "closing"]
 EffectKind = Literal["action", "check", "baseline", "survey"]
 RequestKind = Literal[
-    "question", "approval", "operation", "command", "settings", "check", "changes", "overwrite", "unstable"
+    "question", "approval", "operation", "command", "settings", "check", "changes", "overwrite", "unstable", "moved"
 ]
 InboxKind = Literal["review", "question", "confirmation", "decision", "parked"]
 #: Artifact → whether it is its approval, and not only its content, that a node relies on.
@@ -151,7 +153,11 @@ class PersonDone(TypedDict):
 
 @_stored_as("run.started")
 class RunStarted(TypedDict):
-    """An iteration or a patch began. `pack` and each of `baselines` is the hash of stored content."""
+    """An iteration or a patch began. `pack` and each of `baselines` is the hash of stored content.
+
+    `origin` is the project's folder, if `folder` is the run's own. `position` is the workspace's value for where that
+    stands. `replaces` is the run whose work it carries on.
+    """
 
     kind: str
     number: int
@@ -164,6 +170,27 @@ class RunStarted(TypedDict):
     pack: str
     baselines: dict[str, str]
     python: NotRequired[str | None]
+    origin: NotRequired[str | None]
+    position: NotRequired[Any]
+    replaces: NotRequired[str | None]
+
+
+class FileEntry(TypedDict):
+    path: str
+    status: str
+    added: int
+    removed: int
+    was: NotRequired[str]
+
+
+@_stored_as("source.changed")
+class SourceChanged(TypedDict):
+    """What the run has changed since it started. `files` has the first 200 of `total`; the sums are of lines."""
+
+    files: list[FileEntry]
+    total: int
+    added: int
+    removed: int
 
 
 @_stored_as("run.imported")
@@ -433,6 +460,7 @@ class ArtifactWritten(TypedDict):
     replaced: str | None
     edited: NotRequired[bool | None]
     imported: NotRequired[bool | None]
+    snapshot: NotRequired[str | None]
 
 
 @_stored_as("artifact.reaffirmed")
@@ -474,6 +502,13 @@ class ArtifactJudged(TypedDict):
     by: str | None
     channel: str | None
     kept: bool
+
+
+@_stored_as("artifact.review_withdrawn")
+class ReviewWithdrawn(TypedDict):
+    """The run went back from the gate that waited for a verdict on the code."""
+
+    artifact: str
 
 
 @_stored_as("dispatch.opened")

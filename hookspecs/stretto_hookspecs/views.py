@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .assistants import Guard
     from .packs import PackNode, PackTree, PackView
     from .summaries import NodeEntry
+    from .workspaces import Workspace
 
 
 @record
@@ -51,6 +52,8 @@ class DispatchView:
     agent: str | None
     model: str | None
     usage: Mapping[str, float]
+    #: The label of the last snapshot before it began. That after it is its id, if it completed.
+    snapshot_before: str = "start"
 
 
 @record
@@ -66,6 +69,8 @@ class RevisionView:
     comment: str | None
     by: str | None
     channel: str | None
+    #: For the code: the label of the snapshot that it stands for.
+    snapshot: str | None = None
 
 
 @record
@@ -92,11 +97,15 @@ class RunView(Protocol):
 
     @property
     def source(self) -> str:
-        """The project's folder or URL, as this run has it."""
+        """The folder that it works in, or the project's URL."""
 
     @property
     def folder(self) -> Path | None:
         """None if the source is a URL."""
+
+    @property
+    def workspace(self) -> Workspace:
+        """Its code, with the snapshots. Unlike the view it lasts, so do slow work with it after the block."""
 
     @property
     def pack(self) -> PackView: ...
@@ -172,10 +181,14 @@ class ProjectView(Protocol):
 
     @property
     def active(self) -> str | None:
-        """The run that a call is about if it names none."""
+        """The run that a call from the project's own folder is about if it names none."""
+
+    @property
+    def open_runs(self) -> Mapping[str, Path | None]:
+        """Each with the folder that it works in."""
 
     def run(self, context: str | None = None) -> RunView:
-        """By default a worker's own run, the run of the event that it was opened at, or the active one."""
+        """By default a worker's own run, the run of the event that it was opened at, or that of the caller's folder."""
 
     def load_pack(self) -> PackView:
         """Its workflow as the files are now, which the next run would follow. A faulty one is refused."""

@@ -126,6 +126,8 @@ class ConditionRequest(WorkRequest):
     negated: bool = False
     #: Run → the SHA-256 of each `log` that a person has confirmed there after an "ask", for all the project's runs.
     accepted: Mapping[str, Collection[str]] = field(default_factory=dict)
+    #: A person will review this code anyway, so a question about the change can be left to that review.
+    is_reviewed: bool = False
 
 
 @record
@@ -167,7 +169,8 @@ class ConditionResult:
     status: Literal["met", "unmet", "blocked", "ask"]
     message: str = ""
     log: str = ""
-    #: Small JSON facts to record with the result. A status shows the text under `summary`.
+    #: Small JSON facts to record with the result. A status shows the text under `summary`. The review of the code
+    #: begins with the paths under `reviewFirst`, and must take place if there is a text under `reviewQuestion`.
     evidence: Mapping[str, Any] = field(default_factory=dict)
     #: False if `message` says all that the rework needs, so that it is not given the log's end as well.
     quote_log: bool = True

@@ -1,10 +1,12 @@
 """Where a run's code lives, and where each task works on it.
 
-The core stores two opaque values for a workspace: a JSON value for each task's own place, and the code's version.
+The core stores three opaque values for a workspace: the run's position, each task's own place, and the code's version.
+A snapshot is known by a label: "start", a dispatch's id, "end", one for each review, or "" for the source as it is now.
 """
 
 import hashlib
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -14,12 +16,26 @@ from types import MappingProxyType
 from typing import Any, Literal
 
 from .assistants import Guard
+from .errors import StrettoError
 from .records import record
 
 #: What running the tests, or macOS's Finder, leaves behind. It is never a task's change, even where it is not ignored.
 CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".DS_Store")
 #: Ends the id, in `Workspace.hashes`, of a file that git would commit as executable.
 EXECUTABLE = "+x"
+#: How the names of receipts end. One may be committed beside the code that it speaks of, and is no part of that.
+RECEIPTS = (".receipt.json", ".receipt.md", ".receipt.html")
+#: Caches and coverage reports, which running the tests leaves behind.
+_NEVER_SOURCE = (
+    r"(?:^|/)(?:(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|\.tox|\.nox|\.nyc_output|htmlcov"
+    r"|coverage/(?:lcov-report|tmp))/"
+    r"|(?:\.DS_Store|\.eslintcache|\.coverage(?:\.[^/]+)?|coverage\.(?:xml|out)|lcov\.info"
+    r"|coverage/(?:clover\.xml|coverage-(?:final|summary)\.json))$)"
+)
+
+
+def is_never_source(path: str) -> bool:
+    return re.search(_NEVER_SOURCE, path) is not None
 
 
 def object_id(path: Path) -> str:
@@ -33,6 +49,18 @@ def object_id(path: Path) -> str:
         return id + EXECUTABLE if status.st_mode & 0o100 and os.name != "nt" else id
     except OSError:
         return "unreadable"
+
+
+@record
+class ChangedFile:
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    #: In lines; 0 for a binary file, or one that was too large to keep.
+    added: int = 0
+    removed: int = 0
+    is_binary: bool = False
+    #: Its path before it was renamed.
+    was: str | None = None
 
 
 @record
@@ -112,8 +140,21 @@ class Workspace(ABC):
     def check_source(self) -> None:  # noqa: B027
         """Refuse a source that a project cannot be registered with."""
 
-    def check_caller(self, folder: Path) -> None:  # noqa: B027
-        """Refuse a caller that works in another copy of the code, where the run's checks would not see its changes."""
+    def other_folder(self, inside: Path) -> Path | None:
+        """The project's folder in another working copy of it, if `inside` lies in one. It is asked at most calls."""
+        return None
+
+    def make_folder(self) -> Path:
+        """A new working copy for the run that is about to start, with the code as it was last committed."""
+        raise StrettoError("no_workspace", 'A run gets a folder of its own from a workspace plugin, such as "git".')
+
+    def position(self) -> Any:
+        """A JSON value for where the folder stands, such as its branch. The run is given it back in each request."""
+        return None
+
+    def displacement(self) -> str | None:
+        """A sentence, if the folder has left the run's position. The run then waits. It is asked at every call."""
+        return None
 
     def facts(self, version: str | None) -> Mapping[str, Any]:
         """Keys to add to the run's status."""
@@ -139,17 +180,25 @@ class Workspace(ABC):
         """
 
     def snapshot(self, label: str) -> str | None:
-        """Keep the source as it is now: under "start" before the run begins, and under a dispatch's id after its task.
+        """Keep the source as it is now.
 
         It must not raise: a run goes on without a snapshot. It returns a warning if anything could not be kept.
         """
         return None
 
-    def kept(self, label: str) -> Mapping[str, str] | None:
-        """Each path of a snapshot with an id of its content, or None if there is no such snapshot.
+    def carry_on(self, context: str) -> None:  # noqa: B027
+        """The run takes the place of that one, and so starts from that one's snapshot "start"."""
 
-        The label "" means the source as it is now, with ids that can be compared with a snapshot's.
-        """
+    def changes(self, old: str, new: str) -> Sequence[ChangedFile] | None:
+        """What differs between two snapshots, without caches and receipts; None if one of them is not there."""
+        return None
+
+    def diff(self, old: str, new: str, first: Sequence[str] = ()) -> bytes | None:
+        """The same for people and agents to read, as a patch that begins with the files `first`."""
+        return None
+
+    def kept(self, label: str) -> Mapping[str, str] | None:
+        """Each path of a snapshot with an id of its content, or None if there is no such snapshot."""
         return None
 
     def read(self, label: str, path: str) -> bytes | None:
@@ -173,7 +222,7 @@ class Workspace(ABC):
 
 @dataclass(frozen=True)
 class WorkspaceRequest:
-    #: The project's folder or URL.
+    #: The folder that the run works in, or the project's folder or URL.
     source: str
     data_dir: Path
     project: str = ""
@@ -185,6 +234,10 @@ class WorkspaceRequest:
     version: Callable[[], str | None] = lambda: None
     #: Given the old version and a new one, records the new one if the log still has the old, and says whether it did.
     advance: Callable[[str | None, str], bool] = lambda old, new: False
+    #: The project's folder, if the run works in another working copy.
+    origin: str | None = None
+    #: What `Workspace.position` gave when the run started, or when a person last accepted a move.
+    position: Any = None
 
 
 class WorkspaceProvider(ABC):

@@ -4,8 +4,6 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from stretto_hookspecs import StrettoError
-
 
 class Checkout(NamedTuple):
     top: Path
@@ -37,20 +35,28 @@ def is_worktree_of(path: Path, folder: Path) -> bool:
     return bool(inner and inner.is_linked and inner.repository in (c.repository for c in checkouts_around(folder)))
 
 
-def check_not_in_worktree(folder: Path, source: Path, data_dir: Path) -> None:
-    """Refuse work in a linked worktree of the source's repository, other than the source's own or a task's."""
-    linked = [checkout for checkout in checkouts_around(folder.resolve()) if checkout.is_linked]
+def other_folder(inside: Path, source: Path, task_worktrees: Path) -> Path | None:
+    """The source's twin in the other linked worktree of its repository that holds `inside`. A task's is not one."""
+    linked = [checkout for checkout in checkouts_around(inside.resolve()) if checkout.is_linked]
     own = checkouts_around(source.resolve()) if linked else []
     for checkout in linked:
-        if checkout in own or data_dir.resolve() in checkout.top.parents:
-            return
+        if checkout in own or checkout.top.parent.parent.parent == task_worktrees.resolve():
+            return None
         if own and checkout.repository == own[0].repository:
-            raise StrettoError(
-                "other_worktree",
-                f"This call comes from the git worktree {checkout.top}, but the project's checks run in {source} and "
-                f"would not see what is changed here. Bring any changes over and work in {source}, in a session "
-                "started there. Or make this worktree a project of its own, with project_init or `stretto init NAME`.",
-            )
+            return checkout.top / source.resolve().relative_to(own[0].top)
+    return None
+
+
+def head_of(folder: Path) -> str | None:
+    """The branch that is checked out there, "" if none is, or None outside a repository."""
+    for top in (folder, *folder.parents):
+        own = top / ".git"
+        try:
+            head = _path_in((own if own.is_dir() else top / _path_in(own).removeprefix("gitdir: ")) / "HEAD")
+        except OSError:
+            continue
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
+    return None
 
 
 def worktrees_in(top: Path) -> list[str]:

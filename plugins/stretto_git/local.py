@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from stretto_hookspecs import Place, StrettoError, Workspace, WorkspaceRequest
+from stretto_hookspecs import ChangedFile, Place, StrettoError, Workspace, WorkspaceRequest
 
 from .base import GitWorkspace
 
@@ -45,14 +45,29 @@ class LocalWorkspace(GitWorkspace):
     def check_source(self) -> None:
         self._fallback.check_source()
 
-    def check_caller(self, folder: Path) -> None:
-        from .linked_worktrees import check_not_in_worktree
+    def other_folder(self, inside: Path) -> Path | None:
+        from .linked_worktrees import other_folder
 
-        check_not_in_worktree(folder, Path(self._request.source), self._request.data_dir)
-        self._fallback.check_caller(folder)
+        return other_folder(inside, Path(self._request.source), self._request.data_dir / self._request.project)
+
+    def make_folder(self) -> Path:
+        from .run_worktrees import make_worktree
+
+        return make_worktree(self._request)
+
+    def position(self) -> Any:
+        from .branches import position
+
+        return position(Path(self._request.source))
+
+    def displacement(self) -> str | None:
+        from .branches import displacement
+
+        return displacement(Path(self._request.source), self._request.position)
 
     def facts(self, version: str | None) -> Mapping[str, Any]:
-        return self._fallback.facts(version)
+        known = {key: value for key, value in (self._request.position or {}).items() if value}
+        return {**self._fallback.facts(version), **known}
 
     def choose_place(self, dispatch: str, earlier: Any, wish: Literal["shared", "any", "own"]) -> Any:
         if _is_worktree(earlier):
@@ -70,6 +85,15 @@ class LocalWorkspace(GitWorkspace):
 
     def snapshot(self, label: str) -> str | None:
         return self._snapshots().take(label)
+
+    def carry_on(self, context: str) -> None:
+        self._snapshots().carry_on(context)
+
+    def changes(self, old: str, new: str) -> Sequence[ChangedFile] | None:
+        return self._snapshots().changes(old, new)
+
+    def diff(self, old: str, new: str, first: Sequence[str] = ()) -> bytes | None:
+        return self._snapshots().diff(old, new, first)
 
     def kept(self, label: str) -> Mapping[str, str] | None:
         return self._snapshots().ids(label)

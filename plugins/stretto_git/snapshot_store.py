@@ -30,9 +30,10 @@ _FIRST_THAT_PACKS = (2, 37)
 
 
 class SnapshotStore:
-    def __init__(self, path: Path, source: Path, data_dir: Path, fallback: Workspace) -> None:
+    def __init__(self, path: Path, source: Path, data_dir: Path, fallback: Workspace, own_run: str = "") -> None:
+        """`own_run` is the run that has the folder to itself, which then needs an index of its own."""
         self.path, self._source, self._fallback = path, source, fallback
-        self._index = path / "index"
+        self._index = path / (f"index-{own_run}" if own_run else "index")
         is_inside = source in data_dir.parents
         self._own = (f"{data_dir.relative_to(source).as_posix()}/",) if is_inside else ()
         self.variables = {"GIT_DIR": str(path), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

@@ -3,13 +3,14 @@
 import json
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from stretto_hookspecs import StrettoError, Workspace, WorkspaceRequest, listing
+from stretto_hookspecs import ChangedFile, StrettoError, Workspace, WorkspaceRequest, listing
 
+from . import diffs
 from .command import is_installed, read_blob, tree_ids
 from .snapshot_store import LARGEST_NEW_FILE, SnapshotStore
 
@@ -33,7 +34,7 @@ class Snapshots:
     def __init__(self, request: WorkspaceRequest, fallback: Workspace) -> None:
         self._source, self._run = Path(request.source), request.context or "none"
         path = request.data_dir / request.project / ".snapshots"
-        self._store = SnapshotStore(path, self._source, request.data_dir, fallback)
+        self._store = SnapshotStore(path, self._source, request.data_dir, fallback, self._run if request.origin else "")
         self._has_project = bool(request.project)
         #: An empty file for each run that has snapshots, dated like its last.
         self._runs = path / "runs"
@@ -81,6 +82,28 @@ class Snapshots:
     def read(self, label: str, path: str) -> bytes | None:
         found = self.find(label)
         return read_blob(self._store.path, found.tree, path, self._store.variables) if found else None
+
+    def carry_on(self, run: str) -> None:
+        with suppress(StrettoError, OSError), self._store.locked():
+            (self._runs / self._run).touch()
+            self._forget([self._run])
+            self._store.git("update-ref", f"refs/runs/{self._run}/start", f"refs/runs/{run}/start")
+
+    def changes(self, old: str, new: str) -> list[ChangedFile] | None:
+        before, after = self.find(old), self.find(new)
+        return (
+            diffs.changes(self._store.path, before.tree, after.tree, self._store.variables)
+            if before and after
+            else None
+        )
+
+    def diff(self, old: str, new: str, first: Sequence[str]) -> bytes | None:
+        before, after = self.find(old), self.find(new)
+        return (
+            diffs.diff(self._store.path, before.tree, after.tree, first, self._store.variables)
+            if before and after
+            else None
+        )
 
     def check_out(self, snapshot: Snapshot, folder: Path, index: Path) -> dict[str, str]:
         """Write its files into an empty folder, and give their ids. `index` is a free name for git's use."""

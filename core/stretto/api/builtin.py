@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-from stretto_hookspecs import Operation, StoreProvider, Validator, WorkspaceProvider, hookimpl
+from stretto_hookspecs import Condition, Operation, StoreProvider, Validator, WorkspaceProvider, hookimpl
 
 from ..artifacts.json_schema import JsonSchema
 from ..store.sqlite import MemoryProvider, SqliteProvider
+from ..work.code_review import CodeApproved
 from ..work.folder import FolderProvider
 
 #: Each module of `stretto.operations`, with the operations that it defines.
@@ -60,6 +61,11 @@ def stretto_operations() -> list[Operation]:
 @hookimpl
 def stretto_validators() -> list[Validator]:
     return [JsonSchema()]
+
+
+@hookimpl
+def stretto_conditions() -> list[Condition]:
+    return [CodeApproved()]
 
 
 @hookimpl

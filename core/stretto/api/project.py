@@ -39,11 +39,11 @@ class Project:
         caller = None if by is None else Caller.person(by)
         return self._engine.call(operation, {"project_name": self.name, **arguments}, caller=caller, paged=False)
 
-    def start(self, request: str = "", *, workflow: str | None = None) -> Started:
-        return cast(Started, self._call("iteration_start", request=request, workflow=workflow))
+    def start(self, request: str = "", *, workflow: str | None = None, worktree: bool = False) -> Started:
+        return cast(Started, self._call("iteration_start", request=request, workflow=workflow, worktree=worktree))
 
-    def patch(self, description: str = "", *, issue: str | None = None) -> Started:
-        return cast(Started, self._call("patch_start", description=description, issue_id=issue))
+    def patch(self, description: str = "", *, issue: str | None = None, worktree: bool = False) -> Started:
+        return cast(Started, self._call("patch_start", description=description, issue_id=issue, worktree=worktree))
 
     def status(self, *, context: str | None = None, wait: float = 0) -> Status:
         return cast(Status, self._call("project_status", context=context, wait=wait))

@@ -171,6 +171,22 @@ def add_revision(scope: RunScope, artifact: Artifact, text: str, replaced: str |
     )
 
 
+def submit(scope: RunScope, key: str, text: str, snapshot: str | None = None) -> None:
+    """The engine makes a new revision to be reviewed, even of content that stands already."""
+    artifact = scope.run.artifacts.get(key) or Artifact(key)
+    scope.emit_as_engine(
+        events.ArtifactWritten,
+        artifact=key,
+        revision=len(artifact.revisions) + 1,
+        sha256=scope.tx.put_blob(text),
+        size=len(text),
+        amendment=False,
+        replaced=copies.hash_of(scope.tx, copies.path_of(scope.tx, scope.run, key)),
+        snapshot=snapshot,
+    )
+    write_copy(scope, scope.run.artifacts[key], text)
+
+
 def write_copy(scope: RunScope, artifact: Artifact, text: str | None = None, taken_in: str | None = None) -> None:
     """`taken_in` is the hash of other content that need not be set aside."""
     assert artifact.current

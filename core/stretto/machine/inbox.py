@@ -20,8 +20,9 @@ def waiting_items(project: Project) -> list[InboxItem]:
     for run in project.open_runs.values():
         if run.reviews or run.blocked or run.stuck or run.parked:
             items += _items_of(project, run)
-    if not project.open_runs and (last := project.last_ended) and last.root.status == "failed":
-        items.append(InboxItem(f"{last.id}/failed", "decision", last.id, last.root.id))
+    for folder, last in project.last_ended.items():
+        if last.root.status == "failed" and not project.open_in(folder):
+            items.append(InboxItem(f"{last.id}/failed", "decision", last.id, last.root.id))
     return items
 
 

@@ -33,7 +33,8 @@ class Project:
         self.runs: dict[str, Run] = {}
         #: In the order in which they were started or retried.
         self.open_runs: dict[str, Run] = {}
-        self.last_ended: Run | None = None
+        #: The last run to end in each folder, by `Run.own_folder`.
+        self.last_ended: dict[str | None, Run] = {}
         self.dispatches: dict[str, Dispatch] = {}
         #: The open dispatches whose roles have `writes`.
         self.watched: dict[str, Watch] = {}
@@ -53,7 +54,32 @@ class Project:
 
     @property
     def active(self) -> Run | None:
-        return next(reversed(self.open_runs.values()), self.last_ended)
+        """The run that is meant in the project's own folder."""
+        return self.active_in(None)
+
+    def active_in(self, own_folder: str | None) -> Run | None:
+        """An open run comes before an ended one, and from the project's folder every open run is in view."""
+        here = (run for run in reversed(self.open_runs.values()) if run.own_folder == own_folder)
+        elsewhere = reversed(self.open_runs.values()) if own_folder is None else iter(())
+        return next(here, None) or next(elsewhere, None) or self._last_ended(own_folder)
+
+    def _last_ended(self, own_folder: str | None) -> Run | None:
+        return self.last_ended.get(own_folder) if own_folder else next(reversed(self.last_ended.values()), None)
+
+    def open_in(self, own_folder: str | None) -> list[Run]:
+        return [run for run in self.open_runs.values() if run.own_folder == own_folder]
 
     def latest(self, kind: str) -> Run | None:
         return next((run for run in reversed(self.runs.values()) if run.kind == kind), None)
+
+    def latest_iteration_in(self, own_folder: str | None) -> Run | None:
+        runs = reversed(self.runs.values())
+        return next((run for run in runs if run.kind == "iteration" and run.own_folder == own_folder), None)
+
+    def is_superseded(self, run: Run) -> bool:
+        return run.kind == "iteration" and self.latest_iteration_in(run.own_folder) is not run
+
+    def context_option(self, run: Run) -> tuple[str, ...]:
+        """What a command needs so as to mean this run, wherever it is typed."""
+        is_plain = self.active is run and not run.origin and not any(other.origin for other in self.open_runs.values())
+        return () if is_plain else ("--context", run.id)

@@ -22,6 +22,8 @@ class Revision:
     comment: str | None = None
     judged_by: str | None = None
     channel: str | None = None
+    #: For the code: the label of the snapshot that it stands for.
+    snapshot: str | None = None
 
 
 @dataclass(slots=True)
@@ -108,6 +110,8 @@ class Dispatch:
     agent: str | None = None
     model: str | None = None
     usage: dict[str, Any] | None = None
+    #: The label of the run's last snapshot when it was opened.
+    snapshot_before: str = "start"
 
     @property
     def is_open(self) -> bool:

@@ -26,6 +26,15 @@ class Run:
         self.request: str = started["request"]
         self.started_at = at
         self.move_to(started["folder"])
+        #: The project's folder, if the run works in a folder of its own.
+        self.origin: str | None = started.get("origin")
+        #: The workspace's value for where that folder stands, and the request to accept that it has left there.
+        self.position: Any = started.get("position")
+        self.displaced: Request | None = None
+        #: The later runs in the same folder. Until they have ended, it writes no source.
+        self.gives_way_to: list[str] = []
+        self.change: events.SourceChanged | None = None
+        self.last_snapshot = "start"
         #: Where the workspace keeps versions: the one that the code is at, and the one of the last passing check.
         self.version: str | None = None
         self.verified_version: str | None = None
@@ -110,17 +119,24 @@ class Run:
     @property
     def is_held(self) -> bool:
         """Whether nothing new may start."""
-        return self.paused or bool(self.amendments)
+        return self.paused or bool(self.amendments or self.displaced)
 
     def move_to(self, source: str) -> None:
         self.source = source
         #: The folder that its tasks share; None if its code is elsewhere.
         self.folder = None if is_url(source) else source
 
+    @property
+    def own_folder(self) -> str | None:
+        """None for the runs that work where the project is."""
+        return self.source if self.origin else None
+
     def is_role_busy(self, role: str, in_own_place: bool = False) -> bool:
         """Whether a task of the role must wait: for the role itself, a baseline, or the folder that it writes."""
         own = self.definition.roles[role]
-        if (own.parallel is False and self.running_roles[role] > 0) or (self.taking_baselines and own.writes != []):
+        if own.parallel is False and self.running_roles[role] > 0:
+            return True
+        if (self.taking_baselines or self.gives_way_to) and own.writes != []:
             return True
         rivals = self.definition.rivals[role] if own.writes and not in_own_place else ()
         return bool(rivals) and any(self.roles_in_folder[rival] for rival in rivals)
@@ -172,6 +188,10 @@ class Run:
         setting = self.settings["review"]
         return setting if isinstance(setting, bool) else setting.get(base_id(key), self.spec_of(key).review)
 
+    @property
+    def reviews_code(self) -> bool:
+        return self.definition.code in self.definition.artifacts and self.needs_review(self.definition.code)
+
     def review_state(self, artifact: Artifact) -> str | None:
         """ "pending", "approved" or "rejected"; None where there is no revision, or none is asked for."""
         revision = artifact.current
@@ -210,6 +230,8 @@ class Run:
         return [self.nodes[id] for id in ids if id in self.nodes]
 
     def is_engine_output(self, key: str) -> bool:
+        if key == self.definition.code:
+            return True
         producers = self.tree.producers.get(base_id(key), ())
         return bool(producers) and all(task.spec.type == "task" and task.spec.action for task in producers)
 
@@ -219,7 +241,7 @@ class Run:
     def holder_of(self, key: str) -> Run:
         """The run whose artifact is read under this key: a patch reads its iteration's until it has its own."""
         own = self.artifacts.get(key)
-        if self.base and not (own and own.current):
+        if self.base and not (own and own.current) and key != self.definition.code:
             inherited = self.base.artifacts.get(key)
             if inherited and inherited.current:
                 return self.base

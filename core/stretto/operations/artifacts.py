@@ -14,12 +14,12 @@ from .. import artifacts
 from ..artifacts import copies, validation
 from ..common import limits
 from ..common.documents import DocumentError, read_text
-from ..machine.records import Dispatch
+from ..machine.records import Artifact, Dispatch, Revision
 from ..machine.run import Run
 from ..packs.references import base_id
 from ..registry import overrides
 from ..registry.projects import check_run_open
-from ..runs import dispatches
+from ..runs import code, dispatches
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
 from .call import CoreCall, InRun, Moved, Offset, Operations, onward
@@ -62,7 +62,7 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
         if run.spec_of(key).unmanaged:
             raise StrettoError("unmanaged", f'"{key}" is not saved with this tool. Put its files in {folder}.')
         if run.is_engine_output(key):
-            raise StrettoError("engine_output", f'"{key}" is the result of an action, which only the engine writes.')
+            raise StrettoError("engine_output", f'"{key}" is the result of the engine\'s work, so only that writes it.')
         if run.spec_of(key).sealed:
             artifacts.check_can_cast(run, key, args.content, is_author=own is not None)
         overrides.notice_edit(scope.tx)
@@ -140,31 +140,51 @@ class Content(Moved):
 
 @operations.add("worker", read_only=True)
 def artifact_read(call: CoreCall, args: ArtifactRead) -> Content:
-    """Read an artifact, or a step of one as id.step."""
+    """Read an artifact, or a step of one as id.step. The id code gives the run's diff."""
     with call.run(args.project_name, args.context) as scope:
-        run, own = scope.run, call.own_dispatch(scope.tx)
-        name, _, step_id = args.artifact_id.partition(".")
-        if run.base and base_id(name) not in run.definition.artifacts and name in run.base.artifacts and not own:
-            keys = [name]
-        else:
-            keys = [name] if run.holder_of(name) is not run else artifacts.instances(run, name, own)
-        if own and not set(keys) <= {*own.inputs, *own.node.relies, *dispatches.writable(run, own.node)}:
-            raise call.out_of_reach(f"read {quoted(args.artifact_id)}")
-        for key in keys:
-            if not (call.is_person or (own and key in run.outputs_of(own.node))):
-                artifacts.check_unsealed(run, key)
-            artifacts.refresh(scope, key)
-        dispatches.catch_up(scope)
-        result = Content(
-            artifactId=name, revision=0, format="", content="", context=scope.run.id, nextAction=onward(scope)
-        )
-        text = (
-            _read_one(scope, keys[0], step_id, args.revision, result)
-            if len(keys) == 1
-            else _read_all(scope, keys, result)
-        )
-        call.add_page(result, "content", text, args.offset)
-        return result
+        if args.artifact_id != scope.run.definition.code:
+            return _read_document(call, scope, args)
+        artifact, revision = scope.run.artifacts.get(args.artifact_id), None
+        if args.revision:
+            if artifact is None:
+                raise _not_written(scope.run, args.artifact_id)
+            revision = _revision(artifact, args.revision)
+        result, read = _empty(scope, args.artifact_id), code.reader(scope, revision)
+        result["revision"] = args.revision or 0
+    return call.with_diff(result, read(), args.offset)
+
+
+def _empty(scope: RunScope, name: str) -> Content:
+    return Content(artifactId=name, revision=0, format="", content="", context=scope.run.id, nextAction=onward(scope))
+
+
+def _revision(artifact: Artifact, number: int) -> Revision:
+    if number > len(artifact.revisions):
+        message = f'"{artifact.key}" has revisions 1 to {len(artifact.revisions)}. Ask for one of those.'
+        raise StrettoError("not_found", message)
+    return artifact.revisions[number - 1]
+
+
+def _read_document(call: CoreCall, scope: RunScope, args: ArtifactRead) -> Content:
+    run, own = scope.run, call.own_dispatch(scope.tx)
+    name, _, step_id = args.artifact_id.partition(".")
+    if run.base and base_id(name) not in run.definition.artifacts and name in run.base.artifacts and not own:
+        keys = [name]
+    else:
+        keys = [name] if run.holder_of(name) is not run else artifacts.instances(run, name, own)
+    if own and not set(keys) <= {*own.inputs, *own.node.relies, *dispatches.writable(run, own.node)}:
+        raise call.out_of_reach(f"read {quoted(args.artifact_id)}")
+    for key in keys:
+        if not (call.is_person or (own and key in run.outputs_of(own.node))):
+            artifacts.check_unsealed(run, key)
+        artifacts.refresh(scope, key)
+    dispatches.catch_up(scope)
+    result = _empty(scope, name)
+    text = (
+        _read_one(scope, keys[0], step_id, args.revision, result) if len(keys) == 1 else _read_all(scope, keys, result)
+    )
+    call.add_page(result, "content", text, args.offset)
+    return result
 
 
 def _read_one(scope: RunScope, key: str, step_id: str, number: int | None, result: Content) -> str:
@@ -184,11 +204,7 @@ def _read_one(scope: RunScope, key: str, step_id: str, number: int | None, resul
         except DocumentError as error:
             raise StrettoError("invalid_artifact", f"{path}: {error}.") from None
     elif artifact and artifact.current:
-        if number and number > len(artifact.revisions):
-            raise StrettoError(
-                "not_found", f'"{key}" has revisions 1 to {len(artifact.revisions)}. Ask for one of those.'
-            )
-        revision = artifact.revisions[number - 1] if number else artifact.current
+        revision = _revision(artifact, number) if number else artifact.current
         result["revision"] = revision.number
         if state := holder.review_state(artifact) if revision is artifact.current else revision.verdict:
             result["review"] = state

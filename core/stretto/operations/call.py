@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pydantic import BaseModel, Field, WithJsonSchema
 from typing_extensions import TypedDict
@@ -19,9 +18,9 @@ from stretto_hookspecs import (
     ProjectView,
     StrettoError,
     Work,
-    WorkspaceRequest,
     add_page,
     clip,
+    mask_secrets,
     quoted,
     wire_size,
 )
@@ -32,8 +31,8 @@ from ..machine.records import Dispatch
 from ..machine.run import Run
 from ..registry import requests
 from ..registry.projects import check_registered, find_run, stored_name
-from ..registry.workspaces import open_workspace
-from ..runs import dispatches, evaluator
+from ..registry.workspaces import other_folder
+from ..runs import dispatches, evaluator, folders
 from ..runs.importing import importing
 from ..runs.next_action import NextAction, next_action
 from ..runs.views import viewing
@@ -43,6 +42,7 @@ from ..work.context import WorkContext
 from ..work.manager import WorkManager
 
 H = TypeVar("H", bound=Callable[..., Any])
+R = TypeVar("R")
 Offset = Annotated[int, Field(ge=0, lt=2**53), WithJsonSchema({"type": "integer"})]
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS), Masked]
 #: The group of the operations that are not among the default tools.
@@ -124,6 +124,7 @@ class CoreCall:
         #: The action or agent of this engine's that is calling.
         self.from_work = work
         self._context: str | None = None
+        self._folder: str | None = None
 
     @property
     def work(self) -> Work:
@@ -138,6 +139,12 @@ class CoreCall:
 
     def add_page(self, reply: Any, key: str, content: str | Iterable[Any], offset: int) -> None:
         add_page(reply, key, content, offset, paged=self.paged)
+
+    def with_diff(self, reply: R, diff: str, offset: int) -> R:
+        """A person sees the code as it is. An agent's copy may reach a model, so secrets in it are masked."""
+        cast(dict[str, Any], reply)["format"] = "diff"
+        self.add_page(reply, "content", diff if self.is_person else mask_secrets(diff), offset)
+        return reply
 
     @contextmanager
     def view(self, project: str, *, at: int | None = None) -> Iterator[ProjectView]:
@@ -220,8 +227,11 @@ class CoreCall:
         if (own := self.own_dispatch(tx)) and own.context != run.id:
             raise self.out_of_reach(f"reach {run.id}")
         scope = RunScope(tx, run)
-        self._context = run.id
+        self._context, self._folder = run.id, run.own_folder
         self.work_on(tx.name)
+        if run.position is not None:
+            folders.notice_move(scope)
+            dispatches.catch_up(scope)
         if run.deadlines:
             dispatches.expire(scope)
             dispatches.catch_up(scope)
@@ -229,12 +239,6 @@ class CoreCall:
         if providers.has_vetoes:
             providers.check_vetoes(self.as_request())
         return scope
-
-    def check_folder(self, tx: Transaction) -> None:
-        """Before work is started, taken up or reported: it must be done where the checks will run."""
-        if self.caller.folder and not self.caller.dispatch:
-            workspace = open_workspace(self.ledger, WorkspaceRequest(tx.project.source, self.data_dir, tx.name))
-            workspace.check_caller(Path(self.caller.folder))
 
     def work_on(self, project: str) -> None:
         """Start the project's pending work, unless a team's token would make it run on this machine."""
@@ -251,10 +255,13 @@ class CoreCall:
         if not arguments.get("project_name") or self.operation.name == "request_confirm":
             return StrettoError("needs_person", f"Only a person can call {self.operation.name}. Ask them to do it.")
         with self.project(arguments["project_name"]) as tx:
-            run = tx.project.runs.get(arguments.get("context") or self._context or "", tx.project.active)
+            active = tx.project.active_in(other_folder(tx, self.caller.folder))
+            run = tx.project.runs.get(arguments.get("context") or self._context or "", active)
             # By the time the request is confirmed, another run may be active or another node may be waiting.
             if run and "context" in self.operation.input.model_fields:
                 arguments["context"] = run.id
+            if "folder" in self.operation.input.model_fields and self._folder:
+                arguments["folder"] = self._folder
             if run and self.operation.name == "run_decide" and not arguments.get("node_id"):
                 arguments["node_id"] = next(iter({**run.blocked, **run.stuck}), run.root.id)
                 summary += f' for "{arguments["node_id"]}"'

@@ -11,7 +11,7 @@ from stretto_hookspecs.event_types import InboxKind
 from ..machine.project import Project
 from ..machine.records import InboxItem
 from ..registry import overrides, requests
-from ..runs import dispatches
+from ..runs import dispatches, folders
 from ..store.scope import RunScope
 from .call import ADMIN, CoreCall, Listing, Operations
 
@@ -52,7 +52,8 @@ def inbox_list(call: CoreCall, args: InboxQuery) -> Inbox:
             with call.project(name) as tx:
                 overrides.notice_edit(tx)
                 for run in list(tx.project.open_runs.values()):
-                    dispatches.expire(RunScope(tx, run))
+                    folders.notice_move(scope := RunScope(tx, run))
+                    dispatches.expire(scope)
                 tx.update_inbox()
                 entries += [_entry(tx.project, item) for item in tx.project.inbox.values()]
         except StrettoError as error:
@@ -82,7 +83,7 @@ def _describe(project: Project, item: InboxItem) -> tuple[str, str]:
         request = project.requests[item.subject]
         return request.summary, requests.how_to_settle(project.name, request)
     run = project.runs[item.context or ""]
-    context = () if project.active is run else ("--context", run.id)
+    context = project.context_option(run)
     if item.kind == "review":
         what = "an amendment to " if item.subject in run.amendments else ""
         return f'Review {what}"{item.subject}".', requests.command_line("review", project.name, *context)

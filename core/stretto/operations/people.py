@@ -52,7 +52,7 @@ def run_decide(call: CoreCall, args: Decision) -> Decided:
             node = None if args.choice == "abort" else _node_to_decide(scope, args.node_id)
         elif args.choice == "skip":
             raise StrettoError("run_ended", f"{run.id} has failed, so nothing is left to skip. Choose retry or abort.")
-        elif args.choice == "retry" and run.kind == "iteration" and scope.tx.project.latest("iteration") is not run:
+        elif args.choice == "retry" and scope.tx.project.is_superseded(run):
             raise StrettoError("run_ended", f"A later iteration has taken the place of {run.id}. Go on with that one.")
         if args.choice == "skip" and run.amendments:
             raise StrettoError("amendment_pending", f"Review the amendment to {listing(run.amendments)} first.")
@@ -235,7 +235,7 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
             overrides.set_value(tx, f"commands.{data['name']}", data["argv"], place)
         if tx.project.registered:
             settle_all(tx)
-            if run := tx.project.active:
+            if run := tx.project.open_runs.get(request.context or "", tx.project.active):
                 call.work_on(tx.name)
                 settled["context"], settled["nextAction"] = run.id, next_action(tx.project, run)
         return settled

@@ -7,14 +7,15 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError, timestamp
+from stretto_hookspecs import StrettoError, listing, timestamp
 
 from .. import artifacts
 from ..artifacts import copies
 from ..machine.records import Artifact
 from ..registry import overrides, requests
 from ..registry.projects import check_run_open
-from ..runs import dispatches
+from ..registry.workspaces import other_folder
+from ..runs import code, dispatches
 from ..store.scope import RunScope
 from .artifacts import ArtifactQuery, OnArtifact, refresh_all
 from .call import ADMIN, CoreCall, Moved, Note, Offset, Operations, onward
@@ -59,11 +60,21 @@ def _under_review(scope: RunScope, name: str, revision: int | None, is_verdict: 
     return artifact, artifact.current.number
 
 
+def _check_unambiguous(scope: RunScope, key: str) -> None:
+    """A verdict that is given inside a run's own folder means that run. From elsewhere it must not be a guess."""
+    waiting = [run for run in scope.tx.project.open_runs.values() if key in run.reviews]
+    if len({run.own_folder for run in waiting}) > 1 and not other_folder(scope.tx, scope.tx.caller.folder):
+        names = listing(run.id for run in waiting)
+        raise StrettoError("ambiguous_artifact", f'"{key}" is waiting for a review in {names}. Name the context.')
+
+
 @operations.add()
 def artifact_approve(call: CoreCall, args: Verdict) -> Judged:
     """Pass on the person's rejection, or ask them to approve. You cannot approve."""
     with call.run(args.project_name, args.context) as scope:
         artifact, number = _under_review(scope, args.artifact_id, args.revision, is_verdict=True)
+        if args.context is None:
+            _check_unambiguous(scope, artifact.key)
         if args.keep and not call.is_person:
             raise StrettoError("needs_person", "Only a person can keep work that relied on an older revision.")
         # On a team's server each verdict carries a person's name, so an agent cannot relay one.
@@ -79,7 +90,7 @@ def artifact_approve(call: CoreCall, args: Verdict) -> Judged:
                 context=scope.run.id,
                 nextAction=onward(scope),
             )
-            context = () if scope.tx.project.active is scope.run else ("--context", scope.run.id)
+            context = scope.tx.project.context_option(scope.run)
             line = requests.command_line("approve", scope.tx.name, artifact.key, *context)
             result["message"] = f"Not approved: only the person can do that, with {line} in their own terminal."
             return result
@@ -157,6 +168,8 @@ def review_read(call: CoreCall, args: ReviewQuery) -> Review:
             context=scope.run.id,
             nextAction=onward(scope),
         )
-        text = scope.tx.blob(artifact.revisions[number - 1].sha256)
-        call.add_page(result, "content", text, args.offset)
-        return result
+        if artifact.key != scope.run.definition.code:
+            call.add_page(result, "content", scope.tx.blob(artifact.revisions[number - 1].sha256), args.offset)
+            return result
+        read = code.reader(scope, artifact.current)
+    return call.with_diff(result, read(), args.offset)

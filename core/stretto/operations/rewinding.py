@@ -56,7 +56,7 @@ def run_rewind(call: CoreCall, args: Rewind) -> Rewound:
 def _target(scope: RunScope, node_id: str) -> Node:
     run, project = scope.run, scope.tx.project
     node = dispatches.find_node(run, node_id)
-    if not run.is_open and run.kind == "iteration" and project.latest("iteration") is not run:
+    if not run.is_open and project.is_superseded(run):
         raise StrettoError("run_ended", f"A later iteration has taken the place of {run.id}. Rewind that one.")
     if run.amendments:
         raise StrettoError("amendment_pending", f"Review the amendment to {listing(run.amendments)} first.")

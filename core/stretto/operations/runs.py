@@ -1,22 +1,26 @@
 """Starting iterations and patches."""
 
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Annotated, NotRequired
 
 from pydantic import Field
 
-from stretto_hookspecs import Caller, StrettoError, WorkRequest, WorkspaceRequest, listing, quoted
+from stretto_hookspecs import StrettoError, listing, quoted
 from stretto_hookspecs import event_types as events
 
 from ..common import limits
+from ..common.hashing import digest
 from ..common.models import Masked
 from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..registry import overrides
-from ..registry.runs import next_run, start_run
-from ..registry.workspaces import open_workspace
+from ..registry.projects import check_run_open, find_run, stored_name
+from ..registry.runs import Outset, base_iteration, next_run, start_run
+from ..registry.workspaces import other_folder
 from ..runs import baselines, evaluator
 from ..store.ledger import Transaction
-from ..work.context import WorkContext
+from ..work.outset import OutsetPlan
 from .call import CoreCall, InProject, Moved, NeedsPerson, Operations, onward
 from .issues import find_issue
 from .settings import override_warnings
@@ -26,84 +30,119 @@ operations = Operations()
 Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked]
 
 
-class IterationStart(InProject):
-    request: Request = Field("", description="What the user wants, in their words")
+class Start(InProject):
     workflow: str | None = None
+    worktree: bool = False
+    #: Another working copy of the project, which exists. By default, the one that the caller is in.
+    folder: str | None = None
+
+
+class IterationStart(Start):
+    request: Request = Field("", description="What the user wants, in their words")
     force: bool = Field(False, description="Abandon the open one; the person must confirm")
+    replaces: str | None = Field(None, description="A run that has outgrown its size")
 
 
-class PatchStart(InProject):
+class PatchStart(Start):
     description: Request = ""
     issue_id: str | None = None
-    workflow: str | None = None
 
 
 class Started(Moved):
     workflow: str
+    #: The folder to work in.
+    dir: str
     warnings: NotRequired[list[str]]
 
 
 @operations.add()
 def iteration_start(call: CoreCall, args: IterationStart) -> Started:
-    """Start a new iteration of the workflow."""
-
-    def unfinished(tx: Transaction) -> Run | None:
-        run = tx.project.latest("iteration")
-        if not (run and run.is_open):
-            return None
-        call.enter(tx, run)
-        if not args.force:
-            active = listing(
-                (node.id for node in run.nodes.values() if node.status == "active" and not node.children), 5
-            )
-            raise StrettoError(
-                "run_open",
-                f"{run.id} is not finished (active: {active}). Go on with it, start a patch, or have a person "
-                "abandon it with force (`stretto start --force`).",
-            )
-        if not call.is_person:
-            raise NeedsPerson(f"abandon {run.id} and start a new iteration of {args.workflow or tx.project.workflow}")
-        return run
-
+    """Start a run of a workflow: fix for a bug, dev for a feature."""
     with call.project(args.project_name) as tx:
-        call.check_folder(tx)
-        abandoned = unfinished(tx)
-        workflow, known = args.workflow or tx.project.workflow, baselines.inherited(tx, abandoned)
-    pack = call.catalog.load(workflow)
-    taken, warnings = _take_baselines(call, tx, pack, "iteration", known)
-    with call.project(args.project_name) as tx:
-        if abandoned := unfinished(tx):
-            scope = call.enter(tx, abandoned)
-            scope.emit(events.RunDecided, choice="abort", node=None, comment="A new iteration was forced.")
-            scope.machine.abort()
-            evaluator.settle(scope)
-        return _start(call, tx, pack, "iteration", args.request, taken, warnings)
+        pack = call.catalog.load(args.workflow or tx.project.workflow)
+    with _one_at_a_time(call, args, pack):
+        with call.project(args.project_name) as tx:
+            folder, leaving = _room_for_iteration(call, tx, args, pack)
+            plan = OutsetPlan(tx, "iteration", folder, leaving, carries_on=bool(args.replaces))
+        outset = plan.carry_out(call.services, pack, args.worktree and not args.replaces)
+        with call.project(args.project_name) as tx:
+            request, issue = args.request, None
+            if leaving := _room_for_iteration(call, tx, args, pack)[1]:
+                if args.replaces:
+                    request, issue = request or leaving.request, leaving.issue
+                _abandon(call, tx, leaving, "A larger run has taken its work over." if args.replaces else None)
+            return _start(call, tx, pack, "iteration", request, outset, issue)
+
+
+def _room_for_iteration(
+    call: CoreCall, tx: Transaction, args: IterationStart, pack: Pack
+) -> tuple[str | None, Run | None]:
+    """The folder of its own that exists for it, if any, and the open run that must end for it."""
+    smaller = _outgrown(call, tx, args.replaces, pack) if args.replaces else None
+    folder = smaller.own_folder if smaller else _folder(tx, args)
+    run = None if args.worktree and not smaller else tx.project.latest_iteration_in(folder)
+    if not (run and run.is_open) or run is smaller:
+        return folder, smaller
+    call.enter(tx, run)
+    if smaller or not args.force:
+        active = listing((node.id for node in run.nodes.values() if node.status == "active" and not node.children), 5)
+        beside = "" if smaller else "start this one beside it with worktree, "
+        raise StrettoError(
+            "run_open",
+            f"{run.id} is not finished (active: {active}). Go on with it, {beside}start a patch, or have a person "
+            "abandon it with force (`stretto start --force`).",
+        )
+    if not call.is_person:
+        raise NeedsPerson(f"abandon {run.id} and start a new iteration of {pack.definition.source['name']}")
+    return folder, run
+
+
+def _outgrown(call: CoreCall, tx: Transaction, context: str, pack: Pack) -> Run:
+    """An agent may take work only to a workflow that asks more of it, and never past a person's no."""
+    run, name = find_run(tx, context), pack.definition.source["name"]
+    call.enter(tx, run)
+    check_run_open(run)
+    if run.folder is None:
+        raise StrettoError("invalid_arguments", f"{run.id} has a branch to itself. Finish it, and then start another.")
+    is_own_pack = run.kind == "patch" and name == run.definition.source["name"]
+    is_larger = is_own_pack or name in run.definition.workflow.moves_up_to
+    if not call.is_person and (not is_larger or run.is_held or run.blocked or _rejected(run)):
+        raise NeedsPerson(f"end {run.id} and carry its work on in a new iteration of {name}")
+    return run
+
+
+def _abandon(call: CoreCall, tx: Transaction, run: Run, why: str | None) -> None:
+    scope = call.enter(tx, run)
+    scope.emit(events.RunDecided, choice="abort", node=None, comment=why or "A new iteration was forced.")
+    scope.machine.abort()
+    evaluator.settle(scope)
 
 
 @operations.add()
 def patch_start(call: CoreCall, args: PatchStart) -> Started:
-    """Start a short run for a small fix. It closes its issue when it completes."""
+    """Start a short run for a typo or a tweak. It closes its issue when it completes."""
     with call.project(args.project_name) as tx:
-        call.check_folder(tx)
-        base = tx.project.latest("iteration")
-        if base is None:
-            raise StrettoError("no_run", "A patch mends an iteration, and there is none yet.", then="iteration_start")
+        folder = _folder(tx, args)
+        base = base_iteration(tx, folder)
         paused = next((run for run in tx.project.open_runs.values() if run.paused), None)
         if paused and not call.is_person:
             call.enter(tx, paused)
             raise StrettoError("paused", f"The person has paused {paused.id}. Nothing starts until they resume it.")
-        if (rejected := _rejected(base)) and not call.is_person:
+        if base and (rejected := _rejected(base)) and not call.is_person:
             call.enter(tx, base)
             raise NeedsPerson(
                 f"start a patch although {listing(rejected)} of {base.id} was rejected: {quoted(args.description, 300)}"
             )
         issue = find_issue(tx, args.issue_id) if args.issue_id else None
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
-        known = baselines.inherited(tx, None)
-    pack = call.catalog.load(args.workflow or base.definition.source["name"])
-    taken, warnings = _take_baselines(call, tx, pack, "patch", known)
-    with call.project(args.project_name) as tx:
-        return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), taken, warnings, args.issue_id or None)
+        workflow = args.workflow or (base.definition.source["name"] if base else tx.project.workflow)
+    pack = call.catalog.load(workflow)
+    with _one_at_a_time(call, args, pack):
+        with call.project(args.project_name) as tx:
+            plan = OutsetPlan(tx, "patch", folder, None, carries_on=False)
+        outset = plan.carry_out(call.services, pack, args.worktree)
+        with call.project(args.project_name) as tx:
+            return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), outset, args.issue_id or None)
 
 
 def _rejected(run: Run) -> list[str]:
@@ -121,55 +160,38 @@ def _rejected(run: Run) -> list[str]:
     return [key for key, given in verdicts.items() if given[-1:] == ["rejected"]]
 
 
-def _take_baselines(
-    call: CoreCall, ended: Transaction, pack: Pack, kind: str, known: dict[str, str]
-) -> tuple[dict[str, str], list[str]]:
-    """The baselines, and any warning about the snapshot. It can be slow, so no transaction is open."""
-    project = ended.project
-    if project.folder is None:
-        _check_needs_no_folder(pack)
-        return {}, []  # A worker takes the baselines later, from the code that the run started from.
-    context = next_run(ended, kind)[0]
-    workspace = open_workspace(call.ledger, WorkspaceRequest(project.source, call.data_dir, project.name, context))
-    warning = workspace.snapshot("start") if pack.definition.works_on_source else None
-    work = WorkContext(call.services, Caller(), project.name, workspace)
-    taken = {
-        condition.name: baselines.take(
-            condition, WorkRequest(**work.request_fields(context, "", params, project.settings))
-        )
-        for condition, params in baselines.conditions_of(pack, kind)
-        if condition.name not in known and not condition.slow_baseline
-    }
-    kept = known | {name: baseline for name, baseline in taken.items() if baseline != "null"}
-    return kept, [warning] if warning else []
-
-
-def _check_needs_no_folder(pack: Pack) -> None:
-    specs = pack.definition.artifacts.items()
-    if in_source := [name for name, spec in specs if spec.unmanaged or spec.output.startswith("{project}")]:
+def _folder(tx: Transaction, args: Start) -> str | None:
+    if args.folder is None:
+        return None if args.worktree else other_folder(tx, tx.caller.folder)
+    if args.worktree or tx.caller.scope is not None or not Path(args.folder).is_absolute():
+        raise StrettoError("invalid_path", "Give either worktree, or as folder an absolute path on this machine.")
+    folder = other_folder(tx, args.folder)
+    if folder is None and Path(args.folder).resolve() != Path(tx.project.source):
         raise StrettoError(
-            "invalid_pack",
-            f"A remote project has no one folder, so its artifacts cannot be unmanaged or lie in {{project}}, as "
-            f"{listing(in_source)} would. Change that in the pack, or choose another workflow.",
+            "invalid_path",
+            f"{quoted(args.folder, 300)} is no worktree of {tx.project.source}. Give one, or ask for a new worktree.",
         )
+    return folder
+
+
+def _one_at_a_time(call: CoreCall, args: Start, pack: Pack) -> AbstractContextManager[object]:
+    """A run's folder and first snapshot are made under its id before it has started, so no other may take that id."""
+    if not (args.worktree or pack.definition.works_on_source):
+        return nullcontext()
+    from filelock import FileLock
+
+    return FileLock(call.data_dir / ".locks" / f"start-{digest(stored_name(args.project_name))[:32]}.lock")
 
 
 def _start(
-    call: CoreCall,
-    tx: Transaction,
-    pack: Pack,
-    kind: str,
-    request: str,
-    taken: dict[str, str],
-    warnings: list[str],
-    issue: str | None = None,
+    call: CoreCall, tx: Transaction, pack: Pack, kind: str, request: str, outset: Outset, issue: str | None
 ) -> Started:
-    run = start_run(tx, pack, kind, next_run(tx, kind)[1], request, overrides.for_new_run(tx), taken, issue)
+    run = start_run(tx, pack, kind, next_run(tx, kind)[1], request, overrides.for_new_run(tx), issue, outset)
     overrides.notice_edit(tx)
     scope = call.enter(tx, run)
     baselines.request_slow(scope)
-    scope.machine.start(scope.run.root)
-    result = Started(workflow=pack.definition.source["name"], context=scope.run.id, nextAction=onward(scope))
-    if warnings := [*warnings, *override_warnings(tx, pack)]:
+    scope.machine.start(run.root)
+    result = Started(workflow=pack.definition.source["name"], dir=run.source, context=run.id, nextAction=onward(scope))
+    if warnings := [*outset.warnings, *override_warnings(run)]:
         result["warnings"] = warnings
     return result

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import StrettoError, clip, is_url, listing, quoted, suggest
 from stretto_hookspecs.event_types import CommandSetting
 
-from ..packs.catalog import Pack
+from ..machine.run import Run
 from ..registry import overrides
 from ..runs import evaluator
 from ..store.ledger import Transaction
@@ -113,12 +113,11 @@ def settle_all(tx: Transaction) -> None:
         evaluator.settle(RunScope(tx, run))
 
 
-def override_warnings(tx: Transaction, pack: Pack) -> list[str]:
+def override_warnings(run: Run) -> list[str]:
     """A project's runs may use different packs, so an id that this pack lacks is worth a warning and no more."""
-    run, definition = tx.project.active, pack.definition
-    assert run
+    definition = run.definition
     review = run.settings["review"] if isinstance(run.settings["review"], dict) else {}
-    strange = [f"review.{name}" for name in review if name not in definition.artifacts]
+    strange = [f"review.{name}" for name in review if name not in (*definition.artifacts, definition.code)]
     strange += [f"roles.{name}" for name in run.settings["roles"] if name not in definition.roles]
     unreviewed = [name for name, spec in definition.artifacts.items() if spec.review and not run.needs_review(name)]
     warnings = [

@@ -11,8 +11,9 @@ from stretto_hookspecs import StrettoError, WorkspaceRequest, clip
 
 from ..registry.projects import find_run
 from ..registry.workspaces import open_workspace, workspace_of
+from ..runs import folders
 from ..work.source_tree import TREE_FORMAT, source_ids, tree_hash
-from .call import ADMIN, CoreCall, InProject, InRun, Operations
+from .call import ADMIN, CoreCall, InRun, Operations
 
 operations = Operations()
 
@@ -56,8 +57,8 @@ class SourceFolder(TypedDict):
 
 
 @operations.add(group=ADMIN, read_only=True)
-def source_folder(call: CoreCall, args: InProject) -> SourceFolder:
-    """Where a project's checks run. It refuses a caller that works in another copy of the code."""
-    with call.project(args.project_name) as tx:
-        call.check_folder(tx)
-        return {"dir": tx.project.source}
+def source_folder(call: CoreCall, args: InRun) -> SourceFolder:
+    """Where a run's checks run. It refuses a caller that works in another copy of the code."""
+    with call.run(args.project_name, args.context) as scope:
+        folders.check_caller(scope.tx, scope.run)
+        return {"dir": scope.run.source}

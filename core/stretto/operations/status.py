@@ -12,6 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import NodeEntry, StrettoError, clip, fit, timestamp
+from stretto_hookspecs.event_types import SourceChanged
 from stretto_hookspecs.summaries import NodeStatus
 
 from ..common import limits
@@ -19,7 +20,7 @@ from ..common.models import Model
 from ..machine.project import Project
 from ..machine.run import Run
 from ..registry import overrides
-from ..registry.workspaces import workspace_of
+from ..registry.workspaces import other_folder, workspace_of
 from ..runs.next_action import NextAction, next_action
 from ..runs.summaries import node_entries
 from ..runs.views import past_run
@@ -64,6 +65,14 @@ class CheckEntry(TypedDict):
     evidence: NotRequired[dict[str, Any]]
 
 
+class OpenRun(TypedDict):
+    context: str
+    dir: str
+    request: str
+    #: The type of its nextAction.
+    next: str
+
+
 class Status(TypedDict, total=False):
     projects: list[ProjectEntry]
     workflows: list[str]
@@ -87,8 +96,13 @@ class Status(TypedDict, total=False):
     verifiedTree: str | None
     #: The latest results of the checks that have something to show.
     checks: list[CheckEntry]
-    #: What the workspace adds, as the git plugin does for a remote project.
+    #: What the run had changed after its last task or check.
+    changes: SourceChanged
+    #: All of the project's, if there is any other than this one.
+    openRuns: list[OpenRun]
+    #: What the workspace adds, as the git plugin does.
     branch: str
+    baseCommit: str
     commit: str | None
     #: The event after which it was so, where that was asked for.
     at: int
@@ -163,7 +177,8 @@ def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tupl
         status = Status(project=tx.name, dir=project.source, workflow=project.workflow, context=None, status=None)
         if fault:
             status["warnings"] = [clip(fault, 400)]
-        if not project.runs and not context:
+        if not context and project.active_in(here := other_folder(tx, call.caller.folder)) is None:
+            status["dir"] = here or project.source
             status["instructions"] = "Nothing has been started. Call iteration_start with the user's request."
             return status, tx.head
         with call.run(name, context) as scope:
@@ -197,6 +212,7 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
     )
     status = Status(
         context=run.id,
+        dir=run.source,
         status=run.root.status,
         workflow=run.definition.source["name"],
         paused=run.paused,
@@ -217,6 +233,16 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
     )
     if checks := fit(_check_entries(run, not call.budget), call.budget and 1200):
         status["checks"] = checks
+    if run.change:
+        status["changes"] = {**run.change, "files": deepcopy(fit(run.change["files"], call.budget and 600))}
+    if project.open_runs.keys() - {run.id} and not call.caller.dispatch:
+        others = (
+            OpenRun(
+                context=id, dir=other.source, request=clip(other.request, 80), next=next_action(project, other)["type"]
+            )
+            for id, other in project.open_runs.items()
+        )
+        status["openRuns"] = fit(others, call.budget and 1000)
     cast(dict[str, Any], status).update(workspace_of(tx, run).facts(run.version))
     return status
 

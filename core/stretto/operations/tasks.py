@@ -15,7 +15,7 @@ from ..machine.nodes import Node
 from ..machine.records import Dispatch
 from ..machine.run import Run
 from ..registry.projects import check_run_open
-from ..runs import dispatches, prompts
+from ..runs import dispatches, folders, prompts
 from ..runs.dispatches import task_of
 from ..store.scope import RunScope
 from ..work import leases, preparation, reports
@@ -54,7 +54,7 @@ class Dispatched(Moved):
 def role_dispatch(call: CoreCall, args: RoleDispatch) -> Dispatched:
     """Take up a ready task and get its prompt. Asking again gives the same dispatch."""
     with call.run(args.project_name, args.context) as scope:
-        call.check_folder(scope.tx)
+        folders.check_caller(scope.tx, scope.run)
         dispatch = _own_dispatch(call, scope, args) or _take_up(scope, args)
         if not preparation.is_needed(dispatch):
             return _dispatched(call, scope, dispatch, args.offset)
@@ -138,7 +138,7 @@ def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
     open_run = partial(call.run, args.project_name, None, args.dispatch_id)
 
     with reports.inspected(open_run, args.dispatch_id, args.status) as (scope, dispatch, inspection):
-        call.check_folder(scope.tx)
+        folders.check_caller(scope.tx, scope.run)
         run_hook = reports.after_complete(call.services, scope, dispatch, args.status)
         reports.record(scope, dispatch, report, inspection)
         result = Reported(

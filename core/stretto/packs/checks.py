@@ -173,6 +173,8 @@ class _TreeCheck:
         artifacts = self.definition.artifacts
         for name in (*map(base_id, spec.input_artifacts), *spec.outputs):
             yield from _unknown("artifact", name, artifacts)
+        if self.definition.code in spec.outputs and self.definition.code in artifacts:
+            yield f'"{self.definition.code}" is the run\'s change, which is no output. Leave it out.'
         for reference in references_in([spec.brief, spec.params]):
             yield from self._reference(node, reference)
         hooks = list(filter(None, (spec.before_dispatch, spec.after_complete)))

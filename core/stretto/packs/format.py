@@ -10,6 +10,8 @@ from stretto_hookspecs import name_fault
 from ..common.models import Model
 
 FORMAT_VERSION = 1
+#: The condition that has a person review the run's change.
+CODE_APPROVED = "code_approved"
 
 Count = Annotated[StrictInt, Field(ge=1)]
 Label = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
@@ -231,5 +233,7 @@ class Workflow(Spec):
     patch_root: dict[str, Any] | None = None
     #: Globs of files that no check depends on, such as docs.
     not_source: list[str] = []
+    #: The larger workflows to which an agent may move a run that has outgrown this one.
+    moves_up_to: list[str] = []
     floating_nodes: list[Any] = []
     artifacts: dict[str, ArtifactSpec] = {}

@@ -129,6 +129,8 @@ class Definition:
     roles: dict[str, fmt.Role]
     main: Tree
     patch: Tree | None
+    #: The name under which the run's change is read and reviewed.
+    code: str
 
     @property
     def artifacts(self) -> dict[str, fmt.ArtifactSpec]:
@@ -203,7 +205,11 @@ class Parser:
             return None
         for name in self.source.get("reviewed", ()):
             workflow.artifacts[name].review = True
-        return Definition(self.source, workflow, roles, Tree(root, floating), Tree(patch, floating) if patch else None)
+        code = "code-change" if "code" in workflow.artifacts else "code"
+        trees = Tree(root, floating), Tree(patch, floating) if patch else None
+        if any(_uses_code(blueprint, code) for tree in trees if tree for blueprint in tree.blueprints):
+            workflow.artifacts = {**workflow.artifacts, code: fmt.ArtifactSpec(name="Code", review=True)}
+        return Definition(self.source, workflow, roles, *trees, code)
 
     def _model(self, model: type[M], raw: Any, place: str) -> M | None:
         try:
@@ -284,6 +290,12 @@ class Parser:
                 clause.inner = self._clauses([spec.condition], place, f"{path}.", True)
             clauses.append(clause)
         return clauses
+
+
+def _uses_code(node: Blueprint, name: str) -> bool:
+    if node.spec.type == "task":
+        return name in node.spec.input_artifacts
+    return any(clause.spec.type == fmt.CODE_APPROVED for clause in node.leaves())
 
 
 def _fixed_start(glob: str) -> str:

@@ -8,6 +8,7 @@ from stretto_hookspecs import event_types as events
 
 from ..machine.run import Run
 from ..store.ledger import REGISTRY, Transaction
+from .workspaces import other_folder
 
 # A project's data folder lies beside the store and the settings files.
 _RESERVED_ENDINGS = (".db", ".db-wal", ".db-shm", ".db-journal", ".db-head", ".json")
@@ -27,9 +28,12 @@ def check_registered(tx: Transaction) -> None:
 def find_run(tx: Transaction, context: str | None) -> Run:
     check_registered(tx)
     runs = tx.project.runs
-    run = runs.get(context) if context else tx.project.active
+    here = None if context else other_folder(tx, tx.caller.folder)
+    run = runs.get(context) if context else tx.project.active_in(here)
     if run:
         return run
+    if here:
+        raise StrettoError("no_run", f"No run has been started in {here}.", then="iteration_start")
     if context and runs:
         raise StrettoError("unknown_context", f'"{tx.name}" has no run {quoted(context)}. {suggest(context, runs)}')
     raise StrettoError("no_run", f'"{tx.name}" has no iteration yet.', then="iteration_start")
@@ -66,13 +70,13 @@ def source_folder(given: str, own_data: Path) -> Path:
 
 
 def register_project(tx: Transaction, folder: Path | str, workflow: str, makes_folders: bool = True) -> None:
-    for other, other_folder in tx.ledger.registered().items():
+    for other, its_folder in tx.ledger.registered().items():
         is_known = tx.caller.reaches(other)
         owner = f'the project "{other}"' if is_known else "another project"
         if other.casefold() == tx.name.casefold():
             advice = "Use that name, or another." if is_known else "Choose another name."
             raise StrettoError("name_taken", f"The name differs only in letter case from that of {owner}. {advice}")
-        if Path(other_folder) == Path(folder):
+        if Path(its_folder) == Path(folder):
             advice = "Go on under that name." if is_known else "Ask for a token for it."
             raise StrettoError("folder_taken", f"{folder} belongs to {owner}. {advice}")
     try:

@@ -25,7 +25,7 @@ def open(
         if (request.kind, request.summary, request.data, request.node) == (kind, summary, data, node):
             return request
     id = f"{'question' if kind == 'question' else 'request'}-{len(tx.project.requests) + 1}"
-    emit = tx.emit_as_engine if kind in ("settings", "check", "changes", "overwrite", "unstable") else tx.emit
+    emit = tx.emit if kind in ("question", "approval", "operation", "command") else tx.emit_as_engine
     context, node_id = run.id if run else None, node.id if node else None
     emit(context, events.RequestOpened, request=id, kind=kind, summary=summary, data=data, node=node_id)
     return tx.project.requests[id]

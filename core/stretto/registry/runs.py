@@ -1,6 +1,8 @@
 """Numbering and starting runs."""
 
 import sys
+from dataclasses import dataclass, field
+from typing import Any
 
 from stretto_hookspecs import event_types as events
 from stretto_hookspecs.event_types import Settings
@@ -8,6 +10,19 @@ from stretto_hookspecs.event_types import Settings
 from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..store.ledger import Transaction
+
+
+@dataclass
+class Outset:
+    """Where a run starts, and from what."""
+
+    own_folder: str | None = None
+    position: Any = None
+    #: Condition type → its baseline, as JSON.
+    baselines: dict[str, str] = field(default_factory=dict)
+    #: The run whose work it carries on.
+    replaces: str | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 def next_run(tx: Transaction, kind: str) -> tuple[str, int]:
@@ -26,10 +41,11 @@ def start_run(
     number: int,
     request: str,
     settings: Settings,
-    baselines: dict[str, str],
     issue: str | None,
+    outset: Outset,
 ) -> Run:
-    context, base = _context(kind, number), tx.project.latest("iteration") if kind == "patch" else None
+    context, project = _context(kind, number), tx.project
+    base = base_iteration(tx, outset.own_folder) if kind == "patch" else None
     tx.ledger.catalog.pin(pack)
     tx.emit(
         context,
@@ -39,11 +55,19 @@ def start_run(
         request=request,
         issue=issue,
         base=base.id if base else None,
-        folder=tx.project.source,
+        folder=outset.own_folder or project.source,
         workflow=pack.definition.source["name"],
         settings=settings,
         pack=tx.put_blob(pack.stored),
-        baselines={name: tx.put_blob(baseline) for name, baseline in baselines.items()},
+        baselines={name: tx.put_blob(baseline) for name, baseline in outset.baselines.items()},
         python=sys.executable if tx.ledger.is_networked else None,
+        origin=project.source if outset.own_folder else None,
+        position=outset.position,
+        replaces=outset.replaces,
     )
-    return tx.project.runs[context]
+    return project.runs[context]
+
+
+def base_iteration(tx: Transaction, own_folder: str | None) -> Run | None:
+    """The iteration whose artifacts a patch in that folder reads."""
+    return tx.project.latest_iteration_in(own_folder) or tx.project.latest("iteration")

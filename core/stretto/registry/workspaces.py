@@ -35,9 +35,19 @@ def workspace_of(tx: Transaction, run: Run) -> Workspace:
                 now.emit_as_engine(context, events.SourceMoved, commit=new)
             return is_current
 
-    return open_workspace(
-        ledger, WorkspaceRequest(run.source, ledger.data_dir, project, context, run.started_at, version, advance)
+    request = WorkspaceRequest(
+        run.source, ledger.data_dir, project, context, run.started_at, version, advance, run.origin, run.position
     )
+    return open_workspace(ledger, request)
+
+
+def other_folder(tx: Transaction, inside: str | None) -> str | None:
+    """The project's folder in another working copy of it, if `inside` lies in one."""
+    if inside is None or tx.project.folder in (None, inside):
+        return None
+    workspace = open_workspace(tx.ledger, WorkspaceRequest(tx.project.source, tx.ledger.data_dir, tx.name))
+    found = workspace.other_folder(Path(inside))
+    return None if found is None else str(found)
 
 
 def place_of(tx: Transaction, run: Run, dispatch: Dispatch) -> Place | None:

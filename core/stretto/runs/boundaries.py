@@ -63,7 +63,7 @@ def check(
 def _engine_files(scope: RunScope, dispatch: Dispatch) -> tuple[str, ...]:
     """How the paths start of the artifacts that packs keep in the source folder, and of the task's unmanaged ones."""
     starts = []
-    for run in {scope.run, *scope.tx.project.open_runs.values()}:
+    for run in {scope.run, *scope.tx.project.open_in(scope.run.own_folder)}:
         own = writable(run, dispatch.node) if run is scope.run else []
         for key in {*run.artifacts, *own}:
             if run.spec_of(key).output.startswith("{project}") and run.folder and key not in run.diverted:

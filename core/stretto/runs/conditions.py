@@ -13,7 +13,9 @@ from ..machine.run import Run
 from ..packs import format as fmt
 from ..packs.model import Clause
 from ..packs.references import MISSING, base_id, walk
+from ..registry.workspaces import workspace_of
 from ..store.scope import RunScope
+from . import code
 from .reading import InvalidEdit, Reader
 
 State = Literal["met", "unmet", "invalid_edit", "review", "blocked", "ask", "unchecked"]
@@ -69,7 +71,7 @@ def _judge(scope: RunScope, node: Node, clause: Clause) -> Outcome:
             else inner
         )
     if isinstance(spec, fmt.PluginCondition):
-        outcome = judge_check(scope.run, clause, node.checks.get(clause.path))
+        outcome = judge_result(scope, clause, node.checks.get(clause.path))
         if outcome.state == "met" and spec.recheck and not clause.negated:
             provider = scope.run.pack.providers.conditions.get(spec.type)
             outcome.proofs = [clause.path] if provider is None or provider.must_last(spec.params) else []
@@ -78,6 +80,20 @@ def _judge(scope: RunScope, node: Node, clause: Clause) -> Outcome:
     if keys is None:
         return Outcome("unmet", [f'"{spec.artifact}" has not been written.'], is_unknown=spec.type == "artifact_field")
     return _combine([_judge_artifact(scope, node, clause, spec, key) for key in keys], decisive="unmet")
+
+
+def judge_result(scope: RunScope, clause: Clause, check: CheckResult | None) -> Outcome:
+    """What a check found, and for `code_approved` what the person then said."""
+    outcome = judge_check(scope.run, clause, check)
+    if not (check and check.provider == fmt.CODE_APPROVED and outcome.state == "met"):
+        return outcome
+    revision = code.submit(scope, check)
+    if revision is None or revision.verdict == "approved":
+        return outcome
+    if revision.verdict is None:
+        return Outcome("review", ["The code is waiting for a review."])
+    lines = code.commented_lines(workspace_of(scope.tx, scope.run), revision)
+    return Outcome("unmet", [code.rejection(revision) + lines])
 
 
 def judge_check(run: Run, clause: Clause, check: CheckResult | None) -> Outcome:

@@ -18,7 +18,7 @@ from ..packs import format as fmt
 from ..registry import requests
 from ..registry.workspaces import workspace_of
 from ..store.scope import RunScope
-from . import evaluator
+from . import evaluator, folders
 from .reading import InvalidEdit, Reader
 
 
@@ -83,7 +83,7 @@ def open_dispatch(
         artifacts.instances(run, name)
     names = [*spec.input_artifacts, *extra_inputs]
     inputs, relies = _read_inputs(scope, node, names) if names else (None, None)
-    _check_may_start(run, node, spec.role, place)
+    _check_may_start(scope, node, spec.role, place)
     role, loop, id = run.definition.roles[spec.role], node.enclosing_loop(), next_dispatch_id(project)
     last = next(reversed(project.dispatches.values()), None) if role.writes is not None else None
     # A session of the same role may hold another member's sealed output, and an assistant keeps its sessions by folder.
@@ -106,7 +106,9 @@ def open_dispatch(
     return run.running[id]
 
 
-def _check_may_start(run: Run, node: Node, role: str, place: Any) -> None:
+def _check_may_start(scope: RunScope, node: Node, role: str, place: Any) -> None:
+    run = scope.run
+    folders.check_not_moved(scope)
     if run.paused:
         raise StrettoError("paused", "The run is paused. Nothing is dispatched until the person resumes it.")
     if run.amendments:
@@ -119,6 +121,8 @@ def _check_may_start(run: Run, node: Node, role: str, place: Any) -> None:
         cause = (
             "the engine is still taking a baseline of the source"
             if run.taking_baselines
+            else f"{listing(run.gives_way_to)} works in the same folder, and must end first"
+            if run.gives_way_to
             else "its role takes one task at a time, or another task is writing the same files"
         )
         raise StrettoError("role_busy", f'"{node.id}" must wait: {cause}.', then="project_status")
@@ -183,6 +187,8 @@ def check_open(dispatch: Dispatch) -> None:
 
 def check_can_end(scope: RunScope, dispatch: Dispatch, status: str) -> None:
     run, node = scope.run, dispatch.node
+    if status == "completed":
+        folders.check_not_moved(scope)
     outputs = [key for key in run.outputs_of(node) if not run.spec_of(key).unmanaged] if status == "completed" else []
     if outputs:
         for key in outputs:

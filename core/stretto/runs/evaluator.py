@@ -16,7 +16,7 @@ from ..packs.references import MissingValue, as_text
 from ..registry import overrides, requests
 from ..registry.workspaces import discard_places, prune_snapshots
 from ..store.scope import RunScope
-from . import conditions
+from . import code, conditions, folders
 from .conditions import Outcome
 from .items import ItemsFault, item_needs
 from .reading import InvalidEdit, Reader
@@ -41,6 +41,8 @@ def settle(scope: RunScope) -> None:
             else:
                 scope.machine.fail(node, str(error))
         scope.machine.drain()
+    if run.reviews:
+        code.withdraw_if_moot(scope)
     if scope.tx.project.open_requests:
         _withdraw_moot_requests(scope)
     if scope.was_open and not run.is_open:
@@ -211,12 +213,12 @@ def _checks_hold(scope: RunScope, root: Node) -> bool:
         if clause.path in node.proofs
     ]
     for node, clause, check in proofs:
-        outcome = conditions.judge_check(run, clause, check)
+        outcome = conditions.judge_result(scope, clause, check)
         if outcome.state == "unmet":
             outcome.reasons.insert(0, "It had passed, but the code changed afterwards and it was checked again.")
             scope.machine.overturn(node, conditions.explain(node, outcome))
             return False
-        if outcome.state in ("ask", "blocked"):
+        if outcome.state in ("ask", "blocked", "review"):
             _wait(scope, root, node, outcome)
             return False
     # Borrowing the last version shows that it has arrived where the workspace keeps the code.
@@ -253,6 +255,8 @@ def _after_run_ended(scope: RunScope) -> None:
         scope.emit_as_engine(events.IssueUpdated, issue=run.issue, status="closed", resolvedBy=resolved_by)
     if run.root.status == "completed":
         scope.tx.after_commit[run.id, "places"] = discard_places(scope.tx, run)
+        if shared_start := folders.after_sharing(scope):
+            scope.tx.after_commit[run.id, "shared"] = shared_start
     scope.tx.after_commit[run.id, "snapshots"] = prune_snapshots(scope.tx, run)
     # An edit of the overrides that was made during this run must not slip into the next one unconfirmed.
     overrides.notice_edit(scope.tx, ending=True)

@@ -4,6 +4,8 @@ from stretto_hookspecs.summaries import Basis
 
 from ..machine.nodes import Node
 from ..machine.run import Run
+from ..packs.format import CODE_APPROVED
+from . import code
 from .conditions import judge_check
 
 
@@ -18,6 +20,8 @@ def basis_of(run: Run, node: Node) -> Basis | None:
     judged = [
         revision for key, by_approval in node.relies.items() if by_approval and (revision := run.artifacts[key].current)
     ]
+    if any(clause.spec.type == CODE_APPROVED for clause in node.blueprint.leaves()) and (shown := code.current(run)):
+        judged.append(shown)
     channels = {revision.channel for revision in judged if revision.verdict == "approved"}
     if channels & {"relayed", "imported"}:
         return "relayed" if "relayed" in channels else "imported"
@@ -26,6 +30,7 @@ def basis_of(run: Run, node: Node) -> Basis | None:
         check.status
         for clause in node.blueprint.leaves()
         if (check := node.checks.get(clause.path))
+        and check.provider != CODE_APPROVED
         and judge_check(run, clause, check).state == ("unmet" if clause.negated else "met")
     }
     if statuses - {"ask"}:

@@ -15,7 +15,7 @@ from ..machine.playing import Player
 from ..packs.references import MissingValue
 from ..registry import overrides
 from ..registry.projects import check_name, register_project, source_folder
-from ..registry.runs import start_run
+from ..registry.runs import Outset, start_run
 from ..store.ledger import Ledger, Transaction
 from ..store.scope import RunScope
 from . import conditions, dispatches, evaluator
@@ -96,7 +96,14 @@ class Importer:
             cause = "comes before it" if number <= latest.number else "is still open"
             raise StrettoError("invalid_arguments", f"{kind} {number} cannot follow {latest.id}, which {cause}.")
         run = start_run(
-            tx, pack.pack, kind, number, request, tx.project.settings, {}, issue if issue in tx.project.issues else None
+            tx,
+            pack.pack,
+            kind,
+            number,
+            request,
+            tx.project.settings,
+            issue if issue in tx.project.issues else None,
+            Outset(),
         )
         tx.emit(run.id, events.RunImported, status=status)
         return RecordedPlayer(RunScope(tx, run))

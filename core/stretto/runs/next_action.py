@@ -68,6 +68,8 @@ def next_action(project: Project, run: Run) -> NextAction:
     kind, instructions = _instruct(project, run, bool(tasks), reviews, asked)
     if running and (kind == "dispatch" or _is_busy(run)):
         instructions += _RUNNING
+    if len(project.open_runs) > 1 and kind in ("dispatch", "wait"):
+        instructions += f' Several runs are open: give the context "{run.id}".'
     action: NextAction = {
         "type": kind,
         "instructions": instructions,
@@ -120,7 +122,7 @@ def _instruct(
         return _ended(project, run)
     if (has_tasks or run.running) and not (reviews or _may_need_person(run, asked)):
         return ("dispatch", _DISPATCH) if has_tasks else ("wait", _FINISH)
-    context = () if project.active is run else ("--context", run.id)
+    context = project.context_option(run)
     needs = list(islice(_needs_of_person(project, run, asked, context), 3))
     if reviews:
         key = reviews[0]["artifactId"]
@@ -136,6 +138,9 @@ def _instruct(
         return "review" if reviews else "decide", text + ending
     if is_busy:
         return "wait", f"{_FINISH} {text}".rstrip()
+    if run.gives_way_to and not run.effects:
+        other = run.gives_way_to[-1]
+        return "wait", f'{other} works in the same folder, and must end first. Go on with the context "{other}".'
     work = next((f'on "{effect.node.id}"' for effect in run.effects.values()), "")
     return (
         "wait",
@@ -149,18 +154,20 @@ def _is_busy(run: Run) -> bool:
 
 
 def _may_need_person(run: Run, asked: list[Request]) -> bool:
-    return bool(asked or run.paused or run.blocked or run.stuck or run.invalid_edits)
+    return bool(asked or run.paused or run.displaced or run.blocked or run.stuck or run.invalid_edits)
 
 
 def _is_waiting_for_person(run: Run, asked: list[Request]) -> bool:
     holding = any(request.node or request.kind in ("operation", "changes", "overwrite") for request in asked)
-    return holding or run.paused or bool(run.stuck) or bool(run.undecided())
+    return holding or run.paused or bool(run.displaced) or bool(run.stuck) or bool(run.undecided())
 
 
 def _needs_of_person(project: Project, run: Run, asked: list[Request], context: tuple[str, ...]) -> Iterator[str]:
     name = project.name
     if run.paused:
         yield f"The run is paused until the person runs {command_line('resume', name, *context)}."
+    if run.displaced:
+        yield run.displaced.summary
     for node in run.undecided():
         assert node.block
         line = command_line("decide", name, "retry", "--node", node.id, *context)
@@ -180,15 +187,17 @@ def _needs_of_person(project: Project, run: Run, asked: list[Request], context: 
 
 
 def _ended(project: Project, run: Run) -> tuple[Kind, str]:
-    active = project.active
+    active = project.active_in(run.own_folder)
     onward = "For more work, call iteration_start, or patch_start for a small fix."
-    if active and active.is_open:
+    if active and active.is_open and active.own_folder == run.own_folder:
         onward = f"{active.id} is unfinished and active; call project_status to go on with it."
     if run.root.status == "completed":
-        return "completed", f"{run.id} is complete. {onward}"
+        ship = command_line("ship", project.name, *project.context_option(run))
+        hint = f" The person commits the change with {ship}." if run.position and run.change else ""
+        return "completed", f"{run.id} is complete.{hint} {onward}"
     if run.root.status == "cancelled":
         return "failed", f"{run.id} was aborted. {onward}"
-    line = command_line("decide", project.name, "retry", *(() if active is run else ("--context", run.id)))
+    line = command_line("decide", project.name, "retry", *project.context_option(run))
     restart = f"The person can restart it with {line}; if an artifact is at fault, write that anew first."
     return "failed", f"{run.id} failed ({clip(run.root.error or '', 400)}). {restart} {onward}"
 

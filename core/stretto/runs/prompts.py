@@ -15,7 +15,7 @@ from ..machine.records import Dispatch, Request
 from ..machine.run import Run
 from ..registry.workspaces import command_folder, place_of, work_folder, workspace_of
 from ..store.ledger import Transaction
-from . import conditions
+from . import code, conditions
 from .dispatches import optional_outputs, task_of
 from .reading import local_paths, localised
 
@@ -47,6 +47,9 @@ def feedback(run: Run, dispatch: Dispatch) -> list[str]:
             reason = conditions.rejection(key, revision.number, revision.comment)
             if not any(reason in known for known in reasons):
                 reasons.append(reason)
+    shown = code.current(run) if dispatch.previous and run.definition.roles[dispatch.role].writes != [] else None
+    if shown and shown.verdict == "rejected" and not any(code.rejection(shown) in known for known in reasons):
+        reasons.append(code.rejection(shown))
     return reasons
 
 
@@ -84,7 +87,9 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
     if commands := run.settings["commands"]:
         parts.append("## The project's commands")
         for name, command in sorted(commands.items()):
-            folder = command_folder(run.folder, place.folder if place else Path(run.folder or ""), command["folder"])
+            folder = command_folder(
+                run.origin or run.folder, place.folder if place else Path(run.folder or ""), command["folder"]
+            )
             parts[-1] += f"\n- {name}: `{shlex.join(command['argv'])}`, run in {folder}"
     if run.definition.artifacts:
         parts += _outputs(tx, run, dispatch)
@@ -141,6 +146,8 @@ def _finishing(run: Run, dispatch: Dispatch) -> Iterator[str]:
 
 def _inputs(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[str]:
     room = _INLINE_BYTES
+    if run.definition.code in dispatch.inputs:
+        yield f"- `{run.definition.code}`: artifact_read gives the diff of all that this run has changed."
     for entry in input_files(tx, run, dispatch):
         key, holder = entry["id"], run.holder_of(entry["id"])
         if not entry["revision"]:
@@ -157,7 +164,7 @@ def _inputs(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[str]:
 
 
 def input_files(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[dict[str, Any]]:
-    for key in dispatch.inputs:
+    for key in (key for key in dispatch.inputs if key != run.definition.code):
         holder = run.holder_of(key)
         revision = holder.artifacts[key].current if key in holder.artifacts else None
         if revision:

@@ -6,7 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import CheckView, DispatchView, Guard, NodeEntry, NodeView, RevisionView, StrettoError
+from stretto_hookspecs import CheckView, DispatchView, Guard, NodeEntry, NodeView, RevisionView, StrettoError, Workspace
 
 from .. import artifacts
 from ..artifacts import copies
@@ -16,7 +16,7 @@ from ..machine.records import Artifact, Dispatch, Revision
 from ..machine.run import Run
 from ..packs.references import MISSING
 from ..registry.projects import check_registered, find_run
-from ..registry.workspaces import place_of
+from ..registry.workspaces import place_of, workspace_of
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
 from . import dispatches, evaluator, prompts
@@ -62,6 +62,7 @@ class ReadOnlyProject:
         self.name, self.source, self.workflow = project.name, project.source, project.workflow
         self.folder = Path(project.folder) if project.folder else None
         self.active = project.active.id if project.active else None
+        self.open_runs = {id: Path(run.folder) if run.folder else None for id, run in project.open_runs.items()}
 
     @property
     def seq(self) -> int:
@@ -97,6 +98,10 @@ class ReadOnlyRun:
     @property
     def status(self) -> str:
         return self._run.root.status
+
+    @property
+    def workspace(self) -> Workspace:
+        return workspace_of(self._tx, self._run)
 
     def _node(self, id: str) -> Node:
         return dispatches.find_node(self._run, id)
@@ -223,6 +228,7 @@ def _dispatch_view(dispatch: Dispatch) -> DispatchView:
         agent=dispatch.agent,
         model=dispatch.model,
         usage=dict(dispatch.usage or {}),
+        snapshot_before=dispatch.snapshot_before,
     )
 
 
@@ -238,4 +244,5 @@ def _revision_view(revision: Revision, is_current: bool) -> RevisionView:
         comment=revision.comment,
         by=revision.judged_by,
         channel=revision.channel,
+        snapshot=revision.snapshot,
     )

@@ -9,7 +9,7 @@ from stretto_hookspecs import event_types as events
 
 from ..machine.records import Effect
 from ..registry import requests
-from ..runs import baselines
+from ..runs import baselines, code
 from ..store.scope import RunScope
 from .context import Services
 from .effects import EffectJob, Result
@@ -36,9 +36,10 @@ class CheckJob(EffectJob):
                 for other in scope.tx.project.runs.values()
                 if other.answers
             },
+            is_reviewed=code.will_be_reviewed(run),
         )
         #: Another task may be writing, so a changed tree is no surprise, and the run's last checks will see to it.
-        self._has_company = any(other.running for other in scope.tx.project.open_runs.values())
+        self._has_company = any(other.running for other in scope.tx.project.open_in(run.own_folder))
         self._unstable: list[str] = []
 
     def _in_shared_folder(self) -> None:

@@ -57,6 +57,8 @@ class WorkContext:
         self.project = project
         self.workspace = workspace
         self.folder = workspace.folder if workspace else None
+        #: The project's folder, if the work is in another working copy of it.
+        self.origin: str | None = None
         self.not_source: Sequence[str] = ()
         self.stop = stop or threading.Event()
         self.on_process: Callable[[tuple[int, float]], None] = lambda identity: None
@@ -122,9 +124,15 @@ class WorkContext:
             "node_id": node_id,
             "project_dir": self.folder or Path(),
             "params": params,
-            "commands": {name: _as_command(command) for name, command in settings["commands"].items()},
+            "commands": {name: self._command(command) for name, command in settings["commands"].items()},
             "work": self,
         }
+
+    def _command(self, setting: CommandSetting) -> ProjectCommand:
+        command = _as_command(setting)
+        if self.origin and self.folder:
+            return replace(command, folder=str(command_folder(self.origin, self.folder, command.folder)))
+        return command
 
     def action_fields(self, run: Run, node: Node, params: Mapping[str, Any]) -> dict[str, Any]:
         loop = node.enclosing_loop()

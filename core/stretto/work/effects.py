@@ -1,13 +1,14 @@
 """What the jobs of effects share: where they work, and how their results are recorded."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from stretto_hookspecs import ActionResult, Caller, ConditionResult, Place, StrettoError
+from stretto_hookspecs import ActionResult, Caller, ChangedFile, ConditionResult, Place, StrettoError
 from stretto_hookspecs import event_types as events
 
 from ..machine.records import Effect
+from ..runs import code, folders
 from ..store.scope import RunScope
 from .context import Services
 from .jobs import BaseJob, SavedLog, SetupFailed, message_of
@@ -30,6 +31,9 @@ class EffectJob(BaseJob):
         self._tree: str | None = None
         self._version: str | None = None
         self._baseline_json: str | None = None
+        #: The run's last checks keep the code that they speak for.
+        self._is_last = effect.node.phase == "closing"
+        self._changes: Sequence[ChangedFile] | None = None
         self._touched: dict[str, str | None] = {}
         self._has_watchers = bool(scope.tx.project.watched) or any(
             role.writes is not None for role in run.definition.roles.values()
@@ -57,6 +61,9 @@ class EffectJob(BaseJob):
                 if error.is_store_fault:
                     raise
                 self._block(error.message)
+        if self._is_last and self._tree:
+            self._workspace.snapshot("end")
+            self._changes = self._workspace.changes("start", "end")
 
     @contextmanager
     def _borrow(self, at_start: bool = False) -> Iterator[Place]:
@@ -89,7 +96,11 @@ class EffectJob(BaseJob):
     def _record(self, scope: RunScope) -> None:
         if self._touched and scope.tx.project.watched:
             scope.emit_as_engine(events.SourceTouched, effect=self.id, files=self._touched)
-        if self.id in scope.run.effects and self.cancelled_at is None:
+        folders.notice_move(scope)
+        effect = scope.run.effects.get(self.id)
+        # A check of another branch says nothing of the run, and is made again. An action has happened.
+        if effect and self.cancelled_at is None and not (scope.run.displaced and effect.kind != "action"):
+            code.record_change(scope, self._changes)
             self._finish(scope, self._result)
 
     def _finish(self, scope: RunScope, result: Result) -> SavedLog:

@@ -72,9 +72,10 @@ class BaseJob(ABC):
         self.cancelled_at: float | None = None
         self._workspace = workspace_of(tx, run)
         self._work = WorkContext(services, caller, tx.name, self._workspace)
+        self._work.origin = run.origin
         self._work.on_process = self._track
         self._paths = local_paths(tx, run, Path())
-        self._shared_folder, self._setup = run.folder, run.settings["commands"].get("setup")
+        self._shared_folder, self._setup = run.origin or run.folder, run.settings["commands"].get("setup")
         self._is_performed = False
 
     @property

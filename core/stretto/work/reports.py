@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
-from stretto_hookspecs import Landing, StrettoError
+from stretto_hookspecs import Landing, StrettoError, is_never_source
 from stretto_hookspecs import event_types as events
 
 from ..machine.records import Dispatch
 from ..machine.run import Run
 from ..registry import requests
 from ..registry.workspaces import place_of, workspace_of
-from ..runs import boundaries, dispatches
+from ..runs import boundaries, code, dispatches
 from ..runs.dispatches import task_of
 from ..store.scope import RunScope
 from .context import Services
 from .node_hooks import HookActions
 from .preparation import OffLimits
-from .source_tree import differences, is_never_source
+from .source_tree import differences
 
 
 class Report(NamedTuple):
@@ -115,12 +115,15 @@ def after_complete(services: Services, scope: RunScope, dispatch: Dispatch, stat
     hook, takes_snapshot = task_of(dispatch.node).after_complete, scope.run.definition.works_on_source
     if not (dispatch.is_open and status == "completed" and (hook or takes_snapshot)):
         return list
-    workspace = workspace_of(scope.tx, scope.run)
+    project, workspace = scope.tx.name, workspace_of(scope.tx, scope.run)
     actions = HookActions(services, scope, dispatch.node, hook.actions if hook else [])
 
     def follow_up() -> list[str]:
         if takes_snapshot:
             workspace.snapshot(dispatch.id)
+            changes = workspace.changes("start", dispatch.id)
+            with services.ledger.transaction(project) as tx:
+                code.record_change(RunScope(tx, tx.project.runs[dispatch.context]), changes)
         return [*(hook.inject if hook else ()), *actions.run()]
 
     return follow_up

@@ -2,28 +2,18 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import filterfalse
 from pathlib import Path
 
-from stretto_hookspecs import EXECUTABLE, Workspace, glob_matcher
+from stretto_hookspecs import EXECUTABLE, RECEIPTS, Workspace, glob_matcher, is_never_source
 
 from ..common.hashing import digest
 from ..store.ledger import Ledger
 
-#: A receipt may be committed beside the code that it speaks of.
-_RECEIPTS = (".receipt.json", ".receipt.md", ".receipt.html")
 #: Format 2 counts the executable bit, and leaves out what is never source. Receipts may have either.
 TREE_FORMAT = 2
-#: Caches and coverage reports, which running the tests leaves behind.
-_NEVER_SOURCE = re.compile(
-    r"(?:^|/)(?:(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|\.tox|\.nox|\.nyc_output|htmlcov"
-    r"|coverage/(?:lcov-report|tmp))/"
-    r"|(?:\.DS_Store|\.eslintcache|\.coverage(?:\.[^/]+)?|coverage\.(?:xml|out)|lcov\.info"
-    r"|coverage/(?:clover\.xml|coverage-(?:final|summary)\.json))$)"
-)
 
 
 class SourceFiles(Mapping[str, str]):
@@ -61,17 +51,13 @@ def source_ids(
 ) -> dict[str, str]:
     """Each source file's path with the id of its content."""
     ids, own = workspace.hashes(folder), _data_prefix(folder, data_dir)
-    paths = [path for path in ids if not path.endswith(_RECEIPTS)]
+    paths = [path for path in ids if not path.endswith(RECEIPTS)]
     if own or not_source:
         is_declared = glob_matcher(not_source)
         paths = [path for path in paths if not (path.startswith(own) or is_declared(path))]
     if format == 1:
         return {path: ids[path].removesuffix(EXECUTABLE) for path in paths}
     return {path: ids[path] for path in filterfalse(is_never_source, paths)}
-
-
-def is_never_source(path: str) -> bool:
-    return _NEVER_SOURCE.search(path) is not None
 
 
 def tree_hash(ids: Mapping[str, str]) -> str:

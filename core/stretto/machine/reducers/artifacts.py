@@ -37,6 +37,7 @@ def artifact_written(run: Run, artifact: Artifact, data: events.ArtifactWritten,
     if data["amendment"]:
         artifact.before_amendment = artifact.before_amendment or artifact.current
     artifact.current = Revision(data["revision"], data["sha256"], data["size"], row.at, data["amendment"])
+    artifact.current.snapshot = data.get("snapshot")
     artifact.revisions.append(artifact.current)
     artifact.written, artifact.invalid_edit, artifact.replaced = row.seq, None, data["replaced"]
 
@@ -69,3 +70,9 @@ def artifact_judged(run: Run, artifact: Artifact, data: events.ArtifactJudged, r
     if revision.verdict == "rejected" and artifact.before_amendment:
         artifact.current = artifact.before_amendment
     artifact.before_amendment = None
+
+
+@_on_artifact
+def review_withdrawn(run: Run, artifact: Artifact, data: events.ReviewWithdrawn, row: EventRow) -> None:
+    assert artifact.current
+    artifact.current.verdict = "withdrawn"

@@ -25,7 +25,10 @@ def project_registered(project: Project, data: events.ProjectRegistered, row: Ev
     project.registered, project.source, project.workflow = True, data["folder"], data["workflow"]
     project.created_at = project.created_at or row.at
     for run in project.runs.values():
-        run.move_to(project.source)
+        if run.origin:
+            run.origin = project.source
+        else:
+            run.move_to(project.source)
 
 
 def _moved(settings: Settings, old: str, new: str) -> Settings:
@@ -60,7 +63,9 @@ def settings_confirmed(project: Project, data: events.SettingsConfirmed, row: Ev
 
 def _change_settings(run: Run, settings: Settings) -> None:
     expires_checks = any(run.settings.get(key) != settings.get(key) for key in ("commands", "notSource"))
-    run.settings = settings
+    reviewed_code, run.settings = run.reviews_code, settings
+    # A check may have left a question to the review of the code.
+    expires_checks |= reviewed_code and not run.reviews_code
     for artifact in run.artifacts.values():
         index_artifact(run, artifact)
     if expires_checks:
@@ -89,6 +94,11 @@ def source_moved(run: Run, data: events.SourceMoved, row: EventRow) -> None:
         run.just_landed = maker.node
 
 
+@on_run
+def source_changed(run: Run, data: events.SourceChanged, row: EventRow) -> None:
+    run.change = data
+
+
 @on_project
 def project_imported(project: Project, data: events.ProjectImported, row: EventRow) -> None:
     project.origin = data["origin"]
@@ -110,19 +120,33 @@ def run_rewound(run: Run, data: events.RunRewound, row: EventRow) -> None:
 def run_started(project: Project, data: events.RunStarted, row: EventRow) -> None:
     base = project.runs[data["base"]] if data["base"] else None
     run = Run(row.context, project.load_pack(data["pack"]), data, base, row.at)
+    for other in _writers_beside(project, run):
+        other.gives_way_to.append(run.id)
     project.runs[run.id] = project.open_runs[run.id] = run
     project.settings = run.settings
 
 
+def _writers_beside(project: Project, run: Run) -> list[Run]:
+    """The other open runs that write the same folder's source."""
+    others = project.open_in(run.own_folder) if run.folder and run.definition.works_on_source else ()
+    return [other for other in others if other.definition.works_on_source]
+
+
 @on_project
 def run_ended(project: Project, data: events.RunEnded, row: EventRow) -> None:
-    project.last_ended = project.open_runs.pop(row.context)
-    project.last_ended.paused, project.last_ended.parked = False, None
+    run = project.open_runs.pop(row.context)
+    run.paused, run.parked, run.gives_way_to = False, None, []
+    project.last_ended.pop(run.own_folder, None)  # So that the last to end comes last.
+    project.last_ended[run.own_folder] = run
+    for other in project.open_runs.values():
+        other.gives_way_to = [id for id in other.gives_way_to if id != run.id]
 
 
 @on_project
 def run_retried(project: Project, data: events.RunRetried, row: EventRow) -> None:
-    project.open_runs[row.context] = project.runs[row.context]
+    run = project.runs[row.context]
+    run.gives_way_to = [other.id for other in _writers_beside(project, run)]
+    project.open_runs[run.id] = run
 
 
 @on_run
@@ -170,6 +194,8 @@ def request_opened(project: Project, data: events.RequestOpened, row: EventRow) 
         watch.request = request
     if request.kind == "overwrite":
         project.runs[row.context].diverted[request.data["artifact"]] = request
+    if request.kind == "moved":
+        project.runs[row.context].displaced = request
     if node:
         node.request = request
         if node.dispatch:
@@ -184,7 +210,8 @@ def approval_claimed(project: Project, data: events.ApprovalClaimed, row: EventR
 
 @on_project
 def request_closed(project: Project, data: events.RequestClosed, row: EventRow) -> None:
-    request = project.open_requests.pop(data["request"])
+    request = project.requests[data["request"]]
+    project.open_requests.pop(request.id, None)  # A move that was declined is withdrawn once it has been undone.
     request.status, request.reply = data["status"], data.get("reply")
     if request.kind == "settings" and request.status != "withdrawn":
         project.declined_settings = request.data["overrides"] if request.status == "declined" else None
@@ -196,6 +223,10 @@ def request_closed(project: Project, data: events.RequestClosed, row: EventRow) 
             del run.diverted[request.data["artifact"]]
             run.artifacts[request.data["artifact"]].replaced = data.get("replaced")
         project.runs[row.context].wake()
+    if request.kind == "moved" and request.status != "declined":
+        run = project.runs[row.context]
+        run.displaced, run.position = None, request.data["position"] if request.status == "confirmed" else run.position
+        run.wake()
     for context, id in request.waiting:
         if node := project.runs[context].stuck.get(id):
             unstick(project.runs[context], node)

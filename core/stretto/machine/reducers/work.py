@@ -1,12 +1,14 @@
 """Events about dispatches, sessions and effects."""
 
 import heapq
+from collections.abc import Iterator
 from typing import Any
 
 from stretto_hookspecs import EventRow
 from stretto_hookspecs import event_types as events
 
 from ...common.hashing import canonical
+from ...packs.format import CODE_APPROVED
 from ..nodes import Node
 from ..project import Project
 from ..records import CheckResult, Dispatch, Effect, Session, Watch
@@ -40,6 +42,7 @@ def dispatch_opened(project: Project, data: events.DispatchOpened, row: EventRow
     dispatch = Dispatch(
         data["dispatch"], run.id, node, role, data["brief"], dict(data.get("inputs") or ()), data.get("round"),
         node.retries + 1, None, session, opened_at=row.at, previous=node.last_dispatch,
+        snapshot_before=run.last_snapshot,
     )  # fmt: skip
     _place(project, run, dispatch, data)
     node.dispatch = project.dispatches[dispatch.id] = run.running[dispatch.id] = dispatch
@@ -72,15 +75,21 @@ def _place(project: Project, run: Run, dispatch: Dispatch, data: events.Dispatch
         dispatch.place = run.places[dispatch.node.id] = data["worktree"]
     else:
         run.roles_in_folder[dispatch.role] += 1
-    for watch in project.watched.values():
+    for watch in _watches_beside(project, run):
         watch.neighbours.add(_globs(run, dispatch.role))
     if dispatch.place is None and (run.folder is None or run.definition.roles[dispatch.role].writes is None):
         return
     earlier = data.get("after")
     dispatch.watch = (project.dispatches[earlier].watch if earlier else None) or Watch()
     project.watched[dispatch.id] = dispatch.watch
-    for other in project.open_runs.values():
+    for other in project.open_in(run.own_folder):
         dispatch.watch.neighbours.update(_globs(other, role) for role in +other.running_roles)
+
+
+def _watches_beside(project: Project, run: Run) -> Iterator[Watch]:
+    for id, watch in project.watched.items():
+        if project.runs[project.dispatches[id].context].own_folder == run.own_folder:
+            yield watch
 
 
 def _globs(run: Run, role: str) -> tuple[str, ...]:
@@ -141,6 +150,8 @@ def dispatch_ended(project: Project, data: events.DispatchEnded, row: EventRow) 
     dispatch.status, dispatch.note, dispatch.withdrawn = data["status"], data.get("note"), "withdrawn" in data
     dispatch.node.dispatch = dispatch.deadline = None
     dispatch.lost, run.parked = "lost" in data, None
+    if dispatch.status == "completed":
+        run.last_snapshot = dispatch.id
     if dispatch.status == "failed":
         dispatch.node.last_failure, dispatch.node.timed_out = dispatch.note, dispatch.withdrawn
     run.running_roles[dispatch.role] -= 1
@@ -167,7 +178,7 @@ def session_linked(project: Project, data: events.SessionLinked, row: EventRow) 
 def effect_requested(run: Run, node: Node, data: events.EffectRequested, row: EventRow) -> None:
     effect = Effect(
         data["effect"], data["kind"], node, data["provider"], data["params"], data.get("subject"), data.get("clause"),
-        not ("negated" in data or "momentary" in data),
+        not ("negated" in data or "momentary" in data or data["provider"] == CODE_APPROVED),
     )  # fmt: skip
     run.effects[effect.id] = effect
     if effect.kind == "baseline":
@@ -191,7 +202,7 @@ def effect_withdrawn(run: Run, node: Node, data: events.EffectWithdrawn, row: Ev
 
 @on_project
 def source_touched(project: Project, data: events.SourceTouched, row: EventRow) -> None:
-    for watch in project.watched.values():
+    for watch in _watches_beside(project, project.runs[row.context]):
         watch.excused.update(data["files"])
 
 

@@ -1,0 +1,138 @@
+"""The run's change as something to review: an artifact that the engine writes, whose revisions are snapshots."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from stretto_hookspecs import ChangedFile, Workspace, clip, decode_text, mask_secrets
+from stretto_hookspecs import event_types as events
+
+from .. import artifacts
+from ..machine.nodes import Node
+from ..machine.records import CheckResult, Revision
+from ..machine.run import Run
+from ..packs.format import CODE_APPROVED
+from ..registry.workspaces import workspace_of
+from ..store.scope import RunScope
+
+_LISTED_FILES = 200
+#: A comment on lines begins with PATH:LINE or PATH:FIRST-LAST.
+_ON_LINES = re.compile(r"^[-*\s]*`?(?:\./)?([^\s`:][^\n`:]*):(\d{1,9})(?:-(\d{1,9}))?\b", re.MULTILINE)
+_QUOTED_PLACES, _QUOTED_LINES, _AROUND = 20, 30, 2
+
+
+def as_event(changes: Sequence[ChangedFile]) -> events.SourceChanged:
+    files = []
+    for file in changes[:_LISTED_FILES]:
+        files.append(events.FileEntry(path=file.path, status=file.status, added=file.added, removed=file.removed))
+        if file.was:
+            files[-1]["was"] = file.was
+    added, removed = sum(file.added for file in changes), sum(file.removed for file in changes)
+    return {"files": files, "total": len(changes), "added": added, "removed": removed}
+
+
+def record_change(scope: RunScope, changes: Sequence[ChangedFile] | None) -> None:
+    if changes is not None and (changes or scope.run.change) and (change := as_event(changes)) != scope.run.change:
+        scope.emit_as_engine(events.SourceChanged, **change)
+
+
+def current(run: Run) -> Revision | None:
+    artifact = run.artifacts.get(run.definition.code)
+    return artifact.current if artifact else None
+
+
+def _is_due(run: Run, above: Any, files: int | None, lines: int) -> bool:
+    """`files` is None if the change is not known. Once the code has been shown, every later version of it is."""
+    setting = run.settings["review"]
+    is_asked_for = setting is True or (isinstance(setting, dict) and setting.get(run.definition.code) is True)
+    if not run.reviews_code:
+        return False
+    if current(run) or files is None:
+        return True
+    return files > 0 and (is_asked_for or above is None or lines > above)
+
+
+def will_be_reviewed(run: Run) -> bool:
+    """Whether the run cannot complete, as its code stands, without a verdict on that."""
+    files, lines = (run.change["total"], run.change["added"] + run.change["removed"]) if run.change else (0, 0)
+    return any(
+        _is_due(run, getattr(clause.spec, "above", None), files, lines)
+        for gate in (run.tree.blueprints if run.reviews_code else ())
+        for clause in gate.clauses
+        if clause.spec.type == CODE_APPROVED
+        and all(outer.edge in ("child", "root", "patchRoot") for outer in gate.lineage())
+        and not run.nodes[gate.spec.id].granted
+    )
+
+
+def _left_by_checks(run: Run, key: str) -> Iterator[Any]:
+    for node in {**run.provers, **run.judging}.values():
+        yield from (check.evidence[key] for check in node.checks.values() if check.evidence.get(key))
+
+
+def submit(scope: RunScope, check: CheckResult) -> Revision | None:
+    """The revision that stands for what `code_approved` found, or None if that needs no verdict."""
+    run, key, found = scope.run, scope.run.definition.code, check.evidence
+    questions = list(dict.fromkeys(map(str, _left_by_checks(run, "reviewQuestion"))))
+    if not (
+        (questions and run.reviews_code) or _is_due(run, check.params.get("above"), found["files"], found["lines"])
+    ):
+        return None
+    label, last = found["snapshot"] or check.version, current(run)
+    if not (last and last.snapshot == label and last.verdict != "withdrawn"):
+        text = "\n\n".join([*questions, scope.tx.blob(check.log or ""), f"Snapshot: {label}\n"])
+        artifacts.submit(scope, key, text, label)
+    return current(run)
+
+
+def withdraw_if_moot(scope: RunScope) -> None:
+    """A verdict is wanted only while a gate, or the run's end, waits for it."""
+    run = scope.run
+    if run.definition.code in run.reviews and not any(map(_waits_for_code, run.judging.values())):
+        scope.emit_as_engine(events.ReviewWithdrawn, artifact=run.definition.code)
+
+
+def _waits_for_code(node: Node) -> bool:
+    return node.phase == "closing" or any(clause.spec.type == CODE_APPROVED for clause in node.blueprint.leaves())
+
+
+def rejection(revision: Revision) -> str:
+    return f"The person rejected the code (revision {revision.number})" + (
+        f": {revision.comment}" if revision.comment else "."
+    )
+
+
+def commented_lines(workspace: Workspace, revision: Revision) -> str:
+    """The lines that a comment names, as the person saw them."""
+    quotes = []
+    for path, first, last in list(dict.fromkeys(_ON_LINES.findall(revision.comment or "")))[:_QUOTED_PLACES]:
+        lines = decode_text(workspace.read(revision.snapshot or "", path) or b"", errors="replace").split("\n")
+        named = range(int(first), int(last or first) + 1)
+        shown = range(max(1, named.start - _AROUND), min(len(lines) + 1, named.stop + _AROUND))[:_QUOTED_LINES]
+        if shown and any(lines):
+            rows = (f"{'>' if n in named else ' '} {n} | {clip(lines[n - 1].rstrip(), 200)}" for n in shown)
+            quotes.append("\n".join([f"\n{path}:{first}{f'-{last}' if last else ''}", *rows]))
+    return mask_secrets("".join(quotes))
+
+
+def reader(scope: RunScope, revision: Revision | None) -> Callable[[], str]:
+    """Gives what a revision shows a person, or with None the change as it is now. Call it after the transaction."""
+    run, workspace = scope.run, workspace_of(scope.tx, scope.run)
+    first = [path for paths in _left_by_checks(run, "reviewFirst") for path in paths]
+    head, old, new = "", "start", "" if run.is_open or run.folder is None else "end"
+    if revision:
+        head, new = f"{scope.tx.blob(revision.sha256)}\n", revision.snapshot or ""
+        earlier = run.artifacts[run.definition.code].revisions[: revision.number - 1]
+        judged = next((one for one in reversed(earlier) if one.verdict in ("approved", "rejected")), None)
+        if judged and judged.snapshot and judged.snapshot != new:
+            said = f" ({clip(judged.comment, 2000)})" if judged.comment else ""
+            head += f"Since revision {judged.number}, which was {judged.verdict}{said}:\n\n"
+            old = judged.snapshot
+
+    def read() -> str:
+        patch = workspace.diff(old, new, first)
+        if patch is None:
+            return f"{head}There is no snapshot to compare with. The code is in {workspace.description}.\n"
+        return head + (patch.decode(errors="replace") or "No file has changed.\n")
+
+    return read

@@ -1,0 +1,62 @@
+"""Holds a run to its folder: work that was done anywhere else is never taken for the run's."""
+
+from collections.abc import Callable
+
+from stretto_hookspecs import StrettoError
+
+from ..machine.run import Run
+from ..registry import requests
+from ..registry.workspaces import other_folder, workspace_of
+from ..store.ledger import Transaction
+from ..store.scope import RunScope
+
+
+def check_caller(tx: Transaction, run: Run) -> None:
+    """From the project's own folder any run can be served, since its prompts name the folder to work in."""
+    here = None if tx.caller.dispatch else other_folder(tx, tx.caller.folder)
+    if here and here != run.own_folder:
+        raise StrettoError(
+            "other_worktree",
+            f"This call comes from {here}, but the checks of {run.id} run in {run.source} and would not see what is "
+            "changed here. Do its work there, in a session started there; or start a run of its own here.",
+        )
+
+
+def notice_move(scope: RunScope) -> None:
+    """Keep a request open for as long as the folder has left the run's position, as when its branch is switched."""
+    run, tx = scope.run, scope.tx
+    if run.position is None or not run.is_open:
+        return
+    workspace = workspace_of(tx, run)
+    cause = workspace.displacement()
+    summary = cause and f"{cause} {run.id} waits until that is undone. Confirm to go on with the code as it is now."
+    if run.displaced and run.displaced.summary != summary:
+        requests.withdraw(tx, run.displaced)
+    if summary and not run.displaced:
+        requests.open(tx, "moved", summary, {"position": workspace.position()}, run)
+
+
+def check_not_moved(scope: RunScope) -> None:
+    if request := scope.run.displaced:
+        way_on = f" The person does that with {requests.how_to_settle(scope.tx.name, request)}."
+        raise StrettoError(
+            "folder_moved", request.summary + (way_on if request.status == "open" else " They declined.")
+        )
+
+
+def after_sharing(scope: RunScope) -> Callable[[], None] | None:
+    """A run that gave way to this one, and had changed nothing, starts from what this one has left.
+
+    The call that sees to it may be made after the commit.
+    """
+    tx, run = scope.tx, scope.run
+    if not (run.folder and run.definition.works_on_source):
+        return None
+    own, waiting = workspace_of(tx, run), [workspace_of(tx, other) for other in tx.project.open_in(run.own_folder)]
+
+    def start_anew() -> None:
+        for workspace in waiting:
+            if (start := workspace.kept("start")) is not None and start == own.kept("start"):
+                workspace.snapshot("start")
+
+    return start_anew if waiting else None

@@ -1,0 +1,84 @@
+"""Gets a run's folder, first snapshot and quick baselines ready. That can be slow, so no transaction is open."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from stretto_hookspecs import Caller, StrettoError, WorkRequest, Workspace, WorkspaceRequest, listing
+
+from ..machine.run import Run
+from ..packs.catalog import Pack
+from ..registry.runs import Outset, next_run
+from ..registry.workspaces import open_workspace, workspace_of
+from ..runs import baselines
+from ..store.ledger import Transaction
+from .context import Services, WorkContext
+
+
+class OutsetPlan:
+    """It is made in one transaction, and carried out after it."""
+
+    def __init__(
+        self, tx: Transaction, kind: str, own_folder: str | None, leaving: Run | None, carries_on: bool
+    ) -> None:
+        """`leaving` is the open run that will be ended for the new one, which with `carries_on` keeps its work."""
+        project = tx.project
+        self._kind, self._settings, self._is_remote = kind, project.settings, project.folder is None
+        self._request = WorkspaceRequest(project.source, tx.ledger.data_dir, tx.name, next_run(tx, kind)[0])
+        self._outset = Outset(
+            own_folder, baselines=baselines.inherited(tx, own_folder, None if carries_on else leaving)
+        )
+        if leaving and carries_on:
+            self._outset.position, self._outset.replaces = leaving.position, leaving.id
+        writers = [run for run in project.open_in(own_folder) if run is not leaving and run.definition.works_on_source]
+        #: Each run that has the folder already: its id, its code, and whether a task of it may be writing.
+        self._neighbours = [(run.id, workspace_of(tx, run), _is_writing(run)) for run in writers]
+
+    def carry_out(self, services: Services, pack: Pack, wants_own_folder: bool) -> Outset:
+        outset, works_on_source = self._outset, pack.definition.works_on_source
+        if self._is_remote:  # Each run has a branch anyway, and a worker takes the baselines from its start.
+            _check_needs_no_folder(pack)
+            return Outset()
+        if wants_own_folder:
+            outset = Outset(str(self._workspace(services, None).make_folder()))
+        elif works_on_source and not outset.replaces and (busy := self._busy_neighbours()):
+            outset.warnings.append(f"It shares its folder with {listing(busy)}, whose unfinished changes are there.")
+            with suppress(StrettoError):
+                outset = Outset(str(self._workspace(services, None).make_folder()))
+        workspace = self._workspace(services, outset.own_folder)
+        if outset.replaces:
+            workspace.carry_on(outset.replaces)
+        elif works_on_source or outset.own_folder:
+            outset.position = workspace.position()
+            outset.warnings += filter(None, [workspace.snapshot("start")])
+        work = WorkContext(services, Caller(), self._request.project, workspace)
+        work.origin = self._request.source if outset.own_folder else None
+        for condition, params in baselines.conditions_of(pack, self._kind):
+            if condition.name not in outset.baselines and not condition.slow_baseline:
+                request = WorkRequest(**work.request_fields(self._request.context, "", params, self._settings))
+                if (baseline := baselines.take(condition, request)) != "null":
+                    outset.baselines[condition.name] = baseline
+        return outset
+
+    def _busy_neighbours(self) -> Sequence[str]:
+        return [id for id, code, is_writing in self._neighbours if is_writing or code.changes("start", "")]
+
+    def _workspace(self, services: Services, own_folder: str | None) -> Workspace:
+        request = self._request
+        return open_workspace(
+            services.ledger, replace(request, source=own_folder, origin=request.source) if own_folder else request
+        )
+
+
+def _is_writing(run: Run) -> bool:
+    return any(run.definition.roles[role].writes != [] for role in +run.running_roles)
+
+
+def _check_needs_no_folder(pack: Pack) -> None:
+    specs = pack.definition.artifacts.items()
+    if in_source := [name for name, spec in specs if spec.unmanaged or spec.output.startswith("{project}")]:
+        raise StrettoError(
+            "invalid_pack",
+            f"A remote project has no one folder, so its artifacts cannot be unmanaged or lie in {{project}}, as "
+            f"{listing(in_source)} would. Change that in the pack, or choose another workflow.",
+        )

@@ -1,0 +1,140 @@
+"""A run has one working folder, and a folder has one open run that writes source."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from stretto import Caller
+from support import PERSON, eventually, gate, git, goto, refusal, seq, task
+
+IS_GOOD = {"type": "command", "run": [sys.executable, "-c", "exit(open('app.txt').read() != 'good')"]}
+FLOW = seq("build", gate(IS_GOOD, otherwise=goto("build", 3)))
+PATCH = seq("mend", gate(IS_GOOD, id="patch-gate"), id="patch")
+
+
+@pytest.fixture
+def repo(bench):
+    bench.source.mkdir()
+    (bench.source / "app.txt").write_text("old")
+    git(bench.source, "init")
+    git(bench.source, "add", "-A")
+    git(bench.source, "commit", "-m", "Start")
+    return bench
+
+
+def work(bench, started, text, node="build", name="app.txt"):
+    context = started["context"]
+    dispatch = bench.dispatch(node, context=context)
+    Path(started["dir"], name).write_text(text)
+    bench.report(dispatch)
+    return eventually(lambda: (action := bench.status(context=context)["nextAction"])["type"] != "wait" and action)
+
+
+def test_two_runs_are_each_checked_in_their_own_folder(repo):
+    repo.init(FLOW)
+    first = repo.call("iteration_start")
+    assert "worktree" in refusal("run_open", repo.call, "iteration_start").message
+    second = repo.call("iteration_start", worktree=True)
+    assert first["dir"] == str(repo.source) != second["dir"]
+    assert [run["dir"] for run in repo.status()["openRuns"]] == [first["dir"], second["dir"]]
+    assert repo.status()["context"] == "iter-1"
+    assert repo.call("project_status", Caller(folder=second["dir"]))["context"] == "iter-2"
+    assert work(repo, second, "good")["type"] == "completed"
+    assert work(repo, first, "bad")["type"] == "dispatch"
+
+
+def test_runs_that_start_together_get_their_own_ids_and_folders(repo):
+    repo.init(FLOW)
+    with ThreadPoolExecutor() as pool:
+        started = list(pool.map(lambda _: repo.call("iteration_start", worktree=True), range(4)))
+    assert len({run["dir"] for run in started}) == 4
+    assert all(run["context"] in run["dir"] for run in started)
+
+
+def test_a_worktree_that_exists_holds_a_run_and_serves_no_other(repo, tmp_path):
+    repo.init(FLOW)
+    repo.call("iteration_start")
+    git(repo.source, "worktree", "add", tmp_path / "mine")
+    there = Caller(folder=str(tmp_path / "mine"))
+    assert repo.call("project_status", there)["context"] is None
+    refusal("no_run", repo.call, "role_dispatch", there, role="dev")
+    refusal("other_worktree", repo.call, "role_dispatch", there, role="dev", context="iter-1")
+    refusal("invalid_path", repo.call, "iteration_start", folder=str(tmp_path))
+    assert repo.call("iteration_start", there)["dir"] == str(tmp_path / "mine")
+    refusal("run_open", repo.call, "iteration_start", folder=str(tmp_path / "mine"))
+
+
+def test_a_verdict_from_outside_is_not_given_to_a_guessed_run(repo):
+    repo.init(seq("build", gate({"type": "code_approved"})))
+    runs = [repo.call("iteration_start", worktree=True) for _ in range(2)]
+    assert [work(repo, run, "good")["type"] for run in runs] == ["review", "review"]
+    refusal("ambiguous_artifact", repo.approve, "code")
+    inside = Caller("person", "ann", "terminal", folder=runs[0]["dir"])
+    assert repo.call("artifact_approve", inside, artifact_id="code", approved=True)["context"] == "iter-1"
+
+
+def test_a_patch_gets_a_worktree_once_the_iteration_has_changed_source(repo):
+    repo.init(FLOW, patchRoot=PATCH)
+    work(repo, repo.call("iteration_start"), "half done")
+    patch = repo.call("patch_start")
+    assert Path(patch["dir"], "app.txt").read_text() == "old"
+    assert repo.dispatch("build", context="iter-1")
+
+
+def test_before_that_the_iteration_gives_way_and_the_patchs_change_is_not_its_own(repo):
+    repo.init(FLOW, patchRoot=PATCH)
+    iteration, patch = repo.call("iteration_start"), repo.call("patch_start")
+    assert patch["dir"] == iteration["dir"]
+    assert "patch-1" in refusal("role_busy", repo.dispatch, "build", context="iter-1").message
+    assert work(repo, patch, "good", "mend")["type"] == "completed"
+    eventually(lambda: "No file has changed" in repo.read("code")["content"])
+    work(repo, iteration, "more", name="feature.txt")
+    assert [file["path"] for file in repo.status()["changes"]["files"]] == ["feature.txt"]
+
+
+def test_a_task_in_another_folder_excuses_no_stray_write(repo):
+    roles = {"tester": "---\nwrites: [tests/**]\n---\nYou test."}
+    repo.init(seq(task("test", role="tester")), roles=roles, patchRoot=seq("mend", id="patch"))
+    repo.call("iteration_start")
+    dispatch = repo.dispatch("test", "tester")
+    repo.dispatch("mend", context=repo.call("patch_start", worktree=True)["context"])
+    (repo.source / "app.txt").write_text("stray")
+    refusal("outside_writes", repo.report, dispatch)
+
+
+@pytest.mark.parametrize("way_on", ["back", "accepted", "declined, then back"])
+def test_a_run_waits_while_its_branch_is_switched(repo, way_on):
+    repo.init(FLOW)
+    repo.call("iteration_start")
+    dispatch = repo.dispatch("build")
+    git(repo.source, "switch", "-c", "other")
+    (repo.source / "app.txt").write_text("good")
+    refusal("folder_moved", repo.report, dispatch)
+    (request,) = repo.next()["requests"]
+    assert repo.next()["type"] == "decide" and "the branch other" in request["summary"]
+    if way_on != "back":
+        repo.person("request_confirm", request_id=request["id"], confirmed=way_on == "accepted")
+    if way_on != "accepted":
+        refusal("folder_moved", repo.report, dispatch)
+        git(repo.source, "switch", "main")
+    repo.report(dispatch)
+    assert repo.settled()["type"] == "completed"
+    assert repo.status()["branch"] == ("other" if way_on == "accepted" else "main")
+
+
+def test_work_moves_up_with_its_code_and_its_issue_but_not_down(repo):
+    repo.pack(FLOW, name="lax")
+    repo.init(FLOW, patchRoot=PATCH)
+    issue = repo.call("issue_create", title="Wrong")["issue"]["id"]
+    patch = repo.call("patch_start", issue_id=issue, worktree=True)
+    repo.dispatch("mend")
+    Path(patch["dir"], "begun.txt").write_text("x")
+    larger = repo.call("iteration_start", replaces="patch-1")
+    assert larger["dir"] == patch["dir"] and repo.status()["contexts"]["patch-1"] == "cancelled"
+    asked = refusal("needs_person", repo.call, "iteration_start", replaces="iter-1", workflow="lax")
+    repo.person("request_confirm", request_id=asked.details["requestId"], confirmed=False)
+    assert work(repo, larger, "good")["type"] == "completed"
+    assert [file["path"] for file in repo.status()["changes"]["files"]] == ["app.txt", "begun.txt"]
+    assert repo.call("issue_list", PERSON)["issues"][0]["status"] == "closed"
