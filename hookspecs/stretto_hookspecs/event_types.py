@@ -357,12 +357,13 @@ class NodeBlocked(TypedDict):
 
 @_stored_as("node.reset")
 class NodeReset(TypedDict):
-    """A node, and all inside it, is pending again."""
+    """A node, and all inside it, is pending again. With `amended`, an amendment is the cause."""
 
     node: str
     retries: NotRequired[int | None]
     why: NotRequired[str | None]
     overturned: NotRequired[str | None]
+    amended: NotRequired[bool | None]
 
 
 @_stored_as("node.reopened")
@@ -392,12 +393,16 @@ class NodeRetriesCleared(TypedDict):
 
 @_stored_as("node.expanded")
 class NodeExpanded(TypedDict):
-    """An `each` got its items. `needs` has, for each, the indexes of those that it waits for."""
+    """An `each` got its items. `needs` has, for each, the indexes of those that it waits for.
+
+    `kept` are the tasks that need no doing again.
+    """
 
     node: str
     items: list[Any]
     needs: list[list[int]]
     relies: Relies
+    kept: NotRequired[list[str] | None]
 
 
 @_stored_as("task.briefed")

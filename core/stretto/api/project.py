@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 from stretto_hookspecs import Caller, StrettoError
 
+from ..common.documents import as_content
 from ..operations.artifacts import Content, Written
 from ..operations.call import Moved
 from ..operations.issues import IssueEntry
@@ -15,7 +16,7 @@ from ..operations.people import RequestEntry
 from ..operations.runs import Started
 from ..operations.status import Status
 from ..operations.tasks import Dispatched, Reported
-from .roles import FunctionAdapter, Review, Reviewer, RoleFunction, Verdict, as_content, finish
+from .roles import FunctionAdapter, Review, Reviewer, RoleFunction, Verdict, finish
 from .teams import Team
 
 if TYPE_CHECKING:
@@ -48,13 +49,20 @@ class Project:
     def status(self, *, context: str | None = None, wait: float = 0) -> Status:
         return cast(Status, self._call("project_status", context=context, wait=wait))
 
-    def dispatch(self, role: str, node: str | None = None) -> Dispatched:
-        return cast(Dispatched, self._call("role_dispatch", role=role, node_id=node))
+    def dispatch(self, role: str, node: str | None = None, *, context: str | None = None) -> Dispatched:
+        return cast(Dispatched, self._call("role_dispatch", role=role, node_id=node, context=context))
 
     def report(
-        self, dispatch: str, status: Literal["completed", "failed"] = "completed", note: str | None = None
+        self,
+        dispatch: str,
+        status: Literal["completed", "failed"] = "completed",
+        note: str | None = None,
+        *,
+        outputs: Mapping[str, object] | None = None,
     ) -> Reported:
-        return cast(Reported, self._call("dispatch_report", dispatch_id=dispatch, status=status, note=note))
+        return cast(
+            Reported, self._call("dispatch_report", dispatch_id=dispatch, status=status, note=note, outputs=outputs)
+        )
 
     def write(self, artifact: str, content: object, *, step: str | None = None) -> Written:
         """Content that is not text is written as JSON."""

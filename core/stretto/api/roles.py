@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, wait
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from stretto_hookspecs import Adapter, AgentRequest, AgentResult
+
+from ..common.documents import as_content
 
 T = TypeVar("T")
 
@@ -78,10 +79,6 @@ class Verdict:
 RoleFunction = Callable[[Task], Any]
 #: None leaves the review pending.
 Reviewer = Callable[[Review], Verdict | Awaitable[Verdict | None] | None]
-
-
-def as_content(content: object) -> str:
-    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False, indent=2)
 
 
 def finish(result: T | Awaitable[T], loop: asyncio.AbstractEventLoop | None, is_cancelled: Callable[[], bool]) -> T:

@@ -1,14 +1,16 @@
 """Artifacts: their revisions, validation, reviews and copies on disk."""
 
 from .edits import edit_refusal, refresh
-from .reviews import judge, pending_review
+from .reviews import ask_again, judge, pending_review
 from .revisions import (
+    carry_over,
     check_can_cast,
     check_declared,
     check_unsealed,
     data_of,
     find_step,
     instances,
+    reaffirm,
     submit,
     write,
     write_all_copies,
@@ -16,6 +18,8 @@ from .revisions import (
 )
 
 __all__ = [
+    "ask_again",
+    "carry_over",
     "check_can_cast",
     "check_declared",
     "check_unsealed",
@@ -25,6 +29,7 @@ __all__ = [
     "instances",
     "judge",
     "pending_review",
+    "reaffirm",
     "refresh",
     "submit",
     "write",

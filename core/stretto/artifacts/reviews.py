@@ -1,13 +1,18 @@
 """Verdicts on revisions."""
 
-from stretto_hookspecs import StrettoError, suggest
+import json
+from contextlib import suppress
+
+from stretto_hookspecs import StrettoError, clip, suggest
 from stretto_hookspecs import event_types as events
 
-from ..machine.records import Artifact
+from ..machine.records import Artifact, Revision
 from ..machine.run import Run
 from ..store.scope import RunScope
 from .edits import edit_refusal
-from .revisions import write_copy
+from .revisions import submit, write_copy
+
+_DIFFERENCE_CHARACTERS = 4000
 
 
 def pending_review(run: Run, key: str, revision: int | None) -> Artifact:
@@ -32,7 +37,7 @@ def pending_review(run: Run, key: str, revision: int | None) -> Artifact:
 def judge(scope: RunScope, artifact: Artifact, approved: bool, comment: str | None, keep: bool) -> None:
     run, caller = scope.run, scope.tx.caller
     assert artifact.current
-    number, is_amendment = artifact.current.number, artifact.key in run.amendments
+    number, is_amendment, before = artifact.current.number, artifact.key in run.amendments, artifact.before_amendment
     scope.emit(
         events.ArtifactJudged,
         artifact=artifact.key,
@@ -45,8 +50,30 @@ def judge(scope: RunScope, artifact: Artifact, approved: bool, comment: str | No
     )
     if is_amendment and not approved:
         write_copy(scope, artifact)
-    elif is_amendment and not keep:
+    elif before and not keep:
         why = f'"{artifact.key}" was amended (revision {number}) after this was done. Bring the work in line with it.'
+        why += "" if run.spec_of(artifact.key).sealed else f" What changed:\n{_difference(scope, artifact, before)}"
         while reliers := run.reliers.get(artifact.key):
             node = next(iter(reliers.values()))
-            scope.machine.redo(node, node.retries, why, tell_followers=True)
+            scope.machine.redo(node, node.retries, why, amended=True)
+
+
+def _difference(scope: RunScope, artifact: Artifact, before: Revision) -> str:
+    from difflib import unified_diff
+
+    def lines(revision: Revision) -> list[str]:
+        text = scope.tx.blob(revision.sha256)
+        with suppress(ValueError):  # JSON often comes as one line.
+            text = json.dumps(json.loads(text), indent=1, ensure_ascii=False)
+        return text.splitlines()
+
+    assert artifact.current
+    found = list(unified_diff(lines(before), lines(artifact.current), lineterm="", n=2))[2:]
+    return clip("\n".join(found), _DIFFERENCE_CHARACTERS)
+
+
+def ask_again(scope: RunScope, key: str) -> None:
+    """Put what a person has approved before them once more, as a new revision."""
+    artifact = scope.run.artifacts.get(key)
+    if artifact and artifact.current and artifact.current.verdict == "approved" and scope.run.needs_review(key):
+        submit(scope, key, scope.tx.blob(artifact.current.sha256), artifact.current.snapshot)

@@ -97,6 +97,24 @@ def write(scope: RunScope, key: str, content: str, step_id: str | None = None) -
     return upcoming
 
 
+def reaffirm(scope: RunScope, key: str) -> None:
+    """Write the current revision again, for a task that has found nothing to change in it."""
+    artifact = scope.run.artifacts.get(key)
+    if artifact is None or artifact.current is None or scope.tx.is_erased(artifact.current.sha256):
+        raise StrettoError(
+            "outputs_missing", f'"{key}" cannot be unchanged, since there is none yet. Give its content.'
+        )
+    _refuse_if_rejected(artifact, artifact.current.sha256)
+    carry_over(scope, key, artifact.current.sha256)
+
+
+def carry_over(scope: RunScope, key: str, sha256: str) -> None:
+    """Write content that has been validated and stored before."""
+    text, replaced = scope.tx.blob(sha256), copies.hash_of(scope.tx, copies.path_of(scope.tx, scope.run, key))
+    add_revision(scope, scope.run.artifacts.get(key) or Artifact(key), text, replaced)
+    write_copy(scope, scope.run.artifacts[key], text)
+
+
 def _ask_before_overwriting(scope: RunScope, artifact: Artifact, names: list[str], text: str) -> None:
     """A file in the project that Stretto did not write stays, and the copies go to the data folder meanwhile."""
     tx, run, key = scope.tx, scope.run, artifact.key

@@ -17,6 +17,11 @@ class DocumentError(ValueError):
     """The text cannot be read; the message says where and why."""
 
 
+def as_content(value: object) -> str:
+    """What is not text is written as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
 def decode(raw: bytes) -> str:
     try:
         text = decode_text(raw)

@@ -11,6 +11,8 @@ ARGUMENTS = 1_000
 JSON_VALUES = 1_000_000
 
 # A reply stays under 10,000 bytes; these are the shares of its parts.
+REPLY_BYTES = 9_400
+SMALLEST_PAGE_BYTES = 500
 MESSAGE_BYTES = 3_400
 PAGE_BYTES = 5_500
 NEXT_ACTION_BYTES = 3_400

@@ -6,7 +6,7 @@ an agenda, and `_advance` looks at that node's children to see what.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ParamSpec, Protocol
 
 from stretto_hookspecs import event_types as events
@@ -67,6 +67,8 @@ class Machine:
         self._emit(events.NodeStarted, node=node.id, phase="judging" if needs_evaluator else None)
         if spec.type != "task":
             self._agenda.append(node)
+        elif node.is_kept:
+            self.complete(node)
 
     def complete(self, node: Node) -> None:
         if node is self.run.root:
@@ -174,8 +176,10 @@ class Machine:
 
     # The evaluator's answers
 
-    def expand(self, node: Node, items: list[Any], needs: list[list[int]], relies: dict[str, bool]) -> None:
-        self._emit(events.NodeExpanded, node=node.id, items=items, needs=needs, relies=relies)
+    def expand(
+        self, node: Node, items: list[Any], needs: list[list[int]], relies: Relies, kept: Sequence[str] = ()
+    ) -> None:
+        self._emit(events.NodeExpanded, node=node.id, items=items, needs=needs, relies=relies, kept=list(kept) or None)
         self._agenda.append(node)
 
     def pass_gate(self, gate: Node, relies: Relies, proofs: list[str]) -> None:
@@ -254,10 +258,10 @@ class Machine:
         self._restarts[node.id] += 1
         return self._restarts[node.id] > _IDLE_RESTARTS
 
-    def redo(self, target: Node, retries: int, why: str, tell_followers: bool = False) -> None:
-        """Do `target` again, and all that follows it."""
-        self._reset(target, retries=retries, why=why)
-        self._resume_at(target, why if tell_followers else None)
+    def redo(self, target: Node, retries: int, why: str, amended: bool = False) -> None:
+        """Do `target` again, and all that follows it. After an amendment, all of that is told why."""
+        self._reset(target, retries=retries, why=why, amended=amended)
+        self._resume_at(target, why if amended else None)
 
     def overturn(self, node: Node, why: str) -> None:
         """Undo a gate's or a loop's pass, because what it relied on has changed."""
@@ -268,24 +272,31 @@ class Machine:
         self._resume_at(node)
 
     def _reset(
-        self, node: Node, retries: int | None = None, why: str | None = None, overturned: str | None = None
+        self,
+        node: Node,
+        retries: int | None = None,
+        why: str | None = None,
+        overturned: str | None = None,
+        amended: bool = False,
     ) -> None:
         """Make the node pending again. With `retries`, `why` or `overturned`, it counts as already reached."""
         self._stop(node)
         if not node.fresh or (retries, why, overturned) != (None, None, None):
-            self._emit(events.NodeReset, node=node.id, retries=retries, why=why, overturned=overturned)
+            self._emit(
+                events.NodeReset, node=node.id, retries=retries, why=why, overturned=overturned, amended=amended or None
+            )
 
     def _reopen(self, node: Node) -> None:
         if node.status != "pending" and (node.status != "active" or node.phase):
             self._release(node)
             self._emit(events.NodeReopened, node=node.id)
 
-    def _resume_at(self, node: Node, why: str | None = None) -> None:
+    def _resume_at(self, node: Node, amendment: str | None = None) -> None:
         """Reset what follows a node that is pending again, reopen its ancestors, and let them start it."""
         waiting = [node]
         while node.parent:
             for follower in list(_followers(node)):
-                self._reset(follower, why=why if why and not follower.fresh else None)
+                self._reset(follower, why=None if follower.fresh else amendment, amended=bool(amendment))
             node = node.parent
             self._reopen(node)
             waiting.append(node)

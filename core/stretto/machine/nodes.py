@@ -77,6 +77,8 @@ class Node:
     #: What a loop's previous round relied on, in case the current one is taken back.
     relied_last_round: tuple[str, ...] = ()
     expanded: bool = False
+    #: A task whose item has been done already, and has not changed since.
+    is_kept: bool = False
     brief: str | None = None
 
     dispatch: Dispatch | None = None

@@ -178,6 +178,24 @@ class Request:
 
 
 @dataclass(slots=True)
+class Advice:
+    """What a person said when they sent work back to `target`. It stays in the prompts until `until` has passed."""
+
+    text: str
+    target: str
+    until: str
+
+
+@dataclass(slots=True)
+class BuiltItem:
+    """An item of an `each` that was done when an amendment sent the run back."""
+
+    item: Any
+    #: The pack's id of each task that was done for it → the id and the content's hash of each of its outputs.
+    tasks: dict[str, dict[str, str]]
+
+
+@dataclass(slots=True)
 class InboxItem:
     """Something that waits for a person."""
 

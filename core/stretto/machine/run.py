@@ -11,7 +11,7 @@ from stretto_hookspecs.event_types import Settings
 
 from ..packs.references import base_id
 from .nodes import Node, build, suffix
-from .records import Artifact, Dispatch, Effect, Request, Session
+from .records import Advice, Artifact, BuiltItem, Dispatch, Effect, Request, Session
 
 if TYPE_CHECKING:
     from ..packs.catalog import Pack
@@ -75,6 +75,9 @@ class Run:
         self.diverted: dict[str, Request] = {}
         self.sessions: dict[tuple[str, str], Session] = {}
         self.effects_requested = 0
+        self.advice: list[Advice] = []
+        #: By the id of their `each`, until that has its items again.
+        self.built: dict[str, list[BuiltItem]] = {}
         #: Hash of what a condition showed a person → their answer.
         self.answers: dict[str, Request] = {}
 

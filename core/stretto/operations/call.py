@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -47,6 +48,7 @@ Offset = Annotated[int, Field(ge=0, lt=2**53), WithJsonSchema({"type": "integer"
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS), Masked]
 #: The group of the operations that are not among the default tools.
 ADMIN = "admin"
+_POLL_SECONDS, _LOOK_SECONDS = 0.05, 1.0
 
 
 class Listing(Model):
@@ -239,6 +241,14 @@ class CoreCall:
         if providers.has_vetoes:
             providers.check_vetoes(self.as_request())
         return scope
+
+    def wait_for_commit(self, project: str, head: bytes | None, deadline: float) -> None:
+        """Return once the log has moved on from `head`; or soon anyway, since edits and timeouts emit no event."""
+        until = min(deadline, time.monotonic() + _LOOK_SECONDS)
+        with self.ledger.changes.reader(project) as changes:
+            may_have_changed = True
+            while time.monotonic() < until and not (may_have_changed and self.ledger.head(project) != head):
+                may_have_changed = changes.take(_POLL_SECONDS) != set()
 
     def work_on(self, project: str) -> None:
         """Start the project's pending work, unless a team's token would make it run on this machine."""

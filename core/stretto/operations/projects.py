@@ -16,6 +16,7 @@ from ..machine.run import Run
 from ..registry import overrides
 from ..registry.projects import check_name, register_project, source_folder
 from ..registry.workspaces import discard_places, open_workspace
+from ..runs.next_action import HOW_TO_START
 from ..store.ledger import REGISTRY, Transaction
 from . import commands
 from .call import ADMIN, CoreCall, InProject, Listing, Operations
@@ -72,9 +73,7 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
             steps.append(commands.how_to_confirm(name, proposals))
         if missing:
             steps.append("No test command was found. Once there is one, propose it with command_propose.")
-        steps.append(
-            "Call project_status to go on." if tx.project.open_runs else "Call iteration_start with the request."
-        )
+        steps.append("Call project_status to go on." if tx.project.open_runs else HOW_TO_START)
         return {
             "project": name,
             "dir": tx.project.source,

@@ -1,5 +1,6 @@
 """Sending a run back."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NotRequired
 
@@ -9,8 +10,11 @@ from stretto_hookspecs import StrettoError, listing
 from stretto_hookspecs import event_types as events
 from stretto_hookspecs.event_types import Settings
 
+from .. import artifacts
 from ..machine.nodes import Node
+from ..machine.run import Run
 from ..packs.catalog import Pack
+from ..packs.format import CODE_APPROVED, ArtifactCondition
 from ..registry import overrides
 from ..runs import adoption, dispatches
 from ..store.scope import RunScope
@@ -45,6 +49,8 @@ def run_rewind(call: CoreCall, args: Rewind) -> Rewound:
         # Restarting a failed run may already have reset the node, or the `each` list that it was made from.
         if run.nodes.get(node.id) is node and node.status != "pending":
             machine.redo(node, 0, why)
+        for key in _reviewed_at(run, node):
+            artifacts.ask_again(scope, key)
         if edited and (obstacle := adoption.adopt(scope, edited)):
             raise StrettoError("invalid_pack", f"The run cannot take the edited pack: {obstacle} Rewind further back.")
         result = Rewound(nodeId=node.id, context=run.id, nextAction=onward(scope))
@@ -64,6 +70,14 @@ def _target(scope: RunScope, node_id: str) -> Node:
         reached = (other.id for other in run.root.walk() if other.status not in ("pending", "skipped"))
         raise StrettoError("not_ready", f'The run did not pass "{node.id}". It has reached: {listing(reached)}.')
     return node
+
+
+def _reviewed_at(run: Run, node: Node) -> Iterator[str]:
+    for clause in node.blueprint.leaves():
+        if clause.spec.type == CODE_APPROVED:
+            yield run.definition.code
+        elif isinstance(clause.spec, ArtifactCondition) and clause.spec.type == "artifact_approved":
+            yield from run.keys_of(clause.spec.artifact, node) or ()
 
 
 def _edited_pack(call: CoreCall, scope: RunScope, is_wanted: bool) -> tuple[Pack | None, list[str]]:

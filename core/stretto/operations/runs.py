@@ -21,7 +21,8 @@ from ..registry.workspaces import other_folder
 from ..runs import baselines, evaluator
 from ..store.ledger import Transaction
 from ..work.outset import OutsetPlan
-from .call import CoreCall, InProject, Moved, NeedsPerson, Operations, onward
+from .call import CoreCall, InProject, NeedsPerson, Operations, onward
+from .handing import Handed, hand_on
 from .issues import find_issue
 from .settings import override_warnings
 
@@ -32,6 +33,7 @@ Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked]
 
 class Start(InProject):
     workflow: str | None = None
+    next: bool = False
     worktree: bool = False
     #: Another working copy of the project, which exists. By default, the one that the caller is in.
     folder: str | None = None
@@ -48,7 +50,7 @@ class PatchStart(Start):
     issue_id: str | None = None
 
 
-class Started(Moved):
+class Started(Handed):
     workflow: str
     #: The folder to work in.
     dir: str
@@ -71,7 +73,10 @@ def iteration_start(call: CoreCall, args: IterationStart) -> Started:
                 if args.replaces:
                     request, issue = request or leaving.request, leaving.issue
                 _abandon(call, tx, leaving, "A larger run has taken its work over." if args.replaces else None)
-            return _start(call, tx, pack, "iteration", request, outset, issue)
+            started = _start(call, tx, pack, "iteration", request, outset, issue)
+    if args.next:
+        hand_on(call, args.project_name, started)
+    return started
 
 
 def _room_for_iteration(
@@ -142,7 +147,10 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
             plan = OutsetPlan(tx, "patch", folder, None, carries_on=False)
         outset = plan.carry_out(call.services, pack, args.worktree)
         with call.project(args.project_name) as tx:
-            return _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), outset, args.issue_id or None)
+            started = _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), outset, args.issue_id or None)
+    if args.next:
+        hand_on(call, args.project_name, started)
+    return started
 
 
 def _rejected(run: Run) -> list[str]:

@@ -21,25 +21,26 @@ from ..machine.project import Project
 from ..machine.run import Run
 from ..registry import overrides
 from ..registry.workspaces import other_folder, workspace_of
-from ..runs.next_action import NextAction, next_action
+from ..runs.next_action import HOW_TO_START, NextAction, next_action
 from ..runs.summaries import node_entries
 from ..runs.views import past_run
-from ..store.ledger import Ledger, Transaction
+from ..store.ledger import Transaction
 from .artifacts import ArtifactEntry, artifact_entries, refresh_all
 from .call import CoreCall, Offset, Operations
+from .handing import NextTask, hand_on
 
 operations = Operations()
 
 Seq = Annotated[int, Field(ge=1, lt=2**53)]
-_POLL_SECONDS = 0.05
-# Edited files and passed deadlines emit no event, so a waiting call polls for them this often.
-_LOOK_SECONDS = 1.0
+#: Whoever asks for the next task has no use for the rest.
+_WITH_NEXT = ("project", "context", "warnings", "nextAction")
 
 
 class StatusQuery(Model):
     project_name: str | None = None
     context: str | None = None
     wait: float = Field(0, ge=0, description="Seconds to wait for something to do")
+    next: bool = False
     offset: Offset = 0
     #: The seq of an event: the run as it was after that.
     at: SkipJsonSchema[Seq | None] = None
@@ -108,6 +109,7 @@ class Status(TypedDict, total=False):
     at: int
     warnings: list[str]
     nextAction: NextAction
+    dispatch: NextTask
     artifacts: list[ArtifactEntry]
     sessions: list[dict[str, Any]]
     nodes: list[NodeEntry]
@@ -122,20 +124,16 @@ def project_status(call: CoreCall, args: StatusQuery) -> Status:
     if args.at is not None:
         return _past_status(call, args.project_name, args.context, args.at, args.offset)
     status, head = _status(call, args.project_name, args.context, args.offset)
+    if args.next and "nextAction" in status:
+        status = cast(Status, {key: value for key, value in status.items() if key in _WITH_NEXT})
+        hand_on(call, status["project"], status)
+        return status
     deadline = time.monotonic() + min(args.wait, limits.WAIT_SECONDS)
     first = status.get("nextAction")
     while first and not _has_news(first, status["nextAction"]) and time.monotonic() < deadline:
-        until = min(deadline, time.monotonic() + _LOOK_SECONDS)
-        _wait_for_commit(call.ledger, status["project"], head, until)
+        call.wait_for_commit(status["project"], head, deadline)
         status, head = _status(call, args.project_name, status["context"], args.offset)
     return status
-
-
-def _wait_for_commit(ledger: Ledger, project: str, head: bytes | None, until: float) -> None:
-    with ledger.changes.reader(project) as changes:
-        may_have_changed = True
-        while time.monotonic() < until and not (may_have_changed and ledger.head(project) != head):
-            may_have_changed = changes.take(_POLL_SECONDS) != set()
 
 
 def _has_news(first: NextAction, now: NextAction) -> bool:
@@ -179,7 +177,7 @@ def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tupl
             status["warnings"] = [clip(fault, 400)]
         if not context and project.active_in(here := other_folder(tx, call.caller.folder)) is None:
             status["dir"] = here or project.source
-            status["instructions"] = "Nothing has been started. Call iteration_start with the user's request."
+            status["instructions"] = f"Nothing has been started. {HOW_TO_START}"
             return status, tx.head
         with call.run(name, context) as scope:
             refresh_all(scope)

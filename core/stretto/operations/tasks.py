@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 
-from stretto_hookspecs import StrettoError, clip, fit
+from stretto_hookspecs import OperationRequest, StrettoError, clip, fit
 from stretto_hookspecs import event_types as events
 
 from ..common import limits
+from ..common.documents import as_content
 from ..common.models import Masked
 from ..machine.nodes import Node
 from ..machine.records import Dispatch
@@ -22,6 +23,7 @@ from ..work import leases, preparation, reports
 from ..work.preparation import Preparation
 from ..work.reports import Report
 from .call import CoreCall, InProject, InRun, Moved, Note, Offset, Operations, onward
+from .handing import Handed, hand_on
 
 operations = Operations()
 
@@ -103,7 +105,7 @@ def _dispatched(call: CoreCall, scope: RunScope, dispatch: Dispatch, offset: int
     if session := dispatch.session:
         advice = "Resume this session." if role.session == "persistent" else "You may resume this session."
         result["session"] = {"id": session.id, "agentSessionId": session.agent_session_id, "advice": advice}
-    elif role.session != "none":
+    elif role.session != "none" or role.fresh:
         result["session"] = {"advice": "Use a fresh session, and report its id as agent_session_id."}
     call.add_page(result, "prompt", prompts.build(scope.tx, run, dispatch), offset)
     if "nextOffset" in result:
@@ -114,6 +116,8 @@ def _dispatched(call: CoreCall, scope: RunScope, dispatch: Dispatch, offset: int
 class DispatchReport(InProject):
     dispatch_id: str
     status: Literal["running", "completed", "failed", "cancelled"] = "running"
+    outputs: dict[str, Any] | None = Field(None, description="Artifact id to content")
+    next: bool = Field(False, description="Wait for checks, and get the next task")
     note: Note | None = None
     question: Note | None = Field(None, description="For the person; holds the task until answered")
     agent_session_id: ShortText | None = None
@@ -121,7 +125,7 @@ class DispatchReport(InProject):
     label: ShortText | None = None
 
 
-class Reported(Moved):
+class Reported(Handed):
     dispatchId: str
     status: str
     questionId: NotRequired[str]
@@ -131,14 +135,16 @@ class Reported(Moved):
 
 @operations.add("worker")
 def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
-    """Report on a dispatch. completed is refused until the task's outputs are written."""
+    """Report on a dispatch. completed needs the task's outputs."""
     if call.caller.dispatch not in (None, args.dispatch_id):
         raise call.out_of_reach("report on another dispatch")
-    report = Report(args.status, args.note, args.question, args.agent_session_id, args.agent_type, args.label)
+    outputs = {id: as_content(content) for id, content in (args.outputs or {}).items()}
+    report = Report(args.status, args.note, args.question, args.agent_session_id, args.agent_type, args.label, outputs)
     open_run = partial(call.run, args.project_name, None, args.dispatch_id)
 
-    with reports.inspected(open_run, args.dispatch_id, args.status) as (scope, dispatch, inspection):
+    with reports.inspected(open_run, args.dispatch_id, report) as (scope, dispatch, inspection):
         folders.check_caller(scope.tx, scope.run)
+        _ask_vetoes(call, scope, outputs)
         run_hook = reports.after_complete(call.services, scope, dispatch, args.status)
         reports.record(scope, dispatch, report, inspection)
         result = Reported(
@@ -151,12 +157,26 @@ def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
     if messages := [clip(text, 800) for text in run_hook()]:
         result["messages"] = fit(messages, call.budget)
 
+    if args.next:
+        hand_on(call, args.project_name, result)
+        return result
     deadline = time.monotonic() + _TREE_HASH_SECONDS
     while is_hashing and time.monotonic() < deadline:
         time.sleep(0.01)
         with open_run() as scope:
             result["nextAction"], is_hashing = onward(scope), _is_hashing(scope.run)
     return result
+
+
+def _ask_vetoes(call: CoreCall, scope: RunScope, outputs: dict[str, str]) -> None:
+    """A rule about what may be written holds for the outputs of a report too."""
+    for providers in (call.catalog.plugins.providers, scope.run.pack.providers):
+        for name, content in outputs.items() if providers.has_vetoes else ():
+            id, _, step = name.partition(".")
+            written = {"context": scope.run.id, "artifact_id": id, "content": content, "step": step or None}
+            providers.check_vetoes(
+                OperationRequest("artifact_write", {"project_name": scope.tx.name, **written}, call.caller)
+            )
 
 
 def _is_hashing(run: Run) -> bool:

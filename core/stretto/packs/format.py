@@ -210,6 +210,8 @@ class Role(Spec):
     agent: str | None = None
     params: dict[str, Any] = Field({}, alias="with")
     session: Literal["none", "persistent", "optional"] = "none"
+    #: Its tasks need a session that has not seen the rest of the run, so an assistant's main thread cannot do them.
+    fresh: bool = False
     #: Only an explicit false limits the role to one dispatch at a time.
     parallel: bool | None = None
     capabilities: list[Capability] = []

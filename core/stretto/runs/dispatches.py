@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from stretto_hookspecs import Landing, StrettoError, fit, listing, quoted, suggest
@@ -185,16 +185,23 @@ def check_open(dispatch: Dispatch) -> None:
         )
 
 
-def check_can_end(scope: RunScope, dispatch: Dispatch, status: str) -> None:
-    run, node = scope.run, dispatch.node
-    if status == "completed":
-        folders.check_not_moved(scope)
-    outputs = [key for key in run.outputs_of(node) if not run.spec_of(key).unmanaged] if status == "completed" else []
-    if outputs:
-        for key in outputs:
+def take_in_edits(scope: RunScope, dispatch: Dispatch, keys: Collection[str]) -> None:
+    """An edit of an output's file becomes a revision, so that no write loses it. It may move the run on."""
+    if keys:
+        for key in keys:
             artifacts.refresh(scope, key)
         catch_up(scope)
         check_open(dispatch)
+
+
+def check_can_end(scope: RunScope, dispatch: Dispatch, status: str, given: Collection[str] = ()) -> None:
+    """`given` are the outputs that come with the report."""
+    run, node = scope.run, dispatch.node
+    outputs = []
+    if status == "completed":
+        folders.check_not_moved(scope)
+        outputs = [key for key in run.outputs_of(node) if not run.spec_of(key).unmanaged and key not in given]
+    take_in_edits(scope, dispatch, outputs)
     if node.request:
         raise StrettoError(
             "question_open",
@@ -209,7 +216,7 @@ def check_can_end(scope: RunScope, dispatch: Dispatch, status: str) -> None:
         raise StrettoError(
             "outputs_missing",
             f'"{node.id}" is not done: {listing(missing)} must be written since the task started. {dispatch.id} stays '
-            "open. Save each with artifact_write (through its last step, if it has steps), then report again.",
+            "open. Report again with each in `outputs`, or first save it with artifact_write (through its last step).",
             {"missing": fit(missing, 1000)},
         )
 

@@ -18,7 +18,7 @@ from ..registry.workspaces import discard_places, prune_snapshots
 from ..store.scope import RunScope
 from . import code, conditions, folders
 from .conditions import Outcome
-from .items import ItemsFault, item_needs
+from .items import ItemsFault, item_needs, kept_tasks
 from .reading import InvalidEdit, Reader
 
 # Two commands that write into the tree would otherwise undo each other's results for ever.
@@ -106,7 +106,11 @@ def _expand(scope: RunScope, node: Node, reference: str) -> None:
     if len(scope.run.nodes) + len(items) * sum(1 for _ in node.blueprint.inner[0].walk()) > limits.RUN_NODES:
         raise ItemsFault(f'"{reference}" has {len(items):,} items, past the limit of {limits.RUN_NODES:,} nodes a run.')
     needs = item_needs(reference, items) if node.spec.type == "parallel" else []
-    scope.machine.expand(node, items, needs, reader.relies)
+    kept = kept_tasks(scope.run.built.get(node.id, []), items, node.indexes)
+    scope.machine.expand(node, items, needs, reader.relies, list(kept))
+    # An item may have moved in the list, and its outputs with it.
+    for key, sha256 in (output for outputs in kept.values() for output in outputs.items()):
+        artifacts.carry_over(scope, key, sha256)
 
 
 def _judge_conditions(scope: RunScope, node: Node) -> None:

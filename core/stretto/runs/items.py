@@ -1,9 +1,12 @@
-"""The order among the items of a parallel `each`."""
+"""The items of an `each`: the order among them, and which of them are done already."""
 
 from typing import Any
 
 from stretto_hookspecs import quoted
 
+from ..common.hashing import canonical
+from ..machine.nodes import suffix
+from ..machine.records import BuiltItem
 from ..packs.checks import cycle_in
 from ..packs.references import as_text
 
@@ -33,3 +36,17 @@ def item_needs(reference: str, items: list[Any]) -> list[list[int]]:
     if cycle := cycle_in(needs):
         raise ItemsFault(f'The "needs" in "{reference}" go round in a circle: {cycle}.')
     return [[position[other] for other in needed] for needed in needs.values()]
+
+
+def kept_tasks(built: list[BuiltItem], items: list[Any], outer: tuple[int, ...]) -> dict[str, dict[str, str]]:
+    """The id of each task whose item is as it was when that was done → the key and the hash of each of its outputs."""
+    unclaimed: dict[str, list[BuiltItem]] = {}
+    for one in built:
+        unclaimed.setdefault(canonical(one.item), []).append(one)
+    kept = {}
+    for index, item in enumerate(items if built else ()):
+        if same := unclaimed.get(canonical(item)):
+            ending = suffix((*outer, index))
+            for task, outputs in same.pop(0).tasks.items():
+                kept[task + ending] = {name + ending: sha256 for name, sha256 in outputs.items()}
+    return kept

@@ -20,6 +20,8 @@ Kind = Literal["completed", "failed", "dispatch", "review", "decide", "wait"]
 class ReadyTask(TypedDict):
     nodeId: str
     role: str
+    #: It needs a fresh session, which calls role_dispatch itself.
+    fresh: NotRequired[bool]
 
 
 class RunningTask(ReadyTask):
@@ -49,11 +51,9 @@ class NextAction(TypedDict):
 
 _DISPATCH = "Call role_dispatch for each of tasks, have its prompt carried out, then call dispatch_report."
 _FINISH = "Finish the work in running, then call dispatch_report."
-_RUNNING = (
-    " If nobody is working on one of running (as after a restart), call role_dispatch with its node_id to get its "
-    "prompt again, or report it as failed."
-)
-_END_TURN = " Tell the person, then end your turn; do not poll. Call project_status when they are back."
+_RUNNING = " After a restart, role_dispatch with its node_id gives its prompt again."
+_END_TURN = " Tell the person and end your turn. When they are back, call project_status with next: true."
+HOW_TO_START = "Call patch_start for a typo or a tweak, or iteration_start for more."
 
 
 def next_action(project: Project, run: Run) -> NextAction:
@@ -66,6 +66,8 @@ def next_action(project: Project, run: Run) -> NextAction:
     asked = [r for r in project.open_requests.values() if r.context in (None, run.id)] if project.open_requests else []
 
     kind, instructions = _instruct(project, run, bool(tasks), reviews, asked)
+    if any("fresh" in task for task in tasks):
+        instructions += " A task that is marked fresh goes to a new session, which makes those calls itself."
     if running and (kind == "dispatch" or _is_busy(run)):
         instructions += _RUNNING
     if len(project.open_runs) > 1 and kind in ("dispatch", "wait"):
@@ -91,10 +93,16 @@ def _ready_tasks(run: Run) -> list[ReadyTask]:
     for role, queue in run.ready.items():
         if queue and not run.is_role_busy(role):
             is_alone = not tasks
-            tasks += [{"nodeId": id, "role": role} for id in islice(queue, limits.LISTED_TASKS)]
+            tasks += [_ready(run, id, role) for id in islice(queue, limits.LISTED_TASKS)]
             if not is_alone:
                 tasks = sorted(tasks, key=lambda task: run.nodes[task["nodeId"]].started)[: limits.LISTED_TASKS]
     return _together(run, tasks) if len(tasks) > 1 else tasks
+
+
+def _ready(run: Run, id: str, role: str) -> ReadyTask:
+    if run.definition.roles[role].fresh:
+        return {"nodeId": id, "role": role, "fresh": True}
+    return {"nodeId": id, "role": role}
 
 
 def _together(run: Run, tasks: list[ReadyTask]) -> list[ReadyTask]:
@@ -144,7 +152,7 @@ def _instruct(
     work = next((f'on "{effect.node.id}"' for effect in run.effects.values()), "")
     return (
         "wait",
-        f"The engine is working {work}. Call project_status with wait=30 to learn the result. {text}".rstrip(),
+        f"The engine is working {work}. Call project_status with next: true to wait for that. {text}".rstrip(),
     )
 
 
@@ -188,7 +196,7 @@ def _needs_of_person(project: Project, run: Run, asked: list[Request], context: 
 
 def _ended(project: Project, run: Run) -> tuple[Kind, str]:
     active = project.active_in(run.own_folder)
-    onward = "For more work, call iteration_start, or patch_start for a small fix."
+    onward = "For more work, call patch_start or iteration_start."
     if active and active.is_open and active.own_folder == run.own_folder:
         onward = f"{active.id} is unfinished and active; call project_status to go on with it."
     if run.root.status == "completed":

@@ -17,6 +17,7 @@ from ..registry.workspaces import command_folder, place_of, work_folder, workspa
 from ..store.ledger import Transaction
 from . import code, conditions
 from .dispatches import optional_outputs, task_of
+from .outputs import UNCHANGED
 from .reading import local_paths, localised
 
 _INLINE_BYTES = 2500
@@ -47,6 +48,10 @@ def feedback(run: Run, dispatch: Dispatch) -> list[str]:
             reason = conditions.rejection(key, revision.number, revision.comment)
             if not any(reason in known for known in reasons):
                 reasons.append(reason)
+    lineage = {inner.id for inner in (node, *node.ancestors())} if run.advice else set()
+    for advice in run.advice:
+        if (dispatch.previous or advice.target in lineage) and not any(advice.text in known for known in reasons):
+            reasons.append(f"The person says: {advice.text}")
     shown = code.current(run) if dispatch.previous and run.definition.roles[dispatch.role].writes != [] else None
     if shown and shown.verdict == "rejected" and not any(code.rejection(shown) in known for known in reasons):
         reasons.append(code.rejection(shown))
@@ -113,7 +118,7 @@ def _outputs(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[str]:
     keys = required or optional_outputs(run, dispatch.node)
     if keys:
         which = "each of these" if required else "those that the brief calls for"
-        yield f"## Outputs\nSave {which} with artifact_write."
+        yield f"## Outputs\nGive {which} in dispatch_report's `outputs`, by id."
     for key in keys:
         spec = run.spec_of(key)
         title = f"### `{key}`{f': {spec.name}' if spec.name else ''}"
@@ -123,15 +128,20 @@ def _outputs(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[str]:
         facts = [spec.format, "a person reviews it" if run.needs_review(key) else None]
         if spec.sealed:
             facts.append("sealed: no other member sees it, and it is saved once")
-        elif run.holder_of(key).artifacts.get(key):
+        elif before := run.holder_of(key).artifacts.get(key):
             facts.append("artifact_read gives what was written before")
+            if before is run.artifacts.get(key) and before.current and before.current.verdict != "rejected":
+                facts.append(f'give "{UNCHANGED}" if that still holds')
+        if spec.steps:
+            facts.append(f"give each step as {key}.STEP")
         yield f"{title} ({'; '.join(filter(None, facts))})\n{validation.requirements(run, key)}".rstrip()
 
 
 def _finishing(run: Run, dispatch: Dispatch) -> Iterator[str]:
     yield (
         f'## Finishing\nCall dispatch_report with dispatch_id "{dispatch.id}" and status "completed", or "failed" with '
-        "a note that says why. To ask the person something, give it `question` instead, and stop."
+        "a note that says why. To ask the person something, or to say that this cannot be done honestly, give it "
+        "`question` instead, and stop."
     )
     if writes := run.definition.roles[dispatch.role].writes:
         yield f"In the source, change only files that match: {', '.join(writes)}."

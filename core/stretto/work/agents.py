@@ -167,8 +167,10 @@ class AgentJob(BaseJob):
             # A program's last output says why it failed; an assistant's transcript is no use to its next attempt.
             note = f"{note}\n{result.log.rstrip()[-TAIL_CHARACTERS:]}".strip()
         report = Report(status, note or None, agent_session_id=result.session, agent_type=self._binding.adapter.name)
-        with reports.inspected(self._open_as_agent, self.id, status) as (scope, dispatch, inspection):
-            self._ask_vetoes(scope.run, "dispatch_report", {"dispatch_id": self.id, **report._asdict()})
+        with reports.inspected(self._open_as_agent, self.id, report) as (scope, dispatch, inspection):
+            self._ask_vetoes(
+                scope.run, "dispatch_report", {"dispatch_id": self.id, **report._asdict(), "outputs": None}
+            )
             run_hook = reports.after_complete(self._services, scope, dispatch, status)
             reports.record(scope, dispatch, report, inspection)
         run_hook()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from types import MappingProxyType
 from typing import NamedTuple
 
 from stretto_hookspecs import Landing, StrettoError, is_never_source
@@ -12,7 +13,7 @@ from ..machine.records import Dispatch
 from ..machine.run import Run
 from ..registry import requests
 from ..registry.workspaces import place_of, workspace_of
-from ..runs import boundaries, code, dispatches
+from ..runs import boundaries, code, dispatches, outputs
 from ..runs.dispatches import task_of
 from ..store.scope import RunScope
 from .context import Services
@@ -29,6 +30,8 @@ class Report(NamedTuple):
     agent_session_id: str | None = None
     agent_type: str | None = None
     label: str | None = None
+    #: Artifact id → content.
+    outputs: Mapping[str, str] = MappingProxyType({})
 
 
 class Inspection:
@@ -53,26 +56,28 @@ class Inspection:
     def is_stale(self, run: Run) -> bool:
         return bool(self._in_place) and run.version != self._version
 
-    def land(self, scope: RunScope, dispatch: Dispatch) -> Landing | None:
-        """Land the task's changes. The transaction's lock keeps two landings from overlapping."""
+    def check(self, scope: RunScope, dispatch: Dispatch) -> None:
         in_folder, in_place = (
             {path: id for path, id in found.items() if not is_never_source(path)}
             for found in (self._in_folder, self._in_place)
         )
         boundaries.check(scope, dispatch, in_folder, in_place)
+
+    def land(self) -> Landing | None:
+        """Land the task's changes. The transaction's lock keeps two landings from overlapping."""
         return self._place.land() if self._place else None
 
 
 @contextmanager
 def inspected(
-    open_run: Callable[[], AbstractContextManager[RunScope]], dispatch_id: str, status: str
+    open_run: Callable[[], AbstractContextManager[RunScope]], dispatch_id: str, report: Report
 ) -> Iterator[tuple[RunScope, Dispatch, Inspection | None]]:
     """The transaction in which to record a report. If the task's changes must be looked at, that is done before it."""
     inspection = None
     while True:
         with open_run() as scope:
             dispatch = scope.tx.project.dispatches[dispatch_id]
-            if not (dispatch.is_open and dispatch.watch and status == "completed"):
+            if not (dispatch.is_open and dispatch.watch and report.status == "completed"):
                 yield scope, dispatch, None
                 return
             if inspection and not inspection.is_stale(scope.run):
@@ -80,13 +85,16 @@ def inspected(
                 return
             if is_at_a_worker(scope.run, dispatch) and not scope.tx.caller.dispatch:
                 raise at_a_worker(dispatch)
-            dispatches.check_can_end(scope, dispatch, status)
+            given = outputs.resolve(scope.run, dispatch, report.outputs)
+            dispatches.check_can_end(scope, dispatch, report.status, [one.key for one in given if one.is_whole])
             inspection = Inspection(scope, dispatch)
         inspection.run()
 
 
 def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Inspection | None) -> None:
-    if not (dispatch.is_open or dispatch.withdrawn) and report.status == dispatch.status:
+    given = outputs.resolve(scope.run, dispatch, report.outputs)
+    is_over = not (dispatch.is_open or dispatch.withdrawn) and report.status == dispatch.status
+    if is_over and outputs.are_saved(scope.run, given):
         return  # The same report again.
     dispatches.check_open(dispatch)
     question, asked = (report.question or "").strip(), dispatch.node.request
@@ -94,9 +102,14 @@ def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Insp
         raise StrettoError("invalid_arguments", "A question holds its task open. Ask it with the status left out.")
     if question and asked and asked.summary != question:
         raise StrettoError("question_open", f"{asked.id} has not been answered yet. Ask again after that.")
+    dispatches.take_in_edits(scope, dispatch, [one.key for one in given])
     if report.status != "running":
-        dispatches.check_can_end(scope, dispatch, report.status)
-    landing = inspection.land(scope, dispatch) if inspection else None
+        dispatches.check_can_end(scope, dispatch, report.status, [one.key for one in given if one.is_whole])
+    if inspection:
+        inspection.check(scope, dispatch)
+    # The checks above commit what they find even if they refuse, so the outputs are saved only now.
+    outputs.save(scope, given)
+    landing = inspection.land() if inspection else None
     if report.agent_session_id:
         dispatches.link_session(scope, dispatch, report.agent_session_id, report.agent_type, report.label)
     if report.status != "running":

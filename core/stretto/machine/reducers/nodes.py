@@ -6,7 +6,9 @@ from stretto_hookspecs import EventRow
 from stretto_hookspecs import event_types as events
 from stretto_hookspecs.event_types import Phase
 
+from ...packs.references import base_id
 from ..nodes import Block, Node, Status, build
+from ..records import BuiltItem
 from ..run import Run
 from .registry import keep_if, on_node
 
@@ -69,7 +71,8 @@ def _reset(run: Run, top: Node) -> None:
         _forget_evidence(run, node)
         node.why = node.error = node.branch = node.overturned = node.brief = node.granted = None
         node.retries = node.round = node.began_at = node.ended_at = 0
-        node.loop_done, node.timed_out, node.fresh = False, False, True
+        node.loop_done = node.timed_out = node.is_kept = False
+        node.fresh = True
         if node.expanded:
             for instance in (inner for child in node.children for inner in child.walk()):
                 del run.nodes[instance.id]
@@ -104,6 +107,8 @@ def node_unstuck(run: Run, node: Node, data: events.NodeUnstuck, row: EventRow) 
 def node_completed(run: Run, node: Node, data: events.NodeCompleted, row: EventRow) -> None:
     _move(run, node, "completed")
     node.ended_at = row.at
+    if run.advice:
+        run.advice = [advice for advice in run.advice if advice.until != node.id]
 
 
 @on_node
@@ -137,8 +142,24 @@ def node_blocked(run: Run, node: Node, data: events.NodeBlocked, row: EventRow) 
     node.block = Block(data["target"], data["floating"], data["why"], data["unmet"])
 
 
+def _built(run: Run, body: Node) -> BuiltItem:
+    tasks = {
+        task.spec.id: {
+            base_id(key): revision.sha256
+            for key in run.outputs_of(task)
+            if key in run.artifacts and (revision := run.artifacts[key].current)
+        }
+        for task in body.walk()
+        if task.spec.type == "task" and task.spec.role and task.status == "completed" and task.indexes == body.indexes
+    }
+    return BuiltItem(body.item, tasks)
+
+
 @on_node
 def node_reset(run: Run, node: Node, data: events.NodeReset, row: EventRow) -> None:
+    for each in node.touched() if "amended" in data else ():
+        if each.expanded:
+            run.built[each.id] = [_built(run, child) for child in each.children if child.status == "completed"]
     _reset(run, node)
     node.retries, node.why, node.overturned = data.get("retries") or 0, data.get("why"), data.get("overturned")
     node.fresh = data.keys().isdisjoint(("retries", "why", "overturned"))
@@ -170,6 +191,9 @@ def node_expanded(run: Run, node: Node, data: events.NodeExpanded, row: EventRow
         run.add(build(body, node, index, (*node.indexes, index), item)) for index, item in enumerate(data["items"])
     ]
     node.expanded = True
+    run.built.pop(node.id, None)
+    for id in data.get("kept") or ():
+        run.nodes[id].is_kept = True
     if node.spec.type == "parallel":
         node.link_needs(data["needs"])
     _set_phase(run, node, None)

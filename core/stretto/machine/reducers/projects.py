@@ -8,7 +8,7 @@ from stretto_hookspecs.event_types import CommandSetting, Settings
 
 from ...common.hashing import canonical
 from ..project import Project
-from ..records import InboxItem, Issue, Request
+from ..records import Advice, InboxItem, Issue, Request
 from ..run import Run
 from .artifacts import index_artifact
 from .nodes import unstick
@@ -114,6 +114,12 @@ def run_rewound(run: Run, data: events.RunRewound, row: EventRow) -> None:
     _change_settings(run, data["settings"])
     # A second attempt must not start from what the first one's agents remember.
     forget_sessions(run)
+    run.built = {}
+    if data["comment"]:
+        # The work has passed when the last of the gates that can send it back has.
+        target = run.nodes[data["node"]]
+        judges = [n for n in run.root.walk() if any(h.goto == target.spec.id for h in n.blueprint.handlers())]
+        run.advice.append(Advice(data["comment"], target.id, (judges or [target])[-1].id))
 
 
 @on_project
@@ -160,9 +166,13 @@ def run_resumed(run: Run, data: events.RunResumed, row: EventRow) -> None:
     run.wake()
 
 
-@on_project
-def run_decided(project: Project, data: events.RunDecided, row: EventRow) -> None:
-    """Only a record of who chose what; the events that follow carry it out."""
+@on_run
+def run_decided(run: Run, data: events.RunDecided, row: EventRow) -> None:
+    """The events that follow carry the choice out."""
+    if data["choice"] == "retry" and data["comment"]:
+        failed = [node for node in run.root.walk() if node.status == "failed"]
+        node = run.nodes[data["node"]] if data["node"] else failed[-1]
+        run.advice.append(Advice(data["comment"], node.block.target if node.block else node.id, node.id))
 
 
 @on_run
