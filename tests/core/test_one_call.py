@@ -72,9 +72,9 @@ def test_steps_come_in_any_order(bench):
 def test_a_veto_on_writing_holds_for_outputs(bench):
     class NoShouting:
         @hookimpl
-        def stretto_veto(self, request):
-            if request.operation == "artifact_write" and request.arguments["content"].isupper():
-                return "Do not shout."
+        def stretto_before_operation(self, request):
+            is_shouted = request.operation == "artifact_write" and request.arguments["content"].isupper()
+            return "Do not shout." if is_shouted else None
 
     bench.reopen(plugins=[NoShouting()])
     dispatch = start(bench, seq(task("a", outputs=["note"])), artifacts=DOCUMENTS)["dispatch"]
