@@ -215,7 +215,8 @@ class Workspace(ABC):
     def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
         """Remove the run's places, but none that holds unlanded work.
 
-        With `move_to`, the project is being deleted: move those there and return their new paths.
+        With `move_to`, the project is being deleted: move those there and return their new paths. It is then called
+        once more outside any run, for the folders that `make_folder` made.
         """
         return ()
 

@@ -12,11 +12,15 @@ class Checkout(NamedTuple):
     is_linked: bool
 
 
+def own_git_folder(top: Path) -> Path:
+    """Where a checkout's HEAD and index are. Raises OSError if it is none."""
+    own = top / ".git"
+    return own if own.is_dir() else top / _path_in(own).removeprefix("gitdir: ")
+
+
 def checkout_at(top: Path) -> Checkout | None:
     try:
-        own = top / ".git"
-        if not own.is_dir():
-            own = top / _path_in(own).removeprefix("gitdir: ")
+        own = own_git_folder(top)
         if (own / "commondir").is_file():
             return Checkout(top, (own / _path_in(own / "commondir")).resolve(), True)
         return Checkout(top, own.resolve(), False)
@@ -44,18 +48,6 @@ def other_folder(inside: Path, source: Path, task_worktrees: Path) -> Path | Non
             return None
         if own and checkout.repository == own[0].repository:
             return checkout.top / source.resolve().relative_to(own[0].top)
-    return None
-
-
-def head_of(folder: Path) -> str | None:
-    """The branch that is checked out there, "" if none is, or None outside a repository."""
-    for top in (folder, *folder.parents):
-        own = top / ".git"
-        try:
-            head = _path_in((own if own.is_dir() else top / _path_in(own).removeprefix("gitdir: ")) / "HEAD")
-        except OSError:
-            continue
-        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
     return None
 
 

@@ -58,12 +58,12 @@ class LocalWorkspace(GitWorkspace):
     def position(self) -> Any:
         from .branches import position
 
-        return position(Path(self._request.source))
+        return position(self._request)
 
     def displacement(self) -> str | None:
         from .branches import displacement
 
-        return displacement(Path(self._request.source), self._request.position)
+        return displacement(self._request)
 
     def facts(self, version: str | None) -> Mapping[str, Any]:
         known = {key: value for key, value in (self._request.position or {}).items() if value}
@@ -129,8 +129,10 @@ class LocalWorkspace(GitWorkspace):
             elif move_to:
                 moved.append(worktree.move_to(move_to / "worktrees" / name))
         if move_to:
+            from .run_worktrees import rescue_all
             from .scratch.checkout import remove_leftovers
 
+            moved += [] if self._request.context else rescue_all(self._request, move_to / "worktrees")
             self._snapshots().delete()
             remove_leftovers(self._request)
         landed, unlanded = ([value for value in values if not _is_worktree(value)] for values in (landed, unlanded))

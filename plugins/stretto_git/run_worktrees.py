@@ -1,17 +1,244 @@
-"""A worktree and a branch that one run has to itself."""
+"""A worktree and a branch that one run has to itself: making it, and removing it once nothing in it would be lost."""
 
+import filecmp
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
-from stretto_hookspecs import StrettoError, WorkspaceRequest
+from filelock import FileLock
 
-from .command import git
+from stretto_hookspecs import StrettoError, WorkspaceRequest, is_never_source
+
+from . import ignored_files
+from .command import git, gitlinks, ls_files
+from .folder_changes import move_aside
+from .linked_worktrees import checkouts_around, own_git_folder
+from .snapshot_store import remove_folder
+
+#: In `private_folder`: the ignored files that came with the worktree, and the lock of whoever prepares it.
+_PROVIDED, PREPARING = "provided.json", "preparing.lock"
+#: Beside a worktree that is being made, with its branch and commit.
+_UNFINISHED = ".unfinished"
+_BUILD_RECORD = re.compile(r"\.egg-info/|\.tsbuildinfo$")
 
 
 def make_worktree(request: WorkspaceRequest) -> Path:
-    source, path = Path(request.source), request.data_dir / request.project / request.context / "code"
+    """The project's folder in a new worktree, on a new branch at the present commit."""
+    source, home = Path(request.source), _home(request)
+    top, prefix, commit = _starting_point(source)
     try:
-        prefix = git(source, "rev-parse", "--show-prefix")
-        git(source, "worktree", "add", "-b", f"stretto/{request.context}", path, "HEAD")
-    except StrettoError as error:
-        raise StrettoError("no_workspace", f"A worktree needs a git repository with a commit. {error}") from None
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for record in home.glob(f"*{_UNFINISHED}"):
+            _undo(top, record)
+        path = next(path for name in _numbered(request.context) if _make_room(top, path := home / name))
+        branch, record = _free_branch(top, request.context), path.with_suffix(_UNFINISHED)
+        # Apart from the worktree, so that only a branch that was made here is ever taken back.
+        git(top, "update-ref", "-m", f"branch: Created for {request.context}", f"refs/heads/{branch}", commit, "")
+        try:
+            record.write_text(f"{branch} {commit}")
+            # --force takes the place of a worktree whose folder was deleted.
+            git(top, "-c", "lfs.skipDownloadErrors=true", "worktree", "add", "--quiet", "--force", path, branch)
+            _add_submodules(top, path)
+        except BaseException:
+            _undo(top, record)
+            raise
+        record.unlink()
+    except OSError as error:
+        raise StrettoError("no_workspace", f"No worktree can be made in {home} ({error}). Mend that.") from None
     return (path / prefix).resolve()
+
+
+def clear_if_shipped(request: WorkspaceRequest) -> bool:
+    """Remove the run's worktree if Stretto made it and all its work is committed. Its branch stays.
+
+    No open run may be working in it.
+    """
+    path = _made_for(request)
+    return bool(path and request.origin and _remove_unless_needed(Path(request.origin), path))
+
+
+def clear_if_untouched(request: WorkspaceRequest) -> None:
+    """The same for a run that was given up before anything was done. Its branch goes too."""
+    if (path := _made_for(request)) and request.origin:
+        _remove_if_untouched(Path(request.origin), path)
+
+
+def rescue_all(request: WorkspaceRequest, move_to: Path) -> list[Path]:
+    """The project is being deleted. Returns the new paths of the worktrees that hold work."""
+    source, home, moved = Path(request.source), _home(request), []
+    for record in home.glob(f"*{_UNFINISHED}"):
+        _undo(source, record)
+    for path in sorted(home.glob("*/")):
+        if not _remove_unless_needed(source, path):
+            moved.append(move_aside(path, move_to / path.name))
+            with suppress(StrettoError):
+                git(moved[-1], "worktree", "repair")
+    with suppress(OSError):
+        home.rmdir()
+    return moved
+
+
+def private_folder(top: Path) -> Path:
+    """Where Stretto keeps what belongs to a worktree. It is in git's own folder for that, and so goes with it."""
+    return own_git_folder(top).resolve() / "stretto"
+
+
+@contextmanager
+def providing(top: Path) -> Iterator[None]:
+    """The ignored files that are written meanwhile are nobody's work, and can go with the worktree."""
+    before = ignored_files.stamps(_untracked(top))
+    try:
+        yield
+    finally:
+        new = {
+            path: stamp for path, stamp in ignored_files.stamps(_untracked(top)).items() if before.get(path) != stamp
+        }
+        record = private_folder(top) / _PROVIDED
+        record.with_suffix(".new").write_text(json.dumps(_provided(top) | new))
+        record.with_suffix(".new").replace(record)
+
+
+def _home(request: WorkspaceRequest) -> Path:
+    """Not in the run's own folder, since a larger run may take the worktree over."""
+    return request.data_dir.resolve() / request.project / "worktrees"
+
+
+def _made_for(request: WorkspaceRequest) -> Path | None:
+    source = Path(request.source)
+    return next((folder for folder in (source, *source.parents) if folder.parent == _home(request)), None)
+
+
+def _starting_point(source: Path) -> tuple[Path, str, str]:
+    """The top of the repository, the project's path in it, and its commit."""
+    try:
+        prefix, commit, _ = git(source, "rev-parse", "--show-prefix", "HEAD^{commit}", "HEAD:./").rsplit("\n", 2)
+    except StrettoError as error:
+        if "otherOwner" in error.details:
+            raise
+        raise StrettoError(
+            "no_workspace",
+            f"A worktree starts from the last commit, and git finds no commit that holds {source}. Install git and "
+            "commit the project, or start the run without a worktree.",
+        ) from None
+    return source.parents[prefix.count("/") - 1] if prefix else source, prefix, commit
+
+
+def _numbered(name: str) -> Iterator[str]:
+    return (f"{name}-{number}" if number > 1 else name for number in count(1))
+
+
+def _free_branch(top: Path, context: str) -> str:
+    """A name that no branch here has, nor one that is known of a remote."""
+    refs = git(top, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").lower().split("\n")
+    taken = {re.sub(r"refs/(heads|remotes/[^/]+)/", "", ref, count=1) for ref in refs}
+    # Git cannot have both `a` and `a/b`.
+    names = _numbered(f"stretto{'-' if 'stretto' in taken else '/'}{context}")
+    return next(name for name in names if not any(f"{other}/".startswith(f"{name}/") for other in taken))
+
+
+def _make_room(top: Path, path: Path) -> bool:
+    """A start that failed may have left one there, and a restored backup gives a run's id out again."""
+    return not os.path.lexists(path) or _remove_if_untouched(top, path)
+
+
+def _add_submodules(top: Path, worktree: Path) -> None:
+    """Those that the person has checked out, from their copy, so that it takes no network."""
+    for path, commit in gitlinks(worktree).items() if (worktree / ".gitmodules").exists() else ():
+        if (top / path / ".git").exists():
+            git(top, "clone", "--quiet", "--no-checkout", "--origin=origin", "--", top / path, worktree / path)
+            git(worktree / path, "checkout", "--quiet", "--detach", commit)
+            if url := git(top / path, "config", "remote.origin.url", passing=(0, 1)):
+                git(worktree / path, "config", "--", "remote.origin.url", url)
+            _add_submodules(top / path, worktree / path)
+
+
+def _undo(source: Path, record: Path) -> None:
+    """Nobody has been told of a worktree that was not finished, so it holds no work."""
+    _remove(source, record.with_suffix(""))
+    with suppress(StrettoError, OSError, ValueError):
+        branch, commit = record.read_text().split()
+        git(source, "update-ref", "-d", f"refs/heads/{branch}", commit)
+    record.unlink(missing_ok=True)
+
+
+def _remove(source: Path, path: Path) -> None:
+    remove_folder(path)
+    with suppress(StrettoError):
+        git(source, "worktree", "remove", "--force", "--force", path)
+
+
+def _remove_if_untouched(source: Path, path: Path) -> bool:
+    with suppress(StrettoError):
+        if (path / ".git").is_file():
+            commit, branch = git(path, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
+            history = git(path, "reflog", "--format=%gs", branch, "--").split("\n")
+            if len(history) == 1 and history[0].startswith("branch: Created for"):
+                if is_removed := _remove_unless_needed(source, path):
+                    git(source, "update-ref", "-d", branch, commit)
+                return is_removed
+    return False
+
+
+def _remove_unless_needed(source: Path, path: Path) -> bool:
+    """Where git cannot tell, it is taken to be needed."""
+    try:
+        if not (path / ".git").is_file() or (own_git_folder(path) / "locked").exists():
+            return False
+        with FileLock(private_folder(path) / PREPARING, blocking=False):
+            top = checkouts_around(source.resolve())[0].top
+            is_on_a_ref = git(path, "for-each-ref", "--count=1", "--contains=HEAD", "refs/heads", "refs/remotes")
+            if not is_on_a_ref or _has_uncommitted(path, top) or _has_own_ignored(path, top):
+                return False
+    except (StrettoError, OSError, IndexError):
+        return False
+    _remove(source, path)
+    return not path.exists()
+
+
+def _has_uncommitted(path: Path, original: Path) -> bool:
+    status = git(path, "status", "--porcelain", "-z", "--untracked-files=all", "--ignore-submodules=none")
+    if any(entry and not (entry[0] == "?" and is_never_source(entry[3:])) for entry in status.split("\0")):
+        return True
+    # Git has been told to overlook edits of these.
+    if any(entry[0] != "H" and os.path.lexists(path / entry[2:]) for entry in ls_files(path, "-v")):
+        return True
+    for inner in (inner for inner in gitlinks(path) if (path / inner / ".git").exists()):
+        # A submodule's commits lie in the worktree, unless the person's copy has them too.
+        tips = git(path / inner, "rev-list", "--no-walk", "HEAD", "--all")
+        known = git(original / inner, "cat-file", "--batch-check", stdin=f"{tips}\n")
+        if " missing" in known or _has_uncommitted(path / inner, original / inner):
+            return True
+    return False
+
+
+def _has_own_ignored(path: Path, original: Path) -> bool:
+    written = (file.path for file in ignored_files.written_since(_provided(path), _untracked(path)))
+    return not all(
+        is_never_source(file) or _BUILD_RECORD.search(file) or _is_same(path / file, original / file)
+        for file in written
+    )
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    return one.is_file() and other.is_file() and filecmp.cmp(one, other, shallow=False)
+
+
+def _untracked(top: Path) -> list[ignored_files.Ignored]:
+    return list(ignored_files.scan(top, set(_tracked(top))))
+
+
+def _tracked(top: Path) -> Iterator[str]:
+    """`--recurse-submodules` would pass over those that the person's settings do not list."""
+    inner = [path for path in gitlinks(top) if (top / path / ".git").exists()]
+    yield from (path for path in ls_files(top) if path not in inner)
+    for folder in inner:
+        yield from (f"{folder}/{path}" for path in _tracked(top / folder))
+
+
+def _provided(top: Path) -> dict[str, list[int]]:
+    record = private_folder(top) / _PROVIDED
+    return dict(json.loads(record.read_bytes())) if record.exists() else {}

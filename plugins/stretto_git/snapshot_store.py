@@ -149,11 +149,14 @@ class SnapshotStore:
             return
         objects = self._source / git(self._source, "rev-parse", "--git-path", "objects")
         borrowing = {**self.variables, "GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(str(objects), ensure_ascii=False)}
-        words = ("pack-objects", "--quiet", "--window=0", "--compression=1", self.path / "objects" / "pack" / "pack")
+        words = ("pack-objects", "-q", "--non-empty", "--window=0", "--compression=1", self.path / "objects/pack/pack")
         ids, index = {id for id, _ in entries}, self.path / "index.seed"
         index.unlink(missing_ok=True)
+        # Each run's worktree has an index of its own, but the store has most of its files already.
+        found = self.git("cat-file", "--batch-check=%(objectname)", "--buffer", stdin="".join(f"{id}\n" for id in ids))
+        missing = "".join(f"{line.split()[0]}\n" for line in found.split("\n") if " " in line)
         with ThreadPoolExecutor() as pool:
-            packed = pool.submit(git, self.path, *words, stdin="".join(f"{id}\n" for id in ids), variables=borrowing)
+            packed = pool.submit(git, self.path, *words, stdin=missing, variables=borrowing)
             self._update(index, self._sort_out((path for _, path in entries), set())[0], "--add", "--info-only")
             read = _ENTRY.findall(self.git_in(self._source, index, "ls-files", "--stage", "-z"))
             packed.result()

@@ -119,6 +119,8 @@ class Snapshots:
             if len(ended) >= 2 * ENDED_RUNS_KEPT:
                 old = sorted(ended, key=lambda marker: marker.stat().st_mtime_ns)[:-ENDED_RUNS_KEPT]
                 self._forget([marker.name for marker in old])
+                for marker in old:
+                    (self._store.path / f"index-{marker.name}").unlink(missing_ok=True)
                 self._store.collect_garbage()
                 for marker in old:
                     marker.unlink()

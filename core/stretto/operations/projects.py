@@ -134,10 +134,10 @@ def project_unregister(call: CoreCall, args: Unregister) -> Unregistered:
         result = Unregistered(project=tx.name, keptData=args.keep_data)
         if not args.keep_data:
             contexts, to = list(tx.project.runs), call.data_dir / ".unregistered" / f"{tx.name}-{tx.now}"
-            if rescued := [str(path) for run in tx.project.runs.values() for path in _rescue(tx, run, to / run.id)]:
+            rescued = [str(path) for run in tx.project.runs.values() for path in _rescue(tx, run, to / run.id)]
+            whole = open_workspace(call.ledger, WorkspaceRequest(source, call.data_dir, tx.name))
+            if rescued := [*map(str, whole.discard((), (), to)), *rescued]:
                 result["rescuedTo"], result["rescued"] = str(to), fit(rescued, 4000)
-            if not contexts:  # A start that failed may have left a snapshot.
-                open_workspace(call.ledger, WorkspaceRequest(source, call.data_dir, tx.name)).discard((), (), to)
             tx.erase_project()
             tx.after_commit[tx.folder] = lambda: _delete_data(tx.folder, contexts)
         return result
