@@ -25,6 +25,8 @@ class Caller:
     scope: tuple[str, ...] | None = None
     #: The folder on this machine that the caller works in, if that is known. It is not recorded.
     folder: str | None = field(default=None, compare=False, repr=False)
+    #: Whether it has stopped waiting for the reply, as when its client cancelled the call.
+    has_left: Callable[[], bool] = field(default=lambda: False, compare=False, repr=False)
 
     def here(self) -> "Caller":
         """The same caller, working in this process's folder."""

@@ -6,7 +6,6 @@ import threading
 import unicodedata
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -162,8 +161,8 @@ def _as_listed(event: Event) -> dict[str, Any]:
         "context": event.context,
         "caller": {
             key: value
-            for key, value in asdict(event.caller).items()
-            if value is not None and key not in ("scope", "folder")
+            for key in ("kind", "name", "channel", "session", "project", "dispatch")
+            if (value := getattr(event.caller, key)) is not None
         },
         "data": event.data,
     }

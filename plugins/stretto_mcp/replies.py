@@ -44,12 +44,29 @@ def _cut(value: Any, limit: int) -> Any:
 
 
 def _as_text(result: dict[str, Any]) -> str:
+    result = _said_once(result)
     documents = {
         key: value for key, value in result.items() if isinstance(value, str) and (key in _DOCUMENTS or "\n" in value)
     }
     facts = "\n".join(_lines({key: value for key, value in result.items() if key not in documents}))
     parts = [facts, *(f"--- {key} ---\n{text}" for key, text in documents.items())]
     return "\n\n".join(filter(None, parts)) or "Done."
+
+
+def _said_once(result: dict[str, Any]) -> dict[str, Any]:
+    """A handed task's prompt becomes a document, and `nextAction` leaves out what is empty or stands above it."""
+    result, task, action = dict(result), result.get("dispatch"), result.get("nextAction")
+    if isinstance(task, dict) and "prompt" in task and "prompt" not in result:
+        result["dispatch"] = task = dict(task)
+        result["prompt"] = task.pop("prompt")
+    if isinstance(action, dict):
+        result["nextAction"] = action = {key: value for key, value in action.items() if value != []}
+        named = task if isinstance(task, dict) else result
+        if action.get("running") == [{key: named.get(key) for key in ("nodeId", "role", "dispatchId")}]:
+            del action["running"]
+        if result.get("reviews") and "nextOffset" not in result:
+            action.pop("reviews", None)
+    return result
 
 
 def _lines(facts: dict[str, Any], indent: str = "") -> Iterator[str]:

@@ -10,6 +10,7 @@ logger = logging.getLogger("stretto")
 
 #: The engine checks lengths and patterns itself, and a discriminator points into the `$defs` that are inlined here.
 _NOISE = {"title", "$defs", "discriminator", "pattern", "minLength", "maxLength", "minItems", "maxItems"}
+_GOES_WITHOUT_SAYING = {"default": (None, "", 0), "minimum": (0, 1), "additionalProperties": (True,)}
 _HOLDS_SCHEMAS = {"items", "prefixItems", "additionalProperties", "propertyNames", "contains", "not"}
 _HOLDS_SCHEMAS |= {"anyOf", "oneOf", "allOf"}
 _HOLDS_NAMED_SCHEMAS = {"properties", "patternProperties"}
@@ -56,6 +57,6 @@ def _flatten(schema: Any, definitions: dict[str, Any]) -> Any:
     for key, value in schema.items():
         if key in _HOLDS_NAMED_SCHEMAS:
             flat[key] = {name: _flatten(inner, definitions) for name, inner in value.items()}
-        elif key not in _NOISE and not (key == "default" and value in (None, "", 0)):
+        elif key not in _NOISE and value not in _GOES_WITHOUT_SAYING.get(key, ()):
             flat[key] = _flatten(value, definitions) if key in _HOLDS_SCHEMAS else value
     return flat

@@ -22,20 +22,21 @@ logger = logging.getLogger("stretto")
 CALL_SECONDS = 44
 
 _INSTRUCTIONS = """\
-Stretto takes a project through a workflow and checks each step. Begin with project_status. Register a new folder \
-with project_init, then call iteration_start with the user's request (patch_start for a small fix).
-Replies carry nextAction. Do what it says, by its type:
-- dispatch: for each of tasks, call role_dispatch, carry out the prompt (in a subagent, if you can), save its outputs \
-with artifact_write, then call dispatch_report.
-- wait: finish what is running; while the engine runs tests, call project_status with wait=30.
-- review, decide: only the person can settle this. Tell them how, then end your turn; do not poll.
-- completed, failed: tell the person.
-A refusal changes nothing and names the next step. If a reply has nextOffset, call again with it as offset."""
+Stretto takes a change through a workflow and checks each step. project_status lists the projects; project_init \
+registers a folder.
+Pick the size. A typo or tweak: patch_start. A bug: iteration_start, workflow fix. A feature: iteration_start, \
+workflow dev. If work outgrows its run, call iteration_start with replaces. For a second run at once add worktree: \
+true, and work in the reply's dir.
+One call a task: always pass next: true. Do the prompt in the reply's dispatch, then call dispatch_report with status, \
+outputs and next: true. Otherwise do as nextAction says. On review or decide, tell the person and end your turn; do \
+not poll.
+To change a requirement, write its artifact anew with artifact_write; the person approves that.
+If a reply has nextOffset, call again with it as offset."""
 
 _WORKER_INSTRUCTIONS = """\
-You are the worker of one task in a Stretto workflow. role_dispatch gives its prompt. Read its inputs with \
-artifact_read, save its outputs with artifact_write, then call dispatch_report with status completed or failed, and \
-stop: other tasks in nextAction are not yours. project_name, dispatch_id and role may be left out.
+You are the worker of one task in a Stretto workflow. role_dispatch gives its prompt. Do it, call dispatch_report with \
+outputs and status completed or failed, and stop: other tasks in nextAction are not yours. project_name, dispatch_id \
+and role may be left out.
 A refusal changes nothing and names the next step. If a reply has nextOffset, call again with it as offset."""
 
 

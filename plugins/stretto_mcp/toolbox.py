@@ -1,5 +1,6 @@
 """Which operations a server offers as tools, and in whose name it calls them."""
 
+import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -61,7 +62,13 @@ class Toolbox:
 
     async def call_operation(self, name: str, arguments: Mapping[str, Any], caller: Caller) -> dict[str, Any]:
         """For the server's own needs: the operation need not be on offer."""
-        return await in_thread(lambda: self._host.call(name, arguments, caller=caller))
+        is_over = False
+        caller = replace(caller, has_left=lambda: is_over)
+        try:
+            return await in_thread(lambda: self._host.call(name, arguments, caller=caller))
+        except asyncio.CancelledError:
+            is_over = True
+            raise
 
     async def is_taken_for_person(self, person: Caller) -> bool:
         """A host that forwards to a team's server has no more rights than its token."""

@@ -1,5 +1,8 @@
 import json
 import subprocess
+import sys
+import threading
+from functools import partial
 
 import pytest
 
@@ -7,7 +10,7 @@ from mcp_plugin import stand_in_plugin
 from mcp_plugin.clients import LEGACY, MODERN, both_generations, connect, install_stand_in_plugin, serve, serve_raw
 from stretto_mcp import server
 from stretto_mcp.toolbox import Toolbox
-from support import STRETTO, Bench, seq, task
+from support import STRETTO, Bench, eventually, gate, seq, task
 
 DEFAULT_TOOLS = {
     *("project_init", "project_status", "iteration_start", "patch_start", "role_prompt", "role_dispatch"),
@@ -59,6 +62,38 @@ def test_results_and_refusals_reach_the_client_in_both_forms(bench, version):
         assistant.refusal("needs_person", "iteration_start", project_name="p", force="true")
         assert "project_status" in assistant.refusal("unknown_tool", "project_stats")["error"]["message"]
         assert "admin" in assistant.refusal("unknown_tool", "run_abort", project_name="p")["error"]["message"]
+
+
+def test_a_handed_task_is_told_once_with_its_prompt_last(bench):
+    bench.init(seq("a"), description="Does  one\nthing.")
+    with connect(server.build_server(Toolbox(bench.engine)), LEGACY) as assistant:
+        listed = assistant.call("project_status")
+        reply = assistant.reply("iteration_start", project_name="p", next=True)
+    task, text = reply.structured_content["dispatch"], reply.content[0].text
+    assert listed["descriptions"][reply.structured_content["workflow"]] == "Does one thing."
+    assert {"dev", "fix"} <= listed["descriptions"].keys() <= set(listed["workflows"])
+    facts, prompt = text.split("\n\n--- prompt ---\n")
+    assert prompt == task["prompt"]
+    assert facts.count(task["dispatchId"]) == 1
+    assert "[]" not in facts
+
+
+@both_generations
+def test_a_wait_for_the_next_task_holds_up_nothing_and_ends_when_it_is_cancelled(bench, tmp_path, version):
+    go = tmp_path / "go"
+    script = f"import os, time\nwhile not os.path.exists({str(go)!r}): time.sleep(0.02)"
+    bench.start(seq("a", gate({"type": "command", "run": [sys.executable, "-c", script]}), "b"))
+    dispatch, before = bench.call("role_dispatch", role="dev")["dispatchId"], set(threading.enumerate())
+    report = {"project_name": "p", "dispatch_id": dispatch, "status": "completed", "next": True}
+
+    with connect(server.build_server(Toolbox(bench.engine)), version) as assistant:
+        waiting = assistant.portal.start_task_soon(partial(assistant.client.call_tool, "dispatch_report", report))
+        eventually(lambda: bench.events("dispatch.ended"))
+        assert assistant.call("project_status", project_name="p")["nextAction"]["type"] == "wait"
+        waiting.cancel()
+        eventually(lambda: not any(thread.name == "stretto-mcp" for thread in set(threading.enumerate()) - before))
+        go.touch()
+        assert assistant.call("project_status", project_name="p", next=True)["dispatch"]["nodeId"] == "b"
 
 
 def test_groups_and_outside_plugins_add_tools(bench, tmp_path, monkeypatch):

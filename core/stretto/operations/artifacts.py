@@ -49,7 +49,7 @@ class Written(Moved):
 
 @operations.add("worker")
 def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
-    """Validate and save an artifact, or one step of it."""
+    """Save or amend an artifact or a step."""
     with call.run(args.project_name, args.context) as scope:
         run, own = scope.run, call.own_dispatch(scope.tx)
         _check_writable(run)
@@ -140,7 +140,7 @@ class Content(Moved):
 
 @operations.add("worker", read_only=True)
 def artifact_read(call: CoreCall, args: ArtifactRead) -> Content:
-    """Read an artifact, or a step of one as id.step. The id code gives the run's diff."""
+    """Read an artifact, id.step, or code: the run's diff."""
     with call.run(args.project_name, args.context) as scope:
         if args.artifact_id != scope.run.definition.code:
             return _read_document(call, scope, args)
@@ -280,7 +280,7 @@ def artifact_entries(tx: Transaction, run: Run, paths: bool = True) -> Iterator[
 
 @operations.add(read_only=True)
 def artifact_list(call: CoreCall, args: ArtifactQuery) -> ArtifactList:
-    """List the artifacts written so far."""
+    """List artifacts."""
     with call.run(args.project_name, args.context) as scope:
         refresh_all(scope)
         result = ArtifactList(artifacts=[], context=scope.run.id, nextAction=onward(scope))
@@ -310,7 +310,7 @@ class Requirements(Moved):
 
 @operations.add("worker", read_only=True)
 def artifact_schema(call: CoreCall, args: SchemaQuery) -> Requirements:
-    """What an artifact, or one step of it, must contain."""
+    """What an artifact or step must hold."""
     with call.run(args.project_name, args.context) as scope:
         run, key = scope.run, base_id(args.artifact_id)
         artifacts.check_declared(run, key)

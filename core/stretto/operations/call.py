@@ -242,12 +242,15 @@ class CoreCall:
             providers.check_vetoes(self.as_request())
         return scope
 
+    def may_wait(self, deadline: float) -> bool:
+        return time.monotonic() < deadline and not (self.manager.closing.is_set() or self.caller.has_left())
+
     def wait_for_commit(self, project: str, head: bytes | None, deadline: float) -> None:
         """Return once the log has moved on from `head`; or soon anyway, since edits and timeouts emit no event."""
         until = min(deadline, time.monotonic() + _LOOK_SECONDS)
         with self.ledger.changes.reader(project) as changes:
             may_have_changed = True
-            while time.monotonic() < until and not (may_have_changed and self.ledger.head(project) != head):
+            while self.may_wait(until) and not (may_have_changed and self.ledger.head(project) != head):
                 may_have_changed = changes.take(_POLL_SECONDS) != set()
 
     def work_on(self, project: str) -> None:

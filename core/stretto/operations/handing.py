@@ -37,7 +37,8 @@ def hand_on(call: CoreCall, project: str, reply: Any) -> None:
         return
     action, needs_fresh = _await_engine(call, project, reply["context"])
     reply["nextAction"] = action
-    if len(action["tasks"]) != 1:
+    # A task that nobody receives would count as under way.
+    if len(action["tasks"]) != 1 or call.caller.has_left():
         return
     ready = action["tasks"][0]
     arguments = {
@@ -68,14 +69,10 @@ def hand_on(call: CoreCall, project: str, reply: Any) -> None:
 def _await_engine(call: CoreCall, project: str, context: str) -> tuple[NextAction, bool]:
     """The next action once the engine is idle or time is up, and whether its first task needs a fresh session."""
     deadline = time.monotonic() + limits.WAIT_SECONDS
-
-    def is_late() -> bool:
-        return time.monotonic() >= deadline or call.manager.closing.is_set()
-
     while True:
         with call.run(project, context) as scope:
             run, action, head = scope.run, onward(scope), scope.tx.head
-            if action["tasks"] or not (run.effects and run.is_open) or run.is_held or is_late():
+            if action["tasks"] or not (run.effects and run.is_open) or run.is_held or not call.may_wait(deadline):
                 return action, any(run.definition.roles[task["role"]].fresh for task in action["tasks"][:1])
         call.wait_for_commit(scope.tx.name, head, deadline)
 

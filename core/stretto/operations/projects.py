@@ -41,12 +41,14 @@ class Registered(TypedDict):
     proposals: list[commands.Proposal]
     #: `test`, if the workflow runs it and it is neither set nor proposed.
     missingCommands: list[str]
+    #: What each workflow is for, by its name.
+    descriptions: dict[str, str]
     instructions: str
 
 
 @operations.add()
 def project_init(call: CoreCall, args: ProjectInit) -> Registered:
-    """Register a source folder as a project (workflow: dev by default)."""
+    """Register a source folder as a project."""
     name, ledger = check_name(args.project_name), call.ledger
     with ledger.transaction(name) as tx:
         known = tx.project.registered and (tx.project.workflow, tx.project.source)
@@ -59,6 +61,7 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
         path = guesses["test"].path if "test" in guesses else ""
         guesses["test"] = ProjectCommand(argv=args.test_command, folder="." if is_url(folder) else folder, path=path)
 
+    descriptions = dict(fit(call.catalog.descriptions(), call.budget and 2000))
     with ledger.transaction(name, call.caller, registry=True) as tx:
         created = not tx.project.registered
         if created:
@@ -82,6 +85,7 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
             "roles": list(pack.definition.roles)[:50],
             "proposals": fit(proposals, call.budget and 4000),
             "missingCommands": missing,
+            "descriptions": descriptions,
             "instructions": " ".join(steps),
         }
 

@@ -70,7 +70,7 @@ def _check_unambiguous(scope: RunScope, key: str) -> None:
 
 @operations.add()
 def artifact_approve(call: CoreCall, args: Verdict) -> Judged:
-    """Pass on the person's rejection, or ask them to approve. You cannot approve."""
+    """Ask the person to approve, or pass on their rejection."""
     with call.run(args.project_name, args.context) as scope:
         artifact, number = _under_review(scope, args.artifact_id, args.revision, is_verdict=True)
         if args.context is None:
@@ -128,7 +128,7 @@ def _entry(scope: RunScope, artifact: Artifact) -> ReviewEntry:
 
 @operations.add(read_only=True)
 def review_list(call: CoreCall, args: ArtifactQuery) -> Reviews:
-    """List what is waiting for the person's review."""
+    """List pending reviews."""
     with call.run(args.project_name, args.context) as scope:
         refresh_all(scope)
         pending = scope.run.reviews

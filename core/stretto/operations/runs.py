@@ -40,9 +40,9 @@ class Start(InProject):
 
 
 class IterationStart(Start):
-    request: Request = Field("", description="What the user wants, in their words")
-    force: bool = Field(False, description="Abandon the open one; the person must confirm")
-    replaces: str | None = Field(None, description="A run that has outgrown its size")
+    request: Request = Field("", description="In the user's words")
+    force: bool = Field(False, description="Ask to abandon the open one")
+    replaces: str | None = Field(None, description="An outgrown run")
 
 
 class PatchStart(Start):
@@ -59,7 +59,7 @@ class Started(Handed):
 
 @operations.add()
 def iteration_start(call: CoreCall, args: IterationStart) -> Started:
-    """Start a run of a workflow: fix for a bug, dev for a feature."""
+    """Start a run. workflow: fix for a bug, dev for a feature."""
     with call.project(args.project_name) as tx:
         pack = call.catalog.load(args.workflow or tx.project.workflow)
     with _one_at_a_time(call, args, pack):
@@ -125,7 +125,7 @@ def _abandon(call: CoreCall, tx: Transaction, run: Run, why: str | None) -> None
 
 @operations.add()
 def patch_start(call: CoreCall, args: PatchStart) -> Started:
-    """Start a short run for a typo or a tweak. It closes its issue when it completes."""
+    """Start a short run for a typo or a tweak."""
     with call.project(args.project_name) as tx:
         folder = _folder(tx, args)
         base = base_iteration(tx, folder)

@@ -39,7 +39,7 @@ _WITH_NEXT = ("project", "context", "warnings", "nextAction")
 class StatusQuery(Model):
     project_name: str | None = None
     context: str | None = None
-    wait: float = Field(0, ge=0, description="Seconds to wait for something to do")
+    wait: float = Field(0, ge=0, description="Seconds")
     next: bool = False
     offset: Offset = 0
     #: The seq of an event: the run as it was after that.
@@ -77,6 +77,8 @@ class OpenRun(TypedDict):
 class Status(TypedDict, total=False):
     projects: list[ProjectEntry]
     workflows: list[str]
+    #: What each workflow is for, by its name.
+    descriptions: dict[str, str]
     instructions: str
 
     project: str
@@ -118,7 +120,7 @@ class Status(TypedDict, total=False):
 
 @operations.add("worker", read_only=True)
 def project_status(call: CoreCall, args: StatusQuery) -> Status:
-    """Where a run stands and what to do next. With no name, lists the projects."""
+    """Where a run stands. With no name, lists projects and workflows."""
     if args.project_name is None:
         return _list_projects(call, args.offset)
     if args.at is not None:
@@ -130,7 +132,7 @@ def project_status(call: CoreCall, args: StatusQuery) -> Status:
         return status
     deadline = time.monotonic() + min(args.wait, limits.WAIT_SECONDS)
     first = status.get("nextAction")
-    while first and not _has_news(first, status["nextAction"]) and time.monotonic() < deadline:
+    while first and not _has_news(first, status["nextAction"]) and call.may_wait(deadline):
         call.wait_for_commit(status["project"], head, deadline)
         status, head = _status(call, args.project_name, status["context"], args.offset)
     return status
@@ -163,6 +165,7 @@ def _list_projects(call: CoreCall, offset: int) -> Status:
 
     status = Status(
         workflows=fit(call.catalog.folders(), call.budget and 2000),
+        descriptions=dict(fit(call.catalog.descriptions(), call.budget and 2000)),
         instructions="Call project_status with a project's name, or project_init to register a folder.",
     )
     call.add_page(status, "projects", entries(), offset)

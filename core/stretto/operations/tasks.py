@@ -54,7 +54,7 @@ class Dispatched(Moved):
 
 @operations.add("worker")
 def role_dispatch(call: CoreCall, args: RoleDispatch) -> Dispatched:
-    """Take up a ready task and get its prompt. Asking again gives the same dispatch."""
+    """Take up a ready task and get its prompt."""
     with call.run(args.project_name, args.context) as scope:
         folders.check_caller(scope.tx, scope.run)
         dispatch = _own_dispatch(call, scope, args) or _take_up(scope, args)
@@ -117,9 +117,9 @@ class DispatchReport(InProject):
     dispatch_id: str
     status: Literal["running", "completed", "failed", "cancelled"] = "running"
     outputs: dict[str, Any] | None = Field(None, description="Artifact id to content")
-    next: bool = Field(False, description="Wait for checks, and get the next task")
+    next: bool = Field(False, description="Get the next task")
     note: Note | None = None
-    question: Note | None = Field(None, description="For the person; holds the task until answered")
+    question: Note | None = Field(None, description="For the person to answer")
     agent_session_id: ShortText | None = None
     agent_type: ShortText | None = None
     label: ShortText | None = None
@@ -135,7 +135,7 @@ class Reported(Handed):
 
 @operations.add("worker")
 def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
-    """Report on a dispatch. completed needs the task's outputs."""
+    """Report on a task, with its outputs."""
     if call.caller.dispatch not in (None, args.dispatch_id):
         raise call.out_of_reach("report on another dispatch")
     outputs = {id: as_content(content) for id, content in (args.outputs or {}).items()}
@@ -194,7 +194,7 @@ class LoopEnding(Moved):
 
 @operations.add("worker")
 def loop_done(call: CoreCall, args: LoopQuery) -> LoopEnding:
-    """Make the current round of a loop its last. Call it before that round's last report."""
+    """Make this round of a loop its last, before its last report."""
     with call.run(args.project_name, args.context) as scope:
         loop = dispatches.find_node(scope.run, args.node_id)
         if own := call.own_dispatch(scope.tx):

@@ -8,13 +8,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import Host, PackLibrary, StrettoError, WorkProvider, fit, quoted, suggest
+from stretto_hookspecs import Host, PackLibrary, StrettoError, WorkProvider, clip, fit, quoted, suggest
 
 from ..common.hashing import digest
 from ..hosting.host import PluginHost
 from ..hosting.providers import Providers
 from . import format as fmt
-from .files import PackSource, read_pack
+from .files import PackSource, read_description, read_pack
 from .model import Definition, Parser, Tree
 from .references import base_id
 
@@ -61,6 +61,11 @@ class Catalog:
             if path.is_dir():
                 found[path.name] = path
         return found | self._offered
+
+    def descriptions(self) -> Iterator[tuple[str, str]]:
+        """Each pack's name, and what it says that it is for."""
+        found = ((name, read_description(folder)) for name, folder in self.folders().items())
+        return ((name, clip(text, 300)) for name, text in found if text)
 
     def folder_here(self, source: PackSource) -> str:
         """Where this machine has the scripts and skills of a pack that a run may have started with on another."""

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -58,8 +59,7 @@ def read_pack(name: str, folder: Path, workflow: Any = None) -> tuple[PackSource
     if workflow is not None:
         workflow = _read_draft(workflow, faults)
     elif len(files) == 1:
-        parse = parse_json if files[0].suffix.lower() == ".json" else parse_yaml
-        workflow = read(files[0], lambda text: parse(text, _WORKFLOW_DEPTH))
+        workflow = read(files[0], _workflow_parser(files[0]))
     elif files:
         faults.append(f"{' and '.join(path.name for path in files)} both exist. Keep one.")
     else:
@@ -74,6 +74,21 @@ def read_pack(name: str, folder: Path, workflow: Any = None) -> tuple[PackSource
         hooks=next((read(path, str) for path in _entries(folder, "hooks.py")), None),
     )
     return source, faults
+
+
+def read_description(folder: Path) -> str:
+    """Empty if the pack has none, or cannot be read. None of its code is run."""
+    for path in _entries(folder, *WORKFLOW_FILES):
+        with suppress(DocumentError):
+            workflow = _workflow_parser(path)(read_text(path))
+            if isinstance(workflow, dict) and isinstance(text := workflow.get("description"), str):
+                return " ".join(text.split())
+    return ""
+
+
+def _workflow_parser(path: Path) -> Callable[[str], Any]:
+    parse = parse_json if path.suffix.lower() == ".json" else parse_yaml
+    return lambda text: parse(text, _WORKFLOW_DEPTH)
 
 
 def _read_draft(workflow: Any, faults: list[str]) -> Any:

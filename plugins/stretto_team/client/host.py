@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -143,7 +142,7 @@ def _is_about_this_machine(operation: str, arguments: Json) -> bool:
 def _claim(caller: Caller) -> dict[str, str]:
     """In an assistant's shell a person's token gives an agent's rights, but for the answer to the assistant's form."""
     is_person = caller.kind == "person" and (caller.channel == "elicitation" or not shell_owner())
-    facts = {key: value for key, value in asdict(caller).items() if value and key not in ("name", "scope", "folder")}
+    facts = {key: value for key in ("kind", "channel", "session", "project", "dispatch") if (value := getattr(caller, key))}
     return {**facts, "kind": "person" if is_person else "agent"}
 
 
