@@ -142,7 +142,9 @@ def _is_about_this_machine(operation: str, arguments: Json) -> bool:
 def _claim(caller: Caller) -> dict[str, str]:
     """In an assistant's shell a person's token gives an agent's rights, but for the answer to the assistant's form."""
     is_person = caller.kind == "person" and (caller.channel == "elicitation" or not shell_owner())
-    facts = {key: value for key in ("kind", "channel", "session", "project", "dispatch") if (value := getattr(caller, key))}
+    facts = {
+        key: value for key in ("kind", "channel", "session", "project", "dispatch") if (value := getattr(caller, key))
+    }
     return {**facts, "kind": "person" if is_person else "agent"}
 
 
