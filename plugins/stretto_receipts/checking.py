@@ -10,7 +10,7 @@ from stretto_hookspecs import Caller, Host
 
 from . import document, signing
 from .summary import Json
-from .wording import ENDINGS, cautions, command_of, count, latest_checks, one_line, tally
+from .wording import ENDINGS, cautions, code_review, command_of, count, latest_checks, one_line, tally
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +51,9 @@ def check(host: Host, path: Path, demands: Demands) -> Iterator[Line]:
         if check["tests"] and check["tests"]["perTest"]:
             mended = check["tests"]["redToGreen"]
             yield Line("ok", f"Tests: {tally(check)}." + (f" From red to green: {_some(mended)}." if mended else ""))
+    if summary["code"]:
+        is_approved, sentence = code_review(summary, None)
+        yield Line("ok" if is_approved else "note", sentence)
     found = list(cautions(summary))
     for kind, sentence, names in found:
         yield Line("FAILED" if kind in demands.refused else "note", f"{sentence}: {_some(names)}.")

@@ -62,7 +62,7 @@ def _check(host: Host, args: Namespace) -> int:
 
 
 def _export(host: Host, args: Namespace) -> int:
-    from .exporting import export, render
+    from .exporting import Export
     from .signing import sign
 
     output: Path | None = None if args.output == Path("-") else args.output
@@ -72,14 +72,16 @@ def _export(host: Host, args: Namespace) -> int:
         args.usage_error("only the JSON form can be signed")
     caller = shell_caller(False)
     folders = host.call("project_folders", caller=caller, paged=False)["projects"]
-    receipt = export(
+    export = Export(
         lambda name, arguments: host.call(name, arguments, caller=caller, paged=False),
+        host.data_dir,
         require_project(host, args.project),
         args.context,
     )
+    receipt = export.receipt
     if args.sign:
         receipt["signature"] = sign(receipt["hash"], args.sign)
-    text = render(receipt, format)
+    text = export.render(format)
     if output is None:
         _write(text)
         return 0

@@ -1,7 +1,7 @@
 """The receipt's file format: how it is sealed, written, read and verified."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
@@ -12,7 +12,7 @@ from stretto_hookspecs import EventRow, StrettoError, count_json_values
 from .summary import Json, summarize
 
 FORMAT = "stretto-receipt"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MOST_MIB = 64
 _MOST_VALUES = 2_500_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -100,7 +100,11 @@ def verify(receipt: Json) -> Json:
     """Returns its summary in the newest format, by which a receipt of any format is judged."""
     try:
         context, events, version = receipt["context"], receipt["events"], receipt["formatVersion"]
-        verify_chain(context, events, base_of(context, events) if version > 1 else None)
+        if version < 3:
+            _verify_nothing_taken_out(context, events, _base_of(context, events) if version > 1 else None)
+            verify_log(events)
+        else:
+            _verify_own_chain(context, events)
         derived, stated = summarize(context, events, version), receipt["summary"]
         for key in {**derived, **stated}:
             if _canonical(derived.get(key)) != _canonical(stated.get(key)):
@@ -112,25 +116,55 @@ def verify(receipt: Json) -> Json:
         raise Altered(f"a part is missing or malformed ({type(error).__name__}: {str(error)[:100]})") from None
 
 
-def verify_chain(context: str, events: Iterable[Mapping[str, Any]], base: str | None) -> None:
-    link, has_started = bytes(32), False
+def verify_log(events: Iterable[Mapping[str, Any]]) -> None:
+    """A project's chain from its first event on, as the store has it and as formats 1 and 2 do."""
+    link = bytes(32)
     for seq, event in enumerate(events, 1):
         link = _link(link, seq, event)
         if event["seq"] != seq or link.hex() != event["hash"]:
             raise Altered(f"event {seq} does not match the hash chain")
-        has_started = has_started or event["context"] == context
-        if "data" not in event and is_evidence(event, context, base, has_started):
-            raise Altered(f"the content of event {seq}, which bears on this run, was taken out")
         if "data" in event and not event.get("masked") and _digest(event["data"]) != event["digest"]:
             raise Altered(f"the content of event {seq} does not match its digest")
 
 
+def _verify_nothing_taken_out(context: str, events: Iterable[Json], base: str | None) -> None:
+    has_started = False
+    for event in events:
+        has_started = has_started or event["context"] == context
+        if "data" not in event and _is_evidence(event, context, base, has_started):
+            raise Altered(f"the content of event {event['seq']}, which bears on this run, was taken out")
+
+
+def _verify_own_chain(context: str, events: Sequence[Json]) -> None:
+    link, last = bytes(32), 0
+    for event in events:
+        seq = event["seq"]
+        link = _link(link, seq, event)
+        if seq <= last or link.hex() != event["hash"]:
+            raise Altered(f"event {seq} does not match the hash chain")
+        if "data" not in event:
+            raise Altered(f"the content of event {seq}, which bears on this run, was taken out")
+        if _digest(event["data"]) != event["digest"]:
+            raise Altered(f"the content of event {seq} does not match its digest")
+        last = seq
+    if sum(1 for _ in evidence(context, events)) != len(events):
+        raise Altered("it holds events that do not bear on this run")
+
+
+def evidence(context: str, events: Sequence[Json]) -> Iterator[Json]:
+    """Those of a project's events that bear on one run."""
+    base, has_started = _base_of(context, events), False
+    for event in events:
+        has_started = has_started or event["context"] == context
+        if _is_evidence(event, context, base, has_started):
+            yield event
+
+
 def chain_anew(events: Iterable[Json]) -> None:
-    """A secret could be guessed against its event's digest or any later hash, so these cover the masked form."""
+    """The store's hashes cover other runs too, and a secret or a path could be guessed against them."""
     link = bytes(32)
     for event in events:
-        if event.get("masked"):
-            event["digest"] = _digest(event["data"])
+        event["digest"] = _digest(event["data"])
         link = _link(link, event["seq"], event)
         event["hash"] = link.hex()
 
@@ -141,13 +175,13 @@ def _link(previous: bytes, seq: int, event: Mapping[str, Any]) -> bytes:
     return EventRow(*header, "", bytes.fromhex(event["digest"]), b"").link(previous)
 
 
-def base_of(context: str, events: Sequence[Json]) -> str | None:
+def _base_of(context: str, events: Sequence[Json]) -> str | None:
     """The iteration that a patch mends."""
     starts = (event for event in events if (event["type"], event["context"]) == ("run.started", context))
     return next((event.get("data", {}).get("base") for event in starts), None)
 
 
-def is_evidence(event: Mapping[str, Any], context: str, base: str | None, has_started: bool) -> bool:
+def _is_evidence(event: Mapping[str, Any], context: str, base: str | None, has_started: bool) -> bool:
     """A run's story includes the settings that change under it, and a patch's the verdicts of its iteration."""
     if base and event["context"] == base:
         return event["type"] in ("artifact.written", "artifact.judged")

@@ -2,45 +2,80 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from stretto_hookspecs import StrettoError
 
 from . import document
-from .masking import mask_events
+from .local_paths import hide_paths, hide_paths_in
+from .masking import mask_events, mask_text
 from .summary import Json
 
 Ask = Callable[[str, Json], Json]
 _PAGE = 10_000
 
 
-def export(ask: Ask, project: str, context: str | None) -> Json:
-    status = ask("project_status", {"project_name": project, "context": context})
-    project, context = status.get("project", project), status.get("context")
+class Export:
+    """One run's receipt."""
+
+    def __init__(self, ask: Ask, data_dir: Path, project: str, context: str | None) -> None:
+        status = ask("project_status", {"project_name": project, "context": context})
+        project, context = status.get("project", project), status.get("context")
+        log = _log_until_end(ask, project, context)
+        if not (context and log):
+            message = f'"{project}" has no run yet, and so no receipt. Start one with `stretto start`.'
+            raise StrettoError("no_run", message)
+        try:
+            document.verify_log(log)
+        except document.Altered as fault:
+            cause = f'The record of project "{project}" is damaged: {fault}.'
+            raise StrettoError("store_damaged", f"{cause} Put a backup back with `stretto restore`.") from None
+        # What another run's event names as a secret is one here too.
+        self._secrets = mask_events(log, os.environ)
+        events = list(document.evidence(context, log))
+        start = next(event["data"] for event in events if event["type"] == "run.started")
+        self._folders = [start.get(key) for key in ("folder", "origin")]
+        hide_paths(events, data_dir)
+        document.chain_anew(events)
+        self._ask, self._data_dir, self._run = ask, data_dir, {"project_name": project, "context": context}
+        self.receipt = document.seal(project, context, events)
+
+    def render(self, format: str, tree: str | None = None) -> str:
+        """`tree` is that of the code which a reader will take it to speak of; by default the run's folder's."""
+        if format == "json":
+            return document.to_text(self.receipt)
+        from . import markdown, page
+
+        draw = markdown.render if format == "md" else page.render
+        return draw(self.receipt, tree or self._present_tree(), self._closing_note())
+
+    def _present_tree(self) -> str | None:
+        # A run's worktree may be gone, and a team's server reads no folder.
+        with suppress(StrettoError):
+            return str(self._ask("source_hash", self._run)["tree"])
+        return None
+
+    def _closing_note(self) -> str:
+        closing = self.receipt["summary"]["closing"] or {"artifact": None, "note": None}
+        if closing["artifact"]:
+            with suppress(StrettoError):
+                query = {**self._run, "artifact_id": closing["artifact"], "revision": closing["revision"]}
+                text = mask_text(self._ask("artifact_read", query)["content"], self._secrets)
+                return hide_paths_in(text, self._folders, self._data_dir)
+        return str(closing["note"] or "")
+
+
+def _log_until_end(ask: Ask, project: str, context: str | None) -> list[Json]:
+    """It ends with the last event that moved the run, so that neither later runs nor shipping change a receipt."""
     events: list[Json] = []
-    # It ends with the run's own last event, so that later runs do not change it.
     end = 0
     for event in _log(ask, project):
         if event["data"].get("erased") is True:
             event["masked"] = True
         events.append(event)
-        end = len(events) if context and event["context"] == context else end
-    if not (context and end):
-        raise StrettoError("no_run", f'"{project}" has no run yet, and so no receipt. Start one with `stretto start`.')
-    del events[end:]
-    base = document.base_of(context, events)
-    try:
-        document.verify_chain(context, events, base)
-    except document.Altered as fault:
-        cause = f'The record of project "{project}" is damaged: {fault}.'
-        raise StrettoError("store_damaged", f"{cause} Put a backup back with `stretto restore`.") from None
-    mask_events([event for event in events if "data" in event], os.environ)
-    document.chain_anew(events)
-    has_started = False
-    for event in events:
-        has_started = has_started or event["context"] == context
-        if not document.is_evidence(event, context, base, has_started):
-            del event["data"]
-    return document.seal(project, context, events)
+        end = len(events) if event["context"] == context and "/" not in event["type"] else end
+    return events[:end]
 
 
 def _log(ask: Ask, project: str) -> Iterator[Json]:
@@ -49,11 +84,3 @@ def _log(ask: Ask, project: str) -> Iterator[Json]:
         page = ask("event_list", {"project_name": project, "after": after, "limit": _PAGE})
         yield from page["events"]
         after, head = page["after"], page["head"]
-
-
-def render(receipt: Json, format: str) -> str:
-    if format == "json":
-        return document.to_text(receipt)
-    from . import markdown, page
-
-    return markdown.render(receipt) if format == "md" else page.render(receipt)

@@ -20,16 +20,27 @@ _REFERENCE = re.compile(r"\$\{?[\w.]+\}?|\[\w+( redacted\])?\]?")
 _Change = Callable[[str, bool], str]
 
 
-def mask_events(events: Sequence[Json], environment: Mapping[str, str]) -> None:
-    """Replace each secret, and mark the events that no longer match their digests."""
+def mask_events(events: Sequence[Json], environment: Mapping[str, str]) -> set[str]:
+    """Replace each secret, and mark the events that were changed. Returns the secrets."""
     masker = _Masker(set(known_secrets(environment)))
     for event in events:
         _mask(event, masker.named)
     # What one event names as a secret, an earlier one may have let slip without a name.
-    if sought := sorted((secret for secret in masker.secrets if len(secret) >= _SHORTEST_SOUGHT), key=len):
-        anywhere = re.compile("|".join(map(re.escape, reversed(sought))))
+    if anywhere := _pattern_of(masker.secrets):
         for event in events:
             _mask(event, lambda text, is_named: anywhere.sub(MASK, text))
+    return masker.secrets
+
+
+def mask_text(text: str, secrets: set[str]) -> str:
+    masker = _Masker(set(secrets))
+    text, anywhere = masker.named(text, False), _pattern_of(masker.secrets)
+    return anywhere.sub(MASK, text) if anywhere else text
+
+
+def _pattern_of(secrets: set[str]) -> re.Pattern[str] | None:
+    sought = sorted((secret for secret in secrets if len(secret) >= _SHORTEST_SOUGHT), key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, sought))) if sought else None
 
 
 class _Masker:

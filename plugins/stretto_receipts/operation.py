@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from stretto_hookspecs import Call, add_page
 
-from .exporting import export, render
+from .exporting import Export
 
 
 class Query(BaseModel):
@@ -16,6 +16,7 @@ class Query(BaseModel):
     project_name: str
     context: str | None = None
     format: Literal["json", "md", "html"] = "json"
+    tree: str | None = Field(None, description="`source_hash` of the code that it goes with; by default the run's")
     offset: int = Field(0, ge=0)
 
 
@@ -30,8 +31,9 @@ class Receipt(TypedDict):
 
 
 def receipt_get(call: Call, args: Query) -> Receipt:
-    receipt = export(call.call, args.project_name, args.context)
-    text, context = render(receipt, args.format), receipt["context"]
+    export = Export(call.call, call.data_dir, args.project_name, args.context)
+    receipt, text = export.receipt, export.render(args.format, args.tree)
+    context = receipt["context"]
     result = Receipt(context=context, fileName=f"{context}.receipt.{args.format}", hash=receipt["hash"], content="")
     add_page(result, "content", text, args.offset, paged=call.paged)
     return result

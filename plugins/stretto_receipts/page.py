@@ -4,24 +4,30 @@ from html import escape
 from importlib.resources import files
 
 from .summary import Json
-from .tables import Cell, Table, figures, hashes, moment, tables
-from .wording import ENDINGS, cautions, one_line
+from .tables import Cell, Table, changed_files, criteria, figures, hashes, moment, tables, test_fates
+from .wording import ENDINGS, cautions, change_size, code_review, one_line
 
 _TONES = {"completed": "good", "active": "caution"}
 
 
-def render(receipt: Json) -> str:
+def render(receipt: Json, tree: str | None, closing_note: str) -> str:
     summary = receipt["summary"]
     project, context, status = _text(receipt["project"]), _text(receipt["context"]), summary["status"]
     period = " to ".join(moment(at) for at in (summary["startedAt"], summary["endedAt"]) if at)
-    request = "\n".join(map(_text, summary["request"].splitlines()))
-    tiles = "".join(f"<li><b>{figure}</b>{label}</li>" for figure, label in figures(summary))
+    request, note = ("\n".join(map(_text, text.splitlines())) for text in (summary["request"], closing_note))
+    place = "".join(
+        f", {words} <code>{_text(summary[key])}</code>"
+        for words, key in (("on the branch", "branch"), ("from commit", "baseCommit"))
+        if summary[key]
+    )
+    tiles = "".join(f"<li><b>{figure}</b>{label}</li>" for figure, label in figures(summary, tree))
     warnings = "".join(
         f"<li>{sentence}: {', '.join(f'<code>{_text(name)}</code>' for name in names)}</li>"
         for _, sentence, names in cautions(summary)
     )
     identity = "".join(f"<dt>{label}</dt><dd>{_cell(cell)}</dd>" for label, cell in hashes(receipt))
-    sections = "\n".join(map(_table, tables(summary)))
+    first = filter(None, (changed_files(summary), criteria(summary), test_fates(summary)))
+    sections = "\n".join(map(_table, [*first, *tables(summary)]))
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -41,6 +47,8 @@ def render(receipt: Json) -> str:
 <p class="when">Workflow <code>{_text(summary["workflow"])}</code> · {period} UTC</p>
 </header>
 {request and f"<blockquote>{request}</blockquote>"}
+{note and f"<p>The agent's closing note:</p><blockquote>{note}</blockquote>"}
+<p>{change_size(summary)}{place}. {_text(code_review(summary, tree)[1])}</p>
 <ul class="figures">{tiles}</ul>
 {warnings and f'<ul class="cautions">{warnings}</ul>'}
 {sections}
@@ -60,6 +68,8 @@ def _text(text: str) -> str:
 def _cell(cell: Cell) -> str:
     if cell.kind == "hash":
         return f'<code class="hash" title="{_text(cell.text)}">{_text(cell.text[:12])}</code>'
+    if cell.kind == "list":
+        return "<br>".join(f"<code>{_text(name)}</code>" for name in cell.text.splitlines())
     tag = "code" if cell.kind == "code" else "span"
     return f'<{tag} class="{cell.kind}">{_text(cell.text)}</{tag}>'
 

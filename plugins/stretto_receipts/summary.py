@@ -17,12 +17,15 @@ _LISTS = (
 
 #: The lists of test ids in the evidence of a check that judges tests.
 _TEST_LISTS = ("red", "redToGreen", "alreadyFailing", "flaky", "lost")
+#: How the ids of the artifacts end in which an agent sums up its work.
+_NOTES = ("note", "delivery")
 
 
 def summarize(context: str, events: Iterable[Json], version: int) -> Json:
-    story = _Story() if version == 1 else _SecondStory()
+    story = (_Story, _SecondStory, _ThirdStory)[int(version) - 1]()
     for event in events:
         story.last = event
+        story.events += 1
         if "data" in event:
             story.masked += bool(event.get("masked"))
             name = _TELLERS.get(event["type"], "") if event["context"] in (context, None) else "other_run"
@@ -40,7 +43,7 @@ class _Story:
     def __init__(self) -> None:
         self.run: Json = {}
         self.lists: dict[str, list[Json]] = {name: [] for name in _LISTS}
-        self.masked = 0
+        self.events = self.masked = 0
         self._source: Json | None = None
         self._skipping: str | None = None
         self._effects: dict[str, Json] = {}
@@ -55,7 +58,7 @@ class _Story:
             "source": self._source,
             "costUsd": round(fsum(costs), 6) if costs else None,
             **self.lists,
-            "chain": {"events": self.last["seq"], "head": self.last["hash"], "masked": self.masked},
+            "chain": {"events": self.events, "head": self.last["hash"], "masked": self.masked},
         }
 
     def _add(self, name: str, facts: Json) -> Json:
@@ -232,15 +235,21 @@ class _SecondStory(_Story):
         super().effect_finished(data)
         if asked["kind"] == "check":
             self._source, check = source, self.lists["checks"][-1]
-            check["tests"] = _tests(data["evidence"])
+            check |= self._findings(asked, data["evidence"])
             self._latest[check["node"], asked["clause"]] = check, data
             self._conclude(check, data)
+
+    def _findings(self, asked: Json, evidence: Json) -> Json:
+        return {"tests": _tests(evidence)}
+
+    def _names_code(self, check: Json) -> bool:
+        return not (check["negated"] or (check["type"] == "tests" and check["params"].get("expect") == "red"))
 
     def _conclude(self, check: Json, finished: Json) -> None:
         check["answer"] = self._answers.get(finished["log"]) if check["status"] == "ask" else None
         if not has_passed(check):
             return
-        if check["tree"] and not expects_failure(check):
+        if check["tree"] and self._names_code(check):
             facts = {"notSource": finished.get("notSource", []), "treeFormat": finished.get("treeFormat", 1)}
             self._source = {"tree": check["tree"], **facts}
         for what in check["tests"]["waivers"] if check["tests"] else ():
@@ -250,13 +259,103 @@ class _SecondStory(_Story):
                 )
 
 
+class _ThirdStory(_SecondStory):
+    """Format 3 adds the change, the closing note, acceptance criteria, and the review of the code."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._change: Json | None = None
+        self._closing_note: Json | None = None
+        #: The latest artifact that is named as a note, and that no later task has outdated.
+        self._note: Json = {}
+        self._last_tree: str | None = None
+        #: What `code_approved` last found; the code's latest revision, with its verdict; and each snapshot's trees.
+        self._gate: Json | None = None
+        self._shown: Json | None = None
+        self._trees: dict[str | None, str | None] = {}
+
+    def summary(self) -> Json:
+        facts = {"change": self._change, "closing": self._closing_note, "code": self._review()}
+        summary = super().summary()
+        return {**{key: summary[key] for key in self.run}, **facts, "lastTree": self._last_tree, **summary}
+
+    def _review(self) -> Json | None:
+        if self._gate is None:
+            return None
+        gate, shown = self._gate, self._shown
+        if shown:
+            return {**shown, "tree": self._trees.get(shown["snapshot"]), **_pick(gate, "above", "lines")}
+        is_small = None not in (gate["above"], gate["lines"]) and gate["lines"] <= gate["above"]
+        status = "unchanged" if gate["files"] == 0 else "small" if is_small else "off"
+        unknown = dict.fromkeys(("artifact", "revision", "snapshot", "by", "channel"))
+        return {"status": status, **unknown, **_pick(gate, "tree", "above", "lines")}
+
+    def run_started(self, data: Json) -> None:
+        super().run_started(data)
+        self.run |= _pick(data["position"] if isinstance(data.get("position"), dict) else {}, "branch", "baseCommit")
+
+    def source_changed(self, data: Json) -> None:
+        self._change = _pick(data, "total", "added", "removed", "files")
+
+    def dispatch_opened(self, data: Json) -> None:
+        super().dispatch_opened(data)
+        self._note = {}
+
+    def dispatch_ended(self, data: Json) -> None:
+        super().dispatch_ended(data)
+        if data["status"] == "completed" and (data.get("note") or self._note):
+            node = self._dispatches[data["dispatch"]]["node"]
+            self._closing_note = {"node": node, "note": data.get("note"), **_pick(self._note, "artifact", "revision")}
+
+    def artifact_written(self, data: Json) -> None:
+        super().artifact_written(data)
+        if "snapshot" in data:
+            verdict = {"status": "pending", "by": None, "channel": None}
+            self._shown = {**verdict, **_pick(data, "artifact", "revision", "snapshot")}
+        elif data["artifact"].endswith(_NOTES):
+            self._note = data
+
+    def artifact_judged(self, data: Json) -> None:
+        super().artifact_judged(data)
+        if self._shown and all(self._shown[key] == data[key] for key in ("artifact", "revision")):
+            self._shown |= {"status": data["verdict"], **_pick(data, "by", "channel")}
+
+    def effect_finished(self, data: Json) -> None:
+        asked, found = self._effects[data["effect"]], data["evidence"]
+        if asked["kind"] != "baseline":
+            self._last_tree = data["tree"] or self._last_tree
+        if asked["provider"] != "code_approved" or asked["kind"] != "check":
+            super().effect_finished(data)
+        elif data["status"] == "met":  # It only shows the code to a person, and tests nothing.
+            self._gate = {"tree": data["tree"], **_pick(asked["params"], "above"), **_pick(found, "files", "lines")}
+            self._trees[found.get("snapshot") or data.get("commit")] = data["tree"]
+
+    def _findings(self, asked: Json, evidence: Json) -> Json:
+        return {"tests": _tests(evidence), "momentary": "momentary" in asked, "criteria": _criteria(evidence)}
+
+    def _names_code(self, check: Json) -> bool:
+        return not expects_failure(check)
+
+
 def has_passed(check: Json) -> bool:
     return bool(check["status"] == "met" or check["answer"] == "accepted")
 
 
 def expects_failure(check: Json) -> bool:
     """Such a check says nothing good of the code that it ran on."""
-    return bool(check["negated"] or (check["type"] == "tests" and check["params"].get("expect") == "red"))
+    return bool(check["negated"] or check["momentary"])
+
+
+def _criteria(evidence: Json) -> list[Json]:
+    given = evidence.get("criteria")
+    return [
+        {
+            **{key: str(one.get(key) or "") for key in ("id", "text", "kind", "status")},
+            "tests": list(map(str, one["tests"])) if isinstance(one.get("tests"), list) else [],
+        }
+        for one in (given if isinstance(given, list) else ())
+        if isinstance(one, dict)
+    ]
 
 
 def _tests(evidence: Json) -> Json | None:
@@ -293,6 +392,7 @@ _TELLERS = {
     "node.waived": "node_waived",
     "node.waiting": "node_waiting",
     "gate.judged": "gate_judged",
+    "source.changed": "source_changed",
     "settings.confirmed": "settings_confirmed",
     "node.imported": "node_imported",
     "artifact.written": "artifact_written",

@@ -5,28 +5,29 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from .summary import Json, expects_failure
-from .wording import command_of, count, latest_checks, tally, tests_in
+from .wording import command_of, count, latest_checks, one_line, subject_of, tally, tests_in
 
 
 class Cell(NamedTuple):
     text: str
-    #: "text", "code" and "hash" come from outside. The others are our own words.
-    kind: Literal["text", "code", "hash", "plain", "good", "bad", "caution"] = "plain"
+    #: "text", "code", "hash" and "list", which has a name on each line, come from outside. The others are our words.
+    kind: Literal["text", "code", "hash", "list", "plain", "good", "bad", "caution"] = "plain"
+    is_long: bool = False
 
 
 class Table(NamedTuple):
     title: str
     columns: list[str]
     rows: list[list[Cell]]
-    is_detail: bool
 
 
+_CHANGES = ("added", "modified", "deleted", "renamed")
 _HEARSAY = ("relayed", "imported")
 _TONES: dict[str, Cell] = {
     "met": Cell("passed", "good"),
     "unmet": Cell("failed", "bad"),
     "ask": Cell("asked a person", "caution"),
-    **{word: Cell(word, "good") for word in ("completed", "approved", "confirmed", "accepted")},
+    **{word: Cell(word, "good") for word in ("completed", "passed", "approved", "confirmed", "accepted")},
     **{word: Cell(word, "bad") for word in ("failed", "rejected", "declined")},
     **{word: Cell(word, "caution") for word in ("blocked", "cancelled", "open", "relayed", "imported")},
 }
@@ -44,10 +45,10 @@ def _word(key: str) -> Callable[[Json], Cell]:
     return lambda entry: _TONES.get(entry[key]) or _text(entry[key])
 
 
-def _result(check: Json) -> Cell:
+def outcome(check: Json) -> Cell:
     if check["answer"]:
         return _TONES[check["answer"]]
-    if expects_failure(check) and not check["negated"] and check["status"] in ("met", "unmet"):
+    if check["momentary"] and check["tests"] and not check["negated"] and check["status"] in ("met", "unmet"):
         return Cell("red, as required", "good") if check["status"] == "met" else Cell("not red", "bad")
     if check["negated"] and check["status"] in ("met", "unmet"):
         return (
@@ -95,52 +96,79 @@ _WRITING: _Columns = {
     "From": _word("origin"),
     "Amendment": lambda entry: Cell("yes" if entry["amendment"] else ""),
 }
-#: The summary's key, a title, the columns, and whether a short form folds it away.
-_TABLES: list[tuple[str, str, _Columns, bool]] = [
-    (
-        "checks",
-        "Checks that the engine ran",
-        {**_WORK, "Tests": lambda check: Cell(tally(check)), "Result": _result},
-        False,
-    ),
-    ("verdicts", "Verdicts", _VERDICT, False),
-    ("baseVerdicts", "Verdicts of the iteration that it mends", _VERDICT, False),
-    ("waivers", "Waivers", {**_STEP, "Waived": lambda entry: _text(entry.get("what")), **_PERSON, **_COMMENT}, False),
-    ("keptAmendments", "Kept amendments", {**_REVISION, **_PERSON, **_COMMENT}, False),
-    ("rewinds", "Rewinds", {**_STEP, **_PERSON, **_COMMENT}, False),
-    ("confirmations", "Confirmations", {"Asked": _field("summary"), "Answer": _word("status"), **_PERSON}, True),
-    ("actions", "Work that the engine did", {**_WORK, "Result": _word("status")}, True),
-    ("dispatches", "Work that agents reported", _DISPATCH, True),
-    ("revisions", "Artifact revisions", _WRITING, True),
-    ("settings", "Settings", {"In force": _overrides, "By": _field("by")}, True),
+#: The summary's key, a title and the columns.
+_TABLES: list[tuple[str, str, _Columns]] = [
+    ("checks", "Checks that the engine ran", {**_WORK, "Tests": lambda check: Cell(tally(check)), "Result": outcome}),
+    ("verdicts", "Verdicts", _VERDICT),
+    ("baseVerdicts", "Verdicts of the iteration that it mends", _VERDICT),
+    ("waivers", "Waivers", {**_STEP, "Waived": lambda entry: _text(entry.get("what")), **_PERSON, **_COMMENT}),
+    ("keptAmendments", "Kept amendments", {**_REVISION, **_PERSON, **_COMMENT}),
+    ("rewinds", "Rewinds", {**_STEP, **_PERSON, **_COMMENT}),
+    ("confirmations", "Confirmations", {"Asked": _field("summary"), "Answer": _word("status"), **_PERSON}),
+    ("actions", "Work that the engine did", {**_WORK, "Result": _word("status")}),
+    ("dispatches", "Work that agents reported", _DISPATCH),
+    ("revisions", "Artifact revisions", _WRITING),
+    ("settings", "Settings", {"In force": _overrides, "By": _field("by")}),
 ]
 
 
 _FATES = {
+    "redToGreen": Cell("from red to green", "good"),
     "alreadyFailing": Cell("already failing", "caution"),
     "flaky": Cell("flaky", "caution"),
     "lost": Cell("no longer runs", "caution"),
-    "redToGreen": Cell("from red to green", "good"),
 }
 
 
+def changed_files(summary: Json) -> Table | None:
+    rows = [
+        [
+            _text(f"{file['was']} → {file['path']}" if file.get("was") else file["path"], "code"),
+            Cell(file["status"]) if file["status"] in _CHANGES else _text(file["status"]),
+            Cell(f"+{file['added']:,} -{file['removed']:,}"),
+        ]
+        for file in (summary["change"] or {"files": []})["files"]
+    ]
+    return Table("Changed files", ["File", "Change", "Lines"], rows) if rows else None
+
+
+def criteria(summary: Json) -> Table | None:
+    """As the last check that judged them has them. One that expects failure has them only half way."""
+    judged = [check for check in summary["checks"] if check["criteria"] and not expects_failure(check)]
+    rows = [
+        [
+            Cell(f"{one['id']}: {one['text']}" if one["text"] else one["id"], "text", is_long=True),
+            _text(one["kind"]),
+            Cell("\n".join(map(one_line, one["tests"])), "list"),
+            _TONES.get(one["status"]) or _text(one["status"]),
+        ]
+        for one in (judged[-1]["criteria"] if judged else ())
+    ]
+    return Table("Acceptance criteria", ["Criterion", "Kind", "Tests", "Result"], rows) if rows else None
+
+
+def test_fates(summary: Json) -> Table | None:
+    rows = [[_text(id, "code"), fate] for key, fate in _FATES.items() for id in tests_in(summary, key)]
+    return Table("Tests", ["Test", "In this run"], rows) if rows else None
+
+
 def tables(summary: Json) -> Iterator[Table]:
-    if rows := [[_text(id, "code"), fate] for key, fate in _FATES.items() for id in tests_in(summary, key)]:
-        yield Table("Tests", ["Test", "In this run"], rows, False)
+    """The run's history."""
     attempt: _Columns = {"Attempt": lambda entry: Cell(str(entry["attempt"]))} if summary["rewinds"] else {}
-    for key, title, own, is_detail in _TABLES:
+    for key, title, own in _TABLES:
         columns: _Columns = {**attempt, **own, "When (UTC)": lambda entry: Cell(moment(entry["at"]))}
         cells = {name: [draw(entry) for entry in summary[key]] for name, draw in columns.items()}
         filled = {name: column for name, column in cells.items() if any(cell.text for cell in column)}
         if filled:
-            yield Table(title, list(filled), list(map(list, zip(*filled.values(), strict=True))), is_detail)
+            yield Table(title, list(filled), list(map(list, zip(*filled.values(), strict=True))))
 
 
-def figures(summary: Json) -> list[tuple[str, str]]:
+def figures(summary: Json, tree: str | None) -> list[tuple[str, str]]:
     """The headline: each figure, and what it counts."""
     by_people = [v for v in summary["verdicts"] if v["verdict"] == "approved" and v["channel"] not in _HEARSAY]
+    subject = subject_of(summary["source"] and summary["source"]["tree"], tree) if summary["source"] else ""
     counted = [
-        (len(latest_checks(summary)["current"]), "check", " passed on this code"),
+        (len(latest_checks(summary)["current"]), "check", f" passed {subject}".rstrip()),
         (len(by_people), "approval", " by a person"),
         (len(summary["waivers"]), "waiver", ""),
         (len(summary["dispatches"]), "dispatch", ""),

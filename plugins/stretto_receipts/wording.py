@@ -3,13 +3,18 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .summary import Json, expects_failure, has_passed
 
 #: What could move a cursor, break a line or reorder the text around it, and what has no UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 ENDINGS = {"completed": "completed", "failed": "failed", "cancelled": "was aborted", "active": "is still open"}
+_UNREVIEWED = {
+    "pending": "it was shown, and has no verdict",
+    "unchanged": "no file had changed",
+    "off": "that review was switched off",
+}
 
 
 def one_line(text: object, limit: int | None = None) -> str:
@@ -21,11 +26,18 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
+def commands_of(work: Json, name: str = "", *, exact: bool = False) -> list[str]:
+    """The project's commands that a check ran, or those of them whose names begin so; or else its own."""
+    ran = [one for one in (work.get("tests") or {}).get("commands", ()) if isinstance(one["argv"], list)]
+    named = [one for one in ran if (one["name"] == name if exact else str(one["name"]).startswith(name))]
+    return [shlex.join(map(str, one["argv"])) for one in named or ran] or [_own_command(work)]
+
+
 def command_of(work: Json) -> str:
-    if commands := [
-        one["argv"] for one in (work.get("tests") or {}).get("commands", ()) if isinstance(one["argv"], list)
-    ]:
-        return "; ".join(shlex.join(map(str, argv)) for argv in commands)
+    return "; ".join(commands_of(work))
+
+
+def _own_command(work: Json) -> str:
     if isinstance(work["argv"], list):
         return shlex.join(map(str, work["argv"]))
     return f"{work['type']} {json.dumps(work['params'], ensure_ascii=False)}" if work.get("params") else work["type"]
@@ -36,6 +48,39 @@ def tally(check: Json) -> str:
     if (tests := check["tests"]) and tests["perTest"]:
         return ", ".join(f"{number:,} {outcome}" for outcome, number in tests["counts"].items())
     return "exit code only" if tests or check["exitCode"] is not None else ""
+
+
+def subject_of(tree: str | None, present: str | None) -> str:
+    """Which code something speaks of. `present` is the tree of the code that the reader has, if that is known."""
+    if present is None:
+        return "on the code as it was then"
+    return "on this code" if tree == present else "on code that has changed since"
+
+
+def change_size(summary: Json) -> str:
+    if (change := summary["change"]) and change["total"]:
+        return f"{count(change['total'], 'file')} changed, +{change['added']:,} -{change['removed']:,}"
+    return "No changed file is recorded"
+
+
+def code_review(summary: Json, present: str | None, quote: Callable[[str], str] = one_line) -> tuple[bool, str]:
+    """Whether a person approved the very code, and a sentence that says who did or why nobody did."""
+    code = summary["code"]
+    if code is None:
+        return False, "Nobody reviewed the code in this run."
+    if code["status"] == "small":
+        size = f"{count(code['lines'], 'line')} changed, and a review is asked for above {code['above']:,}"
+        return False, f"Nobody reviewed the code: {size}."
+    if code["status"] in _UNREVIEWED:
+        return False, f"Nobody reviewed the code: {_UNREVIEWED[code['status']]}."
+    is_relayed = code["channel"] == "relayed"
+    who = quote(code["by"]) if code["by"] else "A person"
+    who = f"An agent says that {who if code['by'] else 'a person'}" if is_relayed else who
+    if code["status"] != "approved":
+        return False, f"{who} rejected the code."
+    if code["tree"] is None or code["tree"] != (present or summary["lastTree"]):
+        return False, f"{who} approved the code, but it has changed since."
+    return not is_relayed, f"{who} approved {'this very code' if present else 'the code as the run left it'}."
 
 
 def latest_checks(summary: Json) -> dict[str, list[Json]]:

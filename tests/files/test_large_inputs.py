@@ -85,12 +85,12 @@ class TestReceipts:
         assert cause in stretto("receipt", "--check", tmp_path / "r.json", seconds=QUICK if "limit" in cause else SLOW)
 
     def test_a_long_history_passes_and_any_size_lifts_the_limit(self, receipt, tmp_path):
-        earlier = [{**receipt["events"][0]} for _ in range(200_000)]
-        events = [{**event, "seq": seq} for seq, event in enumerate([*earlier, *receipt["events"]], 1)]
+        steps = [{**receipt["events"][1]} for _ in range(150_000)]
+        events = [{**event, "seq": seq} for seq, event in enumerate([*receipt["events"], *steps], 1)]
         document.chain_anew(events)
         text = document.to_text(document.seal("p", "iter-1", events))
         (path := tmp_path / "r.json").write_text(text)
-        assert "chain of 200,0" in stretto("receipt", "--check", path, seconds=SLOW, status=0)
+        assert "chain of 150,0" in stretto("receipt", "--check", path, seconds=SLOW, status=0)
         path.write_text(document.to_text(receipt) + " " * 65 * MIB)
         assert "--any-size" in stretto("receipt", "--check", path)
         stretto("receipt", "--check", path, "--any-size", status=0)

@@ -67,13 +67,13 @@ def test_no_changed_byte_passes(bench, receipt, tmp_path):
     [
         (lambda r: r["summary"]["verdicts"][0].update(by="boss"), '"verdicts" in its summary'),
         (lambda r: r["summary"].update(audited=True), '"audited" in its summary'),
-        (lambda r: r["events"][1]["data"].update(request="Other."), "event 2 does not match its digest"),
-        (lambda r: r["events"][4].pop("data"), "event 5, which bears on this run, was taken out"),
-        (lambda r: r["events"][4].update(context="iter-9"), "event 5 does not match the hash chain"),
-        (lambda r: r["events"].pop(3), "event 4 does not match the hash chain"),
+        (lambda r: r["events"][0]["data"].update(request="Other."), "event 2 does not match its digest"),
+        (lambda r: r["events"][3].pop("data"), "event 5, which bears on this run, was taken out"),
+        (lambda r: r["events"][3].update(context="iter-9"), "event 5 does not match the hash chain"),
+        (lambda r: r["events"].pop(3), "event 6 does not match the hash chain"),
         (lambda r: r["events"].pop(), "in its summary"),
         (lambda r: r.update(events=[]), "missing or malformed"),
-        (lambda r: r.update(formatVersion=3), "Upgrade Stretto"),
+        (lambda r: r.update(formatVersion=4), "Upgrade Stretto"),
     ],
 )
 def test_mending_the_hash_does_not_hide_an_edit(finished, receipt, check, forge, cause):
@@ -100,8 +100,12 @@ def test_a_run_that_failed_or_checked_nothing_vouches_for_nothing(bench, receipt
     assert "speaks for no code" in check(receipt(), "--repo", bench.source, status=1)
 
 
-def test_a_receipt_of_format_1_still_passes(cli):
-    cli("receipt", "--check", Path(__file__).with_name("format-1.json"))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_receipt_of_an_earlier_format_still_passes_and_cannot_lose_an_event(check, version):
+    old = json.loads(Path(__file__).with_name(f"format-{version}.json").read_bytes())
+    check(old)
+    old["events"][4].pop("data")
+    assert "event 5, which bears on this run, was taken out" in check(rehashed(old), status=1)
 
 
 @needs_keygen

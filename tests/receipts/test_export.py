@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 from hashlib import sha256
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
@@ -14,6 +15,8 @@ from markdown_it import MarkdownIt
 from stretto import Caller
 from stretto_hookspecs import Adapter, AgentResult, Usage, hookimpl
 from support import approved, eventually, field, gate, goto, refusal, seq, task
+
+PYTHON = f"…/{Path(sys.executable).name}"
 
 
 def command(*words, code="pass"):
@@ -44,10 +47,12 @@ def test_it_lists_the_evidence(finished, receipt):
     assert rows(summary["verdicts"], "verdict", "by", "channel", "comment") == [
         ("approved", "reviewer", "api", "好 🎼")
     ]
-    assert rows(summary["checks"], "node", "argv", "exitCode", "tree") == [("tests", command()["run"], 0, tree)]
+    assert rows(summary["checks"], "node", "argv", "exitCode", "tree") == [("tests", [PYTHON, "-Sc", "pass"], 0, tree)]
     assert rows(summary["dispatches"], "node", "status") == [("write", "completed"), ("build", "completed")]
     assert summary["source"] == {"tree": tree, "notSource": ["docs/"], "treeFormat": 2}
-    assert summary["chain"] == {"events": len(events), "head": events[-1]["hash"], "masked": 0}
+    own = [event["seq"] for event in events if event["context"] == "iter-1"]
+    assert [event["seq"] for event in receipt()["events"]] == own
+    assert summary["chain"] == {"events": len(own), "head": receipt()["events"][-1]["hash"], "masked": 0}
 
 
 def test_a_rewound_run_keeps_its_first_attempt_with_agent_model_and_cost(bench, receipt, check):
@@ -114,7 +119,7 @@ def test_what_was_imported_shows_as_imported(bench, receipt, check):
     assert re.search("FAILED +Verdicts that were imported: x revision 1", check(receipt(), "--no-relayed", status=1))
 
 
-def test_other_runs_are_only_digests_and_later_ones_change_nothing(finished, receipt, check):
+def test_other_runs_are_left_out_and_later_ones_change_nothing(finished, receipt, check):
     first = receipt()
     finished.call("issue_create", title="An embarrassing bug")
     finished.call("iteration_start", request="Something else.")
@@ -122,7 +127,7 @@ def test_other_runs_are_only_digests_and_later_ones_change_nothing(finished, rec
     second = receipt("json")
     assert receipt(context="iter-1") == first
     assert [word for word in ("embarrassing", "Build it", "🎼") if word in second] == []
-    assert json.loads(second)["events"][0]["seq"] == 1
+    assert [event["context"] for event in json.loads(second)["events"]].count("iter-1") == 0
     finished.ok("write", plan="Unread.")
     said = check(receipt(), status=1)
     assert re.search("ok +Its hash, its summary and its chain", said)
@@ -184,7 +189,7 @@ def test_a_secret_cannot_be_guessed_against_the_hashes(bench, receipt, check):
     first = next(at for at, event in enumerate(stored) if "hunter2" in str(event["data"]))
     telling = [stored[first]["digest"], *(event["hash"] for event in stored[first:])]
     text = receipt("json")
-    assert ([hash for hash in telling if hash in text], stored[0]["hash"] in text) == ([], True)
+    assert [hash for hash in telling if hash in text] == []
     check(receipt())
 
 
