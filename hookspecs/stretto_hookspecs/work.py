@@ -206,6 +206,10 @@ class WorkProvider:
         """Those of the needed commands that it still waits for."""
         return [name for name in self.needed_commands(params) if name not in confirmed]
 
+    def can_do_without_commands(self, params: Mapping[str, Any]) -> bool:
+        """If so, it waits for a missing command only while that has been proposed to the person."""
+        return False
+
     def used_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
         """Names, or globs such as `test-*`, of all project commands that it runs. By default the needed ones."""
         return self.needed_commands(params)

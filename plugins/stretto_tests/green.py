@@ -179,7 +179,9 @@ class Green(Gate):
             return
         suites = [result.suite for _, result, _ in self._suites]
         none_passed = all(suite.has_results and not _passes(suite.tests) for suite in suites)
-        if none_passed and any(before and _passes(before.suite.tests) for _, _, before in self._suites):
+        if not suites:
+            self._waive("no command", "No test ran, since the project has no test command.")
+        elif none_passed and any(before and _passes(before.suite.tests) for _, _, before in self._suites):
             self.verdict.faults.append("No test passed.")
         elif none_passed:
             self._waive("no tests", "No test passed, and none did when the run began.")

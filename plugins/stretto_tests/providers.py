@@ -14,15 +14,19 @@ if TYPE_CHECKING:
 
 class Tests(Condition):
     name = "tests"
-    keys = ("expect", "mayNotLoad", "mustChange")
+    keys = ("expect", "mayNotLoad", "mustChange", "mayLackCommand")
     slow_baseline = True
 
     def faults(self, params: Mapping[str, Any]) -> Sequence[str]:
         faults = [f'"{key}" must be true or false.' for key in self.keys[1:] if type(params.get(key, True)) is not bool]
         if params.get("expect", "green") not in ("red", "green"):
             faults.append('"expect" must be "red" or "green".')
-        elif (key := "mustChange" if params.get("expect") == "red" else "mayNotLoad") in params:
-            faults.append(f'"{key}" does not go with "expect": "{params.get("expect", "green")}". Leave it out.')
+        else:
+            expect = params.get("expect", "green")
+            misplaced = ("mustChange", "mayLackCommand") if expect == "red" else ("mayNotLoad",)
+            faults += [
+                f'"{key}" does not go with "expect": "{expect}". Leave it out.' for key in misplaced if key in params
+            ]
         return faults
 
     def needed_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
@@ -33,6 +37,9 @@ class Tests(Condition):
 
     def missing_commands(self, params: Mapping[str, Any], confirmed: Collection[str]) -> Sequence[str]:
         return [] if any(name.partition("-")[0] == "test" for name in confirmed) else ["test"]
+
+    def can_do_without_commands(self, params: Mapping[str, Any]) -> bool:
+        return bool(params.get("mayLackCommand"))
 
     def must_last(self, params: Mapping[str, Any]) -> bool:
         return params.get("expect") != "red"

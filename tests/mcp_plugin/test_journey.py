@@ -119,7 +119,6 @@ def patch_an_issue(agent, repository):
     add_test(repository, "spaces", 'greeting.greet(" Ada ") == "Hello, Ada"')
     agent.write("fix-note", "Names are stripped.")
     agent.finish()
-    agent.do("deliver-patch", "patch-note", "Spaces no longer show.")
     assert agent.next()["type"] == "completed"
     assert [entry["id"] for entry in agent.call("issue_list", status="closed")["issues"]] == [issue]
 

@@ -21,6 +21,8 @@ DOUBLES = ADDS.replace("from calc import add", "import calc").replace("add(2, 3)
 class Repository:
     """A real little project, and the moves that agents make in it."""
 
+    COMMAND = (sys.executable, "-B", "-m", "unittest", "discover", "-s", "tests")
+
     def __init__(self, bench):
         self.bench = bench
         self.put("calc.py", "def add(a, b):\n    return a + b\n")
@@ -40,12 +42,14 @@ class Repository:
     def define_double(self, expression):
         self.put("calc.py", f"def add(a, b):\n    return a + b\n\n\ndef double(a):\n    return {expression}\n")
 
-    def start(self, workflow):
-        command = [sys.executable, "-B", "-m", "unittest", "discover", "-s", "tests"]
+    def register(self, workflow):
         made = self.bench.call(
-            "project_init", project_dir=str(self.bench.source), workflow=workflow, test_command=command
+            "project_init", project_dir=str(self.bench.source), workflow=workflow, test_command=[*self.COMMAND]
         )
         self.bench.person("request_confirm", request_id=made["proposals"][0]["requestId"])
+
+    def start(self, workflow):
+        self.register(workflow)
         self.bench.call("iteration_start", request="Add double().")
         eventually(lambda: self.bench.events("effect.finished"))
 

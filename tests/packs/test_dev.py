@@ -104,7 +104,7 @@ def test_a_test_deleted_after_the_gate_is_caught_before_the_run_completes(repo, 
     assert bench.settled()["type"] == "completed"
 
 
-def test_a_patch_reads_the_iteration_guards_its_tests_and_closes_its_issue(repo, bench):
+def test_a_patch_guards_the_iterations_tests_and_closes_its_issue(repo, bench):
     build(repo)
     repo.do("integrate", INTEGRATED)
     finish(repo)
@@ -113,17 +113,16 @@ def test_a_patch_reads_the_iteration_guards_its_tests_and_closes_its_issue(repo,
     assert [node["id"] for node in bench.status()["nodes"] if node["depth"] == 1] == [
         "fix",
         "fix-gate",
-        "deliver-patch",
+        "code-gate",
     ]
 
     repo.define_double("a << 2")
     repo.remove("tests/test_double.py")
-    assert "1. double(4) is 8" in repo.do("fix", {"fix-note": "Shifted."})
+    assert "double(4) is 8" not in repo.do("fix", {"fix-note": "Shifted."})
     bench.person("request_confirm", request_id=repo.request()["id"], confirmed=False)
     repo.define_double("a << 1")
     repo.add_test_of_double()
     repo.do("fix", {"fix-note": "Shifted by one."})
-    repo.do("deliver-patch", {"patch-note": "double is quick."})
     assert bench.settled()["type"] == "completed"
     assert bench.call("issue_list", status="closed")["total"] == 1
 

@@ -233,6 +233,10 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
             if replaced := tx.project.settings["commands"].get(data["name"]):
                 place = replaced | place  # It keeps the timeout and the reports that the person set.
             overrides.set_value(tx, f"commands.{data['name']}", data["argv"], place)
+        elif request.kind == "command":  # Some work can do without it.
+            for run_id, other in tx.project.open_runs.items():
+                for node in [node for node in other.stuck.values() if node.missing_command == data["name"]]:
+                    tx.emit(run_id, events.NodeUnstuck, node=node.id)
         if tx.project.registered:
             settle_all(tx)
             if run := tx.project.open_runs.get(request.context or "", tx.project.active):

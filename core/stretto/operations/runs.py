@@ -109,8 +109,9 @@ def _outgrown(call: CoreCall, tx: Transaction, context: str, pack: Pack) -> Run:
     check_run_open(run)
     if run.folder is None:
         raise StrettoError("invalid_arguments", f"{run.id} has a branch to itself. Finish it, and then start another.")
-    is_own_pack = run.kind == "patch" and name == run.definition.source["name"]
-    is_larger = is_own_pack or name in run.definition.workflow.moves_up_to
+    workflow = run.definition.workflow
+    for_patch = [run.definition.source["name"], *workflow.patch_moves_up_to] if run.kind == "patch" else []
+    is_larger = name in (*workflow.moves_up_to, *for_patch)
     if not call.is_person and (not is_larger or run.is_held or run.blocked or _rejected(run)):
         raise NeedsPerson(f"end {run.id} and carry its work on in a new iteration of {name}")
     return run

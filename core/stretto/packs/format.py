@@ -237,5 +237,7 @@ class Workflow(Spec):
     not_source: list[str] = []
     #: The larger workflows to which an agent may move a run that has outgrown this one.
     moves_up_to: list[str] = []
+    #: Further ones for a patch, which may also become an iteration of this workflow.
+    patch_moves_up_to: list[str] = []
     floating_nodes: list[Any] = []
     artifacts: dict[str, ArtifactSpec] = {}

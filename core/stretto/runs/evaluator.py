@@ -166,6 +166,11 @@ def _can_run(scope: RunScope, node: Node, provider: WorkProvider | None, params:
     if scope.run.amendments:
         return False
     unset = next(iter(provider.missing_commands(params, scope.run.settings["commands"])), None) if provider else None
+    if unset and provider and provider.can_do_without_commands(params):
+        waiting = scope.tx.project.open_requests.values()
+        unset = next(
+            (r.data["name"] for r in waiting if r.kind == "command" and r.data["name"].startswith(unset)), None
+        )
     if unset:
         _hold(scope, node, overrides.unset_command(scope.tx.name, unset), stuck=True, command=unset)
     return unset is None

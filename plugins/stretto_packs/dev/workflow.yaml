@@ -1,6 +1,7 @@
 name: dev
 description: Builds an app or adds a feature, from requirements and design to delivery. A person approves, and the engine runs the tests.
 coordinator: coordinator
+patchMovesUpTo: [fix]
 
 root:
   type: sequence
@@ -109,26 +110,23 @@ patchRoot:
     - type: task
       id: fix
       role: developer
-      inputArtifacts: [delivery, prd, tech-design]
       outputs: [fix-note]
       brief: >-
-        Mend what the request describes, and nothing else. Reproduce it with a test, find the cause, and fix that.
-        Your inputs tell how the software was meant to work. The engine runs the tests after you.
+        Make this small change, and no other. If it turns out to be a bug or a feature, call iteration_start with
+        replaces "${run.context}" and workflow "fix" or "dev"; your edits are kept.
       onFailed: {goto: fix, maxRetries: 3, onExhausted: escalate}
 
     - type: gate
       id: fix-gate
       conditions:
-        - {type: tests, mustChange: true}
+        - {type: tests, mustChange: true, mayLackCommand: true}
       fail: {goto: fix, maxRetries: 3, onExhausted: escalate}
 
-    - type: task
-      id: deliver-patch
-      role: coordinator
-      inputArtifacts: [fix-note]
-      outputs: [patch-note]
-      brief: Tell the person, in a few lines, what was wrong and what is different now.
-      onFailed: {goto: deliver-patch, maxRetries: 2, onExhausted: escalate}
+    - type: gate
+      id: code-gate
+      conditions:
+        - {type: code_approved, above: 50}
+      fail: {goto: fix, maxRetries: 10, onExhausted: escalate}
 
 floatingNodes:
   - type: task
@@ -159,8 +157,7 @@ artifacts:
   delivery: {name: Delivery note}
   fix-note:
     name: Fix note
-    description: 'A few lines: the cause, the change, and the test that now guards it.'
-  patch-note: {name: Patch note}
+    description: 'A few lines for the person: what changed, and why.'
   escalation:
     name: Escalation
     description: What is stuck, what was tried, the likely cause, and which choice you recommend and why.

@@ -1,5 +1,6 @@
 name: fix
-description: Fixes a bug or makes a small change. The engine sees a new test fail, and then sees it pass.
+description: Fixes a bug. The engine sees a new test fail, and then sees it pass.
+movesUpTo: [dev]
 
 root:
   type: sequence
@@ -10,11 +11,9 @@ root:
       role: tester
       outputs: [reproduction]
       brief: >-
-        Write the smallest test that fails today and will pass once the request is met. Put it where the project's
-        test command finds it. Run it, and check that it fails for the reason in the request, and not for a mistake of
-        its own. Its file must still load, so import a name that does not exist yet inside the test. If a failing test
-        shows the fault already, write none and name that one. Do not fix anything: the engine runs the tests after
-        you, and must see yours fail.
+        Write the smallest test that fails today and will pass once the bug is fixed, where the test command finds it.
+        Run it, and see it fail for the reported reason. Its file must still load. If a test fails for that reason
+        already, write none and name that one. Fix nothing yet: the engine must see it fail.
       onFailed: {goto: reproduce, maxRetries: 2, onExhausted: escalate}
 
     - type: gate
@@ -29,8 +28,8 @@ root:
       inputArtifacts: [reproduction]
       outputs: [fix-note]
       brief: >-
-        Make the failing test pass by mending its cause, and change nothing else. The engine runs all the tests and
-        linters after you; what failed before the run is not yours to mend.
+        Make the failing test pass by mending its cause, so that other inputs work too. If this takes a new feature,
+        call iteration_start with replaces "${run.context}" and workflow "dev"; your edits are kept.
       onFailed: {goto: fix, maxRetries: 3, onExhausted: escalate}
 
     - type: gate
@@ -38,6 +37,37 @@ root:
       conditions:
         - {type: tests, mustChange: true}
       fail: {goto: fix, maxRetries: 3, onExhausted: escalate}
+
+    - type: gate
+      id: code-gate
+      conditions:
+        - {type: code_approved, above: 50}
+      fail: {goto: fix, maxRetries: 10, onExhausted: escalate}
+
+patchRoot:
+  type: sequence
+  id: patch
+  children:
+    - type: task
+      id: fix
+      role: developer
+      outputs: [fix-note]
+      brief: >-
+        Make this small change, and no other. If it turns out to be a bug or a feature, call iteration_start with
+        replaces "${run.context}" and workflow "fix" or "dev"; your edits are kept.
+      onFailed: {goto: fix, maxRetries: 3, onExhausted: escalate}
+
+    - type: gate
+      id: fix-gate
+      conditions:
+        - {type: tests, mustChange: true, mayLackCommand: true}
+      fail: {goto: fix, maxRetries: 3, onExhausted: escalate}
+
+    - type: gate
+      id: code-gate
+      conditions:
+        - {type: code_approved, above: 50}
+      fail: {goto: fix, maxRetries: 10, onExhausted: escalate}
 
 floatingNodes:
   - type: task
@@ -55,7 +85,7 @@ artifacts:
     description: 'A few lines: the test''s file and name, how to run it alone, and how it fails.'
   fix-note:
     name: Fix note
-    description: 'A few lines for the person: the cause, the change, and anything else that it affects.'
+    description: 'A few lines for the person: what changed, and why.'
   escalation:
     name: Escalation
     description: What is stuck, what was tried, the likely cause, and which choice you recommend and why.
