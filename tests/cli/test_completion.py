@@ -48,7 +48,7 @@ def test_help_puts_every_built_in_command_in_a_section(cli):
 
 def test_a_refusal_names_commands_and_leaves_the_users_words(cli, bench):
     bench.init("a")
-    assert cli("patch", "p", "Fix it.", status=1).err.endswith("there is none yet. Run `stretto start`.\n")
+    assert cli("pause", "p", "--yes", status=1).err.endswith("has no iteration yet. Run `stretto start`.\n")
     said = cli("issue", "close", "p", "Call project_init.", status=1).err
     assert '"Call project_init."' in said
     assert said.endswith(" See `stretto issue list`.\n")

@@ -32,7 +32,7 @@ def test_running_work_is_not_offered_again_and_a_new_session_is_told_what_to_do_
     assert (action["type"], action["tasks"]) == ("wait", [])
     assert action["running"] == [{"nodeId": "a", "role": "dev", "dispatchId": "dispatch-001"}]
     assert "role_dispatch" in action["instructions"]
-    assert "failed" in action["instructions"]
+    assert "prompt again" in action["instructions"]
 
 
 @pytest.mark.parametrize("status", ["running", "completed", "failed", "cancelled"])

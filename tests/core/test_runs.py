@@ -17,7 +17,7 @@ def test_registering_makes_the_folders_and_starts_nothing(rig):
     assert rig.source.is_dir()
     assert (rig.status()["context"], "iteration_start" in rig.status()["instructions"]) == (None, True)
     assert "iteration_start" in rig.refused("no_run", rig.dispatch, "a").message
-    rig.refused("no_run", rig.call, "patch_start")
+    assert rig.call("patch_start")["context"] == "patch-1"
 
 
 def test_the_status_without_a_name_lists_the_projects(rig):

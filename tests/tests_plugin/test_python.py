@@ -24,7 +24,7 @@ def messy():
     yield
     raise OSError("teardown")
 def test_teardown(messy): pass
-@pytest.mark.parametrize("value", [__file__, "<object at 0x7f0000000001>"])
+@pytest.mark.parametrize("value", [__file__, "<object at 0x7f0000000001>"], ids=str)
 def test_odd(value): pass
 class TestSub(unittest.TestCase):
     def test_sub(self):
