@@ -157,6 +157,7 @@ from .workspaces import Place as Place
 from .workspaces import Workspace as Workspace
 from .workspaces import WorkspaceProvider as WorkspaceProvider
 from .workspaces import WorkspaceRequest as WorkspaceRequest
+from .workspaces import change_times as change_times
 from .workspaces import is_never_source as is_never_source
 from .workspaces import object_id as object_id
 from .writing import objection_to_write as objection_to_write

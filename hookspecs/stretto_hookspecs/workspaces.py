@@ -9,7 +9,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
@@ -36,6 +36,16 @@ _NEVER_SOURCE = (
 
 def is_never_source(path: str) -> bool:
     return re.search(_NEVER_SOURCE, path) is not None
+
+
+def change_times(folder: Path, paths: Iterable[str]) -> dict[str, tuple[int, int, int]]:
+    """Each file's inode, ctime and mtime in nanoseconds. They differ after any write, even one that was undone."""
+    times = {}
+    for path in paths:
+        with suppress(OSError):
+            status = os.lstat(f"{folder}/{path}")
+            times[path] = status.st_ino, status.st_ctime_ns, status.st_mtime_ns
+    return times
 
 
 def object_id(path: Path) -> str:

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import Place, ProjectCommand, StrettoError, WorkRequest, clip
+from stretto_hookspecs import Place, ProjectCommand, StrettoError, WorkRequest, change_times, clip
 
 from .collecting import run_suite
 from .findings import counted, findings
@@ -90,7 +90,7 @@ class Project:
         self.workspace = request.work.workspace
         self.ids = request.work.source_ids()
         self.tree = digest(self.ids)
-        self._times = self._change_times()
+        self._times = change_times(self.root, self.ids)
         queue = self._queue()
         self.checks = [
             Check(name, command, digest([name, command.argv, self._inside(command.folder), command.junit, queue]))
@@ -100,7 +100,7 @@ class Project:
 
     def is_untouched(self) -> bool:
         """Whether no source file has been written since this was made, even with the same content."""
-        return self._change_times() == self._times and self.work.source_ids() == self.ids
+        return change_times(self.root, self.ids) == self._times and self.work.source_ids() == self.ids
 
     @cached_property
     def start(self) -> Mapping[str, str] | None:
@@ -192,15 +192,7 @@ class Project:
     def _has_new_python(self) -> bool:
         """Python would take its bytecode for that of a later edit of the same size in the same second."""
         recent = time.time_ns() - 2 * 10**9
-        return self.is_remote or any(times[1] > recent for path, times in self._times.items() if path.endswith(".py"))
-
-    def _change_times(self) -> dict[str, tuple[int, int]]:
-        times = {}
-        for path in self.ids:
-            with suppress(OSError):
-                status = (self.root / path).lstat()
-                times[path] = status.st_ctime_ns, status.st_mtime_ns
-        return times
+        return self.is_remote or any(mtime > recent for path, (*_, mtime) in self._times.items() if path.endswith(".py"))
 
     def _queue(self) -> str | None:
         request = self.request

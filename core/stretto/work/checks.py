@@ -4,7 +4,15 @@ import json
 from copy import deepcopy
 from dataclasses import replace
 
-from stretto_hookspecs import Condition, ConditionRequest, ConditionResult, StrettoError, WorkRequest, listing
+from stretto_hookspecs import (
+    Condition,
+    ConditionRequest,
+    ConditionResult,
+    StrettoError,
+    WorkRequest,
+    change_times,
+    listing,
+)
 from stretto_hookspecs import event_types as events
 
 from ..machine.records import Effect
@@ -14,7 +22,7 @@ from ..store.scope import RunScope
 from .context import Services
 from .effects import EffectJob, Result
 from .jobs import SavedLog, ask_provider
-from .source_tree import change_times, differences, tree_hash
+from .source_tree import differences, tree_hash
 
 _ROUNDS = 3
 _LISTED_PATHS = 50
@@ -58,7 +66,8 @@ class CheckJob(EffectJob):
             if self.cancelled() or self._result.status == "blocked":
                 return
             after = self._work.source_ids()
-            changed = {**differences(before, after), **differences(times, change_times(self._work.folder, times))}
+            written = times.items() - change_times(self._work.folder, times).items()
+            changed = {*differences(before, after), *(path for path, _ in written)}
             times = {}
             if not changed:
                 self._tree = tree_hash(after)

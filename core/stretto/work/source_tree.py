@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import filterfalse
 from pathlib import Path
 
@@ -62,16 +61,6 @@ def source_ids(
 
 def tree_hash(ids: Mapping[str, str]) -> str:
     return digest(os.fsencode("".join([f"{path}\0{ids[path]}\n" for path in sorted(ids)])))
-
-
-def change_times(folder: Path, paths: Iterable[str]) -> dict[str, str]:
-    """What differs after any write to a file, even one that was undone."""
-    times = {}
-    for path in paths:
-        with suppress(OSError):
-            status = os.lstat(f"{folder}/{path}")
-            times[path] = f"{status.st_ino} {status.st_ctime_ns} {status.st_mtime_ns}"
-    return times
 
 
 def _data_prefix(folder: Path, data_dir: Path) -> tuple[str, ...]:
