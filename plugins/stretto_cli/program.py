@@ -31,6 +31,13 @@ class _Parser(ArgumentParser):
         super().error(harmless(message))
 
 
+class _Signalled(BaseException):
+    """Not SystemExit, which the engine takes for a plugin's fault, nor KeyboardInterrupt, which a chat outlives."""
+
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
+
+
 def run(argv: Sequence[str] | None) -> int:
     if argv is None:
         gc.disable()  # Starting up makes many objects and little garbage.
@@ -40,6 +47,8 @@ def run(argv: Sequence[str] | None) -> int:
                 status = _run(list(sys.argv[1:] if argv is None else argv), streams)
         except KeyboardInterrupt:
             status = exits.INTERRUPTED
+        except _Signalled as signalled:
+            status = signalled.status
         except BrokenPipeError:
             status = exits.CLOSED_PIPE
         except SystemExit as stop:
@@ -193,7 +202,7 @@ def _exiting_on_signals() -> Iterator[None]:
     """Unwind as for Ctrl-C, so that the engine ends its child processes. An ignored signal (nohup) stays ignored."""
 
     def leave(number: int, frame: object) -> NoReturn:
-        raise SystemExit(128 + number)
+        raise _Signalled(number)
 
     is_main = threading.current_thread() is threading.main_thread()
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)]

@@ -72,10 +72,11 @@ def test_a_command_that_broke_down_is_not_called_too_narrow(project, cli):
 
 
 @pytest.mark.slow
-def test_an_interrupt_ends_the_command_and_keeps_it_confirmed(project, spawn):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_command_and_keeps_it_confirmed(project, spawn, number):
     process = spawn("config", "p", "commands.test", "--", "sh", "-c", "sleep 1; echo $$ > pid; exec sleep 60")
     pid = int(eventually(lambda: (file := project.source / "pid").exists() and file.read_text()))
-    process.popen.send_signal(signal.SIGINT)
-    assert process.finish() == 130
+    process.popen.send_signal(number)
+    assert process.finish() == 128 + number
     assert not is_alive(pid)
     assert "test" in project.call("config_get")["inForce"]["commands"]
