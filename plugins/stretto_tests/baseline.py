@@ -6,7 +6,7 @@ from typing import Any
 
 from stretto_hookspecs import WorkRequest
 
-from . import uncommitted
+from . import notices, uncommitted
 from .checks import Check, NotEvidence, Project, Result, digest
 from .records import History, Records
 from .watched import as_json, content_of, is_watchable, watched
@@ -55,8 +55,9 @@ def _in_place(project: Project, records: Records) -> dict[str, int]:
             if result.suite.timed_out and left is not None and left < check.timeout:
                 records.note_time(check, result.suite.seconds)
             elif fault := fault_of(check, result):
-                _tell(project, check, fault)
+                notices.tell(project.work.call, check.name, fault)
             elif not result.suite.cancelled:
+                note_working(project, check)
                 is_untouched = project.is_untouched()
                 # A failure may come from an edit that was made meanwhile, and must not pass for an old one.
                 if result.is_clean or not can_wait or project.work.source_ids() == project.ids:
@@ -73,11 +74,8 @@ def fault_of(check: Check, result: Result) -> str | None:
     return None
 
 
-def _tell(project: Project, check: Check, fault: str) -> None:
-    claim = {"summary": f"{fault} No gate can judge the tests until then.", "subject": {"baseline": check.name}}
-    # The first call may only use up the answer from an earlier run.
-    if project.work.call("approval_claim", claim)["status"] != "open":
-        project.work.call("approval_claim", claim)
+def note_working(project: Project, *checks: Check) -> None:
+    notices.take_back(project.work.call, [check.name for check in checks], [check.name for check in project.checks])
 
 
 def result_of(

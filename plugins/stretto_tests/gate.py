@@ -69,6 +69,8 @@ class Gate:
 
     def can_judge(self, check: Check, result: Result) -> bool:
         self.verdict.results.append((check, result))
+        if not (result.suite.cancelled or baseline.fault_of(check, result)):
+            baseline.note_working(self.project, check)
         # Under `not`, "unmet" would open the gate.
         if result.cannot_start or result.suite.cancelled or (result.suite.timed_out and self.request.negated):
             self.verdict.obstacles.append(baseline.fault_of(check, result) or f"{check} was cancelled.")

@@ -10,6 +10,8 @@ from typing_extensions import TypedDict
 
 from stretto_hookspecs import Call, StrettoError, Workspace, WorkspaceRequest, clip, fit, listing, quoted
 
+from . import notices
+from .checks import Result
 from .collecting import run_suite
 from .results import SuiteResult
 
@@ -73,6 +75,9 @@ def command_try(call: Call, args: Query) -> Trials:
         )
         for name in dict.fromkeys(args.names)
     }
+    ended = [name for name, suite in results.items() if suite.exit_code is not None and not Result(suite).cannot_start]
+    own = {"project_name": args.project_name}
+    notices.take_back(lambda operation, more: call.work.call(operation, {**own, **more}), ended, checks)
     suites = {name: results.get(name) for name in checks if name.startswith("test")}
     # Of a command that was not tried, broke down or names no files, nothing is known but its folder.
     unknown = [checks[name]["folder"] for name, suite in suites.items() if not (suite and _names_files(suite))]

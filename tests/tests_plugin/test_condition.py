@@ -36,6 +36,26 @@ def test_the_person_hears_at_once_of_a_runner_that_cannot_start(bench):
     assert '"test" (`no-such-runner`) cannot start' in request["summary"]
 
 
+@pytest.mark.parametrize("way", ["gate", "trial", pytest.param("another name", marks=pytest.mark.slow)])
+def test_that_request_goes_once_the_runner_works(bench, tmp_path, way):
+    runner = tmp_path / "home/run"
+    play = begin(bench, seq("work", GREEN), commands={"test": [str(runner), *PYTEST]})
+    eventually(play.requests)
+    bench.person("command_try", names=["test"])
+    assert len(play.requests()) == 1
+    runner.write_text('#!/bin/sh\nexec "$@"\n')
+    runner.chmod(0o755)
+    if way == "another name":
+        play.command("test-all", PYTEST)
+        play.command("test", None)
+    if way == "trial":
+        bench.person("command_try", names=["test"])
+    else:
+        play.do("work", FIX)
+        assert play.ending()[0] == "completed"
+    assert play.requests() == []
+
+
 @pytest.mark.slow
 def test_a_runner_that_is_installed_late_gets_its_baseline(bench, tmp_path):
     runner = tmp_path / "home/run"

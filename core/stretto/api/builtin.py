@@ -24,7 +24,7 @@ _OPERATIONS = {
     "issues": "issue_create issue_update issue_list",
     "inbox": "inbox_list",
     "people": "run_decide run_abort run_pause run_resume request_list question_answer request_confirm",
-    "approvals": "approval_claim",
+    "approvals": "approval_claim approval_withdraw",
     "catalog": "role_prompt role_list pack_list plugin_list",
     "authoring": "pack_read pack_schema",
     "rewinding": "run_rewind",

@@ -55,3 +55,23 @@ def approval_claim(call: CoreCall, args: Claim) -> Claimed:
         request = request or requests.open(tx, "approval", args.summary, data, run, node)
         how = f"The person must approve, edit or decline {request.id} with {requests.how_to_settle(tx.name, request)}."
         return Claimed(requestId=request.id, status="open", instructions=how)
+
+
+class Subject(InProject):
+    subject: dict[str, Any]
+
+
+class Withdrawn(TypedDict):
+    requestIds: list[str]
+
+
+@operations.add("worker", ADMIN)
+def approval_withdraw(call: CoreCall, args: Subject) -> Withdrawn:
+    """Take back the open requests that approval_claim made about a subject."""
+    with call.project(args.project_name) as tx:
+        own = call.own_dispatch(tx)
+        data = {"subject": plain("subject", args.subject), "dispatch": own and own.id}
+        found = [r for r in tx.project.open_requests.values() if r.kind == "approval" and r.data == data]
+        for request in found:
+            requests.withdraw(tx, request)
+        return Withdrawn(requestIds=[request.id for request in found])
