@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, mask_secrets
 
 _FOLDERS = (".workflows", ".teams", "skills")
 _SETTINGS = ("overrides.json", "mcp.json")
@@ -15,6 +16,9 @@ _MADE_AGAIN = re.compile(r"\.git|\.venv|node_modules|__pycache__|\.\w+_cache|\.\
 _CREDENTIALS = re.compile(r"\.env(\..*)?|\.netrc|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx|jks)", re.DOTALL)
 #: Stretto's own, which nobody expects in a backup.
 _UNREMARKABLE = re.compile(r"\..*|stretto\.db.*|.*\.zip|worktrees")
+#: The folders of a run that hold files as a person or a task wrote them, with nothing masked.
+_UNMASKED = ("artifacts", "set-aside")
+_PIECE_BYTES = 2**20
 
 
 def _is_kept(parts: list[str], projects: Collection[str], is_folder: bool) -> bool:
@@ -54,10 +58,23 @@ def list_files(data_dir: Path, projects: Collection[str]) -> Listing:
             if entry.is_dir(follow_symlinks=False) and _is_kept(inner, projects, True):
                 folders.append(inner)
             elif entry.is_file(follow_symlinks=False) and is_restorable(path, projects):
-                found.kept.append(path)
+                (found.left_out if _holds_secret(data_dir, inner) else found.kept).append(path)
             elif _may_be_missed(entry.name):
                 found.left_out.append(path)
     return found
+
+
+def _holds_secret(data_dir: Path, parts: list[str]) -> bool:
+    if len(parts) < 4 or parts[0] in _FOLDERS or parts[2] not in _UNMASKED:
+        return False
+    with suppress(FileNotFoundError), data_dir.joinpath(*parts).open("rb") as file:
+        last = b""
+        while piece := file.read(_PIECE_BYTES):
+            # The overlap is for a secret that lies across two pieces.
+            text, last = (last + piece).decode(errors="replace"), piece[-(2**14) :]
+            if mask_secrets(text) != text:
+                return True
+    return False
 
 
 def _may_be_missed(name: str) -> bool:

@@ -110,6 +110,30 @@ def test_credentials_caches_links_and_strangers_are_neither_saved_nor_removed(bu
     assert {(busy.data / name).read_text() for name in left} == {"hush"}
 
 
+def test_an_edit_that_holds_a_token_stays_on_disk_and_out_of_backups(bench, cli, tmp_path):
+    edit = "The key is ghp_" + "a1B2" * 9
+    bench.start(task("write", outputs=["prd", "data"]), artifacts={"prd": {}, "data": {"format": "json"}})
+    bench.dispatch("write")
+    bench.write("prd", "No key.")
+    bench.write("data", {})
+    bench.file("prd.md").write_text(edit)
+    bench.file("data.json").write_text(edit)  # It is invalid, so it is not taken in.
+    bench.read("prd")
+    [aside] = bench.data.glob("p/iter-1/set-aside/*")
+    assert aside.parent.stat().st_mode & 0o077 == 0
+    aside.with_name("plain.md").write_text("No key either.")
+
+    said = cli("backup", "b.zip").out
+
+    assert f"p/iter-1/artifacts/data.json, p/iter-1/set-aside/{aside.name}." in said
+    saved = entries(tmp_path / "b.zip").values()
+    assert b"No key either." in saved and not any(b"ghp_" in content for content in saved)
+    cli("restore", "b.zip", "--yes")
+    assert aside.read_text() == edit
+    assert [file.read_text() for file in bench.data.rglob("data.json") if "ghp_" in file.read_text()] == [edit]
+    assert not any(b"ghp_" in text for zip in bench.data.glob(".backups/*.zip") for text in entries(zip).values())
+
+
 def test_a_revision_written_during_the_backup_does_not_come_back_as_an_edit(busy, cli, monkeypatch):
     def take_then_write(store, take=Snapshot.take):
         snapshot = take(store)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from ..common.files import replace_file
+from ..common.files import make_private, replace_file
 from ..machine.run import Run
 from ..packs.format import Step
 from ..store.ledger import Transaction
@@ -58,6 +58,7 @@ def write_later(
             if (found and found not in saved) or path.is_symlink():
                 aside = tx.folder / run.id / "set-aside"
                 aside.mkdir(parents=True, exist_ok=True)
+                make_private(aside)  # It may get a secret, which is not masked here.
                 tag = (found or uuid.uuid4().hex)[:8]
                 shutil.copyfile(path, aside / f"{path.stem}.{tag}{path.suffix}", follow_symlinks=False)
             replace_file(path, text)
