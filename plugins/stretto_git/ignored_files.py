@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from .folder_changes import Change, Writer, move_aside
+from .linked_worktrees import TASK_MARK
 
 _CACHE = re.compile(r"(^|/)(__pycache__|\.\w+_cache|\.hypothesis|\.DS_Store|node_modules/\.(cache|vite[\w-]*))$")
 #: A folder with one of these names its own path inside, or breaks when it is mixed with another copy.
@@ -78,7 +79,7 @@ def bring_over(files: list[Ignored], top: Path, writer: Writer, within: str, kee
     blocked = {file.group for file in movable if file.path in obstacles}
     clear = [change for file, change in changes.items() if file.group not in blocked]
     # Dated from the worktree's making, a build product is older than all source that it may not have been built from.
-    made = (top / ".git").stat().st_mtime_ns
+    made = (top / (TASK_MARK if (top / ".git").is_dir() else ".git")).stat().st_mtime_ns
     for change in clear:
         if not (top / change.path).is_symlink():
             os.utime(top / change.path, ns=(made, made))

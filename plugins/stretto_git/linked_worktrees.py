@@ -4,6 +4,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+#: The file that tells a task's worktree, which has a repository of its own.
+TASK_MARK = ".git/stretto-task"
+
 
 class Checkout(NamedTuple):
     top: Path
@@ -34,7 +37,9 @@ def checkouts_around(folder: Path) -> list[Checkout]:
 
 
 def is_worktree_of(path: Path, folder: Path) -> bool:
-    """Whether `path` is the top of a linked worktree of a repository that holds `folder`."""
+    """Whether `path` is the top of a task's worktree, or of a linked one of a repository that holds `folder`."""
+    if os.path.lexists(path / TASK_MARK):
+        return True
     inner = checkout_at(path)
     return bool(inner and inner.is_linked and inner.repository in (c.repository for c in checkouts_around(folder)))
 

@@ -1,7 +1,7 @@
 """A git worktree for a task that writes code beside others.
 
 Snapshots are made through a temporary index, so they include uncommitted work and never touch the user's branch, index
-or stash.
+or stash. Their objects go to the worktree's own repository.
 """
 
 import json
@@ -11,13 +11,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 from stretto_hookspecs import CACHES, StrettoError, listing
 
-from . import ignored_files
+from . import ignored_files, task_repository
 from .command import SUBMODULE, git, gitlinks, ls_files, merge, version
 from .folder_changes import Change, InTheWay, Writer, changing, move_aside
 from .linked_worktrees import is_worktree_of, worktrees_in
+from .snapshot_store import remove_folder
 
 HOW_TO_RESOLVE = (
     "Resolve the conflict markers so that both changes hold. Where a file is binary or was deleted, your version is "
@@ -64,32 +66,6 @@ def _has_markers(file: Path) -> bool:
     return file.is_file() and b"\n>>>>>>> " in file.read_bytes()
 
 
-def _write_tree(top: Path, writer: Writer, present: str, index: Path, wanted: str, keep: Path) -> list[str]:
-    """Turn a checkout from one tree into another. Returns the files that were left, since they changed meanwhile.
-
-    `index` is that of `present`. git itself would write over ignored files, and cannot go on after a kill.
-    """
-    fields = git(top, "diff-tree", "-r", "-z", "--no-renames", present, wanted).split("\0")
-    modes = {path: facts[1:].split()[:2] for facts, path in zip(fields[::2], fields[1::2], strict=False)}
-    old = {path: writer.found(path) for path, (mode, _) in modes.items() if mode not in (_ABSENT, SUBMODULE)}
-    new = {path for path, (_, mode) in modes.items() if mode not in (_ABSENT, SUBMODULE)}
-    # Only now is it known that those versions are the ones in `present`.
-    if edited := old.keys() & git(top, "diff-files", "-z", "--name-only", index=index).split("\0"):
-        return sorted(edited)
-    with tempfile.TemporaryDirectory(prefix="stretto-") as scratch:
-        files, new_index = Path(scratch, "files"), Path(scratch, "index")
-        files.mkdir()
-        git(top, "read-tree", wanted, index=new_index)
-        # In an empty work tree, git takes the attributes from the index, so new ones apply.
-        elsewhere = {"GIT_WORK_TREE": str(files)} if any(path.endswith(".gitattributes") for path in modes) else None
-        words = ("checkout-index", f"--prefix={files.as_posix()}/", "-z", "--stdin")
-        git(top, *words, index=new_index, stdin="".join(f"{path}\0" for path in new), variables=elsewhere)
-        paths = sorted({*old, *new})
-        return writer.apply(
-            [Change(path, old.get(path), files / path if path in new else None) for path in paths], keep
-        )
-
-
 class Worktree:
     def __init__(self, project_dir: Path, prefix: str, path: Path, data_dir: Path, keep: Path) -> None:
         """`keep` is the folder for what can neither be merged nor be thrown away."""
@@ -114,8 +90,9 @@ class Worktree:
         """Check out the working folder as it is now. `mark_ready` follows, once it has been set up."""
         self.remove()
         head = git(self._top, "rev-parse", "-q", "--verify", "HEAD", passing=(0, 1))
-        with self._changing(self._top), self._snapshot(self._top, head) as (commit, _), self._lock():
-            git(self._top, "worktree", "add", "--force", "--detach", "--no-checkout", self._path, commit)
+        task_repository.create(self._top, self._path)
+        with self._changing(self._top), self._snapshot(self._top, head) as (commit, _):
+            git(self._path, "update-ref", "--no-deref", "HEAD", commit)
         git(self._path, "reset", "--quiet", "--hard")
         self.folder.mkdir(parents=True, exist_ok=True)
 
@@ -147,6 +124,7 @@ class Worktree:
 
     def changes(self) -> dict[str, str | None]:
         """Path from the project's folder → git's hash of the new content, or None if it was deleted."""
+        self._follow_repository()
         self._base = git(self._path, "rev-parse", _BASE)
         with self._snapshot(self._path, self._base) as (self._handed_in, _):
             fields = git(self._path, "diff-tree", "-r", "-z", "--no-renames", _BASE, self._handed_in).split("\0")
@@ -169,8 +147,8 @@ class Worktree:
         with self._changing(self._top) as writer:
             for _ in range(_TRIES):
                 with self._snapshot(self._top, self._base) as (ours, index):
-                    merged, conflicts = merge(self._top, ours, self._handed_in)
-                    if conflicts or not (left := _write_tree(self._top, writer, ours, index, merged, self._keep)):
+                    merged, conflicts = merge(self._path, ours, self._handed_in)
+                    if conflicts or not (left := self._write_tree(self._top, writer, ours, index, merged)):
                         return [path.removeprefix(self._prefix) for path in conflicts]
         raise _not_written(self._top, left)
 
@@ -186,19 +164,20 @@ class Worktree:
 
     def catch_up(self) -> list[str]:
         """Merge what the working folder has gained into the worktree. Returns the files that are left in conflict."""
+        self._follow_repository()
         base = git(self._path, "rev-parse", _BASE)
         with self._changing(self._top), self._snapshot(self._top, base) as (ours, _):
             pass
         with self._changing(self._path) as writer, self._snapshot(self._path, base) as (theirs, index):
-            merged, conflicts = merge(self._top, ours, theirs)
+            merged, conflicts = merge(self._path, ours, theirs)
             own = {path: file.read_bytes() if (file := self._path / path).is_file() else b"" for path in conflicts}
             try:
-                left = _write_tree(self._path, writer, theirs, index, merged, self._keep)
+                left = self._write_tree(self._path, writer, theirs, index, merged)
             except InTheWay as error:
                 # The task's ignored files give way to the working folder's source.
                 for path in error.paths:
                     move_aside(self._path / path, self._keep / path)
-                left = _write_tree(self._path, writer, theirs, index, merged, self._keep)
+                left = self._write_tree(self._path, writer, theirs, index, merged)
             if left:
                 raise _not_written(self._path, left)
         for path, content in own.items():
@@ -224,18 +203,58 @@ class Worktree:
 
     def move_to(self, wanted: Path) -> Path:
         moved = move_aside(self._path, wanted)
-        with suppress(StrettoError), self._lock():
-            git(moved, "worktree", "repair")
+        if (moved / ".git").is_file():
+            with suppress(StrettoError), self._lock():
+                git(moved, "worktree", "repair")
         return moved
 
     def remove(self) -> None:
-        if self._path.exists():
+        # A remote project's checkouts are linked worktrees, and so are those that earlier releases left.
+        if (self._path / ".git").is_file():
             with suppress(StrettoError), self._lock():
                 git(self._top, "worktree", "remove", "--force", "--force", self._path)
-            shutil.rmtree(self._path, ignore_errors=True)
+        remove_folder(self._path)
+
+    def _write_tree(self, top: Path, writer: Writer, present: str, index: Path, wanted: str) -> list[str]:
+        """Turn a checkout from one tree into another. Returns the files that were left, since they changed meanwhile.
+
+        `index` is that of `present`. git itself would write over ignored files, and cannot go on after a kill.
+        """
+        fields = self._git(top, "diff-tree", "-r", "-z", "--no-renames", present, wanted).split("\0")
+        modes = {path: facts[1:].split()[:2] for facts, path in zip(fields[::2], fields[1::2], strict=False)}
+        old = {path: writer.found(path) for path, (mode, _) in modes.items() if mode not in (_ABSENT, SUBMODULE)}
+        new = {path for path, (_, mode) in modes.items() if mode not in (_ABSENT, SUBMODULE)}
+        # Only now is it known that those versions are the ones in `present`.
+        if edited := old.keys() & self._git(top, "diff-files", "-z", "--name-only", index=index).split("\0"):
+            return sorted(edited)
+        with tempfile.TemporaryDirectory(prefix="stretto-") as scratch:
+            files, new_index = Path(scratch, "files"), Path(scratch, "index")
+            files.mkdir()
+            self._git(top, "read-tree", wanted, index=new_index)
+            # In an empty work tree, git takes the attributes from the index, so new ones apply.
+            elsewhere = (
+                {"GIT_WORK_TREE": str(files)} if any(path.endswith(".gitattributes") for path in modes) else None
+            )
+            words = ("checkout-index", f"--prefix={files.as_posix()}/", "-z", "--stdin")
+            self._git(top, *words, index=new_index, stdin="".join(f"{path}\0" for path in new), variables=elsewhere)
+            paths = sorted({*old, *new})
+            return writer.apply(
+                [Change(path, old.get(path), files / path if path in new else None) for path in paths], self._keep
+            )
+
+    def _git(self, top: Path, *words: str, variables: dict[str, str] | None = None, **more: Any) -> str:
+        """In either checkout, with the worktree's objects, those of LFS included."""
+        if top != self._path and task_repository.is_at(self._path):
+            words = ("-c", f"lfs.storage={self._path / '.git/lfs'}", *words)
+            variables = {**(variables or {}), "GIT_OBJECT_DIRECTORY": str(self._path / ".git/objects")}
+        return git(top, *words, variables=variables, **more)
+
+    def _follow_repository(self) -> None:
+        if task_repository.is_at(self._path):
+            task_repository.link(self._top, self._path)
 
     def _own_file(self, name: str) -> Path:
-        return self._path / git(self._path, "rev-parse", "--git-path", name)
+        return task_repository.git_path(self._path, name)
 
     def _scan(self, index: Path | None) -> list[ignored_files.Ignored]:
         return list(ignored_files.scan(self._path, set(ls_files(self._path, "--recurse-submodules", index=index))))
@@ -270,11 +289,13 @@ class Worktree:
         with tempfile.TemporaryDirectory(prefix="stretto-") as scratch:
             index = Path(scratch, "index")
             with suppress(FileNotFoundError):
-                shutil.copy2(top / git(top, "rev-parse", "--git-path", "index"), index)
+                shutil.copy2(task_repository.git_path(top, "index"), index)
             # It exits with 1 where something that is left out is ignored anyway.
-            git(top, "add", "--all", "--", ".", *left_out, index=index, passing=(0, 1))
-            tree = git(top, "write-tree", index=index)
+            self._git(top, "add", "--all", "--", ".", *left_out, index=index, passing=(0, 1))
+            tree = self._git(top, "write-tree", index=index)
             yield (
-                git(top, "commit-tree", "--no-gpg-sign", "-m", "Snapshot", *(("-p", parent) if parent else ()), tree),
+                self._git(
+                    top, "commit-tree", "--no-gpg-sign", "-m", "Snapshot", *(("-p", parent) if parent else ()), tree
+                ),
                 index,
             )

@@ -192,7 +192,9 @@ class Project:
     def _has_new_python(self) -> bool:
         """Python would take its bytecode for that of a later edit of the same size in the same second."""
         recent = time.time_ns() - 2 * 10**9
-        return self.is_remote or any(mtime > recent for path, (*_, mtime) in self._times.items() if path.endswith(".py"))
+        return self.is_remote or any(
+            mtime > recent for path, (*_, mtime) in self._times.items() if path.endswith(".py")
+        )
 
     def _queue(self) -> str | None:
         request = self.request

@@ -238,8 +238,7 @@ def test_unregistering_keeps_and_names_a_worktree_that_was_not_merged(rig, repo,
     [rescued] = rig.person("project_unregister")["rescued"]
     assert [path.read_text() for path in Path(rescued).rglob("half.py")] == ["half done"]
     assert "half.py" in git(rescued, "status", "--short")
-    worktrees = git(repo, "worktree", "list").splitlines()
-    assert len(worktrees) == 2 and worktrees[1].startswith(rescued) and not (rig.data / "p").exists()
+    assert not (rig.data / "p").exists()
 
 
 @pytest.mark.parametrize("repo", [""], indirect=True)
@@ -331,3 +330,58 @@ def test_a_file_that_a_task_puts_into_lfs_comes_back_as_its_content(rig, repo, t
     rig.start(par(task("a", brief=brief), task("b", brief="pass")), roles=ROLES)
     assert drive(rig, tmp_path, together=2)[0] == []
     assert (rig.source / "src/a.bin").read_text() == "content"
+
+
+@pytest.mark.parametrize("has_lfs", [False, *[True] * bool(shutil.which("git-lfs"))])
+@pytest.mark.parametrize("repo", [""], indirect=True)
+def test_no_untracked_file_is_left_in_the_persons_repository(rig, repo, tmp_path, has_lfs):
+    if has_lfs:
+        git(repo, "lfs", "install", "--local")
+        put(repo, {".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "committed"})
+        git(repo, "add", "-A")
+        git(repo, "commit", "-qm", "Second")
+    put(repo, {".env": "KEY=secret", "big.bin": "secret too"})
+    reads = "assert open('.env').read() + open('big.bin').read() == 'KEY=secretsecret too'; "
+    reads += "assert open('old.bin').read() == 'committed'; " * has_lfs
+    commits = "; assert os.system('git add -A && git -c user.name=A -c user.email=a@example.com commit -qm Work') == 0"
+    briefs = {id: reads + set_line(5, f"from {id}") + commits for id in "ab"}
+    rig.start(par(*(task(id, brief=brief) for id, brief in briefs.items())), roles=ROLES)
+    before = set(repo.glob(".git/objects/??/*")), set(repo.glob(".git/lfs/objects/*/*/*"))
+
+    problems, folders = drive(rig, tmp_path, together=2)
+
+    assert (problems, rig.status()["status"], len(folders)) == ([], "completed", 3)
+    assert set(repo.glob(".git/objects/??/*")) == before[0]
+    assert set(repo.glob(".git/lfs/objects/*/*/*")) == before[1]
+
+
+@pytest.mark.parametrize("kind", ["shallow", "linked", "submodule", "split index", "sha256", "no commit"])
+@pytest.mark.parametrize("repo", [""], indirect=True)
+def test_a_worktree_has_the_history_and_settings_of_any_repository(rig, repo, tmp_path, kind):
+    git(repo, "commit", "-qm", "Second", "--allow-empty")
+    if kind == "shallow":
+        git(tmp_path, "clone", "-q", "--depth=1", repo.as_uri(), source := tmp_path / "other")
+    elif kind == "linked":
+        git(tmp_path, "clone", "-q", "--bare", repo, "bare")
+        git(tmp_path / "bare", "worktree", "add", source := tmp_path / "other")
+    elif kind == "submodule":
+        git(tmp_path, "init", "-q", "outer")
+        git(tmp_path / "outer", "-c", "protocol.file.allow=always", "submodule", "add", repo, "inner")
+        source = tmp_path / "outer/inner"
+    elif kind == "split index":
+        git(source := repo, "update-index", "--split-index")
+    else:
+        shutil.rmtree(repo / ".git")
+        git(source := repo, "init", "-q", f"--object-format={'sha256' if kind == 'sha256' else 'sha1'}")
+    brief = set_line(1, "a") + "; assert os.popen('git config our.name').read() == 'value\\n'"
+    if kind != "no commit":
+        git(source, "add", "-A")
+        git(source, "commit", "-qm", "Third", "--allow-empty")
+        git(source, "tag", "v1")
+        brief += "; assert os.popen('git describe --tags').read().startswith('v1-1-')"
+    git(source, "config", "our.name", "value")
+    rig.source = source
+    rig.start(par(task("a", brief=brief), task("b", brief="pass")), roles=ROLES)
+    problems, folders = drive(rig, tmp_path, together=2)
+    assert (problems, rig.status()["status"], len(set(folders))) == ([], "completed", 2)
+    assert (source / "src/code.py").read_text().startswith("line 0\na\n")
