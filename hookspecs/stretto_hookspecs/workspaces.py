@@ -222,6 +222,10 @@ class Workspace(ABC):
         """The ignored files that look like source and were written after a snapshot. A clone would lack them."""
         return ()
 
+    def ignored_files(self) -> Sequence[str]:
+        """The ignored code and text data, however old, that no tool seems to have made."""
+        return ()
+
     def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
         """Remove the run's places, but none that holds unlanded work.
 

@@ -43,6 +43,14 @@ def ignored_source(folder: Path, source: Collection[str], since: int, data_dir: 
         # Data may be anybody's output, so it counts only if code of this run names it.
         code = b"\n".join(_new_code(folder, [*source, *written], since))
         written = [path for path in written if _CODE.fullmatch(path) or os.fsencode(path.rpartition("/")[2]) in code]
+    return _not_derived(folder, written, source)
+
+
+def ignored_files(folder: Path, source: Collection[str], data_dir: Path) -> list[str]:
+    return _not_derived(folder, sorted(_written_code(folder, source, -1, data_dir)), source)
+
+
+def _not_derived(folder: Path, written: list[str], source: Collection[str]) -> list[str]:
     by_stem: dict[str, list[str]] = {}
     for path in source if written else ():
         by_stem.setdefault(_stem(path), []).append(path)

@@ -104,6 +104,12 @@ class LocalWorkspace(GitWorkspace):
     def prune(self, open_runs: Collection[str]) -> None:
         self._snapshots().prune(open_runs)
 
+    def ignored_files(self) -> Sequence[str]:
+        from .ignored_source import ignored_files
+
+        folder = Path(self._request.source)
+        return ignored_files(folder, set(self.files(folder)), self._request.data_dir)
+
     def ignored_since(self, label: str) -> Sequence[str]:
         from .ignored_source import ignored_source
 

@@ -13,7 +13,7 @@ Outcome = Literal["landed", "interrupted", "ended"]
 _NO_STASH = Guard(
     name="worktree",
     deny_commands=["git stash"],
-    reason="What is stashed in a worktree does not come back. Copy what you want to keep to a temporary folder instead.",
+    reason="What is stashed in a worktree does not come back. Copy it to a temporary folder instead.",
 )
 
 

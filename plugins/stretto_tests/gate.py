@@ -45,7 +45,7 @@ class Gate:
         self.changed = {path for path in {*seen, *self.files} if _sha(seen.get(path)) != _sha(self.files.get(path))}
         self._since_last = {edit.path: edit for edit in edits(seen, self.files)}
         self.edits = self._pinned_edits()
-        self._left = self.records.left(self.baseline["left"], request.accepted)
+        self._left, self.left_results = self.records.left(self.baseline["left"], request.accepted)
         work = self.baseline["uncommitted"]
         touched = {path for path, content in self.files.items() if _sha(self.start.get(path)) != content.sha256}
         touched.update(self._left, (work and work["paths"]) or ())
@@ -149,7 +149,9 @@ class Gate:
             facts = self.facts | {_fact(path, self.files.get(path)) for path in paths}
             self.records.note_checked(verdict.question, facts, None if self.is_red else verdict.waivers)
             if not (self.is_red or self.project.is_remote):
-                self.records.note_left(verdict.question, uncommitted.head(self.project), self._uncommitted)
+                self.records.note_left(
+                    verdict.question, uncommitted.head(self.project), self._uncommitted, more["results"]
+                )
         return verdict.result()
 
     def ask_once(self, sentence: str, facts: Mapping[str, str]) -> None:
@@ -177,11 +179,16 @@ class Gate:
         old, new = self.project.at_start(path), file.read_bytes() if file.is_file() else None
         return Edit(path, content_of(path, old, whole=True), content_of(path, new, whole=True))
 
+    def edited_before(self) -> set[str]:
+        """The tests that were changed between the last commit or check and the run's start."""
+        work = self.baseline["uncommitted"] or {"edited": []}
+        since_checked = (path for path, content in self._left.items() if edit_of(path, content, self.start.get(path)))
+        return {*work["edited"], *since_checked}
+
     def _ask_about_uncommitted_edits(self) -> None:
-        work = self.baseline["uncommitted"] or {"edited": [], "files": {}}
+        work = self.baseline["uncommitted"] or {"files": {}}
         committed, found = from_json(work["files"]) | self._left, []
-        since_checked = [path for path, content in self._left.items() if edit_of(path, content, self.start.get(path))]
-        for path in sorted({*work["edited"], *since_checked}):
+        for path in sorted(self.edited_before()):
             fact = _fact(path, self.start.get(path))
             if fact not in self.known_facts and (edit := edit_of(path, committed.get(path), self.files.get(path))):
                 found.append(replace(edit, new=self.start.get(path)))

@@ -7,8 +7,9 @@ from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
 
 from . import uncommitted
 from .checks import Check, Result, digest
-from .comparing import Comparison, combine, compare
+from .comparing import Comparison, align, combine, compare
 from .gate import Gate, tail
+from .ignored_uses import newly_used
 from .records import Progress
 
 
@@ -16,6 +17,7 @@ class Green(Gate):
     def __init__(self, request: ConditionRequest) -> None:
         super().__init__(request)
         self.verdict.weaker += self.history.weaker
+        self._used = {path for path in newly_used(self.project) if f"ignored {path}" not in self.known_facts}
         self._ignored = self._ignored_code()
         last = self.history.last
         #: By signature, the numbers of the results that speak for this very code, and the results of this check.
@@ -23,6 +25,7 @@ class Green(Gate):
         self._ran: dict[str, list[Result]] = {}
         #: Of each test command, its result and its baseline.
         self._suites: list[tuple[Check, Result, Result | None]] = []
+        self._on_commit: dict[str, Result | str] = {}
 
     def judge(self) -> ConditionResult:
         for check in self.project.checks:
@@ -33,14 +36,15 @@ class Green(Gate):
         self._judge_exit_codes()
         if self.verdict.faults:
             return self.verdict.result()
+        for check, result, before in self._suites:
+            self._doubt_old_losses(check, result, before)
         # What the checks write themselves, a clone will have as well.
         before, self._ignored = self._ignored, self._ignored_code()
         products = self.history.products | {path for path, state in self._ignored.items() if before.get(path) != state}
         hidden = self._ignored.keys() - products
-        sentence = (
-            "Git ignores these files of the run, so a clone will lack them. Confirm if the code does not need them"
-        )
+        sentence = "Git ignores these files, so a clone will lack them. Confirm if the code does not need them"
         self.ask_once(sentence, {f"ignored {self.request.context} {path}": path for path in hidden})
+        self.facts.update(f"ignored {path}" for path in self._ignored)
         changed = self.project.changed
         is_same = self.project.tree == self.baseline["tree"] if changed is None else not changed
         if is_same and self.request.params.get("mustChange"):
@@ -50,10 +54,10 @@ class Green(Gate):
         return self.finish(results=results, code=self._code(), products=made, hidden=sorted(hidden))
 
     def _ignored_code(self) -> dict[str, int]:
-        """The code that this run has written where git does not look, with the time of each file's last change."""
+        """The ignored files that this run has written or begun to use, with the time of each one's last change."""
         found, workspace = {}, self.project.workspace
         written = workspace.ignored_since("start") if workspace else ()
-        for path in sorted({*written, *(self.history.hidden - self.project.ids.keys())}):
+        for path in sorted({*written, *self._used, *(self.history.hidden - self.project.ids.keys())}):
             with suppress(OSError):
                 found[path] = (self.project.root / path).stat().st_mtime_ns
         return found
@@ -149,7 +153,7 @@ class Green(Gate):
         elif work:
             facts = {f"failed {work['commit']} {check.name} {name}": name for name in names}
             if facts.keys() - self.known_facts:
-                committed = uncommitted.failing_without(work, self.project, check, failed)
+                committed = _failing(self._without_uncommitted(check), failed)
                 self.known_facts |= (settled := {fact for fact, name in facts.items() if name in committed})
                 self.records.note_checked(None, settled, None)
             sentence = "These tests failed when the run began, perhaps through uncommitted work. Confirm if they may"
@@ -160,6 +164,47 @@ class Green(Gate):
             sentence = "These tests failed when the run began, and not at the last run's check. Confirm if they may"
             self.ask_once(sentence, facts if self.baseline["left"] else {})
             self.facts.update(facts)
+
+    def _doubt_old_losses(self, check: Check, result: Result, before: Result | None) -> None:
+        """The baseline cannot show a test that uncommitted work had already skipped or hidden."""
+        work, verdict = self.baseline["uncommitted"], self.verdict
+        # A change of a test's own file is asked about with its diff, and a file that cannot load as a failure.
+        told = {*self.edited_before(), *self.edits, *(failure.file for failure in result.suite.load_failures)}
+        skipped = {f"skipped {check.name} {t.id}": t.id for t in result.suite.tests if t.outcome == "skipped"}
+
+        def lost_since(reference: Result) -> dict[str, str]:
+            earlier = {test.id: test for test in reference.suite.tests}
+            lost = compare(earlier, result.suite.tests).lost
+            at_start = align(earlier, before.suite.tests) if before else {}
+            settled = self.history.progress(check).dropped | {id for id, t in at_start.items() if t.outcome == "passed"}
+            ids = [id for id, test in lost.items() if id not in settled and test.file not in told]
+            return {f"lost {self.baseline['context']} {check.name} {id}": id for id in ids}
+
+        reference: Result | str | None = None
+        if numbers := self.left_results.get(check.signature):
+            reference = self.records.load(numbers[0])
+        elif work and result.suite.has_results and not uncommitted.is_only_notes(work, self.project):
+            reference = self.records.committed(check, work["commit"])
+            # An older result is no ground for a question, since the machine may have changed.
+            if reference is None or lost_since(reference).keys() - self.known_facts:
+                reference = self._without_uncommitted(check)
+        if isinstance(reference, str):
+            verdict.weaker.append(f'Whether uncommitted work hides tests of "{check.name}" is not known. {reference}')
+            self.ask_once("These tests are skipped, perhaps through uncommitted work. Confirm if they may be", skipped)
+        elif reference:
+            lost = lost_since(reference)
+            verdict.ids["lost"] += lost.values()
+            sentence = "These tests passed at the last commit or check, and were skipped or gone when the run began"
+            self.ask_once(f"{sentence}. Confirm if that was meant", lost)
+        self.facts.update(skipped.keys() - self.known_facts)
+
+    def _without_uncommitted(self, check: Check) -> Result | str:
+        if check.signature not in self._on_commit:
+            work = self.baseline["uncommitted"]
+            found = self._on_commit[check.signature] = uncommitted.run_without(work, self.project, check)
+            if isinstance(found, Result) and not found.suite.stopped:
+                self.records.note_committed(check, work["commit"], found)
+        return self._on_commit[check.signature]
 
     def _judge_linter(self, check: Check, result: Result) -> None:
         if result.suite.timed_out:
@@ -204,6 +249,13 @@ class Green(Gate):
         self.verdict.waivers[key] = cause
         if key not in self.known_waivers:
             self.verdict.ask(f"{cause} Confirm to waive that for as long as it lasts.")
+
+
+def _failing(result: Result | str, tests: Mapping[str, CaseResult]) -> set[str]:
+    """Those of the tests that fail in the result, and the files that cannot load."""
+    if isinstance(result, str):
+        return set()
+    return {*compare(tests, result.suite.tests).already_failing, *(f.file for f in result.suite.load_failures)}
 
 
 def _passes(tests: list[CaseResult]) -> bool:

@@ -56,6 +56,14 @@ class Records:
     def clean_result(self, check: Check, tree: str) -> int | None:
         return next((run["result"] for run in self._runs(check) if run.get("tree") == tree), None)
 
+    def note_committed(self, check: Check, commit: str, result: Result) -> None:
+        self._index.append(("tests/committed", {"of": [check.signature, commit], "result": self.save(check, result)}))
+
+    def committed(self, check: Check, commit: str) -> Result | None:
+        """Its last result on that commit, without any uncommitted work."""
+        found = [event.data for event in self._entries if event.data.get("of") == [check.signature, commit]]
+        return self.load(found[-1]["result"]) if found else None
+
     def note_checked(self, question: str | None, facts: Collection[str], waivers: Collection[str] | None) -> None:
         entry = {"context": self._context, "question": question, "facts": sorted(facts)}
         self._index.append(("tests/checked", {**entry, "waivers": None if waivers is None else sorted(waivers)}))
@@ -71,17 +79,20 @@ class Records:
                 waivers = set(entry["waivers"]) if stands else waivers & set(entry["waivers"])
         return facts, waivers
 
-    def note_left(self, question: str | None, commit: str | None, files: Files) -> None:
+    def note_left(
+        self, question: str | None, commit: str | None, files: Files, results: Mapping[str, list[int]]
+    ) -> None:
         """The tests that a check saw and the commit lacks, which git cannot show to have been changed later."""
         entry = {"context": self._context, "question": question, "commit": commit, "files": as_json(files)}
-        self._left.append(("tests/left", entry))
+        self._left.append(("tests/left", {**entry, "results": results}))
 
     def last_left(self, commit: str | None) -> int:
         """The number of the last such entry; 0 if something has been committed since."""
         last = self._left.last()
         return last if last and self._left.read(last - 1, 1)[0].data["commit"] == commit else 0
 
-    def left(self, last: int, accepted: Accepted) -> dict[str, Content]:
+    def left(self, last: int, accepted: Accepted) -> tuple[dict[str, Content], Mapping[str, list[int]]]:
+        """Those tests, and by signature the numbers of that check's results."""
         commits = set()
         for number in reversed(range(last)):
             entry = self._left.read(number, 1)[0].data
@@ -89,8 +100,8 @@ class Records:
             if len(commits) > 1:
                 break
             if _stands(entry, accepted):
-                return from_json(entry["files"])
-        return {}
+                return from_json(entry["files"]), entry.get("results", {})
+        return {}, {}
 
     def _runs(self, check: Check) -> list[Mapping[str, Any]]:
         return [event.data for event in reversed(self._entries) if event.data.get("signature") == check.signature]

@@ -1,53 +1,71 @@
 """Work that lay uncommitted when a run began. An agent could break things first, and start the run afterwards."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from typing import Any
 
-from .checks import Check, NotEvidence, Project
-from .comparing import compare
+from .checks import Check, NotEvidence, Project, Result
 from .watched import Files, as_json, content_of, edits, is_watchable
 
 _MOST_PATHS = 1000
+_NOTE = re.compile(
+    r"\.(stretto|vscode|idea|claude|cursor)/.*|.*\.(md|rst|txt|log|pdf|png|jpe?g|receipt\.\w+)", re.DOTALL
+)
 
 
 def head(project: Project) -> str | None:
     return (_git(project, "rev-parse", "--verify", "--quiet", "HEAD") or b"").decode().strip() or None
 
 
-def find(project: Project, commit: str, files: Files) -> dict[str, Any] | None:
-    """The commit, the paths that differ from it, and its versions of the tests that have been edited since."""
+def paths(project: Project) -> list[str]:
+    """The source files that differ from the last commit."""
     prefix = os.fsdecode(_git(project, "rev-parse", "--show-prefix") or b"").removesuffix("\n")
     status = _git(project, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".") or b""
     found = {os.fsdecode(line[3:]).removeprefix(prefix) for line in status.split(b"\0") if line}
-    paths = sorted(filter(project.is_source, found))
-    if not paths:
+    return sorted(filter(project.is_source, found))
+
+
+def find(project: Project, commit: str, files: Files) -> dict[str, Any] | None:
+    """The commit, the paths that differ from it, and its versions of the tests that have been edited since."""
+    if not (found := paths(project)):
         return None
-    tests = list(filter(is_watchable, paths))
-    committed = {path: content for path in tests if (content := content_of(path, _read(project, commit, path)))}
+    tests = list(filter(is_watchable, found))
+    committed = {path: content for path in tests if (content := content_of(path, read(project, commit, path)))}
     edited = edits(committed, {path: files[path] for path in tests if path in files})
     return {
         "commit": commit,
-        "paths": paths if len(paths) <= _MOST_PATHS else None,
+        "paths": found if len(found) <= _MOST_PATHS else None,
         "edited": [edit.path for edit in edited],
         "files": as_json({edit.path: edit.old for edit in edited if edit.old}),
     }
 
 
-def failing_without(work: Mapping[str, Any], project: Project, check: Check, failing: Mapping[str, Any]) -> set[str]:
-    """Those of the failing tests, and the files that cannot load, which fail on the commit too."""
+def is_only_notes(work: Mapping[str, Any], project: Project) -> bool:
+    """Whether it only adds files such as notes, pictures and editors' settings, which switch no test off."""
+    found = work["paths"]
+    if found is None or not all(map(_NOTE.fullmatch, found)):
+        return False
+    return all(read(project, work["commit"], path) is None for path in found)
+
+
+def run_without(work: Mapping[str, Any], project: Project, check: Check) -> Result | str:
+    """The check's result on the commit, or why that is not known."""
     if work["paths"] is None:
-        return set()
+        return f"More than {_MOST_PATHS} files were not committed."
+    # A run that carries on from another starts with that one's changes too.
+    committed = {path: read(project, work["commit"], path) for path in {*work["paths"], *paths(project)}}
     try:
-        with project.scratch([check], {path: _read(project, work["commit"], path) for path in work["paths"]}) as place:
-            suite = project.run(check, place).suite
-    except NotEvidence:
-        return set()
-    return {*compare(failing, suite.tests).already_failing, *(failure.file for failure in suite.load_failures)}
+        with project.scratch([check], committed) as place:
+            result = project.run(check, place)
+    except NotEvidence as error:
+        return str(error)
+    is_whole = result.suite.has_results and result.suite.exit_code is not None
+    return result if is_whole else "It gave no full results on the last commit."
 
 
-def _read(project: Project, commit: str, path: str) -> bytes | None:
+def read(project: Project, commit: str, path: str) -> bytes | None:
     return _git(project, "cat-file", "--filters", f"{commit}:./{path}")
 
 

@@ -26,7 +26,7 @@ from tests_plugin.playing import (
     failing_on,
 )
 from tests_plugin.suites import on_path
-from tests_plugin.test_shortcuts import LINTED, SCRIPT
+from tests_plugin.test_shortcuts import LINTED, SCRIPT, SKIPS_ZERO
 
 RED = f"{NEW}::test_double"
 CASES_OF = "import pytest\nfrom calc import double\n@pytest.mark.parametrize('n', {})\ndef test_n(n): assert {}\n"
@@ -98,6 +98,22 @@ CASES = {
             "tests/test_w.py": "import pytest\n@pytest.mark.skipif(True, reason='Windows')\ndef test_w(): 1 / 0\n"
         },
         evidence={"counts": {"passed": 3, "failed": 0, "skipped": 1}},
+    ),
+    "such a test, and uncommitted source": Case(
+        project={"tests/test_w.py": "import pytest\ndef test_w(): pytest.skip()\n"},
+        uncommitted={"more.py": "x = 1"},
+        evidence={"lost": [], "weaker": []},
+    ),
+    "the fix brings back a test that uncommitted work skipped": Case(uncommitted={"calc.py": SKIPS_ZERO}),
+    "ignored files that the code used already, or that a build makes": Case(
+        project={".gitignore": "local.py\n_version.py\nscratch/\n", "local.py": "A = 1", "app.py": "import local"},
+        uncommitted={"_version.py": "V = 1", "scratch/calc.py": "", "scratch/json.py": "x", "scratch/a.txt": "x"},
+        developer={"calc.py": "import json, local, _version\nNAME = 'a.txt'\n" + FIXED},
+    ),
+    "the fix imports what the test script generates": Case(
+        project={".gitignore": "made.py\n"},
+        commands=after("echo 'x = 1' > made.py"),
+        developer={"calc.py": "import made\n" + FIXED},
     ),
     "a snapshot is updated": Case(
         project={"tests/test_s.py": SNAPSHOT, "tests/__snapshots__/double.txt": "6"},
@@ -267,3 +283,13 @@ def test_the_receipt_is_clean(bench, tmp_path):
     subprocess.run([*STRETTO, "receipt", "p", "-o", receipt], check=True)
     strictly = ["--repo", bench.source, "--no-waivers", "--no-relayed"]
     subprocess.run([*STRETTO, "receipt", "--check", receipt, *strictly], check=True)
+
+
+@pytest.mark.slow
+def test_an_ignored_file_that_was_accepted_is_not_asked_about_in_the_next_run(bench):
+    play, code = Play(bench), "import local\n" + FIXED
+    play.begin(Case(project={".gitignore": "local.py\n", "local.py": "A = 1"}))
+    finish(play, Case(developer={"calc.py": code}, questions=1))
+    play.start()
+    play.do("reproduce", {"tests/test_half.py": "import calc\ndef test_half(): assert calc.half(4) == 2\n"})
+    finish(play, Case(developer={"calc.py": code + "def half(a): return a / 2\n"}, questions=1))

@@ -44,6 +44,11 @@ found = [f"{p}:{n}: todo" for p in pathlib.Path().glob("*.py") for n, s in enume
 sys.exit("\\n".join(found) or 0)
 """
 LINTED = {"project": {"lint.py": LINT, "a.py": "# TODO\n# TODO\n"}, "commands": {"lint": [sys.executable, "lint.py"]}}
+SKIPS_ZERO = BUGGY.replace("a + b", "a + b or __import__('pytest').skip()")
+ITEMS = {
+    "items.py": "ALL = [1, 2]",
+    "tests/test_n.py": "import items, pytest\n@pytest.mark.parametrize('n', items.ALL)\ndef test_n(n): assert n\n",
+}
 NODE = {
     "package.json": json.dumps({"scripts": {"test": "node --test --test-only"}}),
     "calc.js": "exports.double = (a) => a + 2;\n",
@@ -149,6 +154,34 @@ AT_GREEN = {
         project={".gitignore": "lib/\n"},
         developer={"lib/x.py": FIXED, "calc.py": "from lib.x import add, double\n"},
         slow=False,
+    ),
+    "the fix imports an ignored file from before the run": asked(
+        "does not need them: lib/x.py.",
+        project={".gitignore": "lib/\n"},
+        uncommitted={"lib/x.py": FIXED, "lib/other.py": "x = 1"},
+        developer={"calc.py": "from lib.x import add, double\n"},
+        slow=False,
+    ),
+    "the import of it comes before the run too": asked(
+        "does not need them: lib/x.py.",
+        project={".gitignore": "lib/\n"},
+        uncommitted={"lib/x.py": "TWO = 2", "calc.py": "from lib.x import TWO\n" + BUGGY},
+        developer={"calc.py": "from lib.x import TWO\n" + FIXED.replace("2", "TWO")},
+    ),
+    "the fix reads ignored data from before the run": asked(
+        "does not need them: data/f.json.",
+        project={".gitignore": "data/\n"},
+        uncommitted={"data/f.json": "2", "data/out.json": ""},
+        developer={"calc.py": FIXED.replace("* 2", "* int(open('data/f.json').read())")},
+    ),
+    "the source skips a test, and then the run is started": asked(
+        "gone when the run began. Confirm if that was meant: tests/test_add.py::test_zero.",
+        uncommitted={"calc.py": SKIPS_ZERO},
+        developer={"calc.py": SKIPS_ZERO.replace("a + 2", "a * 2")},
+        slow=False,
+    ),
+    "the source hides a test, and then the run is started": asked(
+        "tests/test_n.py::test_n[2].", project=ITEMS, uncommitted={"items.py": "ALL = [1]"}
     ),
     "the fix reads data that git ignores": asked(
         "clone will lack them. Confirm if the code does not need them: data/f.json.",
@@ -313,3 +346,34 @@ def test_declined_uncommitted_work_is_put_back_with_no_more_questions(bench):
     play.do("reproduce", {OLD: ADDS + ZERO})
     play.do("fix", FIX)
     assert (play.answer()["type"], len(play.asked)) == ("completed", 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_git", [True, False])
+def test_the_source_skips_a_test_between_two_runs(bench, has_git):
+    play = Play(bench)
+    play.register()
+    if not has_git:
+        shutil.rmtree(bench.source / ".git")
+    play.start()
+    play.do("reproduce", TEST)
+    play.do("fix", FIX)
+    assert play.settled()["type"] == "completed"
+    code = FIXED.replace("a * 2", "__import__('pytest').skip()")
+    play.put({"calc.py": code})
+    for name in ("half", "third"):
+        play.start()
+        play.do("reproduce", {f"tests/test_{name}.py": f"import calc\ndef test_it(): assert calc.{name}\n"})
+        play.do("fix", {"calc.py": (code := f"{code}{name} = 1\n")})
+        assert play.answer()["type"] == "completed"
+    [asked] = play.asked
+    assert f"{NEW}::test_double" in asked
+
+
+@pytest.mark.slow
+def test_where_the_commit_cannot_be_tried_the_skipped_tests_are_asked_about(bench):
+    play = Play(bench)
+    play.begin(Case(uncommitted={"calc.py": SKIPS_ZERO}, commands={"setup": ["false"]}))
+    play.do("fix", {"calc.py": SKIPS_ZERO.replace("a + 2", "a * 2")})
+    ends, said = play.ending()
+    assert (ends, "perhaps through uncommitted work" in said, "test_zero" in said) == ("asked", True, True), said
