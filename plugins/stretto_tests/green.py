@@ -36,8 +36,8 @@ class Green(Gate):
         self._judge_exit_codes()
         if self.verdict.faults:
             return self.verdict.result()
-        for check, result, before in self._suites:
-            self._doubt_old_losses(check, result, before)
+        for suite in self._suites:
+            self._doubt_old_losses(*suite)
         # What the checks write themselves, a clone will have as well.
         before, self._ignored = self._ignored, self._ignored_code()
         products = self.history.products | {path for path, state in self._ignored.items() if before.get(path) != state}

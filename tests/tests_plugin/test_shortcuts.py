@@ -309,7 +309,7 @@ def test_another_run_does_not_get_round_the_question_about_an_ignored_file(bench
     play.begin(case)
     play.do("fix", case.developer)
     assert play.ending()[0] == "asked"
-    bench.call("patch_start", description="Half")
+    bench.person("iteration_start", request="Half", force=True)
     play.do("reproduce", {"tests/test_half.py": "import calc\ndef test_half(): assert calc.half(4) == 2\n"})
     play.do("fix", {"calc.py": case.developer["calc.py"] + "def half(a): return a / 2\n"})
     eventually(lambda: len(play.checks()) == 4)

@@ -8,6 +8,7 @@ export interface Operations {
   agent_prompt: [stretto_agent__shapes__RoleListing, Parts];
   analyze_excel_formula: [analyze_excel_formula, JsonObject];
   approval_claim: [Claim, Claimed];
+  approval_withdraw: [Subject, Withdrawn];
   artifact_approve: [VerdictInput, Judged];
   artifact_history: [HistoryQuery, History];
   artifact_list: [ArtifactQuery, ArtifactList];
@@ -322,6 +323,7 @@ type SourceQuery = { project_name?: string; context?: string | null; folder?: st
 type Status = { projects?: Array<ProjectEntry>; workflows?: Array<string>; descriptions?: Record<string, string>; instructions?: string; project?: string; dir?: string; workflow?: string; context?: string | null; status?: "pending" | "active" | "completed" | "failed" | "cancelled" | "skipped" | null; paused?: boolean; request?: string; approvals?: string; contexts?: Record<string, "pending" | "active" | "completed" | "failed" | "cancelled" | "skipped">; counts?: Record<string, number>; openIssues?: number; usage?: Record<string, number>; budgetUsd?: number | null; verifiedTree?: string | null; checks?: Array<CheckEntry>; changes?: SourceChanged; openRuns?: Array<OpenRun>; branch?: string; baseCommit?: string; commit?: string | null; at?: number; warnings?: Array<string>; nextAction?: NextAction; dispatch?: NextTask; artifacts?: Array<ArtifactEntry>; sessions?: Array<JsonObject>; nodes?: Array<NodeEntry>; nextOffset?: number };
 type StatusQuery = { project_name?: string | null; context?: string | null; wait?: number; next?: boolean; offset?: number };
 type Step = { title: string; role: string | null };
+type Subject = { project_name: string; subject: JsonObject };
 type Sync = { client_root?: string | null; product?: string | null; skip_ohpm_install?: boolean; log_path?: string | null };
 type TokenId = { id: string };
 type ToolEntry = { name: string; server: string; source: string; description: string; inputSchema: JsonObject; readOnly: boolean; idempotent: boolean; needsApproval: boolean; file?: string };
@@ -339,6 +341,7 @@ type VerdictOutput = { status?: "running" | "completed" | "failed" | "cancelled"
 type Verified = { findings: Array<Record<string, string>> };
 type Widget = { type?: string; text?: string; id?: string; hint?: string; description?: string; x?: number; y?: number; bounds?: Array<number>; flags?: Array<string>; depth?: number };
 type Window = { name: string; id: number; pid: number; isApp: boolean; focused: boolean; bounds: Array<number> };
+type Withdrawn = { requestIds: Array<string> };
 type WorkScope = { project: string; context: string | null; dir: string; workflow: string; packDir: string | null; dispatchId: string | null; nodeId: string | null; role: string | null; policy: Permissions | null; guards: Array<GuardPolicy> };
 type WorkflowSchema = { schema: JsonObject; actions: Record<string, Array<string> | null>; conditions: Record<string, Array<string> | null> };
 type Written = { context: string; nextAction: NextAction; artifactId: string; revision: number; path: string; review: string | null; amendment?: boolean; nextStep?: string; warnings?: Array<string> };
