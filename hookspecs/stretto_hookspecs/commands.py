@@ -74,10 +74,11 @@ def make_sure(question: str) -> None:
 
 
 def project_here(host: Host) -> str | None:
-    """A worker's own project, or else the one whose folder is nearest above the current one."""
+    """A worker's own project, or else the one whose folder or worktree is nearest above the current one."""
     if project := shell_caller().project:
         return project
-    owners = {Path(folder): name for name, folder in host.call("project_folders", paged=False)["projects"].items()}
+    known = host.call("project_folders", caller=Caller().here(), paged=False)
+    owners = {Path(folder): name for key in ("elsewhere", "projects") for name, folder in known.get(key, {}).items()}
     here = Path.cwd().resolve()
     return next((owners[folder] for folder in (here, *here.parents) if folder in owners), None)
 

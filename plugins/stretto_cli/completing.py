@@ -87,7 +87,7 @@ def _candidates(
         if token in ("DIR", "FILE", "PATH"):
             found += FilesCompleter()(prefix)
         else:
-            found += [token] if token.islower() else _values(host, token, named)
+            found += [token] if token.islower() else _values(host, token, named, getattr(parsed_args, "context", None))
     return found
 
 
@@ -114,13 +114,15 @@ def _is_free(token: str) -> bool:
     return token.isupper() and token != "PROJECT"
 
 
-def _values(host: Host, placeholder: str, project: str | None = None) -> Iterable[str]:
+def _values(host: Host, placeholder: str, project: str | None = None, context: str | None = None) -> Iterable[str]:
     operation, field, key = _LISTED.get(placeholder, ("", "", None))
     with suppress(StrettoError, KeyError):  # Tab is no place for a refusal.
         if placeholder == "OPERATION":
             return list(host.operations)
         fields = host.operations[operation].input.model_fields
         place = {"project_name": project or project_here(host)} if "project_name" in fields else {}
+        if context and "context" in fields:
+            place["context"] = context
         items = host.call(operation, place, caller=shell_caller(False), paged=False)[field]
         return [name for item in items if (name := item[key] if key else item).isprintable()]
     return ()

@@ -9,22 +9,57 @@ from .team import server_url
 from .terminal import Styled, Terminal
 
 _LEXERS = {"md": "markdown", "json": "json", "html": "html"}
+_PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_HIGHLIGHTED = 200_000
+
+
+def read_review(session: Session, artifact: str, whole: bool = False) -> Json:
+    shown = session.call("review_read", artifact_id=artifact, whole=whole or None)
+    # Another run may become the active one while the person reads.
+    session.context = shown["context"]
+    return shown
+
+
+def is_code(document: Json) -> bool:
+    return bool(document["format"] == "diff")
 
 
 def show_review(session: Session, review: Json, whole: bool = False) -> None:
     """The document, or what has changed since the revision that was last judged, and what approving it will redo."""
     terminal, previous = session.terminal, review["previous"]
-    changes = "" if whole or not previous else _changes(session, review)
+    changes = "" if whole or not previous or is_code(review) else _changes(session, review)
     facts = [f"revision {review['revision']}"]
     facts += ["an amendment"] if review["amendment"] else []
     facts += [f"changes since revision {previous}"] if changes else []
-    terminal.say(Styled(review["artifactId"], "bold"), f", {', '.join(facts)}")
-    terminal.say(*(() if server_url() else (Styled(review["path"], "dim"), "\n")))
-    show_source(terminal, changes or review["content"], "diff" if changes else _LEXERS.get(review["format"], "text"))
+    if is_code(review):
+        title = terminal.drawn(Styled(review["artifactId"], "bold"), f" of {review['context']}, {', '.join(facts)}")
+        terminal.page(f"{title}\n\n{_drawn_patch(terminal, review['content'])}")
+    else:
+        terminal.say(Styled(review["artifactId"], "bold"), f", {', '.join(facts)}")
+        terminal.say(*(() if server_url() else (Styled(review["path"], "dim"), "\n")))
+        language = "diff" if changes else _LEXERS.get(review["format"], "text")
+        show_source(terminal, changes or review["content"], language)
     terminal.say()
     if review["redo"] and not getattr(session.args, "keep", False):
         terminal.say(Styled(f"Approving it redoes {', '.join(review['redo'])}, and what follows.", "yellow"))
+
+
+def show_document(terminal: Terminal, document: Json) -> None:
+    text, language = document["content"], _LEXERS.get(document["format"], "text")
+    terminal.page(_drawn_patch(terminal, text) if is_code(document) else _drawn_source(terminal, text, language))
+
+
+def _drawn_patch(terminal: Terminal, text: str) -> str:
+    """A summary, and then a patch as git colours it. A line's own text can never pass for a file's header."""
+    lines, part = [], "summary"
+    for line in harmless(text).rstrip("\n").split("\n"):
+        if line.startswith("diff --git "):
+            part = "header"
+        elif part != "summary" and line.startswith("@@"):
+            part = "hunk"
+        style = _PATCH_STYLES.get(line[:1], "") if part == "hunk" else "bold" if part == "header" else ""
+        lines.append(terminal.drawn(Styled(line, style), "\n"))
+    return "".join(lines)
 
 
 def _changes(session: Session, review: Json) -> str:
@@ -40,9 +75,13 @@ def difference(old: Json, new: Json) -> str:
 
 
 def show_source(terminal: Terminal, text: str, language: str) -> None:
+    terminal.write_drawn(_drawn_source(terminal, text, language))
+
+
+def _drawn_source(terminal: Terminal, text: str, language: str) -> str:
     source = harmless(text).rstrip("\n") + "\n"
     is_worth_colour = terminal.has_colour and len(source) <= _MOST_HIGHLIGHTED
-    terminal.write_drawn(_highlight(source.expandtabs(4), language) if is_worth_colour else source)
+    return _highlight(source.expandtabs(4), language) if is_worth_colour else source
 
 
 def _highlight(source: str, language: str) -> str:

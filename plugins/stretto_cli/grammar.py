@@ -16,7 +16,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--agent": {"metavar": "NAME", "help": "the adapter for every role that has no override"},
     "--at": {"metavar": "EVENT", "type": int, "help": "show the run as it was after this event of `stretto log`"},
     "--budget": {"metavar": "USD", "type": float, "help": "launch no more agents once the run has cost this much"},
-    "--comment": {"metavar": "TEXT", "help": "your reason, for the agents and the log"},
+    "--comment": {"metavar": "TEXT", "action": "append", "help": "your reason, for the agents; each one is a line"},
     "--context": {"metavar": "RUN", "help": "a run other than the active one, such as iter-1 or patch-2"},
     "--decline": {"action": "store_true", "help": "say no to it"},
     "--edit": {"metavar": "JSON", "help": "approve a tool call with these arguments changed; null removes one"},
@@ -30,12 +30,19 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--keep": {"action": "store_true", "help": "approve an amendment without redoing what relied on the old revision"},
     "--keep-data": {"action": "store_true", "help": "keep its history, which registering the name again restores"},
     "--node": {"metavar": "ID", "help": "the node to decide on (default: the one that has waited longest)"},
+    "--patch": {"action": "store_true", "help": "start a patch for the REQUEST, not an iteration"},
     "--reload-pack": {"action": "store_true", "help": "take the pack's files, such as its prompts, as they are now"},
+    "--replaces": {"metavar": "RUN", "help": "move this open run's work up to a larger workflow, with its code"},
     "--revision": {"metavar": "N", "type": int, "help": "refuse unless this is the revision under review"},
     "--timeout": {"metavar": "SECONDS", "type": float, "help": "how long the command may take"},
     "--unset": {"action": "store_true", "help": "remove the setting"},
     "--wait": {"action": "store_true", "help": "when a person is needed, keep waiting instead of exiting"},
+    "--whole": {"action": "store_true", "help": "show all of it, not only what has changed since the last verdict"},
     "--workflow": {"metavar": "NAME", "help": "the workflow pack to use"},
+    "--worktree": {"action": "store_true", "help": "give the new run a git branch and worktree of its own"},
+    # The same flags, as some commands mean them.
+    "--folder=run": {"metavar": "DIR", "help": "work in this git worktree of the project"},
+    "--revision=show": {"metavar": "N", "type": int, "help": "the revision to show (default: the current one)"},
 }
 
 
@@ -62,7 +69,7 @@ class CommandSpec(NamedTuple):
             if option == "--yes":
                 add_yes_option(parser)
             else:
-                parser.add_argument(option, **_OPTIONS[option])
+                parser.add_argument(option.partition("=")[0], **_OPTIONS[option])
         if any("[PROJECT]" in form for form in self.forms):
             parser.epilog = "Inside a project's folder, PROJECT may be left out."
 
@@ -77,22 +84,23 @@ class CommandSpec(NamedTuple):
 COMMANDS = {spec.name: spec for spec in (
     CommandSpec("init", "projects", "register a folder, or a git remote, as a project",
         ("[NAME] [DIR|GIT-URL]",), "--workflow --yes"),
-    CommandSpec("start", "runs", "start an iteration",
-        ("[PROJECT] [REQUEST]",), "--workflow --force --yes"),
-    CommandSpec("patch", "runs", "start a short run for a small fix",
-        ("[PROJECT] [DESCRIPTION]",), "--issue"),
+    CommandSpec("start", "starting", "start an iteration",
+        ("[PROJECT] [REQUEST]",), "--workflow --worktree --folder=run --replaces --force --yes"),
+    CommandSpec("patch", "starting", "start a short run for a typo or a tweak",
+        ("[PROJECT] [DESCRIPTION]",), "--issue --workflow --worktree --folder=run"),
     CommandSpec("run", "drive", "drive a run, launching an agent for each task",
-        ("[PROJECT] [REQUEST] [-- PROGRAM ARGS...]",), "--workflow --context --jobs --wait --agent --budget"),
+        ("[PROJECT] [REQUEST] [-- PROGRAM ARGS...]",),
+        "--workflow --patch --worktree --folder=run --replaces --context --jobs --wait --agent --budget"),
     CommandSpec("status", "status", "show where a run stands, or list the projects",
         ("[PROJECT]",), "--context --at --json"),
     CommandSpec("inbox", "inbox", "list what waits for you, in every project or in one",
         ("[NAME]",), "--json"),
-    CommandSpec("review", "reviews", "list what waits for your review, or show one document",
-        ("[PROJECT] [ARTIFACT]",), "--context --json"),
-    CommandSpec("approve", "reviews", "read a document and approve it",
-        ("[PROJECT] ARTIFACT",), "--revision --keep --context --yes"),
-    CommandSpec("reject", "reviews", "send a document back with a comment",
-        ("[PROJECT] ARTIFACT --comment TEXT",), "--comment --context --yes"),
+    CommandSpec("review", "reviews", "list what waits for your review, or show one document or the code",
+        ("[PROJECT] [ARTIFACT]",), "--whole --context --json"),
+    CommandSpec("approve", "reviews", "read a document, or the code, and approve it",
+        ("[PROJECT] ARTIFACT",), "--revision --keep --whole --context --yes"),
+    CommandSpec("reject", "reviews", "send a document, or the code, back with a comment",
+        ("[PROJECT] ARTIFACT --comment TEXT",), "--comment --revision --context --yes"),
     CommandSpec("decide", "runs", "free a node that is blocked or held, or restart a failed run",
         ("[PROJECT] retry|skip|abort",), "--node --comment --context --yes"),
     CommandSpec("answer", "requests", "answer an agent's question",
@@ -108,8 +116,9 @@ COMMANDS = {spec.name: spec for spec in (
         ("[PROJECT]",), "--context --yes"),
     CommandSpec("rewind", "history", "send a run back to a node, keeping its history",
         ("[PROJECT] NODE",), "--comment --reload-pack --context --yes"),
-    CommandSpec("artifact", "history", "list an artifact's revisions, or compare two",
-        ("log [PROJECT] ARTIFACT", "diff [PROJECT] ARTIFACT [OLD [NEW]]"), "--context --json"),
+    CommandSpec("artifact", "history", "print a document, list its revisions, or compare two",
+        ("show [PROJECT] [ARTIFACT]", "log [PROJECT] ARTIFACT", "diff [PROJECT] ARTIFACT [OLD [NEW]]"),
+        "--revision=show --context --json"),
     CommandSpec("erase", "history", "erase a revision, or an event's texts, for good",
         ("[PROJECT] ARTIFACT REVISION", "[PROJECT] --event SEQ"), "--event --context --yes"),
     CommandSpec("log", "log", "show what happened, and who did it",

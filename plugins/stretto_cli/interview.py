@@ -5,7 +5,8 @@ from collections.abc import Callable
 from stretto_hookspecs import StrettoError
 
 from .commands.requests import offer_request
-from .documents import show_review
+from .commands.reviews import ask_for_comment
+from .documents import read_review, show_review
 from .session import Session
 from .steps import Need, needs
 from .terminal import Styled
@@ -52,14 +53,21 @@ class Interview:
 
 
 def _review(session: Session, need: Need, is_wanted: IsWanted) -> bool:
-    terminal, shown = session.terminal, session.call("review_read", artifact_id=need.subject)
-    terminal.say()
-    show_review(session, shown)
-    if shown["redo"]:
-        terminal.say('"keep" approves it and redoes nothing.')
-    choices = ("yes", "no", "keep") if shown["redo"] else ("yes", "no")
-    choice = terminal.choose(f"Approve revision {shown['revision']} of {need.subject}?", choices, is_wanted)
-    comment = terminal.ask("What should change?", is_wanted) if choice == "no" else None
+    terminal, choice = session.terminal, ""
+    for whole in (False, True):
+        shown = read_review(session, need.subject, whole)
+        terminal.say()
+        show_review(session, shown, whole)
+        choices = ["yes", "no"]
+        if shown["redo"]:
+            terminal.say('"keep" approves it and redoes nothing.')
+            choices.append("keep")
+        if shown["previous"] and not whole:
+            choices.append("whole")
+        choice = terminal.choose(f"Approve revision {shown['revision']} of {need.subject}?", choices, is_wanted)
+        if choice != "whole":
+            break
+    comment = ask_for_comment(session, shown, is_wanted) if choice == "no" else None
     if not choice or comment == "":
         return False
     verdict = {"approved": choice != "no", "keep": choice == "keep", "comment": comment}

@@ -2,12 +2,13 @@
 
 import unicodedata
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from stretto_hookspecs import Host, StrettoError, is_url, project_here, shell_caller, shell_person
 
-from .team import team_client
+from .team import server_url, team_client
 from .terminal import Terminal
 
 Json = dict[str, Any]
@@ -29,6 +30,8 @@ class Session:
         #: The names of the commands that the person has confirmed in it.
         self.confirmed_commands: list[str] = []
         self._words: list[str] = list(args.words)
+        if comments := getattr(args, "comment", None):
+            args.comment = "\n".join(comments)
 
     def call(self, operation: str, **arguments: Any) -> Json:
         """Call an operation, on this session's project and run if it takes them. None means left out."""
@@ -97,6 +100,23 @@ class Session:
         if not any(map(is_url, sources.values())):
             return ""
         return team_client(self.host).project_of(Path.cwd(), sources) or ""
+
+    def folder_here(self) -> str | None:
+        """The project's folder, in the working copy that we are in. None if its code is not on this machine."""
+        if server_url() or self.caller.project:
+            return None
+        known = self.call("project_folders")
+        folder: str = known.get("elsewhere", {}).get(self.project) or known["projects"].get(self.project, "")
+        return None if is_url(folder) else folder
+
+    def work_in(self, folder: str) -> None:
+        """Make the calls from here on from that folder, which must be a working copy of the project."""
+        self.call("project_status")  # It refuses a project that does not exist.
+        self.caller = replace(self.caller, folder=folder)
+        here = self.folder_here()
+        if not (here and Path(folder).is_dir() and (here != self.folders()[self.project] or here == folder)):
+            cause = f"{folder} is no git worktree of {self.project} on this machine."
+            raise StrettoError("invalid_path", f"{cause} Name one, or get a new one with --worktree.")
 
     def folders(self) -> dict[str, str]:
         """Each project's source folder, by name. A worker knows only the name of its own."""

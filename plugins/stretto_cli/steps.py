@@ -33,16 +33,21 @@ def command_line(*words: str) -> str:
 def on_run(session: Session, status: Json, subcommand: str, *words: str) -> str:
     """A command line for this run, which names it if another could be meant."""
     others = [state for context, state in status["contexts"].items() if context != status["context"]]
-    is_named = getattr(session.args, "context", None) or "active" in others
+    is_named = getattr(session.args, "context", None) or "active" in others or "openRuns" in status
     context = ("--context", status["context"]) if is_named else ()
     return command_line(subcommand, status["project"], *words, *context)
+
+
+def open_runs(status: Json) -> list[Json]:
+    """All of the project's, each with its `context`, `dir` and `request`."""
+    return status.get("openRuns") or ([status] if status["status"] == "active" else [])
 
 
 def request_need(project: str, request: Json) -> Need:
     id, summary = request["id"], one_line(request["summary"], 300)
     if request["kind"] == "question":
         return Need("question", id, f"Answer {id}: {summary}", command_line("answer", project, id, "ANSWER"))
-    if request["kind"] in ("changes", "overwrite", "unstable"):
+    if request["kind"] in ("changes", "overwrite", "unstable", "moved"):
         # It reads as an order already, and the files come last.
         return Need("confirmation", id, one_line(request["summary"], 2000), command_line("confirm", project, id))
     line = command_line("confirm", project, id)
@@ -91,12 +96,21 @@ def show_next(session: Session, status: Json | None = None) -> None:
     for need in waiting:
         if not need.is_proposal:
             show_step(session, need.summary, need.command, "yellow")
+    show_ship(session, status)
     if step := _onward(session, status):
         show_step(session, *step)
 
 
+def show_ship(session: Session, status: Json) -> None:
+    if status["status"] == "completed" and status.get("changes", {}).get("total") and "baseCommit" in status:
+        line = command_line("ship", status["project"], "--context", status["context"])
+        show_step(session, f"To commit the change of {status['context']}:", line)
+
+
 def _onward(session: Session, status: Json) -> tuple[str, str] | None:
     context, start = status["context"], command_line("start", status["project"], "REQUEST")
+    if context is None and "openRuns" in status:
+        return "Nothing has been started in this worktree. Ask your assistant for something, or:", start
     if context is None:
         return "Nothing has been started. Ask your assistant for something, or:", start
     if status["status"] == "completed":

@@ -90,6 +90,19 @@ class Terminal:
         """Write text whose escape sequences are ours."""
         self._send(self._streams.output, text)
 
+    def page(self, text: str) -> None:
+        """As `write_drawn`, but a person gets a long text in their pager."""
+        from .paging import page
+
+        self.write_drawn("")  # It clears the live line.
+        if self.is_interactive and page(text, self._streams.output, self._streams.encoding):
+            self.forget_typing()
+        else:
+            self.write_drawn(text)
+
+    def drawn(self, *parts: Part) -> str:
+        return self._draw(parts, self.has_colour)
+
     def read_all(self) -> bytes:
         with open(self._streams.input, "rb", closefd=False) as source:
             return source.read()

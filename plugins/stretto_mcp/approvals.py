@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import shlex
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -21,14 +22,7 @@ logger = logging.getLogger("stretto")
 
 APPROVE = "artifact_approve"
 ANSWER_SECONDS = 40
-_FORM = {
-    "type": "object",
-    "properties": {
-        "approve": {"type": "boolean", "title": "Approve this revision?"},
-        "comment": {"type": "string", "title": "Comment", "description": "To reject it, say what must change."},
-    },
-    "required": ["approve"],
-}
+_SHOWN_CHARACTERS = 8_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +59,8 @@ class Approvals:
                 return self._ask_for_retry(subject, await self._question(subject, caller))
             else:
                 with anyio.fail_after(ANSWER_SECONDS):
-                    answer = await ctx.session.elicit_form(await self._question(subject, caller), _FORM, ctx.request_id)
+                    form = await self._question(subject, caller)
+                    answer = await ctx.session.elicit_form(form.message, form.requested_schema, ctx.request_id)
             if verdict := _verdict(answer):
                 return await self._toolbox.call_operation(APPROVE, {**asdict(subject), **verdict}, person)
         except Exception as error:
@@ -73,19 +68,18 @@ class Approvals:
         # The review may have moved on while the form was open.
         return await self._toolbox.call_tool(APPROVE, arguments, caller)
 
-    async def _question(self, subject: _Subject, caller: Caller) -> str:
+    async def _question(self, subject: _Subject, caller: Caller) -> ElicitRequestFormParams:
         query = {"project_name": subject.project_name, "context": subject.context, "artifact_id": subject.artifact_id}
-        review = await self._toolbox.call_operation("review_read", query, caller)
+        review = await self._toolbox.call_operation("review_read", query, caller, paged=False)
         if review["revision"] != subject.revision:
             raise StrettoError("stale_revision", f"Revision {review['revision']} has been written meanwhile.")
-        return _describe(subject, review)
+        return ElicitRequestFormParams(message=_describe(subject, review), requested_schema=_form(review))
 
-    def _ask_for_retry(self, subject: _Subject, question: str) -> InputRequiredResult:
+    def _ask_for_retry(self, subject: _Subject, question: ElicitRequestFormParams) -> InputRequiredResult:
         now, token = time.monotonic(), secrets.token_urlsafe()
         self._asked = {key: entry for key, entry in self._asked.items() if entry[1] > now}
         self._asked[token] = subject, now + ANSWER_SECONDS
-        form = ElicitRequest(params=ElicitRequestFormParams(message=question, requested_schema=_FORM))
-        return InputRequiredResult(input_requests={"verdict": form}, request_state=token)
+        return InputRequiredResult(input_requests={"verdict": ElicitRequest(params=question)}, request_state=token)
 
     def _redeem(self, params: CallToolRequestParams, subject: _Subject) -> object:
         """The answer that a retry carries, if it comes in time, for the first time, and about what was shown."""
@@ -101,18 +95,45 @@ def _has_forms(ctx: ServerRequestContext[Any]) -> bool:
     return modes is not None and (modes.form is not None or modes.url is None)
 
 
+def _form(review: Mapping[str, Any]) -> dict[str, Any]:
+    on_lines = " Begin a line with PATH:LINE to point at code." if review["format"] == "diff" else ""
+    keep = {"type": "boolean", "title": "Keep the work that is done?", "description": "Approve, and redo nothing."}
+    fields = {
+        "approve": {"type": "boolean", "title": "Approve this revision?"},
+        **({"keep": keep} if review["redo"] else {}),
+        "comment": {
+            "type": "string",
+            "title": "Comment",
+            "description": f"To reject it, say what must change.{on_lines}",
+        },
+    }
+    return {"type": "object", "properties": fields, "required": ["approve"]}
+
+
 def _describe(subject: _Subject, review: Mapping[str, Any]) -> str:
+    words = shlex.join([subject.project_name, subject.artifact_id, "--context", subject.context])
     lines = [
         f'Do you approve revision {subject.revision} of "{subject.artifact_id}" '
         f"({subject.project_name}, {subject.context})?",
-        f"Answer within {ANSWER_SECONDS} seconds, or take your time with `stretto approve` in a terminal.",
+        f"Answer within {ANSWER_SECONDS} seconds, or take your time with `stretto approve {words}` in a terminal.",
     ]
     if review["amendment"]:
-        redo = f" Approving it redoes {', '.join(review['redo'])} and what follows." if review["redo"] else ""
+        nodes = ", ".join(review["redo"])
+        redo = f" Approving it redoes {nodes} and what follows, unless you keep the work." if nodes else ""
         lines.append(f"It changes a document that the run already relies on.{redo}")
-    extent = "Only its beginning is shown here; all of it is" if "nextOffset" in review else "It is also"
-    lines += [f"{extent} in {review['path']}", "", review["content"].replace("\r\n", "\n")]
-    return harmless("\n".join(lines))
+    content, is_code = review["content"].replace("\r\n", "\n"), review["format"] == "diff"
+    if is_code and review["previous"]:
+        lines.append(f"For the run's whole change: `stretto review {words} --whole`.")
+    place = f"`stretto review {words}`" if is_code else review["path"]
+    if len(content) > _SHOWN_CHARACTERS:
+        shown = content[:_SHOWN_CHARACTERS].rpartition("\n")[0] or content[:_SHOWN_CHARACTERS]
+        total, count = len(content.splitlines()), len(shown.splitlines())
+        lines.append(f"Only its beginning is shown here, {count:,} of {total:,} lines. Your answer is about all of it.")
+        lines.append(f"The rest is in {place}")
+        content = f"{shown}\n[Cut here. The rest is in {place}]"
+    elif not is_code:
+        lines.append(f"It is also in {place}")
+    return harmless("\n".join([*lines, "", content]))
 
 
 def _verdict(answer: object) -> dict[str, Any] | None:
@@ -122,5 +143,5 @@ def _verdict(answer: object) -> dict[str, Any] | None:
     comment = comment.strip() if isinstance(comment, str) else ""
     # An untouched checkbox also reads as "no", so a rejection takes a comment.
     if approve is True or (approve is False and comment):
-        return {"approved": approve, "comment": comment or None}
+        return {"approved": approve, "comment": comment or None, "keep": answer.content.get("keep") is True}
     return None

@@ -1,4 +1,4 @@
-"""Asks the client for its first root, on behalf of an operation that has a field for it."""
+"""Asks the client for its first root, which is the folder that it works in."""
 
 import logging
 import re

@@ -18,8 +18,12 @@ _HOLDS_NAMED_SCHEMAS = {"properties", "patternProperties"}
 
 def root_field(model: type[BaseModel]) -> str | None:
     """The argument that takes the client's first root. The server fills it in, so a model never sees it."""
+    return next(iter(_marked(model, "x-mcp-root")), None)
+
+
+def _marked(model: type[BaseModel], key: str) -> list[str]:
     marks = ((field.alias or name, field.json_schema_extra) for name, field in model.model_fields.items())
-    return next((name for name, mark in marks if isinstance(mark, dict) and mark.get("x-mcp-root")), None)
+    return [name for name, mark in marks if isinstance(mark, dict) and mark.get(key)]
 
 
 def input_schema(model: type[BaseModel], optional: Collection[str] = ()) -> dict[str, Any]:
@@ -32,7 +36,8 @@ def input_schema(model: type[BaseModel], optional: Collection[str] = ()) -> dict
         full = {}
     flat = _flatten(full, full.get("$defs", {}))
     schema = {"type": "object", "properties": flat.get("properties", {})}
-    schema["properties"].pop(hidden := root_field(model), None)
+    for name in (hidden := root_field(model), *_marked(model, "x-person-only")):
+        schema["properties"].pop(name, None)
     if required := [name for name in flat.get("required", ()) if name not in optional and name != hidden]:
         schema["required"] = required
     return schema

@@ -20,6 +20,8 @@ from .toolbox import Toolbox
 logger = logging.getLogger("stretto")
 
 CALL_SECONDS = 44
+#: A session finds its run with one of these. Asking for its root on every call would double the round trips.
+_FINDS_A_RUN = ("project_status", "iteration_start", "patch_start")
 
 _INSTRUCTIONS = """\
 Stretto takes a change through a workflow and checks each step. project_status lists the projects; project_init \
@@ -42,6 +44,7 @@ A refusal changes nothing and names the next step. If a reply has nextOffset, ca
 
 def build_server(toolbox: Toolbox) -> Server[Any]:
     approvals = Approvals(toolbox)
+    last_root: str | None = None
 
     async def list_tools(ctx: ServerRequestContext[Any], params: object) -> ListToolsResult:
         return ListToolsResult(tools=[Tool.model_validate(tool) for tool in toolbox.describe(agent_of(ctx))])
@@ -49,7 +52,16 @@ def build_server(toolbox: Toolbox) -> Server[Any]:
     async def run(
         ctx: ServerRequestContext[Any], params: CallToolRequestParams
     ) -> dict[str, Any] | InputRequiredResult:
+        nonlocal last_root
         caller = toolbox.caller(agent_of(ctx), ctx.meta or {})
+        if caller.scope is None and not caller.dispatch:
+            # Over HTTP the last call may have been another client's.
+            is_sole_client = ctx.request is None
+            folder = await first_root(ctx, params) if params.name in _FINDS_A_RUN else last_root
+            if isinstance(folder, InputRequiredResult):
+                return folder
+            last_root = folder if is_sole_client else None
+            caller = await toolbox.working_in(folder, caller)
         if params.name == APPROVE:
             return await approvals.call(ctx, params, caller)
         arguments = dict(params.arguments or {})

@@ -60,15 +60,25 @@ class Toolbox:
         left_out = {k: value for k, value in self._known_arguments.items() if k in fields and arguments.get(k) is None}
         return await self.call_operation(name, {**arguments, **left_out}, caller)
 
-    async def call_operation(self, name: str, arguments: Mapping[str, Any], caller: Caller) -> dict[str, Any]:
+    async def call_operation(
+        self, name: str, arguments: Mapping[str, Any], caller: Caller, paged: bool = True
+    ) -> dict[str, Any]:
         """For the server's own needs: the operation need not be on offer."""
         is_over = False
         caller = replace(caller, has_left=lambda: is_over)
         try:
-            return await in_thread(lambda: self._host.call(name, arguments, caller=caller))
+            return await in_thread(lambda: self._host.call(name, arguments, caller=caller, paged=paged))
         except asyncio.CancelledError:
             is_over = True
             raise
+
+    async def working_in(self, root: str | None, caller: Caller) -> Caller:
+        """The caller in its client's root, unless the server was started in a worktree, which says more."""
+        if root in (None, caller.folder):
+            return caller
+        if caller.folder and "elsewhere" in await self.call_operation("project_folders", {}, caller, paged=False):
+            return caller
+        return replace(caller, folder=root)
 
     async def is_taken_for_person(self, person: Caller) -> bool:
         """A host that forwards to a team's server has no more rights than its token."""

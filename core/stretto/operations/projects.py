@@ -104,6 +104,8 @@ def _source(call: CoreCall, given: str, name: str) -> str:
 class Folders(TypedDict):
     #: Name → source folder.
     projects: dict[str, str]
+    #: Name → the same folder in the project's other working copy, if the caller is in one.
+    elsewhere: NotRequired[dict[str, str]]
     nextOffset: NotRequired[int]
 
 
@@ -112,7 +114,12 @@ def project_folders(call: CoreCall, args: Listing) -> Folders:
     """Each project's source folder. Unlike project_status, it opens none of them."""
     result = Folders(projects={})
     call.add_page(result, "projects", call.projects().items(), args.offset)
-    result["projects"] = dict(result["projects"])
+    result["projects"] = sources = dict(result["projects"])
+    if (inside := call.caller.folder) and inside not in sources.values():
+        for name, source in sources.items():
+            request = WorkspaceRequest(source, call.data_dir, name)
+            if not is_url(source) and (found := open_workspace(call.ledger, request).other_folder(Path(inside))):
+                result.setdefault("elsewhere", {})[name] = str(found)
     return result
 
 

@@ -4,7 +4,6 @@ from itertools import islice
 from typing import Annotated, NotRequired
 
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import StrettoError, listing, timestamp
@@ -27,8 +26,11 @@ class Verdict(OnArtifact):
     approved: bool
     comment: Note | None = None
     revision: Annotated[int, Field(ge=1)] | None = None
-    #: Approve an amendment without redoing what relied on the old revision. It is a person's choice alone.
-    keep: SkipJsonSchema[bool] = False
+    keep: bool = Field(
+        False,
+        description="Approve an amendment without redoing what relied on the old revision",
+        json_schema_extra={"x-person-only": True},
+    )
 
 
 class Judged(Moved):
@@ -138,6 +140,7 @@ def review_list(call: CoreCall, args: ArtifactQuery) -> Reviews:
 
 
 class ReviewQuery(OnArtifact):
+    whole: bool = Field(False, description="Of code: the whole change, not only that since the last verdict")
     offset: Offset = 0
 
 
@@ -171,5 +174,5 @@ def review_read(call: CoreCall, args: ReviewQuery) -> Review:
         if artifact.key != scope.run.definition.code:
             call.add_page(result, "content", scope.tx.blob(artifact.revisions[number - 1].sha256), args.offset)
             return result
-        read = code.reader(scope, artifact.current)
+        read = code.reader(scope, artifact.current, args.whole)
     return call.with_diff(result, read(), args.offset)

@@ -181,6 +181,8 @@ def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tupl
         if not context and project.active_in(here := other_folder(tx, call.caller.folder)) is None:
             status["dir"] = here or project.source
             status["instructions"] = f"Nothing has been started. {HOW_TO_START}"
+            if project.open_runs:
+                status["openRuns"] = _open_runs(call, project)
             return status, tx.head
         with call.run(name, context) as scope:
             refresh_all(scope)
@@ -237,15 +239,17 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
     if run.change:
         status["changes"] = {**run.change, "files": deepcopy(fit(run.change["files"], call.budget and 600))}
     if project.open_runs.keys() - {run.id} and not call.caller.dispatch:
-        others = (
-            OpenRun(
-                context=id, dir=other.source, request=clip(other.request, 80), next=next_action(project, other)["type"]
-            )
-            for id, other in project.open_runs.items()
-        )
-        status["openRuns"] = fit(others, call.budget and 1000)
+        status["openRuns"] = _open_runs(call, project)
     cast(dict[str, Any], status).update(workspace_of(tx, run).facts(run.version))
     return status
+
+
+def _open_runs(call: CoreCall, project: Project) -> list[OpenRun]:
+    runs = (
+        OpenRun(context=id, dir=run.source, request=clip(run.request, 80), next=next_action(project, run)["type"])
+        for id, run in project.open_runs.items()
+    )
+    return fit(runs, call.budget and 1000)
 
 
 def _check_entries(run: Run, in_full: bool) -> Iterator[CheckEntry]:

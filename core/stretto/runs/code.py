@@ -115,14 +115,14 @@ def commented_lines(workspace: Workspace, revision: Revision) -> str:
     return mask_secrets("".join(quotes))
 
 
-def reader(scope: RunScope, revision: Revision | None) -> Callable[[], str]:
+def reader(scope: RunScope, revision: Revision | None, whole: bool = False) -> Callable[[], str]:
     """Gives what a revision shows a person, or with None the change as it is now. Call it after the transaction."""
     run, workspace = scope.run, workspace_of(scope.tx, scope.run)
     first = [path for paths in _left_by_checks(run, "reviewFirst") for path in paths]
     head, old, new = "", "start", "" if run.is_open or run.folder is None else "end"
     if revision:
         head, new = f"{scope.tx.blob(revision.sha256)}\n", revision.snapshot or ""
-        earlier = run.artifacts[run.definition.code].revisions[: revision.number - 1]
+        earlier = () if whole else run.artifacts[run.definition.code].revisions[: revision.number - 1]
         judged = next((one for one in reversed(earlier) if one.verdict in ("approved", "rejected")), None)
         if judged and judged.snapshot and judged.snapshot != new:
             said = f" ({clip(judged.comment, 2000)})" if judged.comment else ""

@@ -47,6 +47,8 @@ class NextAction(TypedDict):
     running: list[RunningTask]
     reviews: list[PendingReview]
     requests: NotRequired[list[OpenRequest]]
+    #: Nothing goes on until the engine has done work of its own, such as a check.
+    working: NotRequired[bool]
 
 
 _DISPATCH = "Call role_dispatch for each of tasks, have its prompt carried out, then call dispatch_report."
@@ -79,6 +81,8 @@ def next_action(project: Project, run: Run) -> NextAction:
         "running": running,
         "reviews": reviews,
     }
+    if kind == "wait" and run.effects and not running:
+        action["working"] = True
     if asked:
         action["requests"] = [{"id": r.id, "kind": r.kind, "summary": clip(r.summary, 300)} for r in asked[:5]]
     # Two short lines always fit, and measuring them would be a good part of a plain call's time.

@@ -9,13 +9,12 @@ from .. import exits, spending
 from ..interview import Interview
 from ..progress import Progress
 from ..session import Json, Session, UsageError
-from ..steps import Need, needs, on_run, show_next, show_step
+from ..steps import Need, needs, on_run, open_runs, show_next, show_ship, show_step
 from ..terminal import Styled, one_line
-from .runs import announce
+from .starting import begin, check_place, is_in, show_folder
 from .status import show_spending
 
 _POLL_SECONDS = 0.2
-_CARRY_ON = "To carry on, give the same `stretto run` again, without a REQUEST."
 
 
 def run(session: Session) -> int:
@@ -27,6 +26,11 @@ def run(session: Session) -> int:
         raise UsageError("--budget must be a number of US dollars from 0 up")
     if request is not None and args.context:
         raise UsageError("a REQUEST starts a new iteration, so it cannot go with --context")
+    if request is None and (args.patch or args.worktree):
+        raise UsageError("--patch and --worktree start a new run, which needs a REQUEST; --context names an open one")
+    if args.patch and args.replaces:
+        raise UsageError("work moves up to an iteration, so --replaces cannot go with --patch")
+    check_place(session)
     agents = agent_for_all(session.host, args.agent, args.program)
     status = _open_run(session, request)
     if status["status"] != "active":
@@ -40,7 +44,7 @@ def run(session: Session) -> int:
         ) as driver:
             outcome = _follow(session, driver, progress)
     except KeyboardInterrupt:
-        session.terminal.say(f"\nStopped. Nothing that was finished is lost. {_CARRY_ON}")
+        session.terminal.say(f"\nStopped. Nothing that was finished is lost. {_carry_on(session)}")
         outcome = exits.INTERRUPTED
     # Only now have the last agents ended, and told what they used.
     show_spending(session, session.call("project_status"))
@@ -49,22 +53,42 @@ def run(session: Session) -> int:
 
 def _open_run(session: Session, request: str | None) -> Json:
     """The status of the run to drive, which is started if need be."""
-    status, workflow = session.call("project_status"), session.args.workflow
-    context = status["context"]
-    if status["status"] == "active":
-        if request is not None or workflow not in (None, status["workflow"]):
-            raise StrettoError(
-                "run_open",
-                f"{context} is not finished, so no other {'workflow' if request is None else 'request'} can start. "
-                f"Carry on with `{on_run(session, status, 'run')}`, or have a person end it with "
-                f"`{on_run(session, status, 'abort')}`.",
-            )
+    args, here = session.args, session.folder_here()
+    status = session.call("project_status")
+    context, is_open = status["context"], status["status"] == "active"
+    # From the project's own folder, the runs in its worktrees are in view too.
+    is_meant = is_open and bool(args.context or is_in(status, here))
+    if args.patch:
+        begin(session, "patch_start", description=request)
+    elif args.worktree or args.replaces or context is None or (request is not None and not is_meant):
+        begin(session, "iteration_start", request=request, replaces=args.replaces)
+    elif not is_open:
+        return status
+    elif request is not None or args.workflow not in (None, status["workflow"]):
+        beside = ", start the other beside it with --worktree," if here else ","
+        raise StrettoError(
+            "run_open",
+            f"{context} is not finished, so no other {'workflow' if request is None else 'request'} can start. "
+            f"Carry on with `{on_run(session, status, 'run')}`{beside} or have a person end it with "
+            f"`{on_run(session, status, 'abort')}`.",
+        )
+    elif not is_meant and len(runs := open_runs(status)) > 1:
+        listed = "".join(f"\n  {run['context']}: {one_line(run['request'])}" for run in runs)
+        raise StrettoError("no_run", f"No run is open in this folder. Name one with --context:{listed}")
+    else:
         session.terminal.say("Carrying on with ", Styled(context, "bold"), f" of {session.project}.")
-    elif context is None or request is not None:
-        started = session.call("iteration_start", request=request, workflow=workflow)
-        announce(session, started)
-        return session.call("project_status", context=started["context"])
-    return status
+        show_folder(session, status)
+        return status
+    return session.call("project_status")
+
+
+def _carry_on(session: Session, budget: str = "") -> str:
+    """The options that started the run would start another."""
+    args = session.args
+    starters = [f"--{name}" for name in ("worktree", "patch", "replaces") if getattr(args, name)]
+    context = f" and with --context {session.context}" if starters else ""
+    without = " or ".join(["a REQUEST", *starters])
+    return f"To carry on, give the same `stretto run` again, without {without}{context}{budget}."
 
 
 def _follow(session: Session, driver: Driver, progress: Progress) -> int:
@@ -101,14 +125,14 @@ def _show_needs(session: Session, status: Json, waiting: list[Need]) -> None:
     for need in waiting:
         show_step(session, need.summary, need.command, "yellow")
     if not session.args.wait:
-        session.terminal.say(_CARRY_ON)
+        session.terminal.say(_carry_on(session))
 
 
 def _give_up(session: Session, status: Json, driver: Driver, progress: Progress) -> int:
     if spending.is_budget_spent(status):
-        advice = "To carry on, give the same `stretto run` again, without a REQUEST and with a larger --budget."
+        advice = _carry_on(session, " and with a larger --budget")
     elif progress.has_blocked_agent:
-        advice = f"No retry was spent. Mend that, or wait if it is a quota. {_CARRY_ON}"
+        advice = f"No retry was spent. Mend that, or wait if it is a quota. {_carry_on(session)}"
     else:
         run = on_run(session, status, "run")
         advice = f"To give every role that has none an agent: `{run} --agent NAME`, or `{run} -- PROGRAM ARGS...`."
@@ -119,7 +143,9 @@ def _give_up(session: Session, status: Json, driver: Driver, progress: Progress)
 
 
 def _finish(session: Session, status: Json) -> int:
-    if status["status"] != "completed":
+    if status["status"] == "completed":
+        show_ship(session, status)
+    else:
         session.terminal.say()
         show_next(session, status)
     return _outcome(status)

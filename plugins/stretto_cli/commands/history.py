@@ -1,10 +1,11 @@
-"""rewind, erase, and artifact log and diff."""
+"""rewind, erase, and artifact show, log and diff."""
 
-from ..documents import difference, show_source
+from ..documents import difference, show_document, show_source
 from ..narration import local_time
 from ..session import Json, Session, UsageError
 from ..steps import show_next
 from ..terminal import Part, Styled, one_line
+from .status import artifact_row
 
 
 def rewind(session: Session) -> None:
@@ -43,7 +44,12 @@ def erase(session: Session) -> None:
 
 
 def artifact(session: Session) -> None:
-    action = session.take_action("log", "diff")
+    action = session.take_action("show", "log", "diff")
+    if action == "show":
+        _show(session)
+        return
+    if session.args.revision is not None:
+        raise UsageError("--revision goes with show")
     name, *revisions = session.take_project("ARTIFACT", *(("[OLD]", "[NEW]") if action == "diff" else ()))
     if not all(word is None or word.isdecimal() for word in revisions):
         raise UsageError("a revision is a number, as `stretto artifact log` shows it")
@@ -54,6 +60,23 @@ def artifact(session: Session) -> None:
         session.terminal.json(history)
     else:
         session.terminal.table(_row(entry, history["current"]) for entry in history["revisions"])
+
+
+def _show(session: Session) -> None:
+    (name,), revision = session.take_project("[ARTIFACT]"), session.args.revision
+    if name is None and revision is not None:
+        raise UsageError("ARTIFACT is missing")
+    result = (
+        session.call("artifact_read", artifact_id=name, revision=revision) if name else session.call("artifact_list")
+    )
+    if session.args.json:
+        session.terminal.json(result)
+    elif name:
+        show_document(session.terminal, result)
+    elif result["artifacts"]:
+        session.terminal.table(map(artifact_row, result["artifacts"]))
+    else:
+        session.terminal.say(f"Nothing has been written in {result['context']}.")
 
 
 def _row(entry: Json, current: int) -> tuple[Part, ...]:

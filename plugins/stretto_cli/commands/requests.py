@@ -12,7 +12,12 @@ from ..steps import show_next
 from ..terminal import Styled, one_line
 from ..trials import try_commands
 
-_QUESTIONS = {"changes": "Accept them?", "overwrite": "Replace the file?", "unstable": "Leave them out of the source?"}
+_QUESTIONS = {
+    "changes": "Accept them?",
+    "overwrite": "Replace the file?",
+    "unstable": "Leave them out of the source?",
+    "moved": "Go on with the code as it is now?",
+}
 
 
 def answer(session: Session) -> None:
@@ -129,6 +134,8 @@ def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool]
         terminal.say(
             "Yes: no check or receipt covers them from now on. No: make the check leave them alone, then retry."
         )
+    if request["kind"] == "moved":
+        terminal.say("If you undo that instead, the run goes on by itself.")
     choice = terminal.choose(_QUESTIONS.get(request["kind"], "Confirm it?"), ("yes", "no"), is_wanted)
     # Declining these sends the work back, so its author should hear why.
     sends_back = choice == "no" and request["kind"] in ("check", "changes")

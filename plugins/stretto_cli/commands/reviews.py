@@ -1,6 +1,10 @@
 """review, approve and reject."""
 
-from ..documents import show_review
+from collections.abc import Callable
+
+from stretto_hookspecs import StrettoError
+
+from ..documents import is_code, read_review, show_review
 from ..session import Json, Session, UsageError
 from ..steps import command_line, show_next, show_step
 from ..team import server_url
@@ -9,14 +13,19 @@ from ..terminal import Styled
 
 def review(session: Session) -> None:
     (artifact,) = session.take_project("[ARTIFACT]")
-    result = session.call("review_read", artifact_id=artifact) if artifact else session.call("review_list")
+    result = read_review(session, artifact, session.args.whole) if artifact else session.call("review_list")
     if session.args.json:
         session.terminal.json(result)
     elif artifact:
         show_review(session, result, whole=True)
-        _show_how_to_judge(session, result)
+        _show_how_to_judge(session, result, _context_to_name(session))
     else:
         _show_list(session, result)
+
+
+def _context_to_name(session: Session) -> str | None:
+    status = session.call("project_status")
+    return status["context"] if session.args.context or "openRuns" in status else None
 
 
 def _show_list(session: Session, result: Json) -> None:
@@ -30,7 +39,7 @@ def _show_list(session: Session, result: Json) -> None:
             )
             for entry in reviews
         )
-        _show_how_to_judge(session, reviews[0])
+        _show_how_to_judge(session, reviews[0], _context_to_name(session))
     else:
         place = f" in {result['context']}" if elsewhere else ""
         session.terminal.say(f"Nothing is waiting for a review{place}.")
@@ -47,49 +56,79 @@ def _pending_elsewhere(session: Session, shown: str) -> dict[str, list[str]]:
     return {context: [entry["artifactId"] for entry in entries] for context, entries in pending.items() if entries}
 
 
-def _show_how_to_judge(session: Session, entry: Json) -> None:
-    words = (session.project, entry["artifactId"], *(("--context", session.context) if session.context else ()))
+def _show_how_to_judge(session: Session, entry: Json, context: str | None) -> None:
+    words = (session.project, entry["artifactId"], *(("--context", context) if context else ()))
+    comment: tuple[str, ...] = ("--comment", "TEXT")
+    if entry.get("format") == "diff":
+        if entry["previous"] and not session.args.whole:
+            show_step(session, "To see the whole change:", command_line("review", *words, "--whole"))
+        # The lines that a comment names are those of this revision.
+        words, comment = (*words, "--revision", str(entry["revision"])), ("--comment", "PATH:LINE: TEXT")
     show_step(session, "To approve it:", command_line("approve", *words))
-    show_step(session, "To send it back:", command_line("reject", *words, "--comment", "TEXT"))
+    show_step(session, "To send it back:", command_line("reject", *words, *comment))
 
 
 def approve(session: Session) -> None:
     session.require_person()
     (artifact,) = session.take_project("ARTIFACT")
-    revision = session.args.revision
+    revision, keep = session.args.revision, session.args.keep
     if session.can_ask:
-        shown = _read(session, artifact)
+        shown = read_review(session, artifact, session.args.whole)
         # Any other revision is stale, and the engine says so.
         if revision in (None, shown["revision"]):
-            artifact, revision = shown["artifactId"], shown["revision"]
-            show_review(session, shown)
-            session.make_sure(f"Approve revision {revision} of {artifact}?")
-    _judge(session, artifact_id=artifact, revision=revision, approved=True, keep=session.args.keep)
+            show_review(session, shown, session.args.whole)
+            shown, choice = _ask_to_approve(session, shown)
+            artifact, revision, keep = shown["artifactId"], shown["revision"], keep or choice == "keep"
+    _judge(session, artifact_id=artifact, revision=revision, approved=True, keep=keep)
+
+
+def _ask_to_approve(session: Session, shown: Json) -> tuple[Json, str]:
+    """What was shown last, and "yes" or "keep". Any other answer is a refusal."""
+    others = {"keep": "to approve it and redo nothing"} if shown["redo"] and not session.args.keep else {}
+    if shown["previous"] and not session.args.whole:
+        others["whole"] = "to see all of it"
+    while True:
+        offered = "".join(f" or [{word[0]}]{word[1:]} {purpose}" for word, purpose in others.items())
+        question = f"Approve revision {shown['revision']} of {shown['artifactId']}? [y/N]{offered}"
+        typed = session.terminal.ask(question + (":" if offered else "")).lower()
+        choice = next((word for word in ("yes", *others) if typed in (word, word[0])), None)
+        if choice is None:
+            raise StrettoError("not_confirmed", "That was not a yes, so nothing was changed.")
+        if choice != "whole":
+            return shown, choice
+        del others["whole"]
+        show_review(session, shown := read_review(session, shown["artifactId"], whole=True), whole=True)
 
 
 def reject(session: Session) -> None:
     session.require_person()
     (artifact,) = session.take_project("ARTIFACT")
-    comment, revision = session.args.comment, None
+    comment, revision = session.args.comment, session.args.revision
     if comment is None and session.can_ask:
-        shown = _read(session, artifact)
-        artifact, revision = shown["artifactId"], shown["revision"]
+        shown = read_review(session, artifact)
+        artifact, revision = shown["artifactId"], revision or shown["revision"]
         show_review(session, shown)
-        comment = session.terminal.ask("What should change?")
+        comment = ask_for_comment(session, shown)
     if not (comment or "").strip():
         raise UsageError("a rejection needs a comment that says what should change; nothing was rejected")
     _judge(session, artifact_id=artifact, revision=revision, approved=False, comment=comment)
 
 
-def _read(session: Session, artifact: str) -> Json:
-    shown = session.call("review_read", artifact_id=artifact)
-    # Another run may become the active one while the person reads.
-    session.context = shown["context"]
-    return shown
+def ask_for_comment(session: Session, shown: Json, is_wanted: Callable[[], bool] = lambda: True) -> str:
+    """A line; or about code, as many as the person types."""
+    terminal = session.terminal
+    if not is_code(shown):
+        return terminal.ask("What should change?", is_wanted)
+    terminal.say("Begin a line with PATH:LINE to point at code.")
+    lines = [terminal.ask("What should change?", is_wanted)]
+    while lines[-1]:
+        lines.append(terminal.ask("What else? (Enter to send)", is_wanted))
+    return "\n".join(lines[:-1])
 
 
 def _judge(session: Session, **verdict: object) -> None:
     judged = session.call("artifact_approve", **verdict)
     word = Styled("Approved", "green") if judged["review"] == "approved" else Styled("Rejected", "red")
     session.terminal.say(word, f" revision {judged['revision']} of {judged['artifactId']}.")
+    session.context = judged["context"]
     show_next(session)

@@ -1,34 +1,7 @@
-"""start, patch, decide, pause, resume and abort."""
+"""decide, pause, resume and abort."""
 
-from ..session import Json, Session, UsageError
+from ..session import Session, UsageError
 from ..steps import show_next
-from ..terminal import Styled
-
-
-def start(session: Session) -> None:
-    args = session.args
-    if args.force:
-        session.require_person()
-    (request,) = session.take_project("[REQUEST]")
-    if args.force:
-        runs = session.call("project_status").get("contexts", {})
-        for context in (context for context, state in runs.items() if state == "active" and context.startswith("iter")):
-            session.make_sure(f"Abandon {context} of {session.project} and start afresh?")
-    announce(session, session.call("iteration_start", request=request, workflow=args.workflow, force=args.force))
-    show_next(session)
-
-
-def patch(session: Session) -> None:
-    (description,) = session.take_project("[DESCRIPTION]")
-    announce(session, session.call("patch_start", description=description, issue_id=session.args.issue))
-    show_next(session)
-
-
-def announce(session: Session, started: Json) -> None:
-    context, workflow = Styled(started["context"], "bold"), started["workflow"]
-    session.terminal.say("Started ", context, f" of {session.project}, with the workflow {workflow}.")
-    for warning in started.get("warnings", ()):
-        session.terminal.complain(warning)
 
 
 def decide(session: Session) -> None:

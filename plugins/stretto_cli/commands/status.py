@@ -6,7 +6,7 @@ from stretto_hookspecs import listing
 
 from .. import spending
 from ..session import Json, Session
-from ..steps import command_line, show_next, show_step
+from ..steps import command_line, on_run, show_next, show_step
 from ..terminal import Part, Styled, one_line
 
 _MARKS = {
@@ -26,6 +26,14 @@ _RESULTS = {
     "ask": Styled("waits for the person", "yellow"),
     "expired": Styled("out of date", "dim"),
 }
+_NEXT_STEPS = {
+    "dispatch": Styled("has a task ready"),
+    "wait": Styled("under way", "cyan"),
+    "review": Styled("waits for your review", "yellow"),
+    "decide": Styled("waits for you", "yellow"),
+}
+_CRITERION_STYLES = {"met": "green", "passed": "green", "unmet": "red", "failed": "red"}
+_LISTED_FILES = 20
 _TEST_LISTS = {
     "red": "Red",
     "redToGreen": "From red to green",
@@ -68,9 +76,8 @@ def _show_project(session: Session, status: Json) -> None:
     terminal.say(
         Styled(title, "bold"), "  ", _state(status), Styled(f"  {status['workflow']} · {status['dir']}", "dim")
     )
-    if "branch" in status:
-        commit = f" at {status['commit'][:12]}" if status["commit"] else ", which the first piece of work makes"
-        terminal.say(f"Branch {status['branch']}", Styled(commit, "dim"))
+    if place := _branch(status):
+        terminal.say(*place)
     if status.get("request"):
         terminal.quote(one_line(status["request"], 300))
     for warning in status.get("warnings", ()):
@@ -80,14 +87,79 @@ def _show_project(session: Session, status: Json) -> None:
         for line in _tree(status["nodes"]):
             terminal.say(*line)
         terminal.say()
-        if facts := [*map(_artifact_row, status["artifacts"]), *_other_rows(status)]:
+        if facts := [*map(artifact_row, status["artifacts"]), *_other_rows(status)]:
             terminal.table(facts)
             terminal.say()
-        if _show_checks(session, status) | _show_evidence(session, status) | show_spending(session, status):
+        _show_changes(session, status)
+        if sum(show(session, status) for show in (_show_checks, _show_criteria, _show_evidence, show_spending)):
             terminal.say()
+    _show_open_runs(session, status)
     if "at" not in status:
         _show_queues(session, status)
         show_next(session, status)
+
+
+def _branch(status: Json) -> list[Part]:
+    if "commit" in status:  # The code is at a remote.
+        commit = f" at {status['commit'][:12]}" if status["commit"] else ", which the first piece of work makes"
+        return [f"Branch {status['branch']}", Styled(commit, "dim")]
+    base = Styled(f", from {status['baseCommit'][:12]}" if "baseCommit" in status else "", "dim")
+    if "branch" in status:
+        return [f"Branch {status['branch']}", base]
+    return ["On no branch", base] if base.text else []
+
+
+def _show_changes(session: Session, status: Json) -> None:
+    changes, terminal = status.get("changes"), session.terminal
+    if not changes or not changes["total"]:
+        return
+    total, files = changes["total"], changes["files"][:_LISTED_FILES]
+    terminal.say(f"{total} file{'s' * (total != 1)} changed, +{changes['added']} -{changes['removed']}:")
+    terminal.table(
+        (
+            "  " + (f"{file['was']} → " if "was" in file else "") + file["path"].replace("\n", "\\n"),
+            Styled(file["status"], "dim"),
+            Styled(f"+{file['added']}" if file["added"] else "", "green"),
+            Styled(f"-{file['removed']}" if file["removed"] else "", "red"),
+        )
+        for file in files
+    )
+    if total > len(files):
+        terminal.say(f"  and {total - len(files)} more: ", Styled(on_run(session, status, "diff", "--stat"), "cyan"))
+    terminal.say()
+
+
+def _show_open_runs(session: Session, status: Json) -> None:
+    if others := [run for run in status.get("openRuns", ()) if run["context"] != status["context"]]:
+        session.terminal.table(
+            (
+                Styled(run["context"], "bold"),
+                Styled("also open", "dim"),
+                _NEXT_STEPS[run["next"]],
+                one_line(run["request"], 50),
+                Styled(run["dir"], "dim"),
+            )
+            for run in others
+        )
+        session.terminal.say()
+
+
+def _show_criteria(session: Session, status: Json) -> bool:
+    """As the last check that judged them left them. False if there are none."""
+    lists = (check["evidence"].get("criteria") for check in reversed(status.get("checks", ())))
+    found = next((one for one in lists if one and isinstance(one, list)), [])
+    criteria = [entry for entry in found if isinstance(entry, dict) and {"id", "text", "status"} <= entry.keys()]
+    if criteria:
+        session.terminal.say("Acceptance criteria:")
+    for entry in criteria:
+        state = Styled(str(entry["status"]), _CRITERION_STYLES.get(str(entry["status"]), "yellow"))
+        kind = Styled(f"  {entry['kind']}" if entry.get("kind") else "", "dim")
+        session.terminal.say(
+            "  ", Styled(str(entry["id"]), "bold"), kind, "  ", state, "  ", one_line(str(entry["text"]))
+        )
+        if tests := entry.get("tests"):
+            session.terminal.say("    ", Styled(one_line(listing(list(map(str, tests)), 10), 2000), "dim"))
+    return bool(criteria)
 
 
 def _show_queues(session: Session, status: Json) -> None:
@@ -179,20 +251,17 @@ def _facts(node: Json) -> Iterator[Styled]:
         yield Styled(basis, {"verified": "green", "approved": "green", "reported": "dim"}.get(basis, "yellow"))
 
 
-def _artifact_row(artifact: Json) -> tuple[Part, Part, Part]:
+def artifact_row(artifact: Json) -> tuple[Part, Part, Part]:
     state = artifact.get("review", "")
     verdict = "waiting for review" if state == "pending" else state
     if "reviewedBy" in artifact:
         verdict += f" by {artifact['reviewedBy']} ({artifact['channel']})"
-    progress = f"revision {artifact['revision']}"
+    progress = f"revision {artifact['revision']}" if artifact["revision"] else ""
     if "stepsDone" in artifact:
         progress = f"steps so far: {', '.join(artifact['stepsDone'])}"
     return artifact["id"], Styled(progress, "dim"), Styled(verdict, _REVIEW_STYLES.get(state, ""))
 
 
 def _other_rows(status: Json) -> Iterator[tuple[Part, Part, Part]]:
-    for context, state in status["contexts"].items():
-        if state == "active" and context != status["context"]:
-            yield context, Styled("also open", "dim"), ""
     if status["openIssues"]:
         yield "issues", Styled(f"{status['openIssues']} open", "dim"), ""

@@ -101,13 +101,14 @@ function Lines({ sign, first, lines }: Block) {
 export function Patch({ text }: { text: string }) {
   const lines = linesOf(text);
   if (lines.length > MOST_LINES || !/^@@ /m.test(text)) return <pre className="source">{text}</pre>;
+  const firstHunk = lines.findIndex((line) => line.startsWith("@@ "));
   return (
     <div className="diff">
       {lines.map((line, index) => {
-        const sign = /^(\+\+\+ |--- )/.test(line) ? "" : line[0];
+        const sign = index < firstHunk || /^(\+\+\+ |--- )/.test(line) ? "" : line[0];
         const Line = sign === "+" ? "ins" : sign === "-" ? "del" : "div";
         return (
-          <Line key={index} className="patch-line">
+          <Line key={index} className={`patch-line${line.startsWith("diff --git ") ? " patch-file" : ""}`}>
             {line || " "}
           </Line>
         );

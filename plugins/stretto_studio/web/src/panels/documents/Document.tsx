@@ -4,7 +4,7 @@ import { useQuery } from "../../api/queries";
 import { formatCount } from "../../i18n";
 import { Button, Notice, Select, Tabs } from "../../ui";
 import { Failure } from "../common/parts";
-import { Diff } from "./Diff";
+import { Diff, Patch } from "./Diff";
 import { JsonView } from "./JsonView";
 import { Markdown } from "./Markdown";
 import { useWords } from "./words";
@@ -39,7 +39,9 @@ export function Document({ run, artifact, revision, revisions, changesFirst }: P
   const [mode, setMode] = useState<keyof typeof words.modes>(changesFirst && base ? "changes" : "rendered");
   const { data, error } = useRevision(run, artifact, revision);
   const before = useRevision(run, artifact, mode === "changes" ? base : undefined);
-  const modes = base ? (["rendered", "changes", "source"] as const) : (["rendered", "source"] as const);
+  // A revision of the code is a diff already.
+  const isComparable = base && data?.format !== "diff";
+  const modes = isComparable ? (["rendered", "changes", "source"] as const) : (["rendered", "source"] as const);
   return (
     <>
       <div className="row document-bar">
@@ -75,6 +77,7 @@ export function Document({ run, artifact, revision, revisions, changesFirst }: P
 export function Rendered({ text, format }: { text: string; format?: string }) {
   const words = useWords();
   if (format === "html") return <Sandbox html={text} />;
+  if (text.length <= LONGEST_LAID_OUT && format === "diff") return <Patch text={text} />;
   if (text.length <= LONGEST_LAID_OUT && format === "md") return <Markdown text={text} />;
   if (text.length <= LONGEST_LAID_OUT && format === "json") return <JsonView text={text} />;
   return (

@@ -37,8 +37,7 @@ export function Review({ run, review }: { run: Required<InRun>; review: PendingR
         artifact_id: artifact,
         revision,
         approved,
-        // It is a person's alone, so the schema that agents are shown leaves it out.
-        ...{ keep },
+        keep,
         comment: asComment(draft),
       });
       discard();

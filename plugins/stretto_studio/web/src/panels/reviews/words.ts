@@ -35,6 +35,7 @@ export const useWords = defineWords(
       changes: "Changes outside a role's files",
       overwrite: "A file would be replaced",
       unstable: "Files that every check changes",
+      moved: "The run's folder was switched",
     } as Record<string, string>,
     unstableHint:
       "If you confirm, no check or receipt covers them from now on. If you decline, make the check leave them alone, then retry.",
@@ -71,6 +72,7 @@ export const useWords = defineWords(
       changes: "超出角色范围的改动",
       overwrite: "将替换已有文件",
       unstable: "每次检查都会改动的文件",
+      moved: "运行所在的目录已切换",
     },
     unstableHint: "确认后，检查和凭据都不再涵盖这些文件。若拒绝，请让检查不再改动它们，然后重试。",
   },

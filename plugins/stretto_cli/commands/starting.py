@@ -1,0 +1,66 @@
+"""start and patch, and the start of a run that `run` drives."""
+
+from pathlib import Path
+
+from ..session import Json, Session, UsageError
+from ..steps import open_runs, show_next
+from ..terminal import Styled
+
+
+def start(session: Session) -> None:
+    args = session.args
+    if args.force:
+        session.require_person()
+    (request,) = session.take_project("[REQUEST]")
+    check_place(session)
+    if args.force and not (args.worktree or args.replaces):
+        here = session.folder_here()
+        for run in open_runs(session.call("project_status")):
+            if run["context"].startswith("iter") and is_in(run, here):
+                session.make_sure(f"Abandon {run['context']} of {session.project} and start afresh?")
+    begin(session, "iteration_start", request=request, replaces=args.replaces, force=args.force)
+    show_next(session)
+
+
+def patch(session: Session) -> None:
+    (description,) = session.take_project("[DESCRIPTION]")
+    check_place(session)
+    begin(session, "patch_start", description=description, issue_id=session.args.issue)
+    show_next(session)
+
+
+def check_place(session: Session) -> None:
+    """With --folder, the command goes on as if it had been typed there."""
+    args = session.args
+    given = [f"--{name}" for name in ("worktree", "folder", "replaces", "context") if getattr(args, name, None)]
+    if len(given) > 1:
+        raise UsageError(f"{given[0]} and {given[1]} each say where to work; give one")
+    if args.folder:
+        args.folder = str(Path(args.folder).expanduser().resolve())
+        session.work_in(args.folder)
+
+
+def is_in(run: Json, folder: str | None) -> bool:
+    return folder is None or run["dir"] == folder
+
+
+def begin(session: Session, operation: str, **arguments: object) -> None:
+    """Start a run, say so, and make it the session's."""
+    args = session.args
+    started = session.call(
+        operation, workflow=args.workflow, worktree=args.worktree or None, folder=args.folder, **arguments
+    )
+    session.context = started["context"]
+    session.terminal.say(
+        "Started ",
+        Styled(started["context"], "bold"),
+        f" of {session.project}, with the workflow {started['workflow']}.",
+    )
+    show_folder(session, started)
+    for warning in started.get("warnings", ()):
+        session.terminal.complain(warning)
+
+
+def show_folder(session: Session, run: Json) -> None:
+    if session.folder_here():
+        session.terminal.say("It works in ", Styled(run["dir"], "cyan"))
