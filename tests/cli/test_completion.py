@@ -24,6 +24,7 @@ def test_tab_offers_commands_options_and_the_engines_own_names(bench, reviewed):
     expected = {
         "stretto rec": {"receipt"},
         "stretto approve ": {"p", "prd"},
+        "stretto artifact show p ": {"prd"},
         "stretto decide p ": {"retry", "skip", "abort"},
         "stretto receipt --no-": {"--no-waivers", "--no-relayed"},
         "stretto rewind --context iter-1 wr": {"write"},

@@ -147,4 +147,4 @@ def test_plugin_list_shows_what_is_disabled(cli, monkeypatch):
 def test_call_says_who_runs_the_checks_that_it_waits_for(cli, folder, monkeypatch):
     monkeypatch.chdir(folder)
     cli("init", "q", "--workflow", "fix")
-    assert "`stretto run`" in cli("call", "iteration_start", '{"request": "A bug"}').err
+    assert "stretto call project_status" in cli("call", "iteration_start", '{"request": "A bug"}').err

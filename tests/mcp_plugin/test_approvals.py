@@ -93,6 +93,20 @@ def test_a_late_answer_does_not_approve(bench, monkeypatch, version):
     assert verdicts(bench) == []
 
 
+def test_the_form_for_an_amendment_offers_to_keep_the_work(bench):
+    bench.approve("plan")
+    bench.write("plan", "A late change.")
+
+    async def keep(context, params):
+        assert params.requested_schema["properties"]["keep"]["type"] == "boolean"
+        return ElicitResult(action="accept", content={"approve": True, "keep": True})
+
+    with connect(build_server(Toolbox(bench.engine)), MODERN, elicitation_callback=keep) as assistant:
+        assert "keep" not in assistant.tools()["artifact_approve"].input_schema["properties"]
+        assert assistant.call("artifact_approve", **ASK)["review"] == "approved"
+    assert bench.events("artifact.judged")[-1]["data"]["kept"]
+
+
 def test_a_client_whose_form_fails_gets_the_ordinary_reply(bench):
     person = StandInPerson()
     person.answer = ErrorData(code=-32603, message="No screen.")

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from support import approved, eventually, gate, goto, par, seq, task
+from support import approved, eventually, gate, git, goto, par, seq, task
 
 pytestmark = pytest.mark.slow
 
@@ -116,6 +116,30 @@ def test_an_amendment_is_compared_with_the_approved_revision_and_is_kept_or_redo
     bench.write("prd", "Other.")
     press(page, "a", "Approve and redo")
     eventually(lambda: bench.ready() == ["build"])
+
+
+def test_the_code_is_shown_as_a_diff_and_judged(bench, studio):
+    bench.source.mkdir(exist_ok=True)
+    git(bench.source, "init")
+    git(bench.source, "commit", "--allow-empty", "-m", "Start")
+    bench.start(seq("build", gate({"type": "code_approved"}, None, goto("build", 3))))
+
+    def build(text):
+        dispatch = bench.dispatch("build")
+        (bench.source / "app.py").write_text(text)
+        bench.report(dispatch)
+        bench.settled()
+
+    build("a = 1\n")
+    bench.reject("code", "app.py:1: name it")
+    build(f"width = '{SCRIPT}'\n")
+    page = studio.open(view="reviews")
+    expect(page.locator("article del")).to_have_text("-a = 1")
+    expect(page.locator("article ins")).to_have_text(f"+width = '{SCRIPT}'")
+    expect(page.get_by_role("tab", name="Changes")).to_have_count(0)
+    assert studio.violations() == []
+    press(page, "a", "Approve")
+    eventually(lambda: bench.status()["status"] == "completed")
 
 
 def test_html_has_no_rights_and_json_keeps_its_digits(bench, studio):
