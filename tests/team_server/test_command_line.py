@@ -184,7 +184,7 @@ def test_the_servers_next_step_is_shown_as_a_command_and_its_inbox_is_listed(ser
     server.pack(**REVIEWED)
     as_member("Ann")
     cli("init", "p", "https://git.test/team/p.git", "--workflow", "flow")
-    assert cli("patch", "p", "Mend it.", status=1).err.endswith("there is none yet. Run `stretto start`.\n")
+    assert cli("pause", "p", "--yes", status=1).err.endswith("has no iteration yet. Run `stretto start`.\n")
     error = cli("issue", "close", "p", "issue-9", "--json", status=1).json["error"]
     assert (error["then"], error["message"].count("issue_list")) == ("issue_list", 1)
     cli("start", "p", "Add due dates")
