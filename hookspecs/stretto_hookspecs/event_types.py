@@ -14,7 +14,17 @@ NAMES: dict[object, str] = {}
 Phase = Literal["judging", "blocked", "closing"]
 EffectKind = Literal["action", "check", "baseline", "survey"]
 RequestKind = Literal[
-    "question", "approval", "operation", "command", "settings", "check", "changes", "overwrite", "unstable", "moved"
+    "question",
+    "approval",
+    "operation",
+    "command",
+    "settings",
+    "check",
+    "changes",
+    "overwrite",
+    "unstable",
+    "moved",
+    "repository",
 ]
 InboxKind = Literal["review", "question", "confirmation", "decision", "parked"]
 #: Artifact → whether it is its approval, and not only its content, that a node relies on.
@@ -38,6 +48,8 @@ class Settings(TypedDict):
     roles: dict[str, dict[str, Any]]
     #: Globs of files that the person has declared not to be source.
     notSource: NotRequired[list[str]]
+    #: Values for packs' parameters.
+    params: NotRequired[dict[str, Any]]
 
 
 def _stored_as(name: str) -> Callable[[T], T]:
@@ -50,10 +62,11 @@ def _stored_as(name: str) -> Callable[[T], T]:
 
 @_stored_as("project.registered")
 class ProjectRegistered(TypedDict):
-    """A folder or a URL became a project, or an unregistered one came back."""
+    """A folder or a URL became a project, or an unregistered one came back. `chosen`: the workflow was named."""
 
     folder: str
     workflow: str
+    chosen: NotRequired[bool | None]
 
 
 @_stored_as("project.unregistered")
@@ -73,6 +86,14 @@ class SettingsConfirmed(TypedDict):
     """These settings are now in force."""
 
     settings: Settings
+
+
+@_stored_as("repository.confirmed")
+class RepositoryConfirmed(TypedDict):
+    """A person confirmed the project's .stretto: the stored files with the hash `content`, and their settings."""
+
+    content: str | None
+    shared: dict[str, Any]
 
 
 @_stored_as("content.erased")
@@ -156,7 +177,7 @@ class RunStarted(TypedDict):
     """An iteration or a patch began. `pack` and each of `baselines` is the hash of stored content.
 
     `origin` is the project's folder, if `folder` is the run's own. `position` is the workspace's value for where that
-    stands. `replaces` is the run whose work it carries on.
+    stands. `replaces` is the run whose work it carries on. `version` and `params` are its pack's.
     """
 
     kind: str
@@ -173,6 +194,8 @@ class RunStarted(TypedDict):
     origin: NotRequired[str | None]
     position: NotRequired[Any]
     replaces: NotRequired[str | None]
+    version: NotRequired[str | None]
+    params: NotRequired[dict[str, Any] | None]
 
 
 class FileEntry(TypedDict):
@@ -507,6 +530,14 @@ class ArtifactJudged(TypedDict):
     by: str | None
     channel: str | None
     kept: bool
+
+
+@_stored_as("artifact.placed")
+class ArtifactPlaced(TypedDict):
+    """From now on an artifact that has a `file` lies at this path in the project."""
+
+    artifact: str
+    file: str
 
 
 @_stored_as("artifact.review_withdrawn")

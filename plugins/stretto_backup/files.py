@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stretto_hookspecs import StrettoError, mask_secrets
 
-_FOLDERS = (".workflows", ".teams", "skills")
+_FOLDERS = (".workflows", ".confirmed", ".teams", "skills")
 _SETTINGS = ("overrides.json", "mcp.json")
 _RUN = re.compile(r"(iter|patch)-\d+")
 _MADE_AGAIN = re.compile(r"\.git|\.venv|node_modules|__pycache__|\.\w+_cache|\.\w+\.tmp")

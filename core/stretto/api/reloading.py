@@ -4,11 +4,13 @@ import threading
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from stretto_hookspecs import Reload, Reloadable, StrettoError, quoted
+from stretto_hookspecs import Reload, Reloadable, StrettoError, is_url, quoted
 
 from ..hosting.host import PluginHost
-from ..packs.catalog import Pack
+from ..packs.catalog import packs_in
+from ..packs.confirmed import PACKS, REPOSITORY, is_in_repository
 from ..packs.files import WORKFLOW_FILES
+from ..registry import repository
 from ..runs import adoption, evaluator
 from ..store.ledger import REGISTRY, Ledger
 from ..store.scope import RunScope
@@ -37,6 +39,7 @@ class Reloader:
             for name, folder in catalog.folders().items():
                 catalog.check(name, folder)
         packs = [catalog.user_folder, *(folder.resolve() for folder in catalog.folders().values())]
+        packs += (folder for _, folder in self._repositories() if folder.is_dir())
         return Reloadable(packs=packs, plugins=catalog.plugins.roots())
 
     def reload(self, changed: Collection[Path] | None) -> Reload:
@@ -44,14 +47,29 @@ class Reloader:
             self._catalog.keeps_last_good = True
             host = self._swap_plugins(changed)
             errors = [f"{record.name}: {record.error}" for record in host.records if record.error]
-            packs = []
-            for name, folder in self._catalog.folders().items():
-                if changed is None or any(path.is_relative_to(folder.resolve()) for path in changed):
+            shared = [(project, folder) for project, folder in self._repositories() if _is_touched(folder, changed)]
+            folders = [
+                *self._catalog.folders().items(),
+                *(pack for _, top in shared for pack in packs_in(top / PACKS).items()),
+            ]
+            names, touched = [], set()
+            for name, folder in folders:
+                if _is_touched(folder, changed):
                     pack, faults = self._catalog.check(name, folder)
                     errors += [f"{name}: {fault}" for fault in faults]
-                    packs += [pack] if pack else []
-            names = [pack.definition.source["name"] for pack in packs]
-            return Reload(plugins=host.renewed, packs=names, runs=list(self._offer_to_runs(packs)), errors=errors)
+                    if pack and not is_in_repository(folder):
+                        names.append(name)
+                        touched.add(folder.resolve())
+            runs = list(self._offer_to_runs(touched))
+            for project, _ in shared:
+                with self._ledger.transaction(project) as tx:
+                    runs += (f"{project}: {warning}" for warning in [repository.notice(tx)] if warning)
+            return Reload(plugins=host.renewed, packs=names, runs=runs, errors=errors)
+
+    def _repositories(self) -> Iterator[tuple[str, Path]]:
+        return (
+            (name, Path(source, REPOSITORY)) for name, source in self._ledger.registered().items() if not is_url(source)
+        )
 
     def _swap_plugins(self, changed: Collection[Path] | None, added: Sequence[Path] = ()) -> PluginHost:
         """Build a new plugin host, then put it in the old one's place. Calls in flight keep the providers they have."""
@@ -62,19 +80,19 @@ class Reloader:
                 self._ledger.forget()
             return host
 
-    def _offer_to_runs(self, packs: Sequence[Pack]) -> Iterator[str]:
-        for project in self._ledger.registered() if packs else ():
+    def _offer_to_runs(self, touched: Collection[Path]) -> Iterator[str]:
+        for project in self._ledger.registered() if touched else ():
             with self._ledger.transaction(project) as tx:
-                edits = [
-                    (run, pack)
-                    for run in tx.project.open_runs.values()
-                    for pack in packs
-                    if adoption.is_edit_of(run, pack)
-                ]
-                for run, pack in edits:
-                    scope = RunScope(tx, run)
-                    obstacle = adoption.adopt(scope, pack)
-                    evaluator.settle(scope)
-                    yield f"{project} {run.id} " + (
-                        f"keeps its pack: {obstacle}" if obstacle else "has taken the edit."
-                    )
+                for run in list(tx.project.open_runs.values()):
+                    source = run.definition.source
+                    if not any(Path(one["folder"]).resolve() in touched for one in (source, *source.get("bases", ()))):
+                        continue
+                    if (pack := adoption.latest(tx, run)[0]) and adoption.is_edit_of(tx, run, pack):
+                        obstacle = adoption.adopt(scope := RunScope(tx, run), pack)
+                        evaluator.settle(scope)
+                        outcome = f"keeps its pack: {obstacle}" if obstacle else "has taken the edit."
+                        yield f"{project} {run.id} {outcome}"
+
+
+def _is_touched(folder: Path, changed: Collection[Path] | None) -> bool:
+    return changed is None or any(path.is_relative_to(folder.resolve()) for path in changed)

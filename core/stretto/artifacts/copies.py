@@ -22,6 +22,9 @@ def folder_of(tx: Transaction, run: Run, key: str) -> Path:
 
 
 def path_of(tx: Transaction, run: Run, key: str) -> Path:
+    artifact = run.artifacts.get(key)
+    if artifact and artifact.file and run.folder and key not in run.diverted:
+        return Path(run.folder, artifact.file)
     return folder_of(tx, run, key) / f"{key}.{run.spec_of(key).format}"
 
 

@@ -23,7 +23,7 @@ def refresh(scope: RunScope, key: str) -> None:
     if scope.tx.is_erased(artifact.current.sha256):
         return
     # Once a run has ended, its files in the source folder are the person's, or a later run's.
-    if not scope.run.is_open and scope.run.spec_of(key).output.startswith("{project}"):
+    if not scope.run.is_open and scope.run.spec_of(key).is_in_project:
         return
     scope.refreshed.add(key)
     fault = _reconcile(scope, artifact, artifact.current.sha256)
@@ -42,6 +42,8 @@ def _reconcile(scope: RunScope, artifact: Artifact, current: str) -> str | None:
         if found == current:
             tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, current)
             return None
+        if found is None and artifact.file and key not in run.diverted and copies.last_written(tx, run, key) == current:
+            return None  # It has been moved or deleted, as when a change is archived. The store still has it.
         leftovers: set[str | None] = {None}
         if copies.last_written(tx, run, key) != current:  # A crash came between the commit and the file.
             leftovers |= {artifact.replaced, *(revision.sha256 for revision in artifact.revisions)}

@@ -18,7 +18,7 @@ from ..packs.references import MISSING, base_id
 from ..registry import requests
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
-from . import copies, validation
+from . import copies, placing, validation
 
 
 def check_declared(run: Run, name: str) -> None:
@@ -82,8 +82,11 @@ def write(scope: RunScope, key: str, content: str, step_id: str | None = None) -
         raise validation.refusal(f"{key}.{step.id}" if step else key, list(dict.fromkeys(found)))
     if not upcoming:
         _refuse_if_rejected(artifact, digest(text))
-    names = [*([f"{key}.{step.id}.{step.format}"] if step else []), *([] if upcoming else [f"{key}.{spec.format}"])]
-    _ask_before_overwriting(scope, artifact, names, text)
+        if spec.file:
+            placing.place(scope, key, text)
+            artifact = run.artifacts[key]
+    paths = [copies.step_path(scope.tx, run, key, step)] if step and not spec.file else []
+    _ask_before_overwriting(scope, artifact, paths if upcoming else [*paths, copies.path_of(scope.tx, run, key)], text)
 
     if step:
         path = copies.step_path(scope.tx, run, key, step)
@@ -110,20 +113,23 @@ def reaffirm(scope: RunScope, key: str) -> None:
 
 def carry_over(scope: RunScope, key: str, sha256: str) -> None:
     """Write content that has been validated and stored before."""
-    text, replaced = scope.tx.blob(sha256), copies.hash_of(scope.tx, copies.path_of(scope.tx, scope.run, key))
+    text = scope.tx.blob(sha256)
+    if scope.run.spec_of(key).file:
+        placing.place(scope, key, text)
+    replaced = copies.hash_of(scope.tx, copies.path_of(scope.tx, scope.run, key))
     add_revision(scope, scope.run.artifacts.get(key) or Artifact(key), text, replaced)
     write_copy(scope, scope.run.artifacts[key], text)
 
 
-def _ask_before_overwriting(scope: RunScope, artifact: Artifact, names: list[str], text: str) -> None:
+def _ask_before_overwriting(scope: RunScope, artifact: Artifact, paths: list[Path], text: str) -> None:
     """A file in the project that Stretto did not write stays, and the copies go to the data folder meanwhile."""
     tx, run, key = scope.tx, scope.run, artifact.key
-    if not run.spec_of(key).output.startswith("{project}") or key in run.diverted or artifact.invalid_edit:
+    if not run.spec_of(key).is_in_project or key in run.diverted or artifact.invalid_edit:
         return
     # An earlier run's unedited copy of the artifact may be overwritten, since the store has its content.
     earlier = [other.artifacts[key] for other in tx.project.runs.values() if key in other.artifacts]
     own = {digest(text), *(sha256 for a in earlier for sha256 in (*a.steps.values(), *(r.sha256 for r in a.revisions)))}
-    for path in (copies.folder_of(tx, run, key) / name for name in names):
+    for path in paths:
         if os.path.lexists(path) and not {copies.hash_of(tx, path), _text_hash(path)} & own:
             summary = (
                 f'Write "{key}" over {path}, which {run.id} did not write. That file is set aside first. '
@@ -183,7 +189,8 @@ def add_revision(scope: RunScope, artifact: Artifact, text: str, replaced: str |
         revision=len(artifact.revisions) + 1,
         sha256=sha256,
         size=len(text),
-        amendment=key in run.amendments or (key in run.reliers and not run.is_being_produced(key)),
+        amendment=key in run.amendments
+        or (key in run.reliers and not (run.spec_of(key).living or run.is_being_produced(key))),
         replaced=replaced,
         edited=edited or None,
     )

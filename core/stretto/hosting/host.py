@@ -85,26 +85,23 @@ class PluginHost:
                 enabled.append(record)
         return enabled
 
-    def scoped(self, source: str | None, path: Path) -> tuple[Providers, str | None]:
-        """The providers that a pack sees, with those of its `hooks.py`, and why that did not load, if it did not.
+    def scoped(self, hooks: Sequence[tuple[str, Path]]) -> tuple[Providers, str | None]:
+        """The providers that a pack sees, with those of each `hooks.py`, and why one did not load, if it did not.
 
         Its vetoes and observers are the pack's alone; the engine's own are called apart from them.
         """
         shared = {kind: dict(named) for kind, named in self.providers.by_kind.items()}
-        providers = Providers(shared, failed_plugins_note=self.providers.failed_plugins_note)
-        if source is None:
-            return providers, None
-        try:
-            record = PluginRecord(f"{path.parent.name}/hooks.py")
-            register(
-                new_manager(), providers, record, modules.run_as_module(source, path), self.records, kinds=PACK_KINDS
-            )
-        except (Exception, SystemExit) as error:
-            providers.failed_plugins_note += f" The pack's hooks.py did not load: {describe_error(error)}"
-            if VETO in source:
-                providers.broken_veto = f"The pack's hooks.py has a veto and did not load: {describe_error(error)}"
-            return providers, describe_error(error)
-        return providers, None
+        providers, fault = Providers(shared, failed_plugins_note=self.providers.failed_plugins_note), None
+        for source, path in hooks:
+            try:
+                record, module = PluginRecord(f"{path.parent.name}/hooks.py"), modules.run_with_siblings(source, path)
+                register(new_manager(), providers, record, module, self.records, kinds=PACK_KINDS)
+            except (Exception, SystemExit) as error:
+                fault = fault or describe_error(error)
+                providers.failed_plugins_note += f" The pack's hooks.py did not load: {describe_error(error)}"
+                if VETO in source:
+                    providers.broken_veto = f"The pack's hooks.py has a veto and did not load: {describe_error(error)}"
+        return providers, fault
 
     def _must_load(self, record: PluginRecord) -> bool:
         before = self._previous.get(record.name)

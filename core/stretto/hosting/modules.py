@@ -1,5 +1,6 @@
 """Imports a plugin's code into new module objects. `importlib.reload` would keep the hooks that were deleted."""
 
+import builtins
 import importlib
 import sys
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from ..common.hashing import digest
 
@@ -54,9 +56,48 @@ def import_again(old: dict[str, ModuleType]) -> None:
 
 
 def run_as_module(source: str | bytes, path: Path) -> ModuleType:
-    module = ModuleType(f"stretto_file_{digest(str(path).encode(errors='replace'))[:16]}")
-    module.__file__ = str(path)
+    return _run(_name_for(path), source, path, {})
+
+
+def run_with_siblings(source: str, path: Path) -> ModuleType:
+    """A pack's hooks.py. It can import the files beside it, which no other pack, and nothing else, sees."""
+    package, folder = _name_for(path), path.parent
+    for name in [name for name in sys.modules if name.startswith(f"{package}.")]:
+        del sys.modules[name]
+
+    def load(name: str) -> bool:
+        file = next((file for file in (folder / name / "__init__.py", folder / f"{name}.py") if file.is_file()), None)
+        if file and f"{package}.{name}" not in sys.modules:
+            is_package = file.parent != folder
+            own = {"__package__": f"{package}.{name}", "__path__": [str(file.parent)]} if is_package else {}
+            setattr(sys.modules[package], name, _run(f"{package}.{name}", file.read_bytes(), file, shared | own))
+        return file is not None
+
+    def import_(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> ModuleType:
+        top = name.partition(".")[0]
+        if level == 1 and globals["__package__"] == package:
+            for sibling in [top] if top else fromlist:
+                load(sibling)
+        elif level == 0 and top not in sys.stdlib_module_names and load(top):
+            return builtins.__import__(name, {"__package__": package}, None, fromlist, 1)
+        return builtins.__import__(name, globals, locals, fromlist, level)
+
+    shared: dict[str, Any] = {"__package__": package, "__builtins__": {**vars(builtins), "__import__": import_}}
+    return _run(package, source, path, {**shared, "__path__": [str(folder)]})
+
+
+def _name_for(path: Path) -> str:
+    return f"stretto_file_{digest(str(path).encode(errors='replace'))[:16]}"
+
+
+def _run(name: str, source: str | bytes, path: Path, attributes: dict[str, Any]) -> ModuleType:
+    module = ModuleType(name)
+    vars(module).update(attributes, __file__=str(path))
     # Dataclasses and pydantic look a class's module up by name.
-    sys.modules[module.__name__] = module
-    exec(compile(source, path, "exec"), module.__dict__)
+    sys.modules[name] = module
+    try:
+        exec(compile(source, path, "exec"), module.__dict__)
+    except BaseException:
+        sys.modules.pop(name, None)
+        raise
     return module

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import is_url
 from stretto_hookspecs.event_types import Settings
@@ -22,7 +22,12 @@ class Project:
         self.registered = False
         #: A folder or a URL.
         self.source = ""
-        self.workflow = ""
+        #: The workflow that it was registered with, and whether that was named rather than the default.
+        self.own_workflow, self.is_workflow_chosen = "", False
+        #: The hash of the files in its .stretto that a person last confirmed, and the settings among them.
+        self.repository: str | None = None
+        self.shared: dict[str, Any] = {}
+        self.declined_repository: str | None = None
         #: Where it was imported from.
         self.origin: str | None = None
         self.created_at = 0
@@ -46,6 +51,10 @@ class Project:
         #: The approvals that a person has settled and nobody has claimed, by their canonical data.
         self.approvals: dict[str, Request] = {}
         self.inbox: dict[str, InboxItem] = {}
+
+    @property
+    def workflow(self) -> str:
+        return self.own_workflow if self.is_workflow_chosen else self.shared.get("workflow") or self.own_workflow
 
     @property
     def folder(self) -> str | None:

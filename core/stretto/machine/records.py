@@ -39,6 +39,8 @@ class Artifact:
     written: int = 0
     #: Step id → content hash, for the steps done so far.
     steps: dict[str, str] = field(default_factory=dict)
+    #: Its path in the project, if it has a `file`.
+    file: str | None = None
     #: What is wrong with an edit of its file.
     invalid_edit: str | None = None
     #: Hash of what its file held at the last write, by which a copy that a crash left behind is known.

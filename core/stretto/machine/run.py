@@ -200,9 +200,14 @@ class Run:
         revision = artifact.current
         if revision is None:
             return None
+        if revision.verdict is None and self.spec_of(artifact.key).living and self._has_passed_review(artifact.key):
+            return None
         if revision.verdict == "approved" or revision.amendment or self.needs_review(artifact.key):
             return revision.verdict or "pending"
         return None
+
+    def _has_passed_review(self, key: str) -> bool:
+        return any(node.relies[key] for node in self.reliers.get(key, {}).values())
 
     def keys_of(self, name: str, node: Node | None = None) -> list[str] | None:
         """The artifacts that a bare id means at `node`: its own instance inside a body, and all of them outside.

@@ -56,7 +56,7 @@ def artifact_write(call: CoreCall, args: ArtifactWrite) -> Written:
         if own:
             dispatches.check_open(own)
         key = _key_to_write(run, args.artifact_id, own)
-        if own and key not in dispatches.writable(run, own.node):
+        if own and key not in dispatches.editable(run, own.node):
             raise call.out_of_reach(f'write "{key}" (its outputs: {listing(dispatches.writable(run, own.node))})')
         folder = copies.folder_of(scope.tx, run, key)
         if run.spec_of(key).unmanaged:
@@ -172,7 +172,7 @@ def _read_document(call: CoreCall, scope: RunScope, args: ArtifactRead) -> Conte
         keys = [name]
     else:
         keys = [name] if run.holder_of(name) is not run else artifacts.instances(run, name, own)
-    if own and not set(keys) <= {*own.inputs, *own.node.relies, *dispatches.writable(run, own.node)}:
+    if own and not set(keys) <= {*own.inputs, *own.node.relies, *dispatches.editable(run, own.node)}:
         raise call.out_of_reach(f"read {quoted(args.artifact_id)}")
     for key in keys:
         if not (call.is_person or (own and key in run.outputs_of(own.node))):

@@ -1,6 +1,7 @@
 """What is installed: packs, their roles, and plugins."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -12,7 +13,7 @@ from ..common.models import Model
 from ..hosting.host import distribution_of
 from ..packs.catalog import Pack
 from ..packs.format import Role
-from ..registry import overrides
+from ..registry import overrides, repository
 from ..runs import prompts
 from .call import ADMIN, CoreCall, Listing, Offset, Operations
 
@@ -28,14 +29,20 @@ class RoleQuery(Model):
 
 def pack_in_use(call: CoreCall, project: str | None, workflow: str | None) -> tuple[Pack, dict[str, Any]]:
     """The pack that is named, or else the project's, with the project's overrides of its roles."""
-    role_overrides = {}
     if project is not None:
         with call.project(project) as tx:
             run = tx.project.active
             if run and workflow in (None, run.definition.source["name"]):
                 return run.pack, run.settings["roles"]
-            workflow, role_overrides = workflow or tx.project.workflow, overrides.for_new_run(tx)["roles"]
-    return call.catalog.load(workflow or "dev"), role_overrides
+            return _named(workflow, partial(repository.load_pack, tx)), overrides.for_new_run(tx)["roles"]
+    return _named(workflow or "dev", call.catalog.load), {}
+
+
+def _named(workflow: str | None, load: Callable[[Any], Pack]) -> Pack:
+    """Loading a folder would run its hooks.py."""
+    if workflow and Path(workflow).is_absolute():
+        raise StrettoError("unknown_workflow", "Give the workflow by its name.")
+    return load(workflow)
 
 
 def _settings(role: Role, override: dict[str, Any]) -> dict[str, Any]:
@@ -97,10 +104,16 @@ class PackEntry(TypedDict):
     name: str
     path: str
     description: str | None
+    version: str | None
     roles: list[str]
     nodes: int
     #: Why it does not load; empty if it does.
     faults: list[str]
+
+
+class PackListing(Listing):
+    #: With this project's own.
+    project_name: str | None = None
 
 
 class Packs(TypedDict):
@@ -114,6 +127,7 @@ def pack_entry(call: CoreCall, name: str, folder: Path, pack: Pack | None, fault
         "name": name,
         "path": str(folder),
         "description": definition.workflow.description if definition else None,
+        "version": definition.workflow.version if definition else None,
         "roles": list(definition.roles) if definition else [],
         "nodes": len(definition.main.blueprints) if definition else 0,
         "faults": fit(faults, call.budget),
@@ -121,9 +135,13 @@ def pack_entry(call: CoreCall, name: str, folder: Path, pack: Pack | None, fault
 
 
 @operations.add(group=ADMIN, read_only=True)
-def pack_list(call: CoreCall, args: Listing) -> Packs:
+def pack_list(call: CoreCall, args: PackListing) -> Packs:
     """The workflow packs that can be used."""
-    folders = call.catalog.folders()
+    own = {}
+    if args.project_name is not None:
+        with call.project(args.project_name) as tx:
+            own = repository.packs(tx)
+    folders = call.catalog.folders(own)
     entries = (pack_entry(call, *named, *call.catalog.check(*named)) for named in folders.items())
     result = Packs(packs=[])
     call.add_page(result, "packs", entries, args.offset)

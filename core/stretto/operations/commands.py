@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import ProjectCommand, StrettoError, fit, listing
 
 from ..packs.catalog import Pack
-from ..registry import overrides, requests
+from ..registry import overrides, repository, requests
 from ..store.ledger import Transaction
 from .call import CoreCall, InProject, Operations
 from .settings import command_folder, unused_warnings
@@ -41,13 +41,10 @@ class Proposed(TypedDict):
 def command_propose(call: CoreCall, args: CommandProposal) -> Proposed:
     """Propose a project command to the person."""
     with call.project(args.project_name) as tx:
-        folder, source, workflow = (
-            command_folder(tx.project.source, args.folder),
-            tx.project.folder,
-            tx.project.workflow,
-        )
+        folder, source = command_folder(tx.project.source, args.folder), tx.project.folder
+        pack = repository.load_pack(tx)
     # It is likely to need the environment of the project's other commands in that folder.
-    guesses = guess(call, call.catalog.load(workflow), Path(source)).values() if source else ()
+    guesses = guess(call, pack, Path(source)).values() if source else ()
     path = next((command.path for command in guesses if command.folder == folder and command.path), "")
     with call.project(args.project_name) as tx:
         proposals = propose(tx, {args.name: ProjectCommand(argv=args.argv, folder=folder, path=path)}, [args.name])

@@ -10,7 +10,7 @@ from stretto_hookspecs.event_types import InboxKind
 
 from ..machine.project import Project
 from ..machine.records import InboxItem
-from ..registry import overrides, requests
+from ..registry import overrides, repository, requests
 from ..runs import dispatches, folders
 from ..store.scope import RunScope
 from .call import ADMIN, CoreCall, Listing, Operations
@@ -51,6 +51,7 @@ def inbox_list(call: CoreCall, args: InboxQuery) -> Inbox:
         try:
             with call.project(name) as tx:
                 overrides.notice_edit(tx)
+                repository.notice(tx)
                 for run in list(tx.project.open_runs.values()):
                     folders.notice_move(scope := RunScope(tx, run))
                     dispatches.expire(scope)

@@ -18,7 +18,7 @@ from ..common import limits
 from ..common.models import Masked
 from ..machine.nodes import Node
 from ..machine.records import Request
-from ..registry import overrides
+from ..registry import overrides, repository
 from ..registry.projects import check_run_open
 from ..runs import dispatches
 from ..runs.next_action import NextAction, next_action
@@ -26,7 +26,7 @@ from ..store.journals import plain
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
 from .call import ADMIN, CoreCall, InProject, InRun, Listing, Moved, Note, Operations, onward
-from .settings import settle_all
+from .settings import confirm_repository, settle_all
 
 operations = Operations()
 
@@ -135,6 +135,7 @@ def request_list(call: CoreCall, args: RequestQuery) -> Requests:
     """The questions and confirmations that are waiting for a person, oldest first."""
     with call.project(args.project_name) as tx:
         overrides.notice_edit(tx)
+        repository.notice(tx)
         length = 300 if call.budget else limits.ARTIFACT_BYTES
         result, waiting = Requests(requests=[]), tx.project.open_requests.values()
         call.add_page(result, "requests", (_entry(tx, request, length) for request in waiting), args.offset)
@@ -148,7 +149,7 @@ def _entry(tx: Transaction, request: Request, length: int) -> RequestEntry:
     )
     if request.kind == "command":
         entry["command"] = request.data["name"]
-    if request.kind == "check" and request.data["detail"]:
+    if request.kind in ("check", "repository") and request.data["detail"]:
         entry["detail"] = clip(tx.blob(request.data["detail"]), length)
     if request.kind == "approval" and length == limits.ARTIFACT_BYTES:
         entry["subject"] = request.data["subject"]
@@ -157,6 +158,7 @@ def _entry(tx: Transaction, request: Request, length: int) -> RequestEntry:
 
 def _find_request(tx: Transaction, id: str, is_question: bool) -> Request:
     overrides.notice_edit(tx)
+    repository.notice(tx)
     tx.keep()
     waiting = {r.id: r for r in tx.project.open_requests.values() if (r.kind == "question") == is_question}
     if id not in waiting:
@@ -225,6 +227,8 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
         elif args.confirmed and request.kind == "unstable":
             globs = ["/" + re.sub(r"([\\*?\[\] ])", r"\\\1", path) for path in data["paths"]]
             overrides.set_value(tx, "notSource", [*tx.project.settings.get("notSource", ()), *globs])
+        elif args.confirmed and request.kind == "repository":
+            confirm_repository(tx, data["content"])
         elif args.confirmed and request.kind == "settings":
             overrides.confirm(tx, data["overrides"])
         elif args.confirmed and request.kind == "command":

@@ -13,7 +13,9 @@ from stretto_hookspecs import ProjectCommand, StrettoError, WorkspaceRequest, fi
 from stretto_hookspecs import event_types as events
 
 from ..machine.run import Run
-from ..registry import overrides
+from ..packs.catalog import Pack, packs_in
+from ..packs.confirmed import PACKS, REPOSITORY
+from ..registry import overrides, repository
 from ..registry.projects import check_name, register_project, source_folder
 from ..registry.workspaces import discard_places, open_workspace
 from ..runs.next_action import HOW_TO_START
@@ -50,12 +52,16 @@ class Registered(TypedDict):
 def project_init(call: CoreCall, args: ProjectInit) -> Registered:
     """Register a source folder as a project."""
     name, ledger = check_name(args.project_name), call.ledger
-    with ledger.transaction(name) as tx:
-        known = tx.project.registered and (tx.project.workflow, tx.project.source)
-        earlier = tx.project.workflow  # That of a project that was unregistered with its data kept.
-    given = known[1] if known and call.caller.scope is not None else _source(call, args.project_dir, name)
-    workflow, folder = known or (args.workflow or earlier or _DEFAULT_WORKFLOW, given)
-    pack = call.catalog.load(workflow)
+    with ledger.transaction(name, call.caller) as tx:
+        is_known, folder = tx.project.registered, tx.project.source
+    if not (is_known and call.caller.scope is not None):
+        given = _source(call, args.project_dir, name)
+        folder = folder if is_known else given
+    with ledger.transaction(name, call.caller) as tx:
+        # A project that was unregistered with its data kept has a workflow still.
+        chosen = None if is_known or not args.workflow else repository.name_workflow(tx, folder, args.workflow)
+        workflow = chosen or tx.project.workflow or _DEFAULT_WORKFLOW
+        pack = _pack_to_go_by(tx, folder, workflow)
     guesses = {} if is_url(folder) else commands.guess(call, pack, Path(folder))
     if args.test_command:
         path = guesses["test"].path if "test" in guesses else ""
@@ -66,12 +72,21 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
         created = not tx.project.registered
         if created:
             before = tx.project.settings
-            register_project(tx, folder, workflow)
+            register_project(
+                tx,
+                folder,
+                chosen or tx.project.own_workflow or workflow,
+                is_chosen=bool(chosen) or tx.project.is_workflow_chosen,
+            )
             overrides.follow_move(tx, before)
+        unconfirmed = repository.notice(tx)
+        if has_shared := repository.offers_commands(tx):  # The team has chosen its commands.
+            guesses = {"test": guesses["test"]} if args.test_command else {}
         proposals = commands.propose(tx, guesses, insist=["test"] if args.test_command else [])
         steps = [] if created else [f'"{name}" was registered already, and keeps its folder and workflow.']
         missing = [] if "test" in {*tx.project.settings["commands"], *(one["name"] for one in proposals)} else ["test"]
-        missing = [command for command in missing if pack.uses_command(command)]
+        missing = [command for command in missing if pack.uses_command(command) and not has_shared]
+        steps += filter(None, [unconfirmed])
         if proposals:
             steps.append(commands.how_to_confirm(name, proposals))
         if missing:
@@ -88,6 +103,12 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
             "descriptions": descriptions,
             "instructions": " ".join(steps),
         }
+
+
+def _pack_to_go_by(tx: Transaction, folder: str, workflow: str) -> Pack:
+    """The repository's own pack cannot be read before it is confirmed, so commands are guessed for the default."""
+    is_unconfirmed = workflow not in repository.packs(tx) and workflow in packs_in(Path(folder, REPOSITORY, PACKS))
+    return repository.load_pack(tx, _DEFAULT_WORKFLOW if is_unconfirmed else workflow)
 
 
 def _source(call: CoreCall, given: str, name: str) -> str:

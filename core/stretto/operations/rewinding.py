@@ -1,7 +1,6 @@
 """Sending a run back."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NotRequired
 
 from pydantic import Field
@@ -40,7 +39,7 @@ def run_rewind(call: CoreCall, args: Rewind) -> Rewound:
     with call.run(args.project_name, args.context) as scope:
         tx, run, machine = scope.tx, scope.run, scope.machine
         node, roles = _target(scope, args.node_id), overrides.for_new_run(tx)["roles"]
-        edited, warnings = _edited_pack(call, scope, args.reload_pack)
+        edited, warnings = _edited_pack(scope, args.reload_pack)
         settings: Settings = {**tx.project.settings, "roles": roles}
         scope.emit(events.RunRewound, node=node.id, comment=args.comment, settings=settings)
         if not run.is_open:
@@ -80,16 +79,12 @@ def _reviewed_at(run: Run, node: Node) -> Iterator[str]:
             yield from run.keys_of(clause.spec.artifact, node) or ()
 
 
-def _edited_pack(call: CoreCall, scope: RunScope, is_wanted: bool) -> tuple[Pack | None, list[str]]:
+def _edited_pack(scope: RunScope, is_wanted: bool) -> tuple[Pack | None, list[str]]:
     """An agent could have edited the pack, so an edit is taken only when the person asks for that."""
-    source, catalog = scope.run.definition.source, call.catalog
-    own = Path(catalog.folder_here(source))
-    # Each version of a library's pack has a folder of its own.
-    latest = catalog.folders().get(source["name"], own) if catalog.library_copy(own) else own
-    pack, faults = catalog.check(source["name"], latest)
+    pack, faults = adoption.latest(scope.tx, scope.run)
     if pack is None and is_wanted:
         raise StrettoError("invalid_pack", f"The pack does not load now: {faults[0]} Mend it, or keep the run's own.")
-    if pack is None or (latest.parent.name == own.parent.name and not adoption.is_edit_of(scope.run, pack)):
+    if pack is None or not adoption.is_edit_of(scope.tx, scope.run, pack):
         return None, []
     return (pack, []) if is_wanted else (None, ["The pack has been edited since. The run keeps it as it was."])
 

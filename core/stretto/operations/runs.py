@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, NotRequired
+from typing import Annotated, Any, NotRequired
 
 from pydantic import Field
 
@@ -14,7 +14,8 @@ from ..common.hashing import digest
 from ..common.models import Masked
 from ..machine.run import Run
 from ..packs.catalog import Pack
-from ..registry import overrides
+from ..packs.params import check_complete
+from ..registry import overrides, repository
 from ..registry.projects import check_run_open, find_run, stored_name
 from ..registry.runs import Outset, base_iteration, next_run, start_run
 from ..registry.workspaces import other_folder
@@ -33,6 +34,7 @@ Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked]
 
 class Start(InProject):
     workflow: str | None = None
+    params: dict[str, Any] = {}
     next: bool = False
     worktree: bool = False
     #: Another working copy of the project, which exists. By default, the one that the caller is in.
@@ -61,7 +63,7 @@ class Started(Handed):
 def iteration_start(call: CoreCall, args: IterationStart) -> Started:
     """Start a run. workflow: fix for a bug, dev for a feature."""
     with call.project(args.project_name) as tx:
-        pack = call.catalog.load(args.workflow or tx.project.workflow)
+        pack = _load(call, tx, args, None)
     with _one_at_a_time(call, args, pack):
         with call.project(args.project_name) as tx:
             folder, leaving = _room_for_iteration(call, tx, args, pack)
@@ -141,8 +143,8 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
             )
         issue = find_issue(tx, args.issue_id) if args.issue_id else None
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
-        workflow = args.workflow or (base.definition.source["name"] if base else tx.project.workflow)
-    pack = call.catalog.load(workflow)
+        last = base and base.definition.source["name"]
+        pack = _load(call, tx, args, last if last in call.catalog.folders(repository.packs(tx)) else None)
     with _one_at_a_time(call, args, pack):
         with call.project(args.project_name) as tx:
             plan = OutsetPlan(tx, "patch", folder, None, carries_on=False)
@@ -167,6 +169,25 @@ def _rejected(run: Run) -> list[str]:
         for key, artifact in run.artifacts.items()
     }
     return [key for key, given in verdicts.items() if given[-1:] == ["rejected"]]
+
+
+def _load(call: CoreCall, tx: Transaction, args: Start, default: str | None) -> Pack:
+    repository.notice(tx)
+    tx.keep()
+    workflow = repository.name_workflow(tx, tx.project.source, args.workflow) if args.workflow else default
+    pack = repository.load_pack(tx, workflow, args.params)
+    check_complete(source := pack.definition.source, args.params)
+    if args.params and not call.is_person:
+        # An agent may say what the work is about, but not move a threshold that a gate goes by.
+        standing = repository.load_pack(tx, workflow).definition.source["params"]
+        moved = {
+            name: source["params"][name]
+            for name in source["ruling"]
+            if standing[name] not in (None, source["params"][name])
+        }
+        if moved:
+            raise NeedsPerson(f"start {source['name']} with {quoted(moved, 2000)}")
+    return pack
 
 
 def _folder(tx: Transaction, args: Start) -> str | None:
@@ -201,6 +222,6 @@ def _start(
     baselines.request_slow(scope)
     scope.machine.start(run.root)
     result = Started(workflow=pack.definition.source["name"], dir=run.source, context=run.id, nextAction=onward(scope))
-    if warnings := [*outset.warnings, *override_warnings(run)]:
+    if warnings := [*outset.warnings, *override_warnings(run), *filter(None, [repository.notice(tx)])]:
         result["warnings"] = warnings
     return result

@@ -1,6 +1,7 @@
 """A project's settings."""
 
 import os
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -11,8 +12,8 @@ from stretto_hookspecs import StrettoError, clip, is_url, listing, quoted, sugge
 from stretto_hookspecs.event_types import CommandSetting
 
 from ..machine.run import Run
-from ..registry import overrides
-from ..runs import evaluator
+from ..registry import overrides, repository
+from ..runs import adoption, evaluator
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
 from .call import ADMIN, CoreCall, InProject, Operations
@@ -24,6 +25,8 @@ class Config(TypedDict):
     file: str
     #: What the file says.
     overrides: dict[str, Any]
+    #: The repository's settings, as they were last confirmed.
+    shared: dict[str, Any]
     #: What the next run starts with, each command with its folder and PATH.
     inForce: dict[str, Any]
     #: The open request for an edit of the file that has not been confirmed.
@@ -37,14 +40,17 @@ def config_get(call: CoreCall, args: InProject) -> Config:
     """A project's overrides: what the file says, and what is in force."""
     with call.project(args.project_name) as tx:
         overrides.notice_edit(tx)
+        repository.notice(tx)
         return _config(tx)
 
 
 def _config(tx: Transaction) -> Config:
     raw, settings = overrides.read_raw(tx), overrides.for_new_run(tx)
-    config = Config(file=str(overrides.path_of(tx)), overrides=raw, inForce=dict(settings))
+    config = Config(
+        file=str(overrides.path_of(tx)), overrides=raw, shared=deepcopy(tx.project.shared), inForce=dict(settings)
+    )
     for request in tx.project.open_requests.values():
-        if request.kind == "settings":
+        if request.kind in ("settings", "repository"):
             config["unconfirmed"] = request.id
     return config
 
@@ -55,6 +61,7 @@ class ConfigSet(InProject):
     folder: str | None = Field(None, description="Where a command runs, if not in the project's folder")
     timeout: float | None = Field(None, description="The seconds that a command may take", gt=0)
     junit: str | None = Field(None, description="A glob of the JUnit XML files that a command writes", max_length=500)
+    shared: bool = Field(False, description="Set it in the repository's .stretto/settings.json")
 
 
 @operations.add("person", ADMIN)
@@ -62,7 +69,15 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
     """Change one override. review, approvals and commands count at once; roles count from the next run."""
     with call.project(args.project_name) as tx:
         section, _, name = args.key.partition(".")
-        known = ["review", "approvals", "commands", "roles", "notSource"]
+        known = [
+            "review",
+            "approvals",
+            "commands",
+            "roles",
+            "notSource",
+            "params",
+            *(["workflow"] if args.shared else []),
+        ]
         if section not in known or args.key.endswith("."):
             raise StrettoError(
                 "invalid_overrides", f"There is no setting {quoted(args.key)}. {suggest(section, known)}"
@@ -75,7 +90,13 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
                 place["timeout"] = args.timeout
             if args.junit:
                 place["junit"] = args.junit
-        overrides.set_value(tx, args.key, args.value, place)
+        if not args.shared:
+            overrides.set_value(tx, args.key, args.value, place)
+        elif call.caller.scope is not None:
+            raise call.not_shared("writing into a repository")
+        elif content := repository.set_value(tx, args.key, _portable(tx, place) if place else args.value):
+            confirm_repository(tx, content)
+        repository.notice(tx)
         settle_all(tx)
         config = _config(tx)
         if place and (warnings := unused_warnings(call, tx, name)):
@@ -83,10 +104,30 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
         return config
 
 
+def _portable(tx: Transaction, command: CommandSetting) -> Any:
+    overrides.parse(tx, {"commands": {"it": command["argv"]}}, "A command cannot be set to that")
+    return repository.portable(tx, command)
+
+
+def confirm_repository(tx: Transaction, content: str) -> None:
+    """Its commands get the environments that are found here, such as a .venv, as proposed commands do."""
+    providers, folder = tx.ledger.catalog.plugins.providers, Path(tx.project.source)
+    guesses = (
+        command
+        for provider in (*providers.conditions.values(), *providers.actions.values())
+        for command in provider.propose_commands(folder).values()
+    )
+    repository.confirm(tx, content, {command.folder: command.path for command in guesses if command.path})
+    if tx.ledger.catalog.keeps_last_good:  # In development, open runs follow their packs.
+        for run in list(tx.project.open_runs.values()):
+            if (edited := adoption.latest(tx, run)[0]) and adoption.is_edit_of(tx, run, edited):
+                adoption.adopt(RunScope(tx, run), edited)
+
+
 def unused_warnings(call: CoreCall, tx: Transaction, name: str) -> list[str]:
     """`setup` is the engine's own command."""
     try:
-        packs = [call.catalog.load(tx.project.workflow), *(run.pack for run in tx.project.open_runs.values())]
+        packs = [repository.load_pack(tx), *(run.pack for run in tx.project.open_runs.values())]
     except StrettoError:
         return []
     if name == "setup" or any(pack.uses_command(name) for pack in packs):

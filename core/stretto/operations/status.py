@@ -19,7 +19,7 @@ from ..common import limits
 from ..common.models import Model
 from ..machine.project import Project
 from ..machine.run import Run
-from ..registry import overrides
+from ..registry import overrides, repository
 from ..registry.workspaces import other_folder, workspace_of
 from ..runs.next_action import HOW_TO_START, NextAction, next_action
 from ..runs.summaries import node_entries
@@ -174,10 +174,10 @@ def _list_projects(call: CoreCall, offset: int) -> Status:
 
 def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tuple[Status, bytes | None]:
     with call.project(name) as tx:
-        project, fault = tx.project, overrides.notice_edit(tx)
+        project, faults = tx.project, [overrides.notice_edit(tx), repository.notice(tx)]
         status = Status(project=tx.name, dir=project.source, workflow=project.workflow, context=None, status=None)
-        if fault:
-            status["warnings"] = [clip(fault, 400)]
+        if any(faults):
+            status["warnings"] = [clip(fault, 400) for fault in faults if fault]
         if not context and project.active_in(here := other_folder(tx, call.caller.folder)) is None:
             status["dir"] = here or project.source
             status["instructions"] = f"Nothing has been started. {HOW_TO_START}"

@@ -10,13 +10,24 @@ from typing import Any
 
 from stretto_hookspecs import Host, PackLibrary, StrettoError, WorkProvider, clip, fit, quoted, suggest
 
+from ..common.documents import read_text
 from ..common.hashing import digest
 from ..hosting.host import PluginHost
 from ..hosting.providers import Providers
+from . import confirmed
 from . import format as fmt
-from .files import PackSource, read_description, read_pack
+from .files import PackSource, read_description
 from .model import Definition, Parser, Tree
 from .references import base_id
+
+_UNCONFIRMED = (
+    "it comes with the repository, so it is not run until you have confirmed it. Register the project with "
+    "`stretto init` if you have not, and then run `stretto confirm`."
+)
+
+
+def packs_in(folder: Path) -> dict[str, Path]:
+    return {path.name: path for path in sorted(folder.glob("[!.]*")) if path.is_dir()}
 
 
 @dataclass(frozen=True)
@@ -46,21 +57,27 @@ class Catalog:
     def __init__(self, plugins: PluginHost, data_dir: Path, host: Host) -> None:
         self.plugins = plugins
         self._host = host
-        self.user_folder = data_dir / ".workflows"
+        self.data_dir, self.user_folder = data_dir, data_dir / ".workflows"
         #: In development, a pack that a save has broken goes on serving as it last was.
         self.keeps_last_good = False
         self._last_good: dict[Path, str] = {}
         self._offered: dict[str, Path] = {}
         self._pinned: dict[str, Pack] = {}
 
-    def folders(self) -> dict[str, Path]:
-        found = {name: Path(pack.path) for name, pack in self.plugins.providers.of("packs").items()}
-        for library in self._libraries():
-            found |= library.folders(self._host)
-        for path in sorted(self.user_folder.glob("[!.]*")):
-            if path.is_dir():
-                found[path.name] = path
-        return found | self._offered
+    def folders(self, own: Mapping[str, Path] | None = None) -> dict[str, Path]:
+        """`own` are a project's packs, which win over the others."""
+        return {name: folder for layer in (*self._layers(), own or {}) for name, folder in layer.items()}
+
+    def _layers(self) -> list[Mapping[str, Path]]:
+        """Those that win come last."""
+        installed = {name: Path(pack.path) for name, pack in self.plugins.providers.of("packs").items()}
+        libraries = (library.folders(self._host) for library in self._libraries())
+        return [installed, *libraries, packs_in(self.user_folder), self._offered]
+
+    def _bases_for(self, folder: Path) -> list[Mapping[str, Path]]:
+        """A pack can extend those beside it, before any that are installed."""
+        beside = {name: path for name, path in packs_in(folder.parent).items() if any(path.glob("[Ww]orkflow.*"))}
+        return [beside, *reversed(self._layers())]
 
     def descriptions(self) -> Iterator[tuple[str, str]]:
         """Each pack's name, and what it says that it is for."""
@@ -105,17 +122,20 @@ class Catalog:
         self.plugins = plugins
         self._pinned.clear()
 
-    def load(self, name: str) -> Pack:
-        """The pack as its files are now."""
-        folders = self.folders()
+    def load(self, name: str, own: Mapping[str, Path] | None = None, params: Mapping[str, Any] | None = None) -> Pack:
+        """The pack as its files are now. `name` may be the absolute path of its folder."""
+        folders = self.folders(own)
+        if Path(name).is_absolute():
+            name, folders = Path(name).name, {Path(name).name: Path(name)}
         if name not in folders:
             raise StrettoError(
                 "unknown_workflow",
-                f"There is no workflow {quoted(name)}. {suggest(name, folders)} "
-                f"Packs of your own go in {self.user_folder}.{self.plugins.providers.failed_plugins_note}",
+                f"There is no workflow {quoted(name)}. {suggest(name, folders)} Packs of your own go in "
+                f"{self.user_folder}, and a project's in its .stretto/workflows, where they count once a person has "
+                f"confirmed them.{self.plugins.providers.failed_plugins_note}",
             )
-        pack, faults = self.check(name, folders[name])
-        if pack is None and folders[name] in self._last_good:
+        pack, faults = self.check(name, folders[name], params=params)
+        if pack is None and not params and folders[name] in self._last_good:
             return self.restore(self._last_good[folders[name]])
         if pack is None:
             shown = fit(faults, 4000)
@@ -127,15 +147,18 @@ class Catalog:
             )
         return pack
 
-    def check(self, name: str, folder: Path, draft: Any = None) -> tuple[Pack | None, Sequence[str]]:
+    def check(
+        self, name: str, folder: Path, draft: Any = None, params: Mapping[str, Any] | None = None
+    ) -> tuple[Pack | None, Sequence[str]]:
         """`draft` is a workflow to check in place of the folder's own."""
         from .checks import find_faults
+        from .composing import Composer
         from .expansion import expand
 
-        source, unread = read_pack(name, folder, draft)
+        source, unread = Composer(self.plugins, self._bases_for).compose(name, folder, draft, params or {})
         if unread:
             return None, unread
-        providers, hooks_fault = self.plugins.scoped(source["hooks"], folder / "hooks.py")
+        providers, hooks_fault = self._providers(source)
         if hooks_fault:
             return None, [f"hooks.py: {hooks_fault}"]
         if refused := expand(source, providers.patterns):
@@ -149,9 +172,24 @@ class Catalog:
         _review_what_gates_ask_for(definition)
         # Keys keep the author's order, which prompts and listings follow.
         stored = json.dumps(source, separators=(",", ":"))
-        if self.keeps_last_good and draft is None:
+        if self.keeps_last_good and draft is None and not params:
             self._last_good[folder] = stored
         return Pack(definition, providers, stored, digest(stored)), []
+
+    def _providers(self, source: PackSource) -> tuple[Providers, str | None]:
+        hooks = []
+        for pack in (*reversed(source.get("bases", ())), source):
+            if (text := pack["hooks"]) is not None:
+                folder = confirmed.code_folder(self.data_dir, Path(pack["folder"]))
+                if folder is None:
+                    providers = self.plugins.scoped([])[0]
+                    providers.broken_veto = f"The pack's hooks.py may have a veto, but {_UNCONFIRMED}"
+                    return providers, _UNCONFIRMED
+                # A copy is run as it is, whatever has been read from the repository since.
+                hooks.append(
+                    (text if folder == Path(pack["folder"]) else read_text(folder / "hooks.py"), folder / "hooks.py")
+                )
+        return self.plugins.scoped(hooks)
 
     def pin(self, pack: Pack) -> None:
         self._pinned.setdefault(pack.digest, pack)
@@ -166,7 +204,7 @@ class Catalog:
         definition = parser.parse()
         if definition is None:
             raise StrettoError("store_newer", f"A run's pack cannot be read ({parser.faults[0]}) Upgrade Stretto.")
-        providers, _ = self.plugins.scoped(source["hooks"], Path(source["folder"], "hooks.py"))
+        providers, _ = self._providers(source)
         pack = Pack(definition, providers, stored, digest(stored))
         self.pin(pack)
         return pack

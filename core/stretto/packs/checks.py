@@ -12,7 +12,7 @@ from ..hosting.providers import Providers
 from . import format as fmt
 from .faults import Fault
 from .model import Blueprint, Definition, Tree
-from .references import RUN_FIELDS, base_id, references_in
+from .references import RUN_FIELDS, base_id, fill, references_in
 
 Faults = Iterator[str]
 
@@ -73,8 +73,35 @@ def _artifact_faults(definition: Definition) -> Faults:
             yield from (place + fault for fault in _unknown("placeholder", placeholder, ["context"]))
         if artifact.unmanaged and (artifact.review or artifact.steps):
             yield place + 'an unmanaged artifact has no revisions, so it cannot have "review" or "steps".'
+        if artifact.living and (artifact.sealed or artifact.unmanaged):
+            yield place + 'a sealed or unmanaged artifact cannot be "living".'
+        if artifact.file is not None:
+            yield from (place + fault for fault in _file_faults(definition, artifact, artifact.file))
         if artifact.sealed and (artifact.review or artifact.steps or artifact.unmanaged):
             yield place + 'a sealed artifact is written once, so it cannot have "review" or "steps", or be unmanaged.'
+
+
+def _file_faults(definition: Definition, artifact: fmt.ArtifactSpec, file: str) -> Faults:
+    if artifact.unmanaged or "output" in artifact.model_fields_set:
+        yield '"file" goes with neither "output" nor "unmanaged". Keep one.'
+    if fault := file_fault(fill(file, lambda reference: "sample")):
+        yield f'"file" {fault}.'
+    for reference in references_in(file):
+        head, _, field = reference.partition(".")
+        if head == "run" and field not in ("context", "project"):
+            yield f'"file" can hold ${{run.context}} and ${{run.project}}, but not ${{{reference}}}.'
+        elif head not in ("run", "item", "index"):
+            yield from _unknown("artifact", base_id(head), definition.artifacts)
+
+
+def file_fault(path: str) -> str | None:
+    """What is wrong with an artifact's path in the project."""
+    parts = path.split("/")
+    if not path.isprintable() or re.search(r'[\\:<>"|?*]', path) or any(part.strip(". ") == "" for part in parts):
+        return 'must be a path within the project, written with "/" and no ".."'
+    if any(part.lower().rstrip(". ") in (".git", ".stretto") or len(part.encode()) > 200 for part in parts):
+        return "cannot lie in .git or .stretto, or have a name of over 200 bytes"
+    return None
 
 
 def _glob_faults(key: str, globs: Iterable[str]) -> Faults:

@@ -24,20 +24,21 @@ class _Refused(Exception):
 def expand(source: PackSource, patterns: Mapping[str, Pattern]) -> list[Fault]:
     """Change `source` in place, and return the faults of its patterns. What else is amiss is left for the parser."""
     authored = source["workflow"]
-    if not any(holder[key]["type"] in patterns for holder, key in _node_places(authored)):
+    if not any(holder[key]["type"] in patterns for holder, key in node_places(authored)):
         return []
     workflow = source["workflow"] = deepcopy(authored)
-    source["authored"], source["patterns"] = authored, {}
+    source.setdefault("authored", authored)
+    source["patterns"], own = {}, authored.get("artifacts") or {}
     if not isinstance(workflow.setdefault("artifacts", {}), dict):
         return [Fault(source["file"], '"artifacts" must be an object.')]
     roles = _roles_of(source)
     for _ in range(_MOST_NESTED):
         faults = []
-        found = [(holder, key) for holder, key in _node_places(workflow) if holder[key]["type"] in patterns]
+        found = [(holder, key) for holder, key in node_places(workflow) if holder[key]["type"] in patterns]
         for holder, key in found:
             node = holder[key]
             try:
-                holder[key] = _expand_one(source, patterns[node["type"]], node, roles)
+                holder[key] = _expand_one(source, patterns[node["type"]], node, roles, own)
             except _Refused as refused:
                 place = f"{source['file']}: node {quoted(node.get('id'))}"
                 faults += [Fault(place, fault, node.get("id")) for fault in refused.args]
@@ -46,7 +47,7 @@ def expand(source: PackSource, patterns: Mapping[str, Pattern]) -> list[Fault]:
     return [Fault(source["file"], f"its patterns expand into each other more than {_MOST_NESTED} times.")]
 
 
-def _node_places(workflow: Any) -> Iterator[tuple[Any, Any]]:
+def node_places(workflow: Any) -> Iterator[tuple[Any, Any]]:
     """Each node's holder and its key there. It does not look into a pattern, whose keys are the pattern's own."""
     stack = _inside(workflow, ("patchRoot", "root"), "floatingNodes") if isinstance(workflow, dict) else []
     while stack:
@@ -73,7 +74,10 @@ def _roles_of(source: PackSource) -> dict[str, Any]:
     return roles
 
 
-def _expand_one(source: PackSource, pattern: Pattern, node: dict[str, Any], roles: dict[str, Any]) -> dict[str, Any]:
+def _expand_one(
+    source: PackSource, pattern: Pattern, node: dict[str, Any], roles: dict[str, Any], own: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`own` are the artifacts that the pack declares itself."""
     if not isinstance(node.get("id"), str):
         raise _Refused(f'a {pattern.name} needs an "id".')
     params = {key: value for key, value in node.items() if key not in ("type", *NODE_KEYS)}
@@ -85,7 +89,6 @@ def _expand_one(source: PackSource, pattern: Pattern, node: dict[str, Any], role
         pattern=pattern.name, node_id=node["id"], params=params, roles=roles, artifacts=deepcopy(declared)
     )
     top, artifacts, schemas = _ask(pattern, request)
-    own = source["authored"].get("artifacts") or {}
     for name, artifact in artifacts.items():
         if name not in own:
             declared[name] = artifact

@@ -21,6 +21,14 @@ class RoleFile(TypedDict):
     prompt: str
 
 
+class Base(TypedDict):
+    """A pack that another extends."""
+
+    name: str
+    folder: str
+    hooks: str | None
+
+
 class PackSource(TypedDict):
     name: str
     folder: str
@@ -29,11 +37,16 @@ class PackSource(TypedDict):
     roles: dict[str, RoleFile]
     schemas: dict[str, Any]
     hooks: str | None
-    #: Where `workflow` has had patterns expanded: what it was, and node id → the pattern that it stands for.
+    #: What the file says, where `workflow` has been made of that; and node id → the pattern that it stands for.
     authored: NotRequired[Any]
     patterns: NotRequired[dict[str, str]]
     #: The artifacts that are reviewed only because a gate waits for their approval.
     reviewed: NotRequired[list[str]]
+    #: The nearest first.
+    bases: NotRequired[list[Base]]
+    #: The values that its parameters were given, and the names of those on which a gate or an action depends.
+    params: NotRequired[dict[str, Any]]
+    ruling: NotRequired[list[str]]
 
 
 def read_pack(name: str, folder: Path, workflow: Any = None) -> tuple[PackSource, list[str]]:

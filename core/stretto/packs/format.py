@@ -187,12 +187,58 @@ class ArtifactSpec(Spec):
     external: bool = False
     sealed: bool = False
     output: str = "{global}"
+    #: Its path in the project, which may hold references.
+    file: str | None = None
+    #: Later tasks may edit it, which is then no amendment.
+    living: bool = False
     steps: list[Step] = []
 
     @model_validator(mode="after")
     def _external_is_unmanaged(self) -> "ArtifactSpec":
         self.unmanaged = self.unmanaged or self.external
         return self
+
+    @property
+    def is_in_project(self) -> bool:
+        return self.file is not None or self.output.startswith("{project}")
+
+
+class Param(Spec):
+    type: Literal["string", "integer", "number", "boolean", "array"] = "string"
+    #: Without one, a run must be given the value.
+    default: Any = None
+
+
+class Change(Spec):
+    """An edit of the tree that a pack inherits."""
+
+    after: str | None = None
+    before: str | None = None
+    replace: str | None = None
+    remove: str | None = None
+    add: dict[str, Any] | None = None
+    replacement: dict[str, Any] | None = Field(None, alias="with")
+    #: By default the first of them that has the id.
+    tree: Literal["root", "patchRoot", "floatingNodes"] | None = Field(None, alias="in")
+
+    @model_validator(mode="after")
+    def _is_one_edit(self) -> "Change":
+        given = {
+            key for key in self.model_fields_set - {"tree", "name", "description"} if getattr(self, key) is not None
+        }
+        if given not in ({"after", "add"}, {"before", "add"}, {"replace", "replacement"}, {"remove"}):
+            raise ValueError('give "after" or "before" with "add", "replace" with "with", or "remove"')
+        return self
+
+
+class Composition(Spec):
+    """The keys that say how a pack is put together. They are done with before the rest is parsed."""
+
+    extends: str | None = None
+    changes: list[Change] = []
+    params: dict[str, Param] = {}
+    #: "stretto", or a plugin's or a distribution's name → the versions that will do.
+    requires: dict[str, Label] = {}
 
 
 class Capability(Spec):
@@ -226,7 +272,7 @@ class Role(Spec):
     workflow: str | None = None
 
 
-class Workflow(Spec):
+class Workflow(Composition):
     format_version: Count = FORMAT_VERSION
     version: Label | None = None
     author: Label | None = None

@@ -3,7 +3,7 @@
 import json
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Final
 
 MISSING: Final[Any] = object()
@@ -38,6 +38,31 @@ def fill(value: Any, look_up: Callable[[str], Any]) -> Any:
     if whole and not whole[1]:
         return look_up(whole[2].strip())
     return _REFERENCE.sub(lambda match: match[0][1:] if match[1] else as_text(look_up(match[2].strip())), value)
+
+
+def substitute(value: Any, known: Mapping[str, Any]) -> Any:
+    """Replace only these references, ahead of `fill`, for which what is inserted stays text."""
+    if isinstance(value, dict):
+        return {key: substitute(item, known) for key, item in value.items()}
+    if isinstance(value, list):
+        return [substitute(item, known) for item in value]
+    if not isinstance(value, str) or "${" not in value:
+        return value
+    whole = _REFERENCE.fullmatch(value)
+    if whole and not whole[1] and whole[2].strip() in known:
+        return _escaped(known[whole[2].strip()])
+
+    def replaced(match: re.Match[str]) -> str:
+        is_known = not match[1] and match[2].strip() in known
+        return str(_escaped(as_text(known[match[2].strip()]))) if is_known else match[0]
+
+    return _REFERENCE.sub(replaced, value)
+
+
+def _escaped(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_escaped, value))
+    return value.replace("${", "$${") if isinstance(value, str) else value
 
 
 def as_text(value: Any) -> str:

@@ -19,7 +19,7 @@ def workflow_schema(patterns: Mapping[str, Pattern]) -> dict[str, Any]:
     nodes, clauses = ({"type": "array", "items": item} for item in (node, condition))
     # The models hold one level only, so the nesting is put in here.
     nested = {
-        **dict.fromkeys(("root", "patchRoot", "body", "pass"), node),
+        **dict.fromkeys(("root", "patchRoot", "body", "pass", "add"), node),
         **dict.fromkeys(("children", "floatingNodes"), nodes),
         **dict.fromkeys(("conditions", "until"), clauses),
         "condition": condition,
@@ -31,6 +31,7 @@ def workflow_schema(patterns: Mapping[str, Pattern]) -> dict[str, Any]:
         for key in {"name", "description", "version", "author"} & set(properties):
             properties[key] = {"type": ["string", "number", "null"]}
         definition["patternProperties"] = {"^x-": {}}
+    definitions["Change"]["properties"]["with"] = node
     kinds = {kind: model.__name__ for kind, model in fmt.NODE_TYPES.items()}
     shared = {key: definitions["Task"]["properties"][key] for key in (*NODE_KEYS, "$schema")}
     for kind, pattern in patterns.items():
@@ -49,6 +50,7 @@ def workflow_schema(patterns: Mapping[str, Pattern]) -> dict[str, Any]:
     )
     del definitions["PluginCondition"]
     top = definitions.pop("Workflow")
+    top["anyOf"] = [{"required": [key]} for key in (*top.pop("required"), "extends")]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **top,

@@ -39,12 +39,13 @@ class _RoleOverride(Spec):
     capabilities: dict[str, _CapabilityOverride] | None = None
 
 
-class _Overrides(Spec):
+class Overrides(Spec):
     review: Any = {}
     approvals: Literal["person", "relay"] = "person"
     commands: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
     roles: dict[str, _RoleOverride] = {}
     not_source: list[str] = []
+    params: dict[str, Any] = {}
 
     @field_validator("review")
     @classmethod
@@ -73,12 +74,34 @@ def read_raw(tx: Transaction) -> dict[str, Any]:
 
 
 def parse(tx: Transaction, raw: dict[str, Any], place: str | None = None) -> dict[str, Any]:
-    """The overrides, checked and with their defaults."""
+    """The overrides, checked, and laid over the repository's settings and the defaults."""
     try:
-        parsed = _Overrides.model_validate(raw)
+        parsed = Overrides.model_validate(laid_over(tx.project.shared, raw))
     except ValidationError as error:
-        raise _refusal(place or path_of(tx), clip(" ".join(explain_invalid(error, _Overrides)), 1500)) from None
+        raise _refusal(place or path_of(tx), clip(" ".join(explain_invalid(error, Overrides)), 1500)) from None
     return parsed.model_dump(by_alias=True, exclude_none=True, exclude={"name", "description"})
+
+
+def laid_over(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """The person's word wins, key by key. Of a shared command only the words are kept."""
+    merged = {key: value for key, value in shared.items() if key != "workflow"}
+    if commands := shared.get("commands"):
+        merged["commands"] = {name: command["argv"] for name, command in commands.items()}
+    for key, value in own.items():
+        below = merged.get(key)
+        if key == "roles" and isinstance(below, dict) and isinstance(value, dict):
+            value = below | {
+                name: {**below.get(name, {}), **role} if isinstance(role, dict) else role
+                for name, role in value.items()
+            }
+        elif isinstance(below, dict) and isinstance(value, dict):
+            value = below | value
+        elif isinstance(below, list) and isinstance(value, list):
+            value = [*below, *(item for item in value if item not in below)]
+        elif value == {} and below is not None:
+            continue
+        merged[key] = value
+    return merged
 
 
 def _refusal(place: Path | str, cause: str) -> StrettoError:
@@ -92,9 +115,9 @@ def in_force(settings: Settings) -> dict[str, Any]:
 
 
 def _guarded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that an agent must not change. Most projects have no `notSource`."""
+    """The settings that an agent must not change. Most projects have no `notSource` or `params`."""
     guarded = {key: settings[key] for key in ("review", "approvals", "commands")}
-    return guarded | ({"notSource": settings["notSource"]} if settings.get("notSource") else {})
+    return guarded | {key: settings[key] for key in ("notSource", "params") if settings.get(key)}
 
 
 def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, CommandSetting]) -> Settings:
@@ -111,14 +134,19 @@ def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, C
     settings = Settings(review=wanted["review"], approvals=wanted["approvals"], commands=commands, roles=roles)
     if not_source := wanted.get("notSource"):
         settings["notSource"] = not_source
+    if params := wanted.get("params"):
+        settings["params"] = params
     return settings
 
 
 def for_new_run(tx: Transaction) -> Settings:
     wanted = parse(tx, read_raw(tx))
-    return _settings(
-        tx, {**wanted, "notSource": [], **in_force(tx.project.settings)} if _is_unconfirmed(tx, wanted) else wanted, {}
-    )
+    return _settings(tx, _standing(tx, wanted) if _is_unconfirmed(tx, wanted) else wanted, {})
+
+
+def _standing(tx: Transaction, wanted: Mapping[str, Any]) -> dict[str, Any]:
+    """What holds while an edit of the file is not confirmed."""
+    return {**wanted, "notSource": [], "params": {}, **in_force(tx.project.settings)}
 
 
 def _is_unconfirmed(tx: Transaction, wanted: Mapping[str, Any], ending: bool = False) -> bool:
@@ -143,6 +171,7 @@ def _only_tightens(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
     else:
         asks_more = after is True or before is False
     has_same_checks = old["commands"] == new["commands"] and set(new["notSource"]) <= set(old.get("notSource", ()))
+    has_same_checks &= old.get("params", {}) == new["params"]
     return asks_more and has_same_checks and new["approvals"] in ("person", old["approvals"])
 
 
@@ -178,14 +207,39 @@ def confirm(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, Com
     tx.emit(None, events.SettingsConfirmed, settings=_settings(tx, wanted, placed or {}))
 
 
+def change_shared(
+    tx: Transaction, content: str | None, shared: dict[str, Any], placed: Mapping[str, CommandSetting]
+) -> None:
+    """A person has confirmed the repository's settings. An edit of their own file stays as confirmed as it was."""
+    own = read_raw(tx)
+    if _is_unconfirmed(tx, wanted := parse(tx, own)):
+        own = _without(_standing(tx, wanted), parse(tx, {}))
+    tx.emit(None, events.RepositoryConfirmed, content=content, shared=shared)
+    confirm(tx, parse(tx, own), {name: place for name, place in placed.items() if name not in own.get("commands", ())})
+    notice_edit(tx)
+
+
+def _without(settings: Mapping[str, Any], below: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the settings that do not come from the layer below."""
+    own: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, dict) and isinstance(below.get(key), dict):
+            own[key] = {name: inner for name, inner in value.items() if below[key].get(name) != inner}
+        elif key == "notSource":
+            own[key] = [glob for glob in value if glob not in below[key]]
+        elif value != below.get(key):
+            own[key] = value
+    return own
+
+
 def set_value(tx: Transaction, key: str, value: Any, place: CommandSetting | None = None) -> None:
     """A person changes one setting, in the file and in force. Other edits of the file stay unconfirmed."""
     raw = read_raw(tx)
     before = parse(tx, raw)
-    standing = {**before, "notSource": [], **in_force(tx.project.settings)} if _is_unconfirmed(tx, before) else before
-    raw = _with_value(raw, key, value)
+    standing = _standing(tx, before) if _is_unconfirmed(tx, before) else before
+    raw = with_value(raw, key, value)
     parse(tx, raw, f"{key} cannot be set to that")
-    wanted = parse(tx, _with_value(standing, key, value))
+    wanted = parse(tx, with_value(standing, key, value))
     # The file comes first: if the commit is then lost, the change is still there to be confirmed.
     if not tx.ledger.is_networked:
         write_file(tx, raw)
@@ -202,7 +256,8 @@ def follow_move(tx: Transaction, before: Settings) -> None:
     old, new = in_force(before)["commands"], in_force(tx.project.settings)["commands"]
     if old != new and not tx.ledger.is_networked:
         raw = read_raw(tx)
-        written = parse(tx, raw)["commands"]
+        parse(tx, raw)
+        written = raw.get("commands", {})
         moved = {name: new[name] for name, argv in written.items() if argv == old.get(name)}
         write_file(tx, {**raw, "commands": written | moved})
 
@@ -214,7 +269,7 @@ def write_file(tx: Transaction, raw: Mapping[str, Any]) -> None:
         raise _refusal(path_of(tx), f"it cannot be written ({error.strerror}).") from None
 
 
-def _with_value(tree: Mapping[str, Any], key: str, value: Any) -> dict[str, Any]:
+def with_value(tree: Mapping[str, Any], key: str, value: Any) -> dict[str, Any]:
     head, _, rest = key.partition(".")
     changed = dict(tree)
     if rest:
@@ -224,7 +279,7 @@ def _with_value(tree: Mapping[str, Any], key: str, value: Any) -> dict[str, Any]
                 "invalid_overrides",
                 f'"{head}" is {quoted(inner)} for everything. Unset it before you set {quoted(key)}.',
             )
-        changed[head] = _with_value(inner if isinstance(inner, dict) else {}, rest, value)
+        changed[head] = with_value(inner if isinstance(inner, dict) else {}, rest, value)
     elif value is None:
         changed.pop(head, None)
     else:

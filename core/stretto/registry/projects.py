@@ -69,7 +69,9 @@ def source_folder(given: str, own_data: Path) -> Path:
     return folder
 
 
-def register_project(tx: Transaction, folder: Path | str, workflow: str, makes_folders: bool = True) -> None:
+def register_project(
+    tx: Transaction, folder: Path | str, workflow: str, makes_folders: bool = True, is_chosen: bool = False
+) -> None:
     for other, its_folder in tx.ledger.registered().items():
         is_known = tx.caller.reaches(other)
         owner = f'the project "{other}"' if is_known else "another project"
@@ -86,5 +88,5 @@ def register_project(tx: Transaction, folder: Path | str, workflow: str, makes_f
         raise StrettoError(
             "invalid_path", f"{error.filename} cannot be made ({error.strerror}). Give another."
         ) from None
-    tx.emit(None, events.ProjectRegistered, folder=str(folder), workflow=workflow)
+    tx.emit(None, events.ProjectRegistered, folder=str(folder), workflow=workflow, chosen=is_chosen or None)
     tx.store.set_slot(REGISTRY, tx.name, str(folder))

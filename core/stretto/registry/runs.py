@@ -64,6 +64,8 @@ def start_run(
         origin=project.source if outset.own_folder else None,
         position=outset.position,
         replaces=outset.replaces,
+        version=pack.definition.workflow.version,
+        params=pack.definition.source.get("params"),
     )
     return project.runs[context]
 

@@ -1,21 +1,41 @@
 """In development mode, a running run takes an edit of its pack, if what it has already done still stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stretto_hookspecs import event_types as events
 
 from ..machine.nodes import Node
 from ..machine.run import Run
+from ..packs import confirmed
 from ..packs.catalog import Pack
 from ..packs.model import Blueprint
 from ..packs.references import base_id
+from ..registry import repository
+from ..store.ledger import Transaction
 from ..store.scope import RunScope
 
 
-def is_edit_of(run: Run, pack: Pack) -> bool:
-    old, new = (Path(definition.source["folder"]).resolve() for definition in (run.definition, pack.definition))
-    return old == new and run.pack.digest != pack.digest
+def latest(tx: Transaction, run: Run) -> tuple[Pack | None, Sequence[str]]:
+    """The run's pack as it is now, with the run's parameters, or else its faults."""
+    source, catalog = run.definition.source, tx.ledger.catalog
+    folder = Path(catalog.folder_here(source))
+    if _is_one_version(tx, folder):
+        folder = catalog.folders(repository.packs(tx)).get(source["name"], folder)
+    return catalog.check(source["name"], folder, params=source.get("params"))
+
+
+def _is_one_version(tx: Transaction, folder: Path) -> bool:
+    """Each version of a library's pack, or of a repository's, has a folder of its own."""
+    return confirmed.is_copy(tx.ledger.data_dir, folder) or tx.ledger.catalog.library_copy(folder) is not None
+
+
+def is_edit_of(tx: Transaction, run: Run, pack: Pack) -> bool:
+    """Whether it differs from the run's pack in more than the machine that it lies on."""
+    own, new = Path(tx.ledger.catalog.folder_here(run.definition.source)), Path(pack.definition.source["folder"])
+    if own.resolve() != new.resolve():
+        return _is_one_version(tx, own)
+    return Path(run.definition.source["folder"]).resolve() == new.resolve() and run.pack.digest != pack.digest
 
 
 def adopt(scope: RunScope, pack: Pack) -> str | None:
@@ -34,7 +54,7 @@ def _obstacles(run: Run, pack: Pack) -> Iterator[str]:
     for key in run.artifacts:
         name = base_id(key)
         old, new = run.spec_of(key), definition.artifacts.get(name)
-        forms = [a and (a.format, a.output, a.unmanaged, [step.id for step in a.steps]) for a in (old, new)]
+        forms = [a and (a.format, a.output, a.file, a.unmanaged, [step.id for step in a.steps]) for a in (old, new)]
         if forms[0] != forms[1] or run.definition.scope_of(run.tree, name) != definition.scope_of(tree, name):
             yield f'"{name}" has been written, so it cannot go, move, or change its format or steps.'
     for dispatch in run.running.values():

@@ -1,12 +1,15 @@
 """A role's `writes`, held by comparing the source before and after its task, since hooks miss writes from a shell."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from stretto_hookspecs import StrettoError, clip, fit, glob_matcher, listing
 
 from ..artifacts import copies
+from ..artifacts.placing import file_of
 from ..machine.records import Dispatch
+from ..packs.references import MissingValue
 from ..registry import requests
 from ..store.scope import RunScope
 from .dispatches import writable
@@ -66,7 +69,10 @@ def _engine_files(scope: RunScope, dispatch: Dispatch) -> tuple[str, ...]:
     for run in {scope.run, *scope.tx.project.open_in(scope.run.own_folder)}:
         own = writable(run, dispatch.node) if run is scope.run else []
         for key in {*run.artifacts, *own}:
-            if run.spec_of(key).output.startswith("{project}") and run.folder and key not in run.diverted:
+            if run.spec_of(key).file and key not in run.diverted:
+                with suppress(MissingValue):
+                    starts.append((key in run.artifacts and run.artifacts[key].file) or file_of(scope.tx, run, key))
+            elif run.spec_of(key).output.startswith("{project}") and run.folder and key not in run.diverted:
                 folder = copies.folder_of(scope.tx, run, key).relative_to(run.folder)
                 is_whole_folder = run.spec_of(key).unmanaged and folder != Path()
                 starts.append(f"{folder.as_posix()}/" if is_whole_folder else f"{(folder / key).as_posix()}.")

@@ -279,3 +279,9 @@ def optional_outputs(run: Run, node: Node) -> list[str]:
 
 def writable(run: Run, node: Node) -> list[str]:
     return run.outputs_of(node) or optional_outputs(run, node)
+
+
+def editable(run: Run, node: Node) -> list[str]:
+    """What a task may write, and the living documents that it may edit."""
+    living = (key for key, artifact in run.artifacts.items() if artifact.current and run.spec_of(key).living)
+    return list(dict.fromkeys([*writable(run, node), *living]))

@@ -12,13 +12,13 @@ from ..common.hashing import canonical
 from ..machine.nodes import Node
 from ..packs import format as fmt
 from ..packs.model import Clause
-from ..packs.references import MissingValue, as_text
+from ..packs.references import MissingValue, as_text, base_id
 from ..registry import overrides, requests
 from ..registry.workspaces import discard_places, prune_snapshots
 from ..store.scope import RunScope
 from . import code, conditions, folders
 from .conditions import Outcome
-from .items import ItemsFault, item_needs, kept_tasks
+from .items import ItemsFault, item_needs, kept_tasks, open_boxes
 from .reading import InvalidEdit, Reader
 
 # Two commands that write into the tree would otherwise undo each other's results for ever.
@@ -99,6 +99,8 @@ def _expand(scope: RunScope, node: Node, reference: str) -> None:
     items = reader.look_up(reference)
     if scope.run.amendments:
         return
+    if isinstance(items, str) and base_id(reference) in scope.run.definition.artifacts:
+        items = open_boxes(items)
     if not isinstance(items, list):
         raise ItemsFault(f'"{reference}" must be a list, not {quoted(items)}.')
     if not items and not getattr(node.spec, "allow_empty", False):

@@ -1,14 +1,19 @@
 """The items of an `each`: the order among them, and which of them are done already."""
 
+import re
+from textwrap import dedent
 from typing import Any
 
 from stretto_hookspecs import quoted
 
+from ..common.documents import split_front_matter
 from ..common.hashing import canonical
 from ..machine.nodes import suffix
 from ..machine.records import BuiltItem
 from ..packs.checks import cycle_in
 from ..packs.references import as_text
+
+_BOX = re.compile(r"\[([ xX])\]\s+(\S.*)", re.DOTALL)
 
 
 class ItemsFault(ValueError):
@@ -50,3 +55,22 @@ def kept_tasks(built: list[BuiltItem], items: list[Any], outer: tuple[int, ...])
             for task, outputs in same.pop(0).tasks.items():
                 kept[task + ending] = {name + ending: sha256 for name, sha256 in outputs.items()}
     return kept
+
+
+def open_boxes(markdown: str) -> list[dict[str, str]]:
+    """An item for each outermost box of a task list that is not ticked: its `title`, `details` and `section`."""
+    from markdown_it import MarkdownIt
+
+    body = split_front_matter(markdown)[1]
+    tokens, lines = MarkdownIt().parse(body), body.split("\n")
+    items, section, inside_until = [], "", 0
+    for token, following, text in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        box = _BOX.match(text.content) if token.type == "list_item_open" and text.type == "inline" else None
+        if token.type == "heading_open":
+            section = following.content
+        elif box and token.map and text.map and token.map[0] >= inside_until:
+            inside_until = token.map[1]
+            if box[1] == " ":
+                details = dedent("\n".join(lines[text.map[1] : inside_until])).strip()
+                items.append({"title": " ".join(box[2].split()), "details": details, "section": section})
+    return items

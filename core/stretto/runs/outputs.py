@@ -27,8 +27,8 @@ class Output(NamedTuple):
 
 
 def resolve(run: Run, dispatch: Dispatch, given: Mapping[str, str]) -> list[Output]:
-    """A step is named as id.step, and a bare id means the last step. Steps come back in their order."""
-    own = [key for key in dispatches.writable(run, dispatch.node) if not run.spec_of(key).unmanaged] if given else []
+    """A step is named as id.step, and a bare id means the last step. They come back in the pack's order."""
+    own = [key for key in dispatches.editable(run, dispatch.node) if not run.spec_of(key).unmanaged] if given else []
     found = []
     for name, content in given.items():
         id, _, step_id = name.partition(".")
@@ -42,7 +42,7 @@ def resolve(run: Run, dispatch: Dispatch, given: Mapping[str, str]) -> list[Outp
         step = artifacts.find_step(run, key, step_id) if step_id else steps[-1] if steps else None
         found.append(
             (
-                steps.index(step) if step else 0,
+                (own.index(key), steps.index(step) if step else 0),
                 Output(key, step.id if step else None, content, step in (None, *steps[-1:])),
             )
         )

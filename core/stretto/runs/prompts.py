@@ -132,6 +132,8 @@ def _outputs(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[str]:
             facts.append("artifact_read gives what was written before")
             if before is run.artifacts.get(key) and before.current and before.current.verdict != "rejected":
                 facts.append(f'give "{UNCHANGED}" if that still holds')
+        if spec.file:
+            facts.append("the engine saves it in the project")
         if spec.steps:
             facts.append(f"give each step as {key}.STEP")
         yield f"{title} ({'; '.join(filter(None, facts))})\n{validation.requirements(run, key)}".rstrip()
@@ -166,6 +168,7 @@ def _inputs(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[str]:
         revision = holder.artifacts[key].revisions[entry["revision"] - 1]
         name = holder.spec_of(key).name
         line = f"- `{key}` ({f'{name}, ' if name else ''}{holder.id}, revision {revision.number}): {entry['path']}"
+        line += " (you may edit that file)" if holder is run and run.spec_of(key).living else ""
         if revision.size <= room and (size := wire_size(text := tx.blob(revision.sha256))) <= room:
             room -= size
             yield f"{line}\n{_fenced(text)}"

@@ -15,6 +15,7 @@ from ..machine.project import Project
 from ..machine.records import Artifact, Dispatch, Revision
 from ..machine.run import Run
 from ..packs.references import MISSING
+from ..registry import repository
 from ..registry.projects import check_registered, find_run
 from ..registry.workspaces import place_of, workspace_of
 from ..store.ledger import Transaction
@@ -79,7 +80,7 @@ class ReadOnlyProject:
 
     def load_pack(self) -> ReadOnlyPack:
         catalog = self._tx.ledger.catalog
-        return ReadOnlyPack(catalog.load(self.workflow), catalog)
+        return ReadOnlyPack(repository.load_pack(self._tx), catalog)
 
     def open_dispatch(self, id: str) -> DispatchView:
         dispatch = dispatches.find_dispatch(self._project, id)

@@ -76,9 +76,9 @@ def _is_writing(run: Run) -> bool:
 
 def _check_needs_no_folder(pack: Pack) -> None:
     specs = pack.definition.artifacts.items()
-    if in_source := [name for name, spec in specs if spec.unmanaged or spec.output.startswith("{project}")]:
+    if in_source := [name for name, spec in specs if spec.unmanaged or spec.is_in_project]:
         raise StrettoError(
             "invalid_pack",
-            f"A remote project has no one folder, so its artifacts cannot be unmanaged or lie in {{project}}, as "
+            f"A remote project has no one folder, so its artifacts cannot be unmanaged or lie in the project, as "
             f"{listing(in_source)} would. Change that in the pack, or choose another workflow.",
         )

@@ -76,3 +76,8 @@ def artifact_judged(run: Run, artifact: Artifact, data: events.ArtifactJudged, r
 def review_withdrawn(run: Run, artifact: Artifact, data: events.ReviewWithdrawn, row: EventRow) -> None:
     assert artifact.current
     artifact.current.verdict = "withdrawn"
+
+
+@_on_artifact
+def artifact_placed(run: Run, artifact: Artifact, data: events.ArtifactPlaced, row: EventRow) -> None:
+    artifact.file = data["file"]

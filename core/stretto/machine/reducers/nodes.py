@@ -10,6 +10,7 @@ from ...packs.references import base_id
 from ..nodes import Block, Node, Status, build
 from ..records import BuiltItem
 from ..run import Run
+from .artifacts import index_artifact
 from .registry import keep_if, on_node
 
 
@@ -61,6 +62,8 @@ def _forget_evidence(run: Run, node: Node) -> None:
     for key in node.relies:
         del run.reliers[key][node.id]
         keep_if(run.reliers, key, run.reliers[key], run.reliers[key])
+        if run.spec_of(key).living and key in run.artifacts:  # Its later edits were let be only because of the gate.
+            index_artifact(run, run.artifacts[key])
     _set_proofs(run, node, [])
     node.relies, node.checks = {}, {}
 

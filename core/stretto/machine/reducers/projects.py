@@ -22,7 +22,8 @@ def project_registered(project: Project, data: events.ProjectRegistered, row: Ev
         project.settings = _moved(project.settings, project.folder, data["folder"])
         for run in project.runs.values():
             run.settings = _moved(run.settings, project.folder, data["folder"])
-    project.registered, project.source, project.workflow = True, data["folder"], data["workflow"]
+    project.registered, project.source, project.own_workflow = True, data["folder"], data["workflow"]
+    project.is_workflow_chosen = "chosen" in data
     project.created_at = project.created_at or row.at
     for run in project.runs.values():
         if run.origin:
@@ -49,6 +50,11 @@ def _moved(settings: Settings, old: str, new: str) -> Settings:
 @on_project
 def project_unregistered(project: Project, data: events.ProjectUnregistered, row: EventRow) -> None:
     project.registered = False
+
+
+@on_project
+def repository_confirmed(project: Project, data: events.RepositoryConfirmed, row: EventRow) -> None:
+    project.repository, project.shared = data["content"], data["shared"]
 
 
 @on_project
@@ -225,6 +231,8 @@ def request_closed(project: Project, data: events.RequestClosed, row: EventRow) 
     request.status, request.reply = data["status"], data.get("reply")
     if request.kind == "settings" and request.status != "withdrawn":
         project.declined_settings = request.data["overrides"] if request.status == "declined" else None
+    if request.kind == "repository" and request.status != "withdrawn":
+        project.declined_repository = request.data["content"] if request.status == "declined" else None
     if request.kind == "approval" and request.status != "withdrawn":
         request.edited, project.approvals[canonical(request.data)] = data.get("edited"), request
     if request.kind == "overwrite":

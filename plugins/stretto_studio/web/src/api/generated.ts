@@ -68,7 +68,7 @@ export interface Operations {
   pack_check: [PackDraft, PackReport];
   pack_create: [NewPack, OpenPack];
   pack_draft: [Description, Draft];
-  pack_list: [stretto__operations__call__Listing, Packs];
+  pack_list: [PackListing, Packs];
   pack_open: [stretto_studio__editing__operations__PackName, OpenPack];
   pack_read: [PackQuery, PackDefinition];
   pack_remove: [stretto_team__uploads__operations__PackName, Published];
@@ -157,7 +157,7 @@ type Claimed = { requestId: string; status: "open" | "confirmed" | "declined"; i
 type CommandProposal = { project_name: string; name?: string; argv: Array<string>; folder?: string };
 type ConfigChange = { project_name?: string | null; server: string; entry?: JsonObject | null };
 type ConfigQuery = { project_name?: string | null };
-type ConfigSet = { project_name: string; key: string; value?: Json; folder?: string | null; timeout?: number | null; junit?: string | null };
+type ConfigSet = { project_name: string; key: string; value?: Json; folder?: string | null; timeout?: number | null; junit?: string | null; shared?: boolean };
 type Confirmation = { project_name: string; request_id: string; confirmed?: boolean; comment?: string | null; edited?: JsonObject | null };
 type Content = { context: string; nextAction: NextAction; artifactId: string; revision: number; format: string; content: string; review?: string; comment?: string; inheritedFrom?: string; nextOffset?: number };
 type ConversationEntry = { id: string; kind: "chat" | "task"; title: string; role: string | null; context: string | null; nodeId: string | null; status: string; startedAt: string; updatedAt: string; seq: number };
@@ -221,7 +221,7 @@ type IssueEntry = { id: string; title: string; description: string; source: stri
 type IssueQuery = { project_name: string; status?: "open" | "closed" | null; source?: "test" | "user-feedback" | null; iteration?: number | null; offset?: number };
 type IssueUpdate = { project_name: string; issue_id: string; status?: "open" | "closed" | null; resolved_by_type?: "iteration" | "patch" | null; resolved_by_number?: number | null };
 type Issues = { issues: Array<IssueEntry>; total: number; nextOffset?: number };
-type IterationStart = { project_name: string; workflow?: string | null; next?: boolean; worktree?: boolean; folder?: string | null; request?: string; force?: boolean; replaces?: string | null };
+type IterationStart = { project_name: string; workflow?: string | null; params?: JsonObject; next?: boolean; worktree?: boolean; folder?: string | null; request?: string; force?: boolean; replaces?: string | null };
 type Judged = { context: string; nextAction: NextAction; artifactId: string; revision: number; review: string; message?: string };
 type LastPlan = { plan: PlanOutput | null };
 type LightQuery = { project_name?: string | null };
@@ -254,13 +254,14 @@ type Outcome = { status?: "running" | "completed" | "failed" | "cancelled"; succ
 type PackDefinition = { name: string; path: string; workflow: JsonObject; expanded: JsonObject; patterns: Record<string, string> };
 type PackDraft = { pack: string; workflow?: JsonObject | null };
 type PackEdit = { pack: string; version: string; workflow?: JsonObject | null; roles?: Record<string, string> };
-type PackEntry = { name: string; path: string; description: string | null; roles: Array<string>; nodes: number; faults: Array<string> };
+type PackEntry = { name: string; path: string; description: string | null; version: string | null; roles: Array<string>; nodes: number; faults: Array<string> };
+type PackListing = { offset?: number; project_name?: string | null };
 type PackQuery = { pack: string };
 type PackReport = { name: string; path: string; description: string | null; roles: Array<string>; nodes: number; faults: Array<string>; faultNodes: Array<string | null>; faultCauses: Array<string>; findings: Array<Finding>; mostDispatches: Record<string, number> };
 type Packs = { packs: Array<PackEntry>; nextOffset?: number };
 type Page = { offset?: number };
 type Parts = { nextOffset?: number; parts: Array<JsonObject> };
-type PatchStart = { project_name: string; workflow?: string | null; next?: boolean; worktree?: boolean; folder?: string | null; description?: string; issue_id?: string | null };
+type PatchStart = { project_name: string; workflow?: string | null; params?: JsonObject; next?: boolean; worktree?: boolean; folder?: string | null; description?: string; issue_id?: string | null };
 type PendingReview = { artifactId: string; revision: number };
 type Performed = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; file?: string };
 type Permissions = { description: string | null; writes: Array<string> | null; writePatterns: Array<[string, boolean]> | null; allowCommands: Array<string> | null; denyCommands: Array<string>; tools: Array<string> | null; askFirst: Array<string>; skills: Array<string> | null };
@@ -282,7 +283,7 @@ type Receipt = { context: string; fileName: string; hash: string; content: strin
 type Registered = { project: string; dir: string; workflow: string; created: boolean; roles: Array<string>; proposals: Array<Proposal>; missingCommands: Array<string>; descriptions: Record<string, string>; instructions: string };
 type Removal = { name: string };
 type Reported = { context: string; nextAction: NextAction; dispatch?: NextTask; dispatchId: string; status: string; questionId?: string; messages?: Array<string> };
-type RequestEntry = { id: string; kind: "question" | "approval" | "operation" | "command" | "settings" | "check" | "changes" | "overwrite" | "unstable" | "moved"; summary: string; context: string | null; nodeId: string | null; command?: string; detail?: string; subject?: JsonObject };
+type RequestEntry = { id: string; kind: "question" | "approval" | "operation" | "command" | "settings" | "check" | "changes" | "overwrite" | "unstable" | "moved" | "repository"; summary: string; context: string | null; nodeId: string | null; command?: string; detail?: string; subject?: JsonObject };
 type RequestQuery = { offset?: number; project_name: string };
 type Requests = { requests: Array<RequestEntry>; nextOffset?: number };
 type Requirements = { context: string; nextAction: NextAction; artifactId: string; format: string; review: boolean; steps: Array<string>; requirements: string; nextOffset?: number };
@@ -365,7 +366,7 @@ type search_files = { pattern?: string; glob?: string; path?: string; regex?: bo
 type stretto__operations__call__Listing = { offset?: number };
 type stretto__operations__catalog__RoleListing = { offset?: number; workflow?: string | null; project_name?: string | null };
 type stretto__operations__runs__Started = { context: string; nextAction: NextAction; dispatch?: NextTask; workflow: string; dir: string; warnings?: Array<string> };
-type stretto__operations__settings__Config = { file: string; overrides: JsonObject; inForce: JsonObject; unconfirmed?: string; warnings?: Array<string> };
+type stretto__operations__settings__Config = { file: string; overrides: JsonObject; shared: JsonObject; inForce: JsonObject; unconfirmed?: string; warnings?: Array<string> };
 type stretto_agent__models__operations__Entries = { models: Array<stretto_agent__models__operations__Entry>; apis: Array<string>; nextOffset?: number };
 type stretto_agent__models__operations__Entry = { name: string; default: boolean; api: string; model: string; baseUrl: string | null; keyEnv: string | null; keySet: boolean; contextWindow: number | null; settings: JsonObject; prices: Record<string, number> | null };
 type stretto_agent__models__operations__Query = { name?: string | null };

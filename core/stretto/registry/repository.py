@@ -1,0 +1,227 @@
+"""A project's `.stretto`: the settings and packs that a team shares through its repository.
+
+Agents and strangers can write there, so only what this person has confirmed is used, from a copy in the store.
+"""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from difflib import unified_diff
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError, field_validator
+
+from stretto_hookspecs import StrettoError, clip, explain_invalid, listing, quoted
+from stretto_hookspecs.event_types import CommandSetting
+
+from ..common.documents import DocumentError, decode, parse_json
+from ..common.files import replace_file
+from ..common.hashing import canonical, digest
+from ..packs import confirmed
+from ..packs.catalog import Pack, packs_in
+from ..packs.confirmed import PACKS, REPOSITORY, Files, path_in
+from ..packs.format import Spec
+from ..store.ledger import Transaction
+from . import overrides, requests
+
+SETTINGS = "settings.json"
+_NOTHING = digest(canonical({}))
+
+
+class _Command(Spec):
+    argv: Annotated[list[str], Field(min_length=1)]
+    folder: str = "."
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    junit: str | None = None
+
+    @field_validator("folder")
+    @classmethod
+    def _within_the_project(cls, folder: str) -> str:
+        if PureWindowsPath(folder).anchor or ".." in PureWindowsPath(folder).parts:
+            raise ValueError("give a path within the project, which is the same on every machine")
+        return folder
+
+
+class _Shared(overrides.Overrides):
+    workflow: Annotated[str, Field(pattern=r"^[^/\\]+$")] | None = None
+    commands: dict[str, _Command] = {}  # type: ignore[assignment]
+
+    @field_validator("commands", mode="before")
+    @classmethod
+    def _words_alone(cls, commands: Any) -> Any:
+        if not isinstance(commands, dict):
+            return commands
+        return {name: {"argv": command} if isinstance(command, list) else command for name, command in commands.items()}
+
+
+def folder_of(tx: Transaction) -> Path | None:
+    return Path(tx.project.folder, REPOSITORY) if tx.project.folder else None
+
+
+def packs(tx: Transaction) -> dict[str, Path]:
+    """The folders of the project's own packs, as they were confirmed."""
+    if (key := tx.project.repository) is None:
+        return {}
+    if not (copy := confirmed.copy_of(tx.ledger.data_dir, key)).is_dir():
+        confirmed.write_copy(tx.ledger.data_dir, key, _confirmed_files(tx))
+    return packs_in(copy / PACKS)
+
+
+def load_pack(tx: Transaction, workflow: str | None = None, params: Mapping[str, Any] | None = None) -> Pack:
+    """By default the project's workflow, with the values that its settings have for the pack's parameters."""
+    given = {**tx.project.settings.get("params", {}), **(params or {})}
+    return tx.ledger.catalog.load(workflow or tx.project.workflow, packs(tx), given)
+
+
+def name_workflow(tx: Transaction, project_folder: str, given: str) -> str:
+    """A workflow may be given by the path of its folder. One in the project's `.stretto` then goes by its name."""
+    if not any(mark in given for mark in "/\\") and given not in (".", ".."):
+        return given
+    path = Path(tx.caller.folder or project_folder, os.path.expanduser(given)).resolve()  # noqa: PTH111
+    path = path.parent if os.path.isfile(path) else path  # noqa: PTH113
+    if path.parent == Path(project_folder, REPOSITORY, PACKS):
+        return path.name
+    if tx.caller.kind != "person" or tx.caller.scope is not None or confirmed.is_in_repository(path):
+        raise StrettoError(
+            "invalid_path",
+            f"Only a person can give a workflow by its path, on their own machine, and none in another project's "
+            f"{REPOSITORY}. Give its name, or put it in {REPOSITORY}/{PACKS}.",
+        )
+    return str(path)
+
+
+def notice(tx: Transaction) -> str | None:
+    """Keep one open request for whatever differs from what was confirmed. Returns a warning if anything does."""
+    project, folder = tx.project, folder_of(tx)
+    asked = [request for request in project.open_requests.values() if request.kind == "repository"]
+    if folder is None or not (project.repository or asked or os.path.lexists(folder)) or not folder.parent.is_dir():
+        return None
+    try:
+        files = confirmed.read_files(folder)
+        shared, key, warning = _settings_in(files), digest(canonical(files)), None
+    except DocumentError as error:
+        files, shared, key, warning = {}, {}, None, f"{REPOSITORY} is not used as it is now: {error}."
+    for request in asked:
+        if request.data["content"] != key:
+            requests.withdraw(tx, request)
+    if key in (None, project.repository or _NOTHING, project.declined_repository):
+        return warning
+    opened = next((request for request in asked if request.status == "open"), None)
+    if opened is None:
+        before = _confirmed_files(tx)
+        data = {"content": tx.put_blob(canonical(files)), "detail": tx.put_blob("\n".join(_difference(before, files)))}
+        opened = requests.open(tx, "repository", _summary(before, files, project.shared, shared), data)
+    return f"{REPOSITORY} is not used as it is now until the person runs {requests.how_to_settle(tx.name, opened)}."
+
+
+def offers_commands(tx: Transaction) -> bool:
+    """Whether its settings have any, confirmed or waiting to be."""
+    asked = (request for request in tx.project.open_requests.values() if request.kind == "repository")
+    offered = (_settings_in(json.loads(tx.blob(request.data["content"]))) for request in asked)
+    return any("commands" in shared for shared in (tx.project.shared, *offered))
+
+
+def confirm(tx: Transaction, key: str, paths: Mapping[str, str]) -> None:
+    """`paths` has, for a command's folder, what goes in front of this person's PATH there."""
+    files = json.loads(tx.blob(key))
+    shared, placed = _settings_in(files), {}
+    for name, command in shared.get("commands", {}).items():
+        folder = str(Path(tx.project.source, command["folder"]))
+        path = os.pathsep.join(filter(None, (paths.get(folder), os.environ.get("PATH", os.defpath))))
+        place: CommandSetting = {**command, "folder": folder, "path": path}  # type: ignore[typeddict-item]
+        placed[name] = place
+    overrides.change_shared(tx, key if files else None, shared, placed)
+    packs(tx)
+    for request in list(tx.project.open_requests.values()):
+        if request.kind == "command" and request.data["name"] in placed:
+            requests.withdraw(tx, request)
+
+
+def set_value(tx: Transaction, key: str, value: Any) -> str | None:
+    """A person changes one setting in the file. Returns the content's hash if that was the only change to confirm."""
+    if (folder := folder_of(tx)) is None:
+        raise StrettoError(
+            "invalid_path", "A remote project has no folder to keep shared settings in. Set it unshared."
+        )
+    try:
+        files = confirmed.read_files(folder)
+        was_confirmed = digest(canonical(files)) == (tx.project.repository or _NOTHING)
+        text = json.dumps(overrides.with_value(_raw_settings(files), key, value), indent=2, ensure_ascii=False) + "\n"
+        files = {name: content for name, content in files.items() if path_in(name) != SETTINGS}
+        files[SETTINGS] = text.encode(errors="replace").decode("latin-1")
+        _settings_in(files)
+        replace_file(folder / SETTINGS, text)
+    except (DocumentError, OSError) as error:
+        raise StrettoError("invalid_overrides", f"{key} cannot be shared like that: {error}.") from None
+    return tx.put_blob(canonical(files)) if was_confirmed else None
+
+
+def portable(tx: Transaction, command: CommandSetting) -> Any:
+    """A command as the shared file has it: with paths relative to the project, and none that leave it."""
+    source, folder = Path(tx.project.source), Path(command["folder"])
+    argv = [
+        PurePosixPath(*Path(os.path.relpath(word, folder)).parts).as_posix()
+        if Path(word).is_absolute() and Path(word).is_relative_to(source)
+        else word
+        for word in command["argv"]
+    ]
+    if not folder.is_relative_to(source) or Path(argv[0]).is_absolute():
+        message = "A shared command names no path outside the project. Give its program by name, and a folder inside."
+        raise StrettoError("invalid_path", message)
+    more = {key: value for key, value in command.items() if key in ("timeout", "junit")}
+    if folder != source:
+        more["folder"] = folder.relative_to(source).as_posix()
+    return {"argv": argv, **more} if more else argv
+
+
+def _confirmed_files(tx: Transaction) -> Files:
+    return json.loads(tx.blob(tx.project.repository)) if tx.project.repository else {}
+
+
+def _raw_settings(files: Files) -> dict[str, Any]:
+    content = next((content for name, content in files.items() if path_in(name).lower() == SETTINGS), "")
+    try:
+        text = decode(content.encode("latin-1"))
+        raw = parse_json(text) if text.strip() else {}
+    except DocumentError as error:
+        raise DocumentError(f"{SETTINGS}: {error}") from None
+    if not isinstance(raw, dict):
+        raise DocumentError(f"{SETTINGS} must hold a JSON object")
+    return raw
+
+
+def _settings_in(files: Files) -> dict[str, Any]:
+    try:
+        parsed = _Shared.model_validate(_raw_settings(files))
+    except ValidationError as error:
+        raise DocumentError(
+            f"{SETTINGS}: {clip(' '.join(explain_invalid(error, _Shared)), 1500).rstrip('.')}"
+        ) from None
+    whole = parsed.model_dump(by_alias=True, exclude_none=True, exclude={"name", "description"})
+    return {key: value for key, value in whole.items() if value not in ({}, [])}
+
+
+def _changed(before: Files, after: Files) -> list[str]:
+    return sorted({path_in(name) for name in {*before, *after} if before.get(name) != after.get(name)})
+
+
+def _summary(before: Files, after: Files, old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
+    changed, lines = _changed(before, after), [f"Use the repository's {REPOSITORY} as it is now."]
+    if code := [path for path in map(path_in, after) if path.endswith(".py") and path in changed]:
+        lines.append(f"{listing(code)} will run on this machine with your rights.")
+    for name, command in new.get("commands", {}).items():
+        if command != old.get("commands", {}).get(name):
+            lines.append(f"The {name} command is `{shlex.join(command['argv'])}`.")
+    rules = ("workflow", "review", "approvals", "notSource", "params", "roles")
+    said = {key: value for key, value in new.items() if value != old.get(key, "person" if key == "approvals" else None)}
+    lines += [f"{key} is {quoted(said[key], 2000)}." for key in rules if key in said]
+    return " ".join([*lines, f"{'Changed' if before else 'It has'}: {listing(changed)}."])
+
+
+def _difference(before: Files, after: Files) -> Iterator[str]:
+    old, new = ({path_in(name): text.encode("latin-1") for name, text in files.items()} for files in (before, after))
+    for path in _changed(before, after):
+        sides = (files.get(path, b"").decode(errors="replace").splitlines() for files in (old, new))
+        yield from list(unified_diff(next(sides), next(sides), path, path, lineterm="")) or [f"{path}: no line differs"]
