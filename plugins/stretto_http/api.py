@@ -1,8 +1,10 @@
 """The operations and their events, as a route."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import anyio
@@ -53,7 +55,13 @@ class _Operations:
         if body and request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise StrettoError("not_json", "Send the arguments as JSON, with `Content-Type: application/json`.")
         paged = request.query_params.get("paged") == "true"
-        return await self._answer(lambda: self._host.call(name, _arguments(body), caller=caller, paged=paged))
+        # After the body, all that can still be received is that the client has gone.
+        gone = asyncio.ensure_future(request.receive())
+        caller = replace(caller, has_left=gone.done)
+        try:
+            return await self._answer(lambda: self._host.call(name, _arguments(body), caller=caller, paged=paged))
+        finally:
+            gone.cancel()
 
     async def _answer(self, work: Callable[[], object]) -> Response:
         def run() -> Response:

@@ -80,7 +80,7 @@ def test_a_folder_must_be_a_worktree_and_work_moves_up_in_it(cli, repo, tmp_path
 def test_run_drives_the_run_that_is_meant(cli, repo, monkeypatch):
     repo.init(REVIEWED)
     monkeypatch.chdir(repo.source)
-    assert "or --worktree and with --context iter-1" in cli("run", "One", "--worktree", *AGENT, status=3).out
+    assert "--context iter-1 in place of --worktree" in cli("run", "One", "--worktree", *AGENT, status=3).out
     cli("run", "Two", "--worktree", "--patch", *AGENT, status=3)
     assert not (repo.source / "made.py").exists()
     assert "iter-1: One\n  patch-1: Two" in cli("run", *AGENT, status=1).err

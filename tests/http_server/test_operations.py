@@ -1,11 +1,14 @@
+import json
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
 from jsonschema import Draft202012Validator
 
 from http_server.rig import PERSON, WORKER, bearer, client_of, refused, serving
 from stretto_http import api
-from support import approved, gate, seq, task
+from support import approved, eventually, gate, seq, task
 
 P = {"project_name": "p"}
 JSON = {"Content-Type": "application/json; charset=utf-8"}
@@ -27,6 +30,25 @@ def test_each_token_has_its_callers_rights(bench, client):
     assert refused(post("run_decide", {**P, "choice": "abort"})) == (403, "needs_person")
     assert post("artifact_approve", {**plan, "approved": True}, PERSON).json()["review"] == "approved"
     assert [event["data"]["by"] for event in bench.events("artifact.judged")] == ["reviewer"]
+
+
+def test_a_client_that_hangs_up_stops_waiting_for_the_next_task(bench, url, monkeypatch):
+    bench.start(seq("a", gate({"type": "command", "run": [sys.executable, "-c", "import time; time.sleep(60)"]}), "b"))
+    report = {**P, "dispatch_id": bench.dispatch("a")["dispatchId"], "status": "completed", "next": True}
+    call, ended = bench.engine.call, []
+
+    def noting(name, *args, **keys):
+        result = call(name, *args, **keys)
+        ended.append(name)
+        return result
+
+    monkeypatch.setattr(bench.engine, "call", noting)
+    connection = HTTPConnection(url.removeprefix("http://"))
+    connection.request("POST", "/api/dispatch_report", json.dumps(report), {**JSON, **bearer(PERSON)})
+    eventually(lambda: bench.events("dispatch.ended"))
+    assert "dispatch_report" not in ended
+    connection.close()
+    eventually(lambda: "dispatch_report" in ended)
 
 
 def test_refusals_have_fitting_statuses(bench, client):

@@ -52,7 +52,7 @@ def _outlast_work(session: Session, name: str, arguments: Json, result: Json) ->
     while _is_working(result):
         query = {**_place(arguments, result), "next": arguments.get("next"), "wait": _WAIT_SECONDS}
         status = session.host.call("project_status", query, caller=session.caller, paged=False)
-        onward = {key: status[key] for key in ("nextAction", "dispatch") if key in status}
+        onward: Json = {key: status[key] for key in ("nextAction", "dispatch") if key in status}
         result = status if name == "project_status" else {**result, **onward}
     return result
 

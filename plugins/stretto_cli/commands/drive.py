@@ -86,9 +86,8 @@ def _carry_on(session: Session, budget: str = "") -> str:
     """The options that started the run would start another."""
     args = session.args
     starters = [f"--{name}" for name in ("worktree", "patch", "replaces") if getattr(args, name)]
-    context = f" and with --context {session.context}" if starters else ""
-    without = " or ".join(["a REQUEST", *starters])
-    return f"To carry on, give the same `stretto run` again, without {without}{context}{budget}."
+    instead = f"with --context {session.context} in place of {', '.join(starters)} and the REQUEST"
+    return f"To carry on, give the same `stretto run` again, {instead if starters else 'without a REQUEST'}{budget}."
 
 
 def _follow(session: Session, driver: Driver, progress: Progress) -> int:

@@ -8,7 +8,7 @@ from ..documents import is_code, read_review, show_review
 from ..session import Json, Session, UsageError
 from ..steps import command_line, show_next, show_step
 from ..team import server_url
-from ..terminal import Styled
+from ..terminal import Styled, one_line
 
 
 def review(session: Session) -> None:
@@ -77,6 +77,8 @@ def approve(session: Session) -> None:
         # Any other revision is stale, and the engine says so.
         if revision in (None, shown["revision"]):
             show_review(session, shown, session.args.whole)
+            if is_code(shown) and "openRuns" in (status := session.call("project_status")):
+                session.terminal.say(f"That is the code of {status['context']}: {one_line(status['request'], 100)}")
             shown, choice = _ask_to_approve(session, shown)
             artifact, revision, keep = shown["artifactId"], shown["revision"], keep or choice == "keep"
     _judge(session, artifact_id=artifact, revision=revision, approved=True, keep=keep)
