@@ -10,6 +10,14 @@ PAGE = Path(__file__).parents[1] / "docs" / "events.md"
 #: Type → the keys of its data, and its meaning. A test holds the types to those in the plugins' source.
 RECORDED = {
     "agent/waiting": ("dispatch text", "The built-in agent's model is silent, or is being tried again."),
+    "git/checked": (
+        "tree commands edited",
+        "The run's commands passed on another tree, which was about to be [shipped](code.md#ship-it).",
+    ),
+    "git/shipped": (
+        "commit branch tree checked remote? pullRequest?",
+        "The run was committed; with `remote` pushed; with `pullRequest` proposed.",
+    ),
     "planner/planned": ("revision workflow model usage", "The planner made or revised a plan."),
     "planner/started": ("revision workflow model usage", "A run was started from a plan."),
     "studio/drive_started": ("agent", "A person had the studio drive a run."),

@@ -1,10 +1,27 @@
 """Git as a workspace: worktrees for parallel tasks, and projects that are a remote."""
 
-from pathlib import Path
+from __future__ import annotations
 
-from stretto_hookspecs import Check, Cleanup, Finding, Host, Workspace, WorkspaceProvider, WorkspaceRequest, hookimpl
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stretto_hookspecs import (
+    Check,
+    Cleanup,
+    Command,
+    Finding,
+    Host,
+    Operation,
+    Workspace,
+    WorkspaceProvider,
+    WorkspaceRequest,
+    hookimpl,
+)
 
 from .local import LocalWorkspace, PrefixCache
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
 
 
 class GitProvider(WorkspaceProvider):
@@ -53,3 +70,34 @@ def stretto_cleanups() -> list[Cleanup]:
 @hookimpl
 def stretto_checks() -> list[Check]:
     return [GitCheck()]
+
+
+@hookimpl
+def stretto_operations() -> list[Operation]:
+    return [
+        Operation.deferred(
+            "stretto_git.shipping.operation:run_ship",
+            name="run_ship",
+            description="Commit a completed run's change with its receipt; push it, and open a pull request.",
+            access="person",
+            group="admin",
+        )
+    ]
+
+
+@hookimpl
+def stretto_commands() -> list[Command]:
+    help = "commit a completed run, push it and open a pull request"
+    return [Command(name="ship", help=help, run=_ship, configure=_configure_ship)]
+
+
+def _configure_ship(parser: ArgumentParser) -> None:
+    from .shipping.command import configure
+
+    configure(parser)
+
+
+def _ship(host: Host, args: Namespace) -> int:
+    from .shipping.command import run
+
+    return run(host, args)

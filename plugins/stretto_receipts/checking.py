@@ -10,7 +10,17 @@ from stretto_hookspecs import Caller, Host
 
 from . import document, signing
 from .summary import Json
-from .wording import ENDINGS, cautions, code_review, command_of, count, latest_checks, one_line, tally
+from .wording import (
+    ENDINGS,
+    cautions,
+    code_review,
+    command_of,
+    count,
+    latest_checks,
+    one_line,
+    rechecked_commands,
+    tally,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,9 +96,16 @@ def _code(host: Host, summary: Json, path: Path, repo: Path | None) -> Line:
         return str(host.call("source_hash", arguments, caller=Caller("engine"))["tree"])
 
     wanted, found = summary["source"]["tree"], tree()
-    if found != wanted and path.is_relative_to(folder):
+    shipped = summary["recheck"] and summary["recheck"]["tree"]
+    if found not in (wanted, shipped) and path.is_relative_to(folder):
         # Whatever its name, the receipt itself came after the checks.
         found = tree("/" + re.sub(r"([\\*?\[\] ])", r"\\\1", path.relative_to(folder).as_posix()))
+    if found != wanted and found == shipped:
+        return Line(
+            "ok",
+            f"The code in {folder} is another tree than the run checked, but these passed on it before it was "
+            f"committed, by exit code only: {_some(rechecked_commands(summary))}.",
+        )
     if found != wanted:
         return Line(
             "FAILED",

@@ -10,7 +10,7 @@ from stretto_hookspecs import StrettoError
 from . import document
 from .local_paths import hide_paths, hide_paths_in
 from .masking import mask_events, mask_text
-from .summary import Json
+from .summary import RECHECKED, Json
 
 Ask = Callable[[str, Json], Json]
 _PAGE = 10_000
@@ -67,14 +67,15 @@ class Export:
 
 
 def _log_until_end(ask: Ask, project: str, context: str | None) -> list[Json]:
-    """It ends with the last event that moved the run, so that neither later runs nor shipping change a receipt."""
+    """It ends with the last event that moved or checked the run, so that no later run or push changes a receipt."""
     events: list[Json] = []
     end = 0
     for event in _log(ask, project):
         if event["data"].get("erased") is True:
             event["masked"] = True
         events.append(event)
-        end = len(events) if event["context"] == context and "/" not in event["type"] else end
+        if event["context"] == context and ("/" not in event["type"] or event["type"] == RECHECKED):
+            end = len(events)
     return events[:end]
 
 

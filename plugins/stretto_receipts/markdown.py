@@ -14,6 +14,7 @@ from .wording import (
     commands_of,
     latest_checks,
     one_line,
+    rechecked_commands,
     subject_of,
     tally,
 )
@@ -76,7 +77,7 @@ def _reasons(request: str, closing_note: str) -> Iterator[str]:
 
 def _tests(summary: Json, tree: str | None) -> Iterator[str]:
     lines = [
-        f"- ✓ {_some(commands_of(check, 'test'))}: {tally(check)}, {subject_of(check['tree'], tree)}."
+        f"- ✓ {_some(commands_of(check, 'test'))}: {tally(check)}, {subject_of(summary, check['tree'], tree)}."
         for check in latest_checks(summary)["current"]
         if check["tests"]
     ]
@@ -86,8 +87,10 @@ def _tests(summary: Json, tree: str | None) -> Iterator[str]:
 
 def _other_checks(summary: Json, tree: str | None) -> Iterator[str]:
     lines = []
+    if summary["recheck"] and summary["recheck"]["tree"] == tree:
+        lines.append(f"- {_some(rechecked_commands(summary))}: ✓ passed again on this code, by exit code only.")
     for check in latest_checks(summary)["current"]:
-        subject = subject_of(check["tree"], tree)
+        subject = subject_of(summary, check["tree"], tree)
         if not check["tests"]:
             lines.append(f"- {_some(commands_of(check))}: {_cell(outcome(check))}, {subject}.")
         for command in check["tests"]["commands"] if check["tests"] else ():

@@ -17,6 +17,8 @@ _LISTS = (
 
 #: The lists of test ids in the evidence of a check that judges tests.
 _TEST_LISTS = ("red", "redToGreen", "alreadyFailing", "flaky", "lost")
+#: `stretto ship` ran the run's commands on a commit that is another tree than the run checked.
+RECHECKED = "git/checked"
 #: How the ids of the artifacts end in which an agent sums up its work.
 _NOTES = ("note", "delivery")
 
@@ -269,13 +271,19 @@ class _ThirdStory(_SecondStory):
         #: The latest artifact that is named as a note, and that no later task has outdated.
         self._note: Json = {}
         self._last_tree: str | None = None
+        self._recheck: Json | None = None
         #: What `code_approved` last found; the code's latest revision, with its verdict; and each snapshot's trees.
         self._gate: Json | None = None
         self._shown: Json | None = None
         self._trees: dict[str | None, str | None] = {}
 
     def summary(self) -> Json:
-        facts = {"change": self._change, "closing": self._closing_note, "code": self._review()}
+        facts = {
+            "change": self._change,
+            "closing": self._closing_note,
+            "code": self._review(),
+            "recheck": self._recheck,
+        }
         summary = super().summary()
         return {**{key: summary[key] for key in self.run}, **facts, "lastTree": self._last_tree, **summary}
 
@@ -293,6 +301,13 @@ class _ThirdStory(_SecondStory):
     def run_started(self, data: Json) -> None:
         super().run_started(data)
         self.run |= _pick(data["position"] if isinstance(data.get("position"), dict) else {}, "branch", "baseCommit")
+
+    def run_retried(self, data: Json) -> None:
+        super().run_retried(data)
+        self._recheck = None
+
+    def rechecked(self, data: Json) -> None:
+        self._recheck = _pick(data, "tree", "commands", "edited")
 
     def source_changed(self, data: Json) -> None:
         self._change = _pick(data, "total", "added", "removed", "files")
@@ -392,6 +407,7 @@ _TELLERS = {
     "node.waived": "node_waived",
     "node.waiting": "node_waiting",
     "gate.judged": "gate_judged",
+    RECHECKED: "rechecked",
     "source.changed": "source_changed",
     "settings.confirmed": "settings_confirmed",
     "node.imported": "node_imported",

@@ -166,7 +166,7 @@ def tables(summary: Json) -> Iterator[Table]:
 def figures(summary: Json, tree: str | None) -> list[tuple[str, str]]:
     """The headline: each figure, and what it counts."""
     by_people = [v for v in summary["verdicts"] if v["verdict"] == "approved" and v["channel"] not in _HEARSAY]
-    subject = subject_of(summary["source"] and summary["source"]["tree"], tree) if summary["source"] else ""
+    subject = subject_of(summary, summary["source"]["tree"], tree) if summary["source"] else ""
     counted = [
         (len(latest_checks(summary)["current"]), "check", f" passed {subject}".rstrip()),
         (len(by_people), "approval", " by a person"),

@@ -50,11 +50,25 @@ def tally(check: Json) -> str:
     return "exit code only" if tests or check["exitCode"] is not None else ""
 
 
-def subject_of(tree: str | None, present: str | None) -> str:
+def subject_of(summary: Json, tree: str | None, present: str | None) -> str:
     """Which code something speaks of. `present` is the tree of the code that the reader has, if that is known."""
     if present is None:
         return "on the code as it was then"
-    return "on this code" if tree == present else "on code that has changed since"
+    if tree == present:
+        return "on this code"
+    if _is_same_change(summary, tree, present):
+        return "on this change, in a folder whose other files differed"
+    return "on code that has changed since"
+
+
+def _is_same_change(summary: Json, tree: str | None, present: str | None) -> bool:
+    """Whether the reader has the run's change as it was, shipped without the other work that lay beside it."""
+    recheck = summary["recheck"]
+    return bool(recheck and recheck["tree"] == present and not recheck["edited"] and tree == summary["lastTree"])
+
+
+def rechecked_commands(summary: Json) -> list[str]:
+    return [shlex.join(map(str, command["argv"])) for command in summary["recheck"]["commands"]]
 
 
 def change_size(summary: Json) -> str:
@@ -78,6 +92,8 @@ def code_review(summary: Json, present: str | None, quote: Callable[[str], str] 
     who = f"An agent says that {who if code['by'] else 'a person'}" if is_relayed else who
     if code["status"] != "approved":
         return False, f"{who} rejected the code."
+    if code["tree"] != present and _is_same_change(summary, code["tree"], present):
+        return not is_relayed, f"{who} approved this very change."
     if code["tree"] is None or code["tree"] != (present or summary["lastTree"]):
         return False, f"{who} approved the code, but it has changed since."
     return not is_relayed, f"{who} approved {'this very code' if present else 'the code as the run left it'}."
@@ -151,6 +167,7 @@ def cautions(summary: Json) -> Iterator[tuple[str, str, list[str]]]:
         ("tests", "Flaky", tests_in(summary, "flaky")),
         ("tests", "Tests that no longer run", tests_in(summary, "lost")),
         ("tests", "The evidence is weaker", tests_in(summary, "weaker")),
+        ("shipped", "Changed between the run's end and its commit", (summary["recheck"] or {"edited": []})["edited"]),
         ("source", "The person declared these not to be source", declared),
         ("kept", "Amended without redoing the work that relied on it", revisions(summary["keptAmendments"])),
         ("earlier", "Passed on earlier code only", [command_of(check) for check in checks["earlier"]]),

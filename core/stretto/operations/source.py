@@ -12,7 +12,7 @@ from stretto_hookspecs import StrettoError, WorkspaceRequest, clip
 from ..registry.projects import find_run
 from ..registry.workspaces import open_workspace, workspace_of
 from ..runs import folders
-from ..work.source_tree import TREE_FORMAT, source_ids, tree_hash
+from ..work.source_tree import TREE_FORMAT, only_source, source_ids, tree_hash
 from .call import ADMIN, CoreCall, InRun, Operations
 
 operations = Operations()
@@ -22,6 +22,7 @@ class SourceQuery(InRun):
     project_name: str = ""
     folder: str | None = Field(None, description="In place of a project; it opens no store")
     not_source: list[str] = Field([], description="With `folder`: globs to leave out")
+    files: dict[str, str] | None = Field(None, description="In place of the run's folder: each path's content id")
     format: Literal[1, 2] = Field(2, description="With `folder`: the `treeFormat` of the hash to compare with")
 
 
@@ -40,7 +41,8 @@ def source_hash(call: CoreCall, args: SourceQuery) -> SourceHash:
             is_verified = run.verified_version == run.version
             return {"tree": run.verified_tree if run.verified_tree and is_verified else f"version {run.version}"}
         format = run.verified_format if run.verified_tree else TREE_FORMAT
-        return {"tree": tree_hash(source_ids(workspace, workspace.folder, call.data_dir, run.not_source, format))}
+        ids = workspace.hashes(workspace.folder) if args.files is None else args.files
+        return {"tree": tree_hash(only_source(ids, workspace.folder, call.data_dir, run.not_source, format))}
     if call.caller.scope is not None:
         raise call.not_shared("the hash of a folder")
     if call.caller.kind == "agent":

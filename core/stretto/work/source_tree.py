@@ -49,7 +49,13 @@ def source_ids(
     workspace: Workspace, folder: Path, data_dir: Path, not_source: Sequence[str] = (), format: int = TREE_FORMAT
 ) -> dict[str, str]:
     """Each source file's path with the id of its content."""
-    ids, own = workspace.hashes(folder), _data_prefix(folder, data_dir)
+    return only_source(workspace.hashes(folder), folder, data_dir, not_source, format)
+
+
+def only_source(
+    ids: Mapping[str, str], folder: Path, data_dir: Path, not_source: Sequence[str], format: int
+) -> dict[str, str]:
+    own = _data_prefix(folder, data_dir)
     paths = [path for path in ids if not path.endswith(RECEIPTS)]
     if own or not_source:
         is_declared = glob_matcher(not_source)

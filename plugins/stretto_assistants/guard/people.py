@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 PERSONS_COMMANDS = (
     *("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "rewind", "erase"),
-    *("unregister", "import", "restore", "migrate", "studio", "mcp", "worker", "token"),
+    *("unregister", "import", "restore", "migrate", "studio", "mcp", "worker", "token", "ship"),
 )
 _SETTINGS = ("review", "approvals", "commands", "roles")
 _ASSISTANTS = ("claude", "codex", "opencode", "openclaw")

@@ -114,6 +114,7 @@ export interface Operations {
   run_python: [run_python, JsonObject];
   run_resume: [InRun, Moved];
   run_rewind: [Rewind, Rewound];
+  run_ship: [ShipOrder, Shipment];
   run_trace: [Tracing, Trace];
   save_ui_screenshot: [Export, Saved];
   search_files: [search_files, JsonObject];
@@ -277,6 +278,7 @@ type ProjectInit = { project_name: string; project_dir: string; workflow?: strin
 type Proposal = { requestId: string; name: string; argv: Array<string> };
 type Proposed = { proposals: Array<Proposal>; instructions: string };
 type Published = { name: string; version: string | null };
+type PullRequest = { url: string | null; title?: string; body?: string; problem?: string };
 type Reading = { project_name?: string | null; conversation_id: string; after?: number; wait?: number };
 type ReadyTask = { nodeId: string; role: string; fresh?: boolean };
 type Receipt = { context: string; fileName: string; hash: string; content: string; nextOffset?: number };
@@ -314,13 +316,16 @@ type ServerEntry = { name: string; source: string; state: "ready" | "idle" | "co
 type ServerQuery = { project_name?: string | null; server: string };
 type Servers = { servers: Array<ServerEntry>; file?: string };
 type Settled = { requestId: string; status: string; result?: JsonObject; context?: string; nextAction?: NextAction };
+type ShipOrder = { project_name: string; context?: string | null; branch?: string | null; message?: string | null; push?: boolean; pr?: boolean; include?: Array<string>; without_edits?: boolean; unchecked?: boolean; receipt?: boolean; dry_run?: boolean; plan?: string | null };
+type Shipment = { context: string; branch: string; commit: string | null; files: Array<ShippedFile>; leftOut: Array<string>; checked: "run" | "again" | "no" | "never"; plan?: string; message?: string; runCommits?: Array<string>; remote: string | null; pullRequest?: PullRequest; notes: Array<string> };
+type ShippedFile = { path: string; status: "added" | "modified" | "deleted" };
 type Shown = { file: string; settings: JsonObject };
 type SkillEntry = { name: string; description: string; source: string; path: string; allowedTools: Array<string> | null };
 type Skills = { nextOffset?: number; skills: Array<SkillEntry>; faults: Array<string> };
 type SourceChanged = { files: Array<FileEntry>; total: number; added: number; removed: number };
 type SourceFolder = { dir: string };
 type SourceHash = { tree: string };
-type SourceQuery = { project_name?: string; context?: string | null; folder?: string | null; not_source?: Array<string>; format?: 1 | 2 };
+type SourceQuery = { project_name?: string; context?: string | null; folder?: string | null; not_source?: Array<string>; files?: Record<string, string> | null; format?: 1 | 2 };
 type Status = { projects?: Array<ProjectEntry>; workflows?: Array<string>; descriptions?: Record<string, string>; instructions?: string; project?: string; dir?: string; workflow?: string; context?: string | null; status?: "pending" | "active" | "completed" | "failed" | "cancelled" | "skipped" | null; paused?: boolean; request?: string; approvals?: string; contexts?: Record<string, "pending" | "active" | "completed" | "failed" | "cancelled" | "skipped">; counts?: Record<string, number>; openIssues?: number; usage?: Record<string, number>; budgetUsd?: number | null; verifiedTree?: string | null; checks?: Array<CheckEntry>; changes?: SourceChanged; openRuns?: Array<OpenRun>; branch?: string; baseCommit?: string; commit?: string | null; at?: number; warnings?: Array<string>; nextAction?: NextAction; dispatch?: NextTask; artifacts?: Array<ArtifactEntry>; sessions?: Array<JsonObject>; nodes?: Array<NodeEntry>; nextOffset?: number };
 type StatusQuery = { project_name?: string | null; context?: string | null; wait?: number; next?: boolean; offset?: number };
 type Step = { title: string; role: string | null };

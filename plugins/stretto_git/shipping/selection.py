@@ -1,0 +1,235 @@
+"""Tells the run's change from the other uncommitted work in its folder, and says what the commit holds."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from stretto_hookspecs import EXECUTABLE, RECEIPTS, StrettoError, is_never_source, listing
+
+from ..command import git, ls_files, tree_ids
+from .repository import Files, Repository, differing
+from .runs import CompletedRun
+
+_NOT_KEPT = "not-kept:"
+_EMPTY = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
+
+class _Snapshot(NamedTuple):
+    label: str
+    #: The ids are of raw bytes, which git's filters may change on the way into a commit.
+    files: Files
+
+
+def refusal(reason: str, paths: Sequence[str], message: str) -> StrettoError:
+    return StrettoError("not_as_checked", message, {"reason": reason, "paths": list(paths)})
+
+
+class Selection:
+    """`changes` is what to lay over HEAD. It takes the run's files from its last snapshot, and not from the folder."""
+
+    def __init__(
+        self, run: CompletedRun, repository: Repository, scratch: Path, include: Sequence[str], without_edits: bool
+    ) -> None:
+        start, end, now = run.workspace.kept("start"), run.final_snapshot(), run.workspace.kept("")
+        if start is None or end is None or now is None:
+            why = "its workflow checks no code, or they were pruned"
+            message = f"{run.context} has no snapshots ({why}), so its change is not known. Commit it with git."
+            raise StrettoError("cannot_ship", message)
+        self._run, self._repository, self._scratch, self._include = run, repository, scratch, include
+        self._start, self._end, self._now = _Snapshot("start", start), _Snapshot(*end), _Snapshot("", now)
+        self.head = repository.commit_of("HEAD")
+        self._at_head, self._base = repository.files(self.head), self._base_files()
+        #: The folder's files, as `source_hash` counts them.
+        self.present = run.workspace.hashes(repository.folder)
+        self._has_modes = repository.answer("config", "--type=bool", "core.fileMode") != "false"
+        self._inner = self._inner_repositories()
+        self._converted = cache(self._convert)
+
+        self.changes: dict[str, str | None] = {}
+        #: What was uncommitted before the run and still is; and what was edited after it.
+        self.earlier, self.edited = self._earlier_work(), set(self._own(differing(self._end.files, now)))
+        self._choose(without_edits)
+        self._choose_submodules()
+
+    @property
+    def left_out(self) -> list[str]:
+        """The files whose content in the folder the commit will not have."""
+        paths = (path for path in self.earlier | self.edited if not self.is_included(path))
+        return sorted(path for path in paths if self._id(self._now, path) != self._committed(path))
+
+    def is_included(self, path: str) -> bool:
+        return any(given in (".", path) or path.startswith(f"{given}/") for given in self._include)
+
+    def is_untracked(self, path: str) -> bool:
+        return path not in self._base
+
+    def is_as_run_left_it(self, path: str, id: str | None) -> bool:
+        return id == self._id(self._end, path)
+
+    def _committed(self, path: str) -> str | None:
+        return self.changes.get(path, self._at_head.get(path))
+
+    def _base_files(self) -> Files:
+        base = self._run.status.get("baseCommit")
+        if base and not self._repository.commit_of(base):
+            return self._at_head
+        return self._repository.files(base)
+
+    def _inner_repositories(self) -> tuple[str, ...]:
+        """Submodules and other repositories inside, each with a slash. Their files are not this one's to commit."""
+        links = [f"{path}/" for path, id in {**self._base, **self._at_head}.items() if id.startswith("commit:")]
+        links += [f"{path}/" for path, id in self._repository.staged().items() if id.startswith("commit:")]
+        others = ls_files(self._repository.folder, "--others", "--exclude-standard")
+        return (*dict.fromkeys(links), *(path for path in others if path.endswith("/")))
+
+    def _own(self, paths: Sequence[str]) -> Iterator[str]:
+        for path in paths:
+            if not (is_never_source(path) or path.endswith(RECEIPTS) or f"{path}/".startswith(self._inner)):
+                yield path
+
+    def _earlier_work(self) -> set[str]:
+        start, end = self._start.files, self._end.files
+        sparse = {entry[2:] for entry in ls_files(self._repository.folder, "-t") if entry.startswith("S ")} - {*start}
+        suspects = (path for path in self._own(differing(self._base, start)) if path not in sparse)
+        earlier = {path for path in suspects if self._id(self._start, path) != self._base.get(path)}
+        # A file of the person's is still theirs when the run has moved or copied it, or has stopped ignoring it.
+        untracked = {start[path] for path in earlier if path in start and path not in self._base}
+        new = [path for path in self._own(list(end)) if path not in start and path not in self._base]
+        theirs = untracked - {*self._base.values(), _EMPTY}
+        self._taken_over = {*(path for path in new if end[path] in theirs), *self._ignored_at_start(new)}
+        return earlier | self._taken_over
+
+    def _ignored_at_start(self, paths: list[str]) -> list[str]:
+        def is_rules(path: str) -> bool:
+            return path.rpartition("/")[2] == ".gitignore"
+
+        if not (paths and any(map(is_rules, differing(self._start.files, self._end.files)))):
+            return []
+        git(self._scratch, "init", "--quiet", "--template=", rules := self._scratch / "rules")
+        for path in filter(is_rules, self._start.files):
+            (rules / path).parent.mkdir(parents=True, exist_ok=True)
+            (rules / path).write_bytes(self._run.workspace.read("start", path) or b"")
+        asked = "".join(f"./{path}\0" for path in paths)
+        found = git(rules, "check-ignore", "-z", "--stdin", stdin=asked, passing=(0, 1))
+        return [path.removeprefix("./") for path in found.split("\0")[:-1]]
+
+    def _choose(self, without_edits: bool) -> None:
+        ours = set(self._own(differing(self._start.files, self._end.files)))
+        moved = set(self._own(differing(self._base, self._at_head)))
+        tangled, edited = [], []
+        for path in sorted(ours | moved | self.earlier | self.edited):
+            head = self._at_head.get(path)
+            if self.is_included(path) and (path in self.earlier or path in self.edited):
+                source = self._end if without_edits else self._now
+                wanted = head if self._id(source, path) == head else self._id(source, path, write=True)
+            elif path in self._taken_over or (path not in ours and (path in self.earlier or path in self.edited)):
+                continue
+            elif head == self._id(self._end, path) or (path in moved and head == self._id(self._now, path)):
+                continue  # It is committed: by the agent, or by the person with their own edits.
+            elif path in self.edited and not without_edits:
+                edited.append(path)
+                continue
+            elif path in self.earlier and path in self._start.files and head is None:
+                continue  # No part of a file that git never had can be committed without the rest.
+            elif path in self.earlier or (path in moved and path in self.edited):
+                start, end = (self._id(snapshot, path, write=True) for snapshot in (self._start, self._end))
+                is_clean, wanted = self._repository.merge(start, head, end, self._scratch)
+                if not is_clean:
+                    tangled.append(path)
+                    continue
+            else:
+                wanted = self._id(self._end, path, write=True)
+            if wanted != head:
+                self.changes[path] = wanted
+        if edited:
+            raise refusal(
+                "edited",
+                edited,
+                f"{listing(edited)} changed after {self._run.context} was checked. Nothing was committed. Add "
+                "--without-edits to commit what was checked, or --include PATH to commit a file as it is now.",
+            )
+        if tangled:
+            raise refusal(
+                "tangled",
+                tangled,
+                f"In {listing(tangled)}, the run's change cannot be separated from other work on the same lines. "
+                "Nothing was committed. Add --include PATH to commit a file whole.",
+            )
+
+    def _choose_submodules(self) -> None:
+        """A commit can say only which commit each is at."""
+        changed = differing(self._start.files, self._end.files)
+        for inner in self._inner:
+            path, folder = inner[:-1], self._repository.folder / inner
+            if not any(file.startswith(inner) for file in changed) and not self.is_included(path):
+                continue
+            if not (folder / ".git").exists():
+                if not any(file.startswith(inner) for file in self._end.files) and path in self._at_head:
+                    self.changes[path] = None if not folder.exists() else self._at_head[path]
+            elif path in self._at_head or path in self._repository.staged():
+                if git(folder, "--no-optional-locks", "status", "--porcelain"):
+                    message = f"The submodule {path} has uncommitted changes. Commit and push those, then ship again."
+                    raise StrettoError("cannot_ship", message)
+                self.changes[path] = f"commit:{git(folder, 'rev-parse', 'HEAD')}"
+        self.changes = {path: id for path, id in self.changes.items() if id != self._at_head.get(path)}
+
+    def swept_up(self) -> list[str]:
+        """The person's untracked files that a commit made during the run took along, as `git add -A` does."""
+        theirs = {path for path in self.earlier if path not in self._base and not self.is_included(path)}
+        base = self._run.status.get("baseCommit")
+        if not theirs or self.head in (None, base) or (base and not self._repository.commit_of(base)):
+            return []
+        words = ("log", "-z", "--format=%x01", "--name-only", "--relative", "--no-renames", "--diff-filter=A")
+        commits = (f"--until={self._run.end['at'][:19]}Z", "HEAD", *([f"^{base}"] if base else []), "--")
+        added = [
+            commit.removeprefix("\0\n").split("\0")
+            for commit in git(self._repository.folder, *words, *commits).split("\x01")
+        ]
+        # A commit with a receipt is an earlier run's, which the person shipped meanwhile.
+        by_agent = (paths for paths in added if not any(path.endswith(RECEIPTS) for path in paths))
+        return sorted(theirs.intersection(path for paths in by_agent for path in paths))
+
+    def _id(self, snapshot: _Snapshot, path: str, write: bool = False) -> str | None:
+        """What git would commit of a snapshot's file. With `write`, the repository then has that object."""
+        raw = snapshot.files.get(path)
+        if raw is None:
+            return None
+        is_present = raw == self._now.files.get(path)
+        if is_present and not write and not raw.startswith("link:") and path in self.present:
+            return self.present[path]
+        return self._converted(snapshot.label, path, raw, write)
+
+    def _convert(self, label: str, path: str, raw: str, write: bool) -> str:
+        repository, is_link = self._repository, raw.startswith("link:")
+        words = ("hash-object", *["-w"] * write)
+        if raw.startswith(_NOT_KEPT):
+            if raw == self._now.files.get(path):
+                id = repository.text(*words, "--", repository.prefix + path)
+                return id + EXECUTABLE * self.present.get(path, "").endswith(EXECUTABLE)
+            if not write:
+                return raw
+        elif (content := self._run.workspace.read(label, path) if label else self._read(path, is_link)) is not None:
+            filters = "--no-filters" if is_link else f"--path={repository.prefix}{path}"
+            id = repository.text(*words, "--stdin", filters, stdin=content)
+            mode_from = raw if self._has_modes else self.present.get(path, self._at_head.get(path, ""))
+            return f"link:{id}" if is_link else id + EXECUTABLE * mode_from.endswith(EXECUTABLE)
+        message = f"{path} was too large to keep, and has changed since. Add --include for it, or commit it with git."
+        raise StrettoError("cannot_ship", message)
+
+    def _read(self, path: str, is_link: bool) -> bytes:
+        file = self._repository.folder / path
+        return os.fsencode(file.readlink()) if is_link else file.read_bytes()
+
+
+def source_files(folder: Path, tree: str) -> dict[str, str]:
+    """A tree's files as `source_hash` counts them in a checkout of it."""
+    found: dict[str, str] = {}
+    for path, id in tree_ids(folder, tree).items():
+        kind, _, name = id.partition(":")
+        if kind == "commit" and (folder / path / ".git").exists():
+            found |= {f"{path}/{inner}": id for inner, id in source_files(folder / path, name).items()}
+        else:
+            found[path] = f"link:{Path(git(folder, 'cat-file', 'blob', name)).as_posix()}" if kind == "link" else id
+    return found
