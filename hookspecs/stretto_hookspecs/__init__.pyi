@@ -154,6 +154,9 @@ from .workspaces import RECEIPTS as RECEIPTS
 from .workspaces import ChangedFile as ChangedFile
 from .workspaces import Landing as Landing
 from .workspaces import Place as Place
+from .workspaces import Replaced as Replaced
+from .workspaces import Share as Share
+from .workspaces import Span as Span
 from .workspaces import Workspace as Workspace
 from .workspaces import WorkspaceProvider as WorkspaceProvider
 from .workspaces import WorkspaceRequest as WorkspaceRequest

@@ -206,6 +206,18 @@ class FileEntry(TypedDict):
     was: NotRequired[str]
 
 
+@_stored_as("source.replaced")
+class SourceReplaced(TypedDict):
+    """A person had the code put back, or brought back what that replaced."""
+
+    #: The label of the snapshot after it.
+    snapshot: str
+    #: The dispatches and actions whose work it took out.
+    undone: list[str]
+    #: The number under which what it replaced is kept.
+    copy: int | None
+
+
 @_stored_as("source.changed")
 class SourceChanged(TypedDict):
     """What the run has changed since it started. `files` has the first 200 of `total`; the sums are of lines."""

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .assistants import Guard
     from .packs import PackNode, PackTree, PackView
     from .summaries import NodeEntry
-    from .workspaces import Workspace
+    from .workspaces import Span, Workspace
 
 
 @record
@@ -52,8 +52,10 @@ class DispatchView:
     agent: str | None
     model: str | None
     usage: Mapping[str, float]
-    #: The label of the last snapshot before it began. That after it is its id, if it completed.
+    #: The label of the snapshot before it began, or before its own place landed. That after it is its id.
     snapshot_before: str = "start"
+    #: A rewind has taken its work out of the code.
+    is_undone: bool = False
 
 
 @record
@@ -136,6 +138,12 @@ class RunView(Protocol):
 
     def dispatches(self, node: str) -> Sequence[DispatchView]:
         """The latest first."""
+
+    def spans(self, node: str) -> tuple[Sequence[Span], Sequence[Span]]:
+        """For `Workspace.share`: those of a node and of the nodes inside it, and all the others."""
+
+    def last_snapshots(self) -> Sequence[str]:
+        """The labels at which its change may end, the latest first. The first that its workspace has is the one."""
 
     def running(self) -> Sequence[DispatchView]: ...
 

@@ -1,7 +1,8 @@
 """Where a run's code lives, and where each task works on it.
 
 The core stores three opaque values for a workspace: the run's position, each task's own place, and the code's version.
-A snapshot is known by a label: "start", a dispatch's id, "end", one for each review, or "" for the source as it is now.
+A snapshot is known by a label: "start", "end", one for each review, one before and one after each task (the latter is
+its dispatch's id), or "" for the source as it is now. Where the workspace keeps versions, each is a label too.
 """
 
 import hashlib
@@ -71,6 +72,46 @@ class ChangedFile:
     is_binary: bool = False
     #: Its path before it was renamed.
     was: str | None = None
+    #: False if it was too large to keep, or unreadable. A diff then only names it.
+    is_kept: bool = True
+
+
+@record
+class Span:
+    """The time in which one attempt at a task could change the run's code, as the labels of two snapshots."""
+
+    #: None for what is no node's work: a rewind, or an attempt that one has undone.
+    node: str | None
+    before: str
+    #: "" while it lasts. An attempt that was broken off has no snapshot of this name.
+    after: str
+    #: In milliseconds since the epoch.
+    ended_at: int = 0
+    #: All that changed in it is its own, as when a place lands. Otherwise spans may overlap.
+    is_alone: bool = False
+    #: The globs of the files that it may write; None for all.
+    writes: Sequence[str] | None = None
+
+
+@record
+class Share:
+    """The part of a run's change that some spans made, as two labels for `changes` and `diff`."""
+
+    old: str
+    new: str
+    #: The files in which it cannot be told from the work of others.
+    mixed: Sequence[str] = ()
+
+
+@record
+class Replaced:
+    """What came of writing other code into the folder."""
+
+    paths: Sequence[str] = ()
+    #: The number under which the folder's earlier content is kept; None if nothing had to change.
+    copy: int | None = None
+    #: The files that stay as they are, since they were ignored then or are too large to keep.
+    spared: Sequence[str] = ()
 
 
 @record
@@ -203,9 +244,31 @@ class Workspace(ABC):
         """What differs between two snapshots, without caches and receipts; None if one of them is not there."""
         return None
 
-    def diff(self, old: str, new: str, first: Sequence[str] = ()) -> bytes | None:
-        """The same for people and agents to read, as a patch that begins with the files `first`."""
+    def diff(self, old: str, new: str, first: Sequence[str] = (), *, to_apply: bool = False) -> bytes | None:
+        """The same for people and agents to read, as a patch that begins with the files `first`.
+
+        With `to_apply` it is for `git apply`: it holds binary files, and its paths start at the repository's top.
+        """
         return None
+
+    def share(self, own: Sequence[Span], others: Sequence[Span], until: str) -> Share | None:
+        """What the spans `own` changed, up to the snapshot `until`; None if the snapshots are not there."""
+        return None
+
+    def undo(self, own: Sequence[Span], others: Sequence[Span]) -> Replaced:
+        """Put the folder back as it was before `own`, but for the work of `others`. If it raises, nothing has changed.
+
+        It keeps what it replaces, and `prune` leaves that.
+        """
+        raise StrettoError(
+            "no_workspace", 'Only a folder with snapshots, from a plugin such as "git", can be put back.'
+        )
+
+    def bring_back(self, copy: int) -> Replaced:
+        """Write the files again that were replaced under that number. What this replaces is kept in turn."""
+        raise StrettoError(
+            "no_workspace", 'Only a folder with snapshots, from a plugin such as "git", has such copies.'
+        )
 
     def kept(self, label: str) -> Mapping[str, str] | None:
         """Each path of a snapshot with an id of its content, or None if there is no such snapshot."""

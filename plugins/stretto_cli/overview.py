@@ -6,7 +6,7 @@ from stretto_hookspecs import Command
 
 _SECTIONS = {
     "start": "setup init start patch plan run studio chat",
-    "follow a run": "status log artifact trace receipt issue",
+    "follow a run": "status diff log artifact trace receipt issue",
     "decide": "inbox review approve reject answer confirm decide pause resume abort rewind ship",
     "settings and tools": "config model mcp tools route agent lights completion",
     "write packs and plugins": "pack plugin dev call",

@@ -76,25 +76,48 @@ def stretto_checks() -> list[Check]:
 def stretto_operations() -> list[Operation]:
     return [
         Operation.deferred(
+            "stretto_git.diff_operation:code_diff",
+            name="code_diff",
+            description="What a run, or one of its nodes, has changed in the source: the files, or a diff.",
+            group="admin",
+            read_only=True,
+            shared=True,
+        ),
+        Operation.deferred(
             "stretto_git.shipping.operation:run_ship",
             name="run_ship",
             description="Commit a completed run's change with its receipt; push it, and open a pull request.",
             access="person",
             group="admin",
-        )
+        ),
     ]
 
 
 @hookimpl
 def stretto_commands() -> list[Command]:
     help = "commit a completed run, push it and open a pull request"
-    return [Command(name="ship", help=help, run=_ship, configure=_configure_ship)]
+    return [
+        Command(name="diff", help="show what a run, or one task, has changed", run=_diff, configure=_configure_diff),
+        Command(name="ship", help=help, run=_ship, configure=_configure_ship),
+    ]
+
+
+def _configure_diff(parser: ArgumentParser) -> None:
+    from .diff_command import configure
+
+    configure(parser)
 
 
 def _configure_ship(parser: ArgumentParser) -> None:
     from .shipping.command import configure
 
     configure(parser)
+
+
+def _diff(host: Host, args: Namespace) -> int:
+    from .diff_command import run
+
+    return run(host, args)
 
 
 def _ship(host: Host, args: Namespace) -> int:

@@ -54,7 +54,7 @@ def git_bytes(
     *arguments: str | Path,
     index: Path | None = None,
     passing: tuple[int, ...] = (0,),
-    stdin: str = "",
+    stdin: str | bytes = "",
     variables: dict[str, str] | None = None,
 ) -> bytes:
     environment = {

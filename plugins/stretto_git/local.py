@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from stretto_hookspecs import ChangedFile, Place, StrettoError, Workspace, WorkspaceRequest
+from stretto_hookspecs import ChangedFile, Place, Replaced, Share, Span, StrettoError, Workspace, WorkspaceRequest
 
 from .base import GitWorkspace
 
@@ -92,8 +92,21 @@ class LocalWorkspace(GitWorkspace):
     def changes(self, old: str, new: str) -> Sequence[ChangedFile] | None:
         return self._snapshots().changes(old, new)
 
-    def diff(self, old: str, new: str, first: Sequence[str] = ()) -> bytes | None:
-        return self._snapshots().diff(old, new, first)
+    def diff(self, old: str, new: str, first: Sequence[str] = (), *, to_apply: bool = False) -> bytes | None:
+        return self._snapshots().diff(old, new, first, to_apply)
+
+    def share(self, own: Sequence[Span], others: Sequence[Span], until: str) -> Share | None:
+        return self._snapshots().share(own, others, until)
+
+    def undo(self, own: Sequence[Span], others: Sequence[Span]) -> Replaced:
+        from .rewinding import Rewinder
+
+        return Rewinder(self._request, self._snapshots()).undo(own, others)
+
+    def bring_back(self, copy: int) -> Replaced:
+        from .rewinding import Rewinder
+
+        return Rewinder(self._request, self._snapshots()).bring_back(copy)
 
     def kept(self, label: str) -> Mapping[str, str] | None:
         return self._snapshots().ids(label)
@@ -135,10 +148,12 @@ class LocalWorkspace(GitWorkspace):
             elif move_to:
                 moved.append(worktree.move_to(move_to / "worktrees" / name))
         if move_to:
+            from .rewinding import Rewinder
             from .run_worktrees import rescue_all
             from .scratch.checkout import remove_leftovers
 
             moved += [] if self._request.context else rescue_all(self._request, move_to / "worktrees")
+            moved += Rewinder(self._request, self._snapshots()).rescue(move_to / "rewound")
             self._snapshots().delete()
             remove_leftovers(self._request)
         landed, unlanded = ([value for value in values if not _is_worktree(value)] for values in (landed, unlanded))

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
-from stretto_hookspecs import Place, StrettoError, Workspace, WorkspaceRequest, quoted
+from stretto_hookspecs import ChangedFile, Place, Share, Span, StrettoError, Workspace, WorkspaceRequest, quoted
 
 from .base import GitWorkspace
 
 if TYPE_CHECKING:
     from .checkouts import Checkout
     from .mirror import Mirror
+    from .trees import Snapshot, Trees
 
 _BRANCH = re.compile(r"(?!.*(\.\.|//))\w[\w./-]*(?<![./])")
 
@@ -73,7 +74,52 @@ class RemoteWorkspace(GitWorkspace):
 
     def _commit(self, mirror: "Mirror", label: str, present: Callable[[], str]) -> str | None:
         """The branch's commits are the snapshots."""
-        return mirror.start_of(present()) if label == "start" else present() if label == "" else None
+        from .trees import is_commit_id
+
+        if label == "start":
+            return mirror.start_of(present())
+        if is_commit_id(label):
+            return mirror.commit_of(label) if mirror.current() else None
+        return present() if label == "" else None
+
+    def changes(self, old: str, new: str) -> Sequence[ChangedFile] | None:
+        from . import diffs
+
+        with suppress(StrettoError, OSError, KeyError):
+            trees, found = self._find_all([old, new])
+            return diffs.changes(trees, found[old], found[new])
+        return None
+
+    def diff(self, old: str, new: str, first: Sequence[str] = (), *, to_apply: bool = False) -> bytes | None:
+        from . import diffs
+
+        with suppress(StrettoError, OSError, KeyError):
+            trees, found = self._find_all([old, new])
+            return diffs.diff(trees, found[old], found[new], first, "" if to_apply else None)
+        return None
+
+    def share(self, own: Sequence[Span], others: Sequence[Span], until: str) -> Share | None:
+        from .command import git
+        from .timeline import Timeline
+
+        with suppress(StrettoError, OSError):
+            mirror = self._mirror()
+            history = git(mirror.path, "rev-list", "--topo-order", "--reverse", mirror.current(), "--").split()
+            versions = {label for span in (*own, *others) for label in (span.before, span.after)}
+            labels = ["start", *(id for id in history if id in versions)]
+            return Timeline(*self._find_all(labels), own, others).share()
+        return None
+
+    def _find_all(self, labels: Sequence[str]) -> tuple["Trees", dict[str, "Snapshot"]]:
+        from .trees import Snapshot, Trees, is_commit_id
+
+        mirror = self._mirror()
+        trees, present = Trees(mirror.path), mirror.current()
+        names = {
+            label: label if is_commit_id(label) else self._commit(mirror, label, lambda: present) for label in labels
+        }
+        commits = zip(names, trees.read(name or "0" * 40 for name in names.values()), strict=True)
+        return trees, {label: Snapshot(commit.split()[1].decode(), {}, 0) for label, commit in commits if commit}
 
     @contextmanager
     def borrow(self, *, at_start: bool = False) -> Iterator[Place]:

@@ -58,7 +58,7 @@ class SnapshotStore:
                 attributes.parent.mkdir(exist_ok=True)
                 attributes.with_suffix(".new").write_text(_RAW)
                 attributes.with_suffix(".new").replace(attributes)
-            for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/runs/*/*.lock")):
+            for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/*/*/*.lock")):
                 stale.unlink()
             yield
 

@@ -1,18 +1,17 @@
 """A run's snapshots of a local folder. Each is a commit in the project's private store, at refs/runs/RUN/LABEL."""
 
-import json
 import logging
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from stretto_hookspecs import ChangedFile, StrettoError, Workspace, WorkspaceRequest, listing
+from stretto_hookspecs import ChangedFile, Share, Span, StrettoError, Workspace, WorkspaceRequest, listing
 
 from . import diffs
 from .command import is_installed, read_blob, tree_ids
 from .snapshot_store import LARGEST_NEW_FILE, SnapshotStore
+from .trees import Snapshot, Trees, is_commit_id, prefix_of
 
 logger = logging.getLogger("stretto")
 
@@ -22,19 +21,13 @@ ENDED_RUNS_KEPT = 10
 _LABEL = re.compile(r"[\w-]+")
 
 
-class Snapshot(NamedTuple):
-    tree: str
-    #: Path → stamp, of the files that were not kept.
-    left_out: dict[str, str]
-    #: In nanoseconds, by the clock that dates files.
-    taken_at: int
-
-
 class Snapshots:
     def __init__(self, request: WorkspaceRequest, fallback: Workspace) -> None:
         self._source, self._run = Path(request.source), request.context or "none"
         path = request.data_dir / request.project / ".snapshots"
-        self._store = SnapshotStore(path, self._source, request.data_dir, fallback, self._run if request.origin else "")
+        self.store = SnapshotStore(path, self._source, request.data_dir, fallback, self._run if request.origin else "")
+        self.trees = Trees(path)
+        self._project_folder = Path(request.origin or request.source)
         self._has_project = bool(request.project)
         #: An empty file for each run that has snapshots, dated like its last.
         self._runs = path / "runs"
@@ -44,14 +37,13 @@ class Snapshots:
         if not is_installed():
             return NO_GIT
         try:
-            with self._store.locked():
+            with self.store.locked():
                 self._runs.mkdir(exist_ok=True)
                 (self._runs / self._run).touch()
                 if label == "start":  # A restored backup gives a run's id out again.
                     self._forget([self._run])
-                tree, *facts = snapshot = self._present()
-                commit = self._store.git("commit-tree", tree, stdin=json.dumps(facts))
-                self._store.git("update-ref", f"refs/runs/{self._run}/{label}", commit)
+                commit = self.trees.commit(snapshot := self.present())
+                self.store.git("update-ref", f"refs/runs/{self._run}/{label}", commit)
         except (StrettoError, OSError) as error:
             logger.warning("No snapshot of %s was kept: %s", self._source, error)
             return f"No snapshot of the source was kept: {error}"
@@ -62,79 +54,95 @@ class Snapshots:
 
     def find(self, label: str) -> Snapshot | None:
         """The label "" stands for the source as it is now."""
-        if not (self._has_project and is_installed()):
-            return None
         with suppress(StrettoError, OSError):
-            if label == "":
-                with self._store.locked():
-                    return self._present()
-            if _LABEL.fullmatch(label):
-                commit = self._store.git("cat-file", "commit", f"refs/runs/{self._run}/{label}")
-                return Snapshot(commit.split(maxsplit=2)[1], *json.loads(commit.partition("\n\n")[2]))
+            return self.find_all([label]).get(label)
         return None
+
+    def find_all(self, labels: Sequence[str]) -> dict[str, Snapshot]:
+        """Those that are there, oldest first."""
+        if not (self._has_project and is_installed()):
+            return {}
+        found = {}
+        if names := {label: self._name(label) for label in labels if _LABEL.fullmatch(label)}:
+            for label, commit in zip(names, self.trees.read(names.values()), strict=True):
+                if commit:
+                    found[label] = Snapshot.of(commit)
+        found = dict(sorted(found.items(), key=lambda item: item[1].taken_at))
+        if "" in labels:
+            with self.store.locked():
+                found[""] = self.present()
+        return found
+
+    def _name(self, label: str) -> str:
+        return label if is_commit_id(label) else f"refs/runs/{self._run}/{label}"
 
     def ids(self, label: str) -> dict[str, str] | None:
         with suppress(StrettoError):
             if found := self.find(label):
-                return tree_ids(self._store.path, found.tree, self._store.variables) | found.left_out
+                return tree_ids(self.store.path, found.tree, self.store.variables) | found.left_out
         return None
 
     def read(self, label: str, path: str) -> bytes | None:
         found = self.find(label)
-        return read_blob(self._store.path, found.tree, path, self._store.variables) if found else None
+        return read_blob(self.store.path, found.tree, path, self.store.variables) if found else None
 
     def carry_on(self, run: str) -> None:
-        with suppress(StrettoError, OSError), self._store.locked():
+        with suppress(StrettoError, OSError), self.store.locked():
             (self._runs / self._run).touch()
             self._forget([self._run])
-            self._store.git("update-ref", f"refs/runs/{self._run}/start", f"refs/runs/{run}/start")
+            self.store.git("update-ref", f"refs/runs/{self._run}/start", f"refs/runs/{run}/start")
 
     def changes(self, old: str, new: str) -> list[ChangedFile] | None:
-        before, after = self.find(old), self.find(new)
-        return (
-            diffs.changes(self._store.path, before.tree, after.tree, self._store.variables)
-            if before and after
-            else None
-        )
+        with suppress(StrettoError, OSError, KeyError):
+            found = self.find_all([old, new])
+            return diffs.changes(self.trees, found[old], found[new])
+        return None
 
-    def diff(self, old: str, new: str, first: Sequence[str]) -> bytes | None:
-        before, after = self.find(old), self.find(new)
-        return (
-            diffs.diff(self._store.path, before.tree, after.tree, first, self._store.variables)
-            if before and after
-            else None
-        )
+    def diff(self, old: str, new: str, first: Sequence[str], to_apply: bool) -> bytes | None:
+        with suppress(StrettoError, OSError, KeyError):
+            found = self.find_all([old, new])
+            prefix = prefix_of(self._project_folder) if to_apply else None
+            return diffs.diff(self.trees, found[old], found[new], first, prefix)
+        return None
+
+    def share(self, own: Sequence[Span], others: Sequence[Span], until: str) -> Share | None:
+        from .timeline import Timeline, labels_of
+
+        with suppress(StrettoError, OSError):
+            found = self.find_all(["start", *labels_of([*own, *others]), until])
+            if "start" in found and until in found:
+                return Timeline(self.trees, found, own, others).share()
+        return None
 
     def check_out(self, snapshot: Snapshot, folder: Path, index: Path) -> dict[str, str]:
         """Write its files into an empty folder, and give their ids. `index` is a free name for git's use."""
-        with self._store.locked():
-            self._store.git_in(folder, index, "read-tree", "--reset", "-u", snapshot.tree)
-            return tree_ids(self._store.path, snapshot.tree, self._store.variables)
+        with self.store.locked():
+            self.store.git_in(folder, index, "read-tree", "--reset", "-u", snapshot.tree)
+            return tree_ids(self.store.path, snapshot.tree, self.store.variables)
 
     def prune(self, open_runs: Collection[str]) -> None:
         if not self._runs.exists():
             return
-        with suppress(StrettoError, OSError), self._store.locked():
+        with suppress(StrettoError, OSError), self.store.locked():
             ended = [marker for marker in self._runs.iterdir() if marker.name not in open_runs]
             if len(ended) >= 2 * ENDED_RUNS_KEPT:
                 old = sorted(ended, key=lambda marker: marker.stat().st_mtime_ns)[:-ENDED_RUNS_KEPT]
                 self._forget([marker.name for marker in old])
                 for marker in old:
-                    (self._store.path / f"index-{marker.name}").unlink(missing_ok=True)
-                self._store.collect_garbage()
+                    (self.store.path / f"index-{marker.name}").unlink(missing_ok=True)
+                self.store.collect_garbage()
                 for marker in old:
                     marker.unlink()
 
     def delete(self) -> None:
-        self._store.delete()
+        self.store.delete()
 
-    def _present(self) -> Snapshot:
-        (clock := self._store.path / "clock").touch()
-        tree, left_out = self._store.write_tree()
+    def present(self) -> Snapshot:
+        """The caller holds the store's lock."""
+        (clock := self.store.path / "clock").touch()
+        tree, left_out = self.store.write_tree()
         return Snapshot(tree, left_out, clock.stat().st_mtime_ns)
 
     def _forget(self, runs: list[str]) -> None:
-        if refs := self._store.git(
-            "for-each-ref", "--format=delete %(refname)", *(f"refs/runs/{run}/" for run in runs)
-        ):
-            self._store.git("update-ref", "--stdin", stdin=f"{refs}\n")
+        if refs := self.store.git("for-each-ref", "--format=delete %(refname)", *(f"refs/runs/{run}/" for run in runs)):
+            self.store.git("update-ref", "--stdin", stdin=f"{refs}\n")

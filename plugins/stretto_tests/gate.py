@@ -32,12 +32,14 @@ class Gate:
     def __init__(self, request: ConditionRequest) -> None:
         self.request, self.baseline, self.verdict = request, request.baseline, Verdict()
         self.project, self.records = Project(request), Records(request)
-        self.history = History(request, self.baseline["context"], request.accepted, is_red=self.is_red)
+        dispatches = authors.dispatches_of(self.project)
+        self.dispatches = [dispatch for dispatch in dispatches if not dispatch.is_undone]
+        undone = {dispatch.opened_at for dispatch in dispatches if dispatch.is_undone}
+        self.history = History(request, self.baseline["context"], request.accepted, is_red=self.is_red, undone=undone)
         self.known_facts, self.known_waivers = self.records.checked(request.accepted)
         #: What this check will have established, if it holds, for later checks not to ask about again.
         self.facts: set[str] = set()
         self.learnt: dict[str, dict[str, Any]] = {}
-        self.dispatches = authors.dispatches_of(self.project)
         self.start = from_json(self.baseline["files"])
         self.files = watched(self.project.root, self.project.ids)
         seen = _laid_over(self.start, self.history.seen)

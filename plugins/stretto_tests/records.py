@@ -123,7 +123,10 @@ class Progress:
 class History:
     """A run's earlier gates. Of another run with the same baseline, only what the person accepted there counts."""
 
-    def __init__(self, request: WorkRequest, origin: str, accepted: Accepted, *, is_red: bool) -> None:
+    def __init__(
+        self, request: WorkRequest, origin: str, accepted: Accepted, *, is_red: bool, undone: Collection[int]
+    ) -> None:
+        """`undone` has the times at which the tasks began whose work a rewind took out. Their gates go with them."""
         self._journal = request.work.host.journal(f"tests/{origin}", request.project)
         self._context, self._node = request.context, request.node_id
         #: By signature: the number of a baseline that was taken late, or why there is none.
@@ -136,6 +139,7 @@ class History:
                 gates.append(event.data)
             else:
                 gates = _without_red(gates, event.data["context"], event.data["node"])
+        gates = [gate for gate in gates if gate["context"] != self._context or gate["at"] not in undone]
         if is_red and (kept := _without_red(gates, self._context, self._node)) != gates:
             self._journal.append(("tests/again", {"context": self._context, "node": self._node}))
             gates = kept

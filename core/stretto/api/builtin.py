@@ -27,7 +27,7 @@ _OPERATIONS = {
     "approvals": "approval_claim approval_withdraw",
     "catalog": "role_prompt role_list pack_list plugin_list",
     "authoring": "pack_read pack_schema",
-    "rewinding": "run_rewind",
+    "rewinding": "run_rewind code_bring_back",
     "source": "source_hash source_folder",
     "upkeep": "data_verify",
     "erasing": "content_erase",

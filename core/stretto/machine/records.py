@@ -61,6 +61,35 @@ class Session:
     usage: dict[str, Any] = field(default_factory=dict)
 
 
+def label_after(id: str) -> str:
+    """Of the snapshot after a dispatch, or after an action, whose id begins with its run's."""
+    return id.rpartition("/")[2]
+
+
+def label_before(id: str) -> str:
+    return f"{label_after(id)}-before"
+
+
+@dataclass(slots=True)
+class Attempt:
+    """A dispatch or an action, as far as the source goes. Most fields are those of a `Span`."""
+
+    #: Its node and those around it, each with the round that it was in. The items of an `each` may be gone by now.
+    lineage: dict[str, int]
+    before: str
+    after: str = ""
+    ended_at: int = 0
+    is_alone: bool = False
+    writes: list[str] | None = None
+    is_undone: bool = False
+    #: Where the code is elsewhere: all that it pushed is in the run's code.
+    is_taken_in: bool = False
+
+    @property
+    def node(self) -> str | None:
+        return next(iter(self.lineage), None)
+
+
 @dataclass(slots=True)
 class Watch:
     """What is needed to tell whether a task has kept to its role's `writes`."""
@@ -112,8 +141,6 @@ class Dispatch:
     agent: str | None = None
     model: str | None = None
     usage: dict[str, Any] | None = None
-    #: The label of the run's last snapshot when it was opened.
-    snapshot_before: str = "start"
 
     @property
     def is_open(self) -> bool:

@@ -11,7 +11,7 @@ from stretto_hookspecs.event_types import Settings
 
 from ..packs.references import base_id
 from .nodes import Node, build, suffix
-from .records import Advice, Artifact, BuiltItem, Dispatch, Effect, Request, Session
+from .records import Advice, Artifact, Attempt, BuiltItem, Dispatch, Effect, Request, Session
 
 if TYPE_CHECKING:
     from ..packs.catalog import Pack
@@ -35,6 +35,8 @@ class Run:
         self.gives_way_to: list[str] = []
         self.change: events.SourceChanged | None = None
         self.last_snapshot = "start"
+        #: By the id of the dispatch, the action or the rewind.
+        self.attempts: dict[str, Attempt] = {}
         #: Where the workspace keeps versions: the one that the code is at, and the one of the last passing check.
         self.version: str | None = None
         self.verified_version: str | None = None
@@ -169,6 +171,10 @@ class Run:
         """The node that an id from the pack means at `node`."""
         ids = (id + suffix(node.indexes[:depth]) for depth in range(len(node.indexes) + 1))
         return next(self.nodes[id] for id in ids if id in self.nodes)
+
+    @property
+    def takes_snapshots(self) -> bool:
+        return self.folder is not None and self.definition.works_on_source
 
     def writes_sealed(self, node: Node) -> bool:
         artifacts = self.definition.artifacts

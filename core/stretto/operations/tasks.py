@@ -58,7 +58,7 @@ def role_dispatch(call: CoreCall, args: RoleDispatch) -> Dispatched:
     with call.run(args.project_name, args.context) as scope:
         folders.check_caller(scope.tx, scope.run)
         dispatch = _own_dispatch(call, scope, args) or _take_up(scope, args)
-        if not preparation.is_needed(dispatch):
+        if not preparation.is_needed(scope.run, dispatch):
             return _dispatched(call, scope, dispatch, args.offset)
         preparing = Preparation(call.services, scope, dispatch)
     preparing.run()

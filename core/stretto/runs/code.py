@@ -1,5 +1,6 @@
 """The run's change as something to review: an artifact that the engine writes, whose revisions are snapshots."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from ..machine.run import Run
 from ..packs.format import CODE_APPROVED
 from ..registry.workspaces import workspace_of
 from ..store.scope import RunScope
+from . import attempts
 
 _LISTED_FILES = 200
 #: A comment on lines begins with PATH:LINE or PATH:FIRST-LAST.
@@ -21,12 +23,18 @@ _ON_LINES = re.compile(r"^[-*\s]*`?(?:\./)?([^\s`:][^\n`:]*):(\d{1,9})(?:-(\d{1,
 _QUOTED_PLACES, _QUOTED_LINES, _AROUND = 20, 30, 2
 
 
+def as_text(path: str) -> str:
+    """A file's name need not be UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def as_event(changes: Sequence[ChangedFile]) -> events.SourceChanged:
     files = []
     for file in changes[:_LISTED_FILES]:
-        files.append(events.FileEntry(path=file.path, status=file.status, added=file.added, removed=file.removed))
+        path = as_text(file.path)
+        files.append(events.FileEntry(path=path, status=file.status, added=file.added, removed=file.removed))
         if file.was:
-            files[-1]["was"] = file.was
+            files[-1]["was"] = as_text(file.was)
     added, removed = sum(file.added for file in changes), sum(file.removed for file in changes)
     return {"files": files, "total": len(changes), "added": added, "removed": removed}
 
@@ -74,9 +82,8 @@ def submit(scope: RunScope, check: CheckResult) -> Revision | None:
     """The revision that stands for what `code_approved` found, or None if that needs no verdict."""
     run, key, found = scope.run, scope.run.definition.code, check.evidence
     questions = list(dict.fromkeys(map(str, _left_by_checks(run, "reviewQuestion"))))
-    if not (
-        (questions and run.reviews_code) or _is_due(run, check.params.get("above"), found["files"], found["lines"])
-    ):
+    above = None if found.get("unseen") else check.params.get("above")
+    if not ((questions and run.reviews_code) or _is_due(run, above, found["files"], found["lines"])):
         return None
     label, last = found["snapshot"] or check.version, current(run)
     if not (last and last.snapshot == label and last.verdict != "withdrawn"):
@@ -119,20 +126,20 @@ def reader(scope: RunScope, revision: Revision | None, whole: bool = False) -> C
     """Gives what a revision shows a person, or with None the change as it is now. Call it after the transaction."""
     run, workspace = scope.run, workspace_of(scope.tx, scope.run)
     first = [path for paths in _left_by_checks(run, "reviewFirst") for path in paths]
-    head, old, new = "", "start", "" if run.is_open or run.folder is None else "end"
+    head, old, ends = "", "start", attempts.last_snapshots(run)
     if revision:
-        head, new = f"{scope.tx.blob(revision.sha256)}\n", revision.snapshot or ""
+        head, ends = f"{scope.tx.blob(revision.sha256)}\n", [revision.snapshot or ""]
         earlier = () if whole else run.artifacts[run.definition.code].revisions[: revision.number - 1]
         judged = next((one for one in reversed(earlier) if one.verdict in ("approved", "rejected")), None)
-        if judged and judged.snapshot and judged.snapshot != new:
+        if judged and judged.snapshot and judged.snapshot != revision.snapshot:
             said = f" ({clip(judged.comment, 2000)})" if judged.comment else ""
             head += f"Since revision {judged.number}, which was {judged.verdict}{said}:\n\n"
             old = judged.snapshot
 
     def read() -> str:
-        patch = workspace.diff(old, new, first)
+        patch = next((found for new in ends if (found := workspace.diff(old, new, first)) is not None), None)
         if patch is None:
             return f"{head}There is no snapshot to compare with. The code is in {workspace.description}.\n"
-        return head + (patch.decode(errors="replace") or "No file has changed.\n")
+        return head + (patch.decode(errors="backslashreplace") or "No file has changed.\n")
 
     return read

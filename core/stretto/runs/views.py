@@ -6,7 +6,17 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import CheckView, DispatchView, Guard, NodeEntry, NodeView, RevisionView, StrettoError, Workspace
+from stretto_hookspecs import (
+    CheckView,
+    DispatchView,
+    Guard,
+    NodeEntry,
+    NodeView,
+    RevisionView,
+    Span,
+    StrettoError,
+    Workspace,
+)
 
 from .. import artifacts
 from ..artifacts import copies
@@ -20,7 +30,7 @@ from ..registry.projects import check_registered, find_run
 from ..registry.workspaces import place_of, workspace_of
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
-from . import dispatches, evaluator, prompts
+from . import attempts, dispatches, evaluator, prompts
 from .pack_view import ReadOnlyPack
 from .summaries import node_entries
 
@@ -85,7 +95,7 @@ class ReadOnlyProject:
     def open_dispatch(self, id: str) -> DispatchView:
         dispatch = dispatches.find_dispatch(self._project, id)
         dispatches.check_open(dispatch)
-        return _dispatch_view(dispatch)
+        return _dispatch_view(self._project.runs[dispatch.context], dispatch)
 
 
 class ReadOnlyRun:
@@ -154,12 +164,18 @@ class ReadOnlyRun:
     def dispatches(self, node: str) -> list[DispatchView]:
         found, dispatch = [], self._node(node).last_dispatch
         while dispatch:
-            found.append(_dispatch_view(dispatch))
+            found.append(_dispatch_view(self._run, dispatch))
             dispatch = dispatch.previous
         return found
 
+    def spans(self, node: str) -> tuple[list[Span], list[Span]]:
+        return attempts.spans(self._run, attempts.inside(self._run, self._node(node)))
+
+    def last_snapshots(self) -> list[str]:
+        return attempts.last_snapshots(self._run)
+
     def running(self) -> list[DispatchView]:
-        return list(map(_dispatch_view, self._run.running.values()))
+        return [_dispatch_view(self._run, dispatch) for dispatch in self._run.running.values()]
 
     def prompt(self, dispatch: str) -> str | None:
         found = dispatches.find_dispatch(self._project, dispatch)
@@ -217,7 +233,8 @@ def _node_view(node: Node) -> NodeView:
     )
 
 
-def _dispatch_view(dispatch: Dispatch) -> DispatchView:
+def _dispatch_view(run: Run, dispatch: Dispatch) -> DispatchView:
+    attempt = run.attempts.get(dispatch.id)
     return DispatchView(
         id=dispatch.id,
         context=dispatch.context,
@@ -229,7 +246,8 @@ def _dispatch_view(dispatch: Dispatch) -> DispatchView:
         agent=dispatch.agent,
         model=dispatch.model,
         usage=dict(dispatch.usage or {}),
-        snapshot_before=dispatch.snapshot_before,
+        snapshot_before=(attempt and attempt.before) or "start",
+        is_undone=bool(attempt and attempt.is_undone),
     )
 
 

@@ -11,7 +11,7 @@ from stretto_hookspecs import event_types as events
 
 from .. import artifacts
 from ..machine.nodes import Node
-from ..machine.records import Effect
+from ..machine.records import Effect, label_after, label_before
 from ..runs.dispatches import task_of
 from ..store.scope import RunScope
 from .context import Services
@@ -28,6 +28,7 @@ class ActionJob(EffectJob):
         run, node = scope.run, effect.node
         self._action = action = self._providers.actions.get(self._name)
         self._needs_code = action is not None and action.needs_code
+        self._takes_snapshots = self._needs_code and run.takes_snapshots
         self._timeout, self._started_at = task_of(node).timeout, time.monotonic()
         output_format = next((run.spec_of(key).format for key in run.outputs_of(node)), None)
         self._request = ActionRequest(
@@ -43,8 +44,14 @@ class ActionJob(EffectJob):
             scope.emit(events.EffectStarted, node=node.id, effect=self.id)
 
     def _in_shared_folder(self) -> None:
+        workspace, before, after = self._workspace, label_before(self.id), label_after(self.id)
+        if self._takes_snapshots and workspace.changes(before, before) is None:  # It may have been begun before.
+            workspace.snapshot(before)
         with self._noting_changes():
             self._act()
+        if self._takes_snapshots:
+            workspace.snapshot(after)
+            self._changes = workspace.changes("start", after)
 
     def _in_borrowed_place(self) -> None:
         with self._borrow() as place:

@@ -98,7 +98,7 @@ class AgentJob(BaseJob):
         with self._open_run() as scope:
             dispatch = scope.tx.project.dispatches[self.id]
             dispatches.check_open(dispatch)
-            if not preparation.is_needed(dispatch):
+            if not preparation.is_needed(scope.run, dispatch):
                 self._build_request(scope, dispatch)
                 return
             preparing = Preparation(self._services, scope, dispatch)

@@ -7,6 +7,7 @@ from stretto_hookspecs import ChangedFile, Condition, ConditionRequest, Conditio
 
 from ..common.hashing import canonical, digest
 from ..packs.format import CODE_APPROVED
+from ..runs.code import as_text
 
 _LISTED_FILES = 500
 
@@ -33,11 +34,14 @@ class CodeApproved(Condition):
             return ConditionResult(status="met", message=message, log=message, evidence=evidence)
         added, removed = sum(file.added for file in changes), sum(file.removed for file in changes)
         message = f"{len(changes)} file{'' if len(changes) == 1 else 's'} changed, +{added} -{removed}."
+        # Their size in lines is not known, so no threshold lets them pass.
+        if unseen := sum(file.status != "deleted" and (file.is_binary or not file.is_kept) for file in changes):
+            message += f" The diff cannot show what is in {unseen} of them."
         return ConditionResult(
             status="met",
             message=message,
             log="\n".join([message, "", *_listed(changes)]),
-            evidence={"snapshot": label, "files": len(changes), "lines": added + removed},
+            evidence={"snapshot": label, "files": len(changes), "lines": added + removed, "unseen": unseen},
             quote_log=False,
         )
 
@@ -45,6 +49,7 @@ class CodeApproved(Condition):
 def _listed(changes: Sequence[ChangedFile]) -> Iterator[str]:
     for file in changes[:_LISTED_FILES]:
         size = "binary" if file.is_binary else f"+{file.added} -{file.removed}"
-        yield f"- {file.path} ({file.status}{f' from {file.was}' if file.was else ''}, {size})"
+        size = size if file.is_kept else "too large to keep, or unreadable"
+        yield as_text(f"- {file.path} ({file.status}{f' from {file.was}' if file.was else ''}, {size})")
     if len(changes) > _LISTED_FILES:
         yield f"- and {len(changes) - _LISTED_FILES} more"

@@ -4,7 +4,8 @@ from stretto_hookspecs import event_types as events
 from stretto_hookspecs import glob_matcher
 
 from ..common.hashing import canonical
-from ..machine.records import Dispatch
+from ..machine.records import Dispatch, label_before
+from ..machine.run import Run
 from ..registry.workspaces import place_of, workspace_of
 from ..runs import dispatches
 from ..runs.dispatches import task_of
@@ -14,9 +15,9 @@ from .node_hooks import HookActions
 from .source_tree import SourceFiles
 
 
-def is_needed(dispatch: Dispatch) -> bool:
+def is_needed(run: Run, dispatch: Dispatch) -> bool:
     hook = task_of(dispatch.node).before_dispatch
-    return dispatch.injected is None and bool((hook and hook.actions) or dispatch.watch)
+    return dispatch.injected is None and bool((hook and hook.actions) or dispatch.watch or run.takes_snapshots)
 
 
 class OffLimits:
@@ -43,10 +44,13 @@ class Preparation:
         self._off_limits = OffLimits(scope, dispatch) if watch else None
         self._place = place_of(scope.tx, scope.run, dispatch)
         self._manifest = scope.tx.blob(watch.manifest) if watch and watch.manifest else None
+        self._shared = workspace_of(scope.tx, scope.run) if scope.run.takes_snapshots and not self._place else None
         self._texts: list[str] = []
         self._conflicts: list[str] = []
 
     def run(self) -> None:
+        if self._shared:  # What a person has edited since the last task is not this one's.
+            self._shared.snapshot(label_before(self.dispatch_id))
         self._texts = self._hooks.run()
         if self._off_limits and self._manifest is None:
             self._manifest = canonical(self._off_limits.hashes())

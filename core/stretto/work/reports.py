@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stretto_hookspecs import Landing, StrettoError, is_never_source
 from stretto_hookspecs import event_types as events
 
-from ..machine.records import Dispatch
+from ..machine.records import Dispatch, label_before
 from ..machine.run import Run
 from ..registry import requests
 from ..registry.workspaces import place_of, workspace_of
@@ -63,9 +63,15 @@ class Inspection:
         )
         boundaries.check(scope, dispatch, in_folder, in_place)
 
-    def land(self) -> Landing | None:
+    def land(self, scope: RunScope, dispatch: Dispatch) -> Landing | None:
         """Land the task's changes. The transaction's lock keeps two landings from overlapping."""
-        return self._place.land() if self._place else None
+        if not (self._place and scope.run.takes_snapshots):
+            return self._place.land() if self._place else None
+        workspace = workspace_of(scope.tx, scope.run)
+        workspace.snapshot(label_before(dispatch.id))
+        landing = self._place.land()
+        workspace.snapshot(dispatch.id)
+        return landing
 
 
 @contextmanager
@@ -109,7 +115,7 @@ def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Insp
         inspection.check(scope, dispatch)
     # The checks above commit what they find even if they refuse, so the outputs are saved only now.
     outputs.save(scope, given)
-    landing = inspection.land() if inspection else None
+    landing = inspection.land(scope, dispatch) if inspection else None
     if report.agent_session_id:
         dispatches.link_session(scope, dispatch, report.agent_session_id, report.agent_type, report.label)
     if report.status != "running":
@@ -125,16 +131,20 @@ def after_complete(services: Services, scope: RunScope, dispatch: Dispatch, stat
 
     It has the source kept as the task left it, and gives what the node hook has to say.
     """
-    hook, takes_snapshot = task_of(dispatch.node).after_complete, scope.run.definition.works_on_source
-    if not (dispatch.is_open and status == "completed" and (hook or takes_snapshot)):
+    hook = task_of(dispatch.node).after_complete if status == "completed" else None
+    # A place of its own has its snapshots as it lands. In the shared folder, a task that fails leaves its edits too.
+    is_shared = dispatch.place is None and status != "running"
+    takes_snapshot = scope.run.definition.works_on_source and (is_shared or status == "completed")
+    if not (dispatch.is_open and (hook or takes_snapshot)):
         return list
     project, workspace = scope.tx.name, workspace_of(scope.tx, scope.run)
     actions = HookActions(services, scope, dispatch.node, hook.actions if hook else [])
 
     def follow_up() -> list[str]:
         if takes_snapshot:
-            workspace.snapshot(dispatch.id)
-            changes = workspace.changes("start", dispatch.id)
+            if is_shared:
+                workspace.snapshot(dispatch.id)
+            changes = workspace.changes("start", dispatch.id if workspace.folder else "")
             with services.ledger.transaction(project) as tx:
                 code.record_change(RunScope(tx, tx.project.runs[dispatch.context]), changes)
         return [*(hook.inject if hook else ()), *actions.run()]

@@ -10,18 +10,44 @@ from .status import artifact_row
 
 def rewind(session: Session) -> None:
     session.require_person()
+    if session.args.bring_back is not None:
+        _bring_back(session, session.args.bring_back)
+        return
     (node,) = session.take_project("NODE")
     # Another run may become the active one while the person thinks.
     session.context = session.call("project_status")["context"]
     session.call("node_read", node_id=node)
-    session.make_sure(f"Do {node} of {session.context} again, and all that follows it? The code stays as it is.")
+    args = session.args
+    code = "goes back to before it, and a copy is kept" if args.code else "stays as it is"
+    session.make_sure(f"Do {node} of {session.context} again, and all that follows it? The code {code}.")
     rewound = session.call(
-        "run_rewind", node_id=node, comment=session.args.comment, reload_pack=session.args.reload_pack
+        "run_rewind", node_id=node, comment=args.comment, reload_pack=args.reload_pack, code=args.code or None
     )
     session.terminal.say(f"Sent {rewound['context']} back to {rewound['nodeId']}.")
+    if args.code:
+        _show_replaced(session, rewound["code"], "Put back")
     for warning in rewound.get("warnings", ()):
         session.terminal.complain(f"{warning} To take the edit, rewind again with --reload-pack.")
     show_next(session)
+
+
+def _bring_back(session: Session, number: int) -> None:
+    if session.args.code or session.args.comment or session.args.reload_pack:
+        raise UsageError("--bring-back only writes files, so it goes with no option of a rewind")
+    session.take_project()
+    session.context = session.call("project_status")["context"]
+    session.make_sure(f"Write the files of copy {number} into the folder of {session.context}?")
+    _show_replaced(session, session.call("code_bring_back", number=number), "Brought back")
+
+
+def _show_replaced(session: Session, replaced: Json, done: str) -> None:
+    say, total, files = session.terminal.say, replaced["total"], replaced["files"]
+    more = f" and {total - len(files)} more" if total > len(files) else ""
+    say(f"{done} {', '.join(files)}{more}." if files else "No file had to change.")
+    if replaced["spared"]:
+        say(f"Left as they are, since they were ignored or are too large to keep: {', '.join(replaced['spared'])}.")
+    if "bringBack" in replaced:
+        say("What was replaced is kept. To have it again: ", Styled(replaced["bringBack"], "bold"))
 
 
 def erase(session: Session) -> None:

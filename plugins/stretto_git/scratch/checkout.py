@@ -15,7 +15,8 @@ from stretto_hookspecs import StrettoError, WorkspaceRequest
 from ..command import git, ls_files
 from ..linked_worktrees import checkouts_around
 from ..snapshot_store import remove_folder, stamp
-from ..snapshots import Snapshot, Snapshots
+from ..snapshots import Snapshots
+from ..trees import Snapshot
 from .ignored import Ignored, copy_unchanged, find_ignored
 from .paths import Paths
 from .place import ScratchPlace

@@ -10,6 +10,7 @@ from ...common.hashing import canonical
 from ..project import Project
 from ..records import Advice, InboxItem, Issue, Request
 from ..run import Run
+from . import attempts
 from .artifacts import index_artifact
 from .nodes import unstick
 from .registry import on_project, on_run
@@ -95,6 +96,7 @@ def run_released(run: Run, data: events.RunReleased, row: EventRow) -> None:
 
 @on_run
 def source_moved(run: Run, data: events.SourceMoved, row: EventRow) -> None:
+    attempts.note_version(run, data.get("dispatch") or data.get("effect"), data["commit"])
     run.version = data["commit"]
     if maker := run.running.get(data.get("dispatch") or "") or run.effects.get(data.get("effect") or ""):
         run.just_landed = maker.node

@@ -13,6 +13,7 @@ from ..nodes import Node
 from ..project import Project
 from ..records import CheckResult, Dispatch, Effect, Session, Watch
 from ..run import Run
+from . import attempts
 from .nodes import rely
 from .registry import keep_if, on_node, on_project, on_run
 
@@ -42,9 +43,9 @@ def dispatch_opened(project: Project, data: events.DispatchOpened, row: EventRow
     dispatch = Dispatch(
         data["dispatch"], run.id, node, role, data["brief"], dict(data.get("inputs") or ()), data.get("round"),
         node.retries + 1, None, session, opened_at=row.at, previous=node.last_dispatch,
-        snapshot_before=run.last_snapshot,
     )  # fmt: skip
     _place(project, run, dispatch, data)
+    attempts.begin(run, dispatch.id, node, role, has_place=dispatch.place is not None)
     node.dispatch = project.dispatches[dispatch.id] = run.running[dispatch.id] = dispatch
     node.last_dispatch, node.began_at = dispatch, row.at
     run.running_roles[role] += 1
@@ -150,8 +151,7 @@ def dispatch_ended(project: Project, data: events.DispatchEnded, row: EventRow) 
     dispatch.status, dispatch.note, dispatch.withdrawn = data["status"], data.get("note"), "withdrawn" in data
     dispatch.node.dispatch = dispatch.deadline = None
     dispatch.lost, run.parked = "lost" in data, None
-    if dispatch.status == "completed":
-        run.last_snapshot = dispatch.id
+    attempts.end(run, dispatch.id, row.at, has_snapshot=not dispatch.withdrawn)
     if dispatch.status == "failed":
         dispatch.node.last_failure, dispatch.node.timed_out = dispatch.note, dispatch.withdrawn
     run.running_roles[dispatch.role] -= 1
@@ -186,6 +186,8 @@ def effect_requested(run: Run, node: Node, data: events.EffectRequested, row: Ev
     else:
         node.effect = effect
     run.effects_requested += 1
+    if effect.kind == "action":
+        attempts.begin(run, effect.id, node)
     rely(run, node, data.get("relies") or {})
 
 
@@ -197,6 +199,7 @@ def effect_started(run: Run, node: Node, data: events.EffectStarted, row: EventR
 @on_node
 def effect_withdrawn(run: Run, node: Node, data: events.EffectWithdrawn, row: EventRow) -> None:
     del run.effects[data["effect"]]
+    attempts.end(run, data["effect"], row.at, has_snapshot=False)
     node.effect = None
 
 
@@ -210,6 +213,9 @@ def source_touched(project: Project, data: events.SourceTouched, row: EventRow) 
 def effect_finished(project: Project, data: events.EffectFinished, row: EventRow) -> None:
     run = project.runs[row.context]
     effect = run.effects.pop(data["effect"])
+    attempts.end(run, effect.id, row.at, has_snapshot=True)
+    if effect.node.phase == "closing" and data["tree"]:
+        run.last_snapshot = "end"
     if data.get("commit") == run.version:
         run.just_landed = None
     if effect.kind == "baseline":

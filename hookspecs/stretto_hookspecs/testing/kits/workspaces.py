@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import pytest
 
-from ... import Place, Workspace, WorkspaceProvider, WorkspaceRequest, object_id
+from ... import Place, Span, StrettoError, Workspace, WorkspaceProvider, WorkspaceRequest, object_id
 from ..sandbox import PROJECT, files_in, write_files
 from .base import NamedContract, Stage, needs
 
@@ -54,6 +54,49 @@ class WorkspaceContract(NamedContract):
         assert (place.folder / "new.txt").exists()
         moved = workspace.discard([], [value], stage.root / "rescued")
         assert any(b"Work." in files_in(path).values() for path in moved), "Move it, and return its new path."
+
+    def test_a_change_between_snapshots_is_told_rightly_or_not_at_all(
+        self, provider: WorkspaceProvider, stage: Stage
+    ) -> None:
+        workspace, _, _ = self._after_two_tasks(provider, stage)
+        assert workspace.changes("start", "unknown") is None, "Give None for a snapshot that is not there."
+        assert workspace.diff("unknown", "") is None, "Give None for a snapshot that is not there."
+        if (changes := workspace.changes("start", "")) is not None:
+            found = [(file.path, file.status, file.added, file.removed) for file in changes]
+            assert found == [("a.py", "modified", 1, 1), ("b.py", "added", 1, 0)], "Caches are no change."
+            patch = workspace.diff("start", "", ["b.py"]) or b""
+            assert 0 <= patch.find(b"+second") < patch.find(b"+first"), "A diff begins with the files `first`."
+
+    def test_a_share_holds_no_other_tasks_work(self, provider: WorkspaceProvider, stage: Stage) -> None:
+        workspace, first, second = self._after_two_tasks(provider, stage)
+        if share := workspace.share([first], [second], ""):
+            assert [file.path for file in workspace.changes(share.old, share.new) or ()] == ["a.py"]
+
+    def test_what_undoing_replaces_comes_back(self, provider: WorkspaceProvider, stage: Stage) -> None:
+        workspace, first, second = self._after_two_tasks(provider, stage)
+        before = files_in(stage.project_dir)
+        try:
+            replaced = workspace.undo([first], [second])
+        except StrettoError:
+            assert files_in(stage.project_dir) == before, "If it refuses, it changes nothing."
+            return
+        assert (stage.project_dir / "a.py").read_bytes() == b"old\n"
+        assert (stage.project_dir / "b.py").exists(), "The work of `others` stays."
+        assert replaced.copy is not None, "Keep what you replace."
+        workspace.prune([])
+        workspace.bring_back(replaced.copy)
+        assert files_in(stage.project_dir) == before
+
+    def _after_two_tasks(self, provider: WorkspaceProvider, stage: Stage) -> tuple[Workspace, Span, Span]:
+        workspace = provider.open(*_plain_folder(stage))
+        (stage.project_dir / "a.py").write_bytes(b"old\n")
+        workspace.snapshot("start")
+        for name, text in (("a", b"first\n"), ("b", b"second\n")):
+            workspace.snapshot(f"{name}-before")
+            (stage.project_dir / f"{name}.py").write_bytes(text)
+            write_files(stage.project_dir, {f"__pycache__/{name}.pyc": name})
+            workspace.snapshot(name)
+        return workspace, Span(node="a", before="a-before", after="a"), Span(node="b", before="b-before", after="b")
 
     def _work_in_a_place(self, provider: WorkspaceProvider, stage: Stage) -> tuple[Workspace, Any, Place]:
         assert self.make_source

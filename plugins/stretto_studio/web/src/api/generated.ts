@@ -18,6 +18,8 @@ export interface Operations {
   build_project: [Build, Built];
   check_cpp_files: [Files, Checked];
   check_ets_files: [Files, Checked];
+  code_bring_back: [BringBack, ReplacedCode];
+  code_diff: [stretto_git__diff_operation__Query, Diff];
   command_propose: [CommandProposal, Proposed];
   command_try: [stretto_tests__trial__Query, Trials];
   config_get: [InProject, stretto__operations__settings__Config];
@@ -145,6 +147,7 @@ type ArtifactQuery = { project_name: string; context?: string | null; offset?: n
 type ArtifactRead = { project_name: string; context?: string | null; artifact_id: string; revision?: number | null; offset?: number };
 type ArtifactWrite = { project_name: string; context?: string | null; artifact_id: string; content: string; step?: string | null };
 type Batch = { project_name?: string | null; context?: string | null; dispatch_id?: string | null; role?: string | null; allow?: Array<string> | null; skills?: Array<string>; calls: Array<Invocation> };
+type BringBack = { project_name: string; context?: string | null; number: number };
 type Build = { client_root?: string | null; module?: string | null; product?: string | null; buildMode?: string; clean?: boolean; enable_inspector_source_jump?: boolean; logPath?: string | null };
 type Built = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; packages?: Array<string>; errorCount?: number; errors?: Array<Problem>; warningCount?: number; warnings?: Array<Problem>; logPath?: string };
 type Called = { tool: string; success: boolean; data: Json; error: string | null; latencyMs: number; attempts: number; mayHaveRun?: boolean; edited?: JsonObject; file?: string; code?: string; requestId?: string };
@@ -168,6 +171,8 @@ type Creation = { project_name: string; request: string; workflow?: string | nul
 type Decided = { context: string; nextAction: NextAction; nodeId: string | null };
 type Decision = { project_name: string; context?: string | null; choice: "retry" | "skip" | "abort"; node_id?: string | null; comment?: string | null };
 type Description = { name: string; description: string; model?: string | null };
+type Diff = { context: string; hash: string; total?: number; added?: number; removed?: number; files?: Array<DiffFile>; content?: string; mixed?: Array<string>; masked?: boolean; nextOffset?: number };
+type DiffFile = { path: string; status: string; added: number; removed: number; was?: string; binary?: boolean; notKept?: boolean };
 type DispatchEntry = { id: string; status: string; note: string | null; openedAt: string; agent?: string; model?: string | null; usage?: Record<string, number> };
 type DispatchReport = { project_name: string; dispatch_id: string; status?: "running" | "completed" | "failed" | "cancelled"; outputs?: JsonObject | null; next?: boolean; note?: string | null; question?: string | null; agent_session_id?: string | null; agent_type?: string | null; label?: string | null };
 type Dispatched = { context: string; nextAction: NextAction; dispatchId: string; nodeId: string; role: string; prompt: string; nextOffset?: number; more?: string; agent?: string; model?: string; session?: JsonObject };
@@ -284,6 +289,7 @@ type ReadyTask = { nodeId: string; role: string; fresh?: boolean };
 type Receipt = { context: string; fileName: string; hash: string; content: string; nextOffset?: number };
 type Registered = { project: string; dir: string; workflow: string; created: boolean; roles: Array<string>; proposals: Array<Proposal>; missingCommands: Array<string>; descriptions: Record<string, string>; instructions: string };
 type Removal = { name: string };
+type ReplacedCode = { total: number; files: Array<string>; spared: Array<string>; copy?: number; bringBack?: string };
 type Reported = { context: string; nextAction: NextAction; dispatch?: NextTask; dispatchId: string; status: string; questionId?: string; messages?: Array<string> };
 type RequestEntry = { id: string; kind: "question" | "approval" | "operation" | "command" | "settings" | "check" | "changes" | "overwrite" | "unstable" | "moved" | "repository"; summary: string; context: string | null; nodeId: string | null; command?: string; detail?: string; subject?: JsonObject };
 type RequestQuery = { offset?: number; project_name: string };
@@ -296,8 +302,8 @@ type ReviewQuery = { project_name: string; context?: string | null; artifact_id:
 type Reviews = { context: string; nextAction: NextAction; reviews: Array<ReviewEntry>; total: number; nextOffset?: number };
 type Revision = { project_name: string; answers?: Record<string, string>; feedback?: string; model?: string | null };
 type RevisionEntry = { revision: number; sha256: string; size: number; at: string; amendment: boolean; verdict: string | null; by: string | null; channel: string | null; comment: string | null };
-type Rewind = { project_name: string; context?: string | null; node_id: string; comment?: string | null; reload_pack?: boolean };
-type Rewound = { context: string; nextAction: NextAction; nodeId: string; warnings?: Array<string> };
+type Rewind = { project_name: string; context?: string | null; node_id: string; comment?: string | null; reload_pack?: boolean; code?: boolean };
+type Rewound = { context: string; nextAction: NextAction; nodeId: string; warnings?: Array<string>; code?: ReplacedCode };
 type RoleDispatch = { project_name: string; context?: string | null; role: string; task_brief?: string; node_id?: string | null; input_artifact_ids?: Array<string> | null; offset?: number };
 type RoleMatch = { id: string; score: number; reason: string; workflow: string | null };
 type RolePolicy = { description: string | null; writes: Array<string> | null; writePatterns: Array<[string, boolean]> | null; allowCommands: Array<string> | null; denyCommands: Array<string>; tools: Array<string> | null; askFirst: Array<string>; skills: Array<string> | null; outputs: Array<string> };
@@ -380,6 +386,7 @@ type stretto_agent__planner__shapes__Started = { context: string; workflow: stri
 type stretto_agent__shapes__Entries = { entries: Array<JsonObject>; after: number; head: number };
 type stretto_agent__shapes__Listing = { project_name?: string | null; offset?: number };
 type stretto_agent__shapes__RoleListing = { project_name?: string | null; offset?: number; role?: string | null };
+type stretto_git__diff_operation__Query = { project_name: string; context?: string | null; node_id?: string | null; format?: "files" | "diff" | "patch"; offset?: number };
 type stretto_harmonyos__devices__Listed = { name: string; key: string | null; kind: "device" | "emulator"; state: string };
 type stretto_harmonyos__launching__Start = { client_root?: string | null; module?: string; target?: string | null; hvd?: string | null; ability?: string | null };
 type stretto_harmonyos__launching__Started = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; devices?: Array<stretto_harmonyos__devices__Listed>; device?: string; bundleName?: string; ability?: string; packages?: Array<string>; log?: string };
