@@ -12,7 +12,7 @@ NAMES: dict[object, str] = {}
 
 #: What an active node waits for: the engine's judgement, a person's decision, or (the root) the run's last checks.
 Phase = Literal["judging", "blocked", "closing"]
-EffectKind = Literal["action", "check", "baseline", "survey"]
+EffectKind = Literal["action", "check", "baseline", "survey", "setup"]
 RequestKind = Literal[
     "question",
     "approval",
@@ -583,6 +583,8 @@ class DispatchPrepared(TypedDict):
     texts: list[str]
     manifest: NotRequired[str | None]
     conflicts: NotRequired[list[str] | None]
+    #: The blob that lists the project's commands as they must be typed in a worktree.
+    commands: NotRequired[str | None]
 
 
 @_stored_as("dispatch.running")

@@ -80,6 +80,9 @@ class Work(Protocol):
         It inherits no credential of the store or the executor. An agent's program, which is one whose `env` names its
         dispatch in STRETTO_DISPATCH, gets what `stretto` needs to act as that dispatch's worker.
 
+        In a worktree, the program is given that folder's code and environments in place of the project's; where that
+        cannot be made sure of, it is not started.
+
         The program and its children are ended on timeout, on cancellation and, if this process dies, by the one that
         takes the work over. `on_output` gets each line of its stdout as it comes, and `cancelled` is one more reason to
         end it. Raises OSError if it cannot start.

@@ -8,6 +8,7 @@ its dispatch's id), or "" for the source as it is now. Where the workspace keeps
 import hashlib
 import os
 import re
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -137,11 +138,13 @@ class Place(ABC):
     guards: Sequence[Guard] = ()
     #: For a borrowed place: the variables that `command` gives to every command, once prepared.
     environment: Mapping[str, str | None] = MappingProxyType({})
-    #: For a borrowed place: why it cannot be shown that a command there loads this folder's code and harms nothing.
+    #: Why it cannot be shown that a command there loads this folder's code and harms nothing.
     #: `prepare` and `command` may set it; then nothing should run there.
     doubt: str | None = None
     #: For a borrowed place: the version that it holds.
     version: str | None = None
+    #: For a run's own place: `prepare` would take too long for a caller to wait, even without a setup command.
+    is_slow: bool = False
 
     @abstractmethod
     def prepare(self, set_up: Callable[[], None] | None) -> None:
@@ -150,6 +153,14 @@ class Place(ABC):
     def command(self, argv: Sequence[str], path: str) -> tuple[Sequence[str], Mapping[str, str | None]]:
         """The words and the variables with which a project's command, confirmed with that PATH, must run here."""
         return argv, {"PATH": path, **self.environment}
+
+    def shell_line(self, argv: Sequence[str], path: str) -> str:
+        """The same, as an assistant must type it into a shell of its own."""
+        return shlex.join(argv)
+
+    def translate(self, text: str) -> str:
+        """A folder or a variable's value, with this place's paths for those of the project's code."""
+        return text
 
     def update(self) -> Sequence[str]:
         """Once for each dispatch: bring in what the run's code has gained. Returns the files left in conflict."""
@@ -198,6 +209,15 @@ class Workspace(ABC):
     def make_folder(self) -> Path:
         """A new working copy for the run that is about to start, with the code as it was last committed."""
         raise StrettoError("no_workspace", 'A run gets a folder of its own from a workspace plugin, such as "git".')
+
+    def own_place(self) -> Place | None:
+        """The run's folder, if that is another working copy: every program that the engine starts there goes through
+        it. Each piece of work prepares it anew, so it must remember that it has been set up. Nothing lands from it.
+        """
+        return None
+
+    def give_up_folder(self) -> None:  # noqa: B027
+        """The run was aborted. What `make_folder` made for it may go, if nothing has been done there."""
 
     def position(self) -> Any:
         """A JSON value for where the folder stands, such as its branch. The run is given it back in each request."""

@@ -84,7 +84,7 @@ def run_client(
         )
     except OSError as error:
         raise CannotStart(
-            f'{argv[0]} cannot start ({error.strerror}). Install it, or give its path as "program" in "with".'
+            f'{argv[0]} cannot start ({error.strerror or error}). Install it, or give its path as "program" in "with".'
         ) from None
 
 

@@ -11,6 +11,7 @@ from stretto_hookspecs import ChangedFile, Place, Replaced, Share, Span, Stretto
 from .base import GitWorkspace
 
 if TYPE_CHECKING:
+    from .scratch.worktree import WorktreeEnvironment
     from .snapshots import Snapshots
     from .worktrees import Worktree
 
@@ -55,6 +56,21 @@ class LocalWorkspace(GitWorkspace):
 
         return make_worktree(self._request)
 
+    def own_place(self) -> "WorktreeEnvironment | None":
+        if (origin := self._request.origin) is None:
+            return None
+        from .branches import why_gone
+        from .scratch.worktree import WorktreeEnvironment
+
+        if not (folder := Path(self._request.source)).is_dir():
+            raise StrettoError("no_workspace", why_gone(self._request))
+        return WorktreeEnvironment(Path(origin), folder, self._request.data_dir, set(self.files(Path(origin))))
+
+    def give_up_folder(self) -> None:
+        from .run_worktrees import clear_if_untouched
+
+        clear_if_untouched(self._request)
+
     def position(self) -> Any:
         from .branches import position
 
@@ -81,7 +97,7 @@ class LocalWorkspace(GitWorkspace):
             return self._fallback.place(value, dispatch)
         from .places import WorktreePlace
 
-        return WorktreePlace(self._worktree(*value), is_reused=value[0] != dispatch, request=self._request)
+        return WorktreePlace(self._worktree(*value), is_reused=value[0] != dispatch, environment=self._environment_for)
 
     def snapshot(self, label: str) -> str | None:
         return self._snapshots().take(label)
@@ -136,7 +152,9 @@ class LocalWorkspace(GitWorkspace):
         if (found := snapshots.find("start" if at_start else "")) is None:
             message = "There is no snapshot of that code. Check with `stretto doctor` that git is installed."
             raise StrettoError("no_workspace", message)
-        return scratch_checkout(self._request, snapshots, found, list(self.files(Path(self._request.source))))
+        return scratch_checkout(
+            self._request, snapshots, found, list(self.files(Path(self._request.source))), self._within()
+        )
 
     def discard(self, landed: Collection[Any], unlanded: Collection[Any], move_to: Path | None) -> Sequence[Path]:
         merged, unmerged = dict(filter(_is_worktree, landed)), dict(filter(_is_worktree, unlanded))
@@ -158,6 +176,18 @@ class LocalWorkspace(GitWorkspace):
             remove_leftovers(self._request)
         landed, unlanded = ([value for value in values if not _is_worktree(value)] for values in (landed, unlanded))
         return [*moved, *self._fallback.discard(landed, unlanded, move_to)]
+
+    def _within(self) -> "WorktreeEnvironment | None":
+        if place := self.own_place():
+            place.prepare(None)
+        return place
+
+    def _environment_for(self, folder: Path) -> "WorktreeEnvironment":
+        """That of a task's worktree."""
+        from .scratch.worktree import WorktreeEnvironment
+
+        source = Path(self._request.source)
+        return WorktreeEnvironment(source, folder, self._request.data_dir, set(self.files(source)), self._within())
 
     def _snapshots(self) -> "Snapshots":
         from .snapshots import Snapshots

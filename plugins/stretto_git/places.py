@@ -1,13 +1,16 @@
 """Worktrees and checkouts, as the places that the engine works with."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-from stretto_hookspecs import Guard, Landing, Place, WorkspaceRequest, listing
+from stretto_hookspecs import Guard, Landing, Place, listing
 
 from .checkouts import Checkout
 from .worktrees import HOW_TO_RESOLVE, Worktree
+
+if TYPE_CHECKING:
+    from .scratch.worktree import WorktreeEnvironment
 
 Outcome = Literal["landed", "interrupted", "ended"]
 _NO_STASH = Guard(
@@ -28,28 +31,38 @@ class WorktreePlace(Place):
 
     guards = (_NO_STASH,)
 
-    def __init__(self, worktree: Worktree, is_reused: bool, request: WorkspaceRequest) -> None:
-        self._worktree, self._is_reused, self._request = worktree, is_reused, request
-        self._isolated: Place | None = None
+    def __init__(
+        self, worktree: Worktree, is_reused: bool, environment: Callable[[Path], "WorktreeEnvironment"]
+    ) -> None:
+        self._worktree, self._is_reused, self._make_environment = worktree, is_reused, environment
+        self._environment: WorktreeEnvironment | None = None
         self._changes: Mapping[str, str | None] = {}
         self.folder = worktree.folder
         self.description = f"{self.folder}, a git worktree of your own"
 
     def prepare(self, set_up: Callable[[], None] | None) -> None:
-        if not self._worktree.is_ready:
+        if is_new := not self._worktree.is_ready:
             self._worktree.create()
-            _set_up(self._worktree, partial(self._set_up_isolated, set_up) if set_up else None)
+        if is_new or self._environment is None:
+            self._environment = environment = self._make_environment(self.folder)
+            has_additions = environment.narrow()
+            environment.prepare(set_up if is_new else None)
+            self.doubt = environment.doubt
+            if is_new:
+                self._worktree.mark_ready(was_set_up=set_up is not None or has_additions)
 
     def command(self, argv: Sequence[str], path: str) -> tuple[Sequence[str], Mapping[str, str | None]]:
-        return self._isolated.command(argv, path) if self._isolated else super().command(argv, path)
+        assert self._environment
+        found, self.doubt = self._environment.command(argv, path), self._environment.doubt
+        return found
 
-    def _set_up_isolated(self, set_up: Callable[[], None]) -> None:
-        """Otherwise `pip install -e .` would point the person's environment at a folder that is soon gone."""
-        from .scratch.checkout import isolated
+    def shell_line(self, argv: Sequence[str], path: str) -> str:
+        assert self._environment
+        line, self.doubt = self._environment.shell_line(argv, path), self._environment.doubt
+        return line
 
-        with isolated(self._request, self.folder) as self._isolated:
-            set_up()
-        self._isolated = None
+    def translate(self, text: str) -> str:
+        return self._environment.translate(text) if self._environment else text
 
     def update(self) -> Sequence[str]:
         if self._is_reused and self._worktree.is_ready:

@@ -23,6 +23,7 @@ from .snapshot_store import remove_folder
 _PROVIDED, PREPARING = "provided.json", "preparing.lock"
 #: Beside a worktree that is being made, with its branch and commit.
 _UNFINISHED = ".unfinished"
+_CREATED = "branch: Created for"
 _BUILD_RECORD = re.compile(r"\.egg-info/|\.tsbuildinfo$")
 
 
@@ -37,7 +38,7 @@ def make_worktree(request: WorkspaceRequest) -> Path:
         path = next(path for name in _numbered(request.context) if _make_room(top, path := home / name))
         branch, record = _free_branch(top, request.context), path.with_suffix(_UNFINISHED)
         # Apart from the worktree, so that only a branch that was made here is ever taken back.
-        git(top, "update-ref", "-m", f"branch: Created for {request.context}", f"refs/heads/{branch}", commit, "")
+        git(top, "update-ref", "-m", f"{_CREATED} {request.context}", f"refs/heads/{branch}", commit, "")
         try:
             record.write_text(f"{branch} {commit}")
             # --force takes the place of a worktree whose folder was deleted.
@@ -62,9 +63,9 @@ def clear_if_shipped(request: WorkspaceRequest) -> bool:
 
 
 def clear_if_untouched(request: WorkspaceRequest) -> None:
-    """The same for a run that was given up before anything was done. Its branch goes too."""
-    if (path := _made_for(request)) and request.origin:
-        _remove_if_untouched(Path(request.origin), path)
+    """The same for a run that was given up before anything was done. A rewind may want its branch again."""
+    if (path := _made_for(request)) and _unused_branch(path):
+        clear_if_shipped(request)
 
 
 def rescue_all(request: WorkspaceRequest, move_to: Path) -> list[Path]:
@@ -142,7 +143,9 @@ def _free_branch(top: Path, context: str) -> str:
 
 def _make_room(top: Path, path: Path) -> bool:
     """A start that failed may have left one there, and a restored backup gives a run's id out again."""
-    return not os.path.lexists(path) or _remove_if_untouched(top, path)
+    if (unused := _unused_branch(path)) and _remove_unless_needed(top, path):
+        git(top, "update-ref", "-d", *unused)
+    return not os.path.lexists(path)
 
 
 def _add_submodules(top: Path, worktree: Path) -> None:
@@ -171,16 +174,14 @@ def _remove(source: Path, path: Path) -> None:
         git(source, "worktree", "remove", "--force", "--force", path)
 
 
-def _remove_if_untouched(source: Path, path: Path) -> bool:
+def _unused_branch(path: Path) -> tuple[str, str] | None:
+    """The worktree's branch and commit, if that was made for it and has never moved."""
     with suppress(StrettoError):
         if (path / ".git").is_file():
             commit, branch = git(path, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
-            history = git(path, "reflog", "--format=%gs", branch, "--").split("\n")
-            if len(history) == 1 and history[0].startswith("branch: Created for"):
-                if is_removed := _remove_unless_needed(source, path):
-                    git(source, "update-ref", "-d", branch, commit)
-                return is_removed
-    return False
+            if re.fullmatch(f"{_CREATED} .*", git(path, "reflog", "--format=%gs", branch, "--")):
+                return branch, commit
+    return None
 
 
 def _remove_unless_needed(source: Path, path: Path) -> bool:

@@ -181,7 +181,7 @@ def work_scope(call: Call, args: ScopeQuery) -> WorkScope:
         return {
             "project": project.name,
             "context": context,
-            "dir": str(place or project.folder or call.work.folder or scratch_folder(call.host, project.name)),
+            "dir": str(place or (run or project).folder or call.work.folder or scratch_folder(call.host, project.name)),
             "workflow": pack.name if pack else project.workflow,
             "packDir": str(pack_folder) if pack_folder else None,
             "dispatchId": dispatch_id,

@@ -232,7 +232,7 @@ class _SecondStory(_Story):
 
     def effect_finished(self, data: Json) -> None:
         asked, source = self._effects[data["effect"]], self._source
-        if asked["kind"] == "baseline":
+        if asked["kind"] in ("baseline", "setup"):
             return
         super().effect_finished(data)
         if asked["kind"] == "check":

@@ -175,3 +175,12 @@ def test_a_commit_or_a_rebase_is_no_move(repo):
     with pytest.raises(subprocess.CalledProcessError):
         git(folder, "rebase", "main")
     assert repo.dispatch("build")
+
+
+def test_an_aborted_runs_worktree_goes_only_if_it_is_untouched_and_free(repo):
+    untouched, touched, taken_over = start(repo), start(repo), start(repo)
+    write(touched, {"app.txt": "work"})
+    for context in ("iter-1", "iter-2"):
+        repo.decide("abort", context=context)
+    repo.person("iteration_start", replaces="iter-3")
+    assert [folder.exists() for folder in (untouched, touched, taken_over)] == [False, True, True]

@@ -126,6 +126,8 @@ class Dispatch:
     opened_at: int = 0
     #: What its `beforeDispatch` actions gave; None until they have run and its folder is ready.
     injected: list[str] | None = None
+    #: The blob that lists the project's commands as they must be typed in its worktree.
+    commands: str | None = None
     watch: Watch | None = None
     #: The workspace's value for the place that it has to itself; None if it works in the shared folder.
     place: Any = None

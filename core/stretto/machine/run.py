@@ -52,6 +52,8 @@ class Run:
         self.settings: Settings = started["settings"]
         #: Condition type → hash of its baseline.
         self.baselines: dict[str, str] = dict(started["baselines"])
+        #: The effect that gets its own folder ready, before anything else.
+        self.setting_up: dict[str, Effect] = {}
         #: Condition type → the work that is taking its baseline, or why that failed.
         self.taking_baselines: dict[str, Effect] = {}
         self.failed_baselines: dict[str, str] = {}
@@ -139,7 +141,7 @@ class Run:
     def is_role_busy(self, role: str, in_own_place: bool = False) -> bool:
         """Whether a task of the role must wait: for the role itself, a baseline, or the folder that it writes."""
         own = self.definition.roles[role]
-        if own.parallel is False and self.running_roles[role] > 0:
+        if self.setting_up or (own.parallel is False and self.running_roles[role] > 0):
             return True
         if (self.taking_baselines or self.gives_way_to) and own.writes != []:
             return True

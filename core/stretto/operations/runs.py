@@ -219,6 +219,11 @@ def _start(
     run = start_run(tx, pack, kind, next_run(tx, kind)[1], request, overrides.for_new_run(tx), issue, outset)
     overrides.notice_edit(tx)
     scope = call.enter(tx, run)
+    if outset.needs_setup:
+        id = run.next_effect_id()
+        scope.emit_as_engine(
+            events.EffectRequested, node=run.root.id, effect=id, kind="setup", provider="setup", params={}
+        )
     baselines.request_slow(scope)
     scope.machine.start(run.root)
     result = Started(workflow=pack.definition.source["name"], dir=run.source, context=run.id, nextAction=onward(scope))

@@ -17,6 +17,8 @@ class Outset:
     """Where a run starts, and from what."""
 
     own_folder: str | None = None
+    #: Its own folder is yet to be set up, as pending work.
+    needs_setup: bool = False
     position: Any = None
     #: Condition type → its baseline, as JSON.
     baselines: dict[str, str] = field(default_factory=dict)

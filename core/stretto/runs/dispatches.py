@@ -119,7 +119,9 @@ def _check_may_start(scope: RunScope, node: Node, role: str, place: Any) -> None
         )
     if run.is_role_busy(role, in_own_place=place is not None):
         cause = (
-            "the engine is still taking a baseline of the source"
+            "the engine is still setting up the run's folder"
+            if run.setting_up
+            else "the engine is still taking a baseline of the source"
             if run.taking_baselines
             else f"{listing(run.gives_way_to)} works in the same folder, and must end first"
             if run.gives_way_to

@@ -60,3 +60,9 @@ def after_sharing(scope: RunScope) -> Callable[[], None] | None:
                 workspace.snapshot("start")
 
     return start_anew if waiting else None
+
+
+def after_abort(scope: RunScope) -> Callable[[], None]:
+    """The call that gives the run's folder up. It is made after the commit, which may start another run there."""
+    run, project, workspace = scope.run, scope.tx.project, workspace_of(scope.tx, scope.run)
+    return lambda: None if project.open_in(run.own_folder) else workspace.give_up_folder()

@@ -89,19 +89,26 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
     if questions := _questions(dispatch):
         answers = (f"Q: {q.summary}\nA: {q.reply or '(not answered yet)'}" for q in questions)
         parts.append("## Your questions to the person\n" + "\n\n".join(answers))
-    if commands := run.settings["commands"]:
+    if dispatch.commands:
+        note = "Type them as they are here, or they may test another folder's code."
+        parts.append(f"## The project's commands\n{note}\n{tx.blob(dispatch.commands)}")
+    elif commands := run.settings["commands"]:
         parts.append("## The project's commands")
         for name, command in sorted(commands.items()):
             folder = command_folder(
                 run.origin or run.folder, place.folder if place else Path(run.folder or ""), command["folder"]
             )
-            parts[-1] += f"\n- {name}: `{shlex.join(command['argv'])}`, run in {folder}"
+            parts[-1] += "\n" + command_line(name, shlex.join(command["argv"]), folder)
     if run.definition.artifacts:
         parts += _outputs(tx, run, dispatch)
     parts.append("\n".join(_finishing(run, dispatch)))
     if dispatch.inputs:
         parts.append("## Inputs\n" + "\n".join(_inputs(tx, run, dispatch)))
     return "\n\n".join(filter(None, parts))
+
+
+def command_line(name: str, line: str, folder: Path) -> str:
+    return f"- {name}: `{line}`, run in {folder}"
 
 
 def _questions(dispatch: Dispatch) -> list[Request]:

@@ -55,7 +55,7 @@ class ActionJob(EffectJob):
 
     def _in_borrowed_place(self) -> None:
         with self._borrow() as place:
-            self._prepare(place)
+            self._work.prepare(place)
             self._act()
             if self._result.status == "completed":
                 self._land(place)

@@ -19,8 +19,8 @@ from ..runs.dispatches import task_of
 from ..runs.reading import InvalidEdit, Reader
 from ..store.scope import RunScope
 from . import preparation, reports
-from .context import Services
-from .jobs import TAIL_CHARACTERS, BaseJob, SetupFailed, ask_provider, message_of
+from .context import Services, SetupFailed
+from .jobs import TAIL_CHARACTERS, BaseJob, ask_provider, message_of
 from .preparation import Preparation
 from .reports import Report
 
@@ -52,7 +52,11 @@ class AgentJob(BaseJob):
         task = task_of(dispatch.node)
         #: Nothing slow comes before or after it, so it is taken up and reported in the scheduler's own transactions.
         self._is_plain = not (
-            dispatch.watch or task.before_dispatch or task.after_complete or scope.run.definition.works_on_source
+            dispatch.watch
+            or scope.run.origin
+            or task.before_dispatch
+            or task.after_complete
+            or scope.run.definition.works_on_source
         )
         self._request: AgentRequest | None = None
         if self._must_launch:
@@ -92,16 +96,18 @@ class AgentJob(BaseJob):
 
     def _take_up(self) -> None:
         if self._place:
-            self._prepare(self._place)
+            self._work.prepare(self._place)
         if not self._must_launch:
             return
+        if (place := self._work.ready_place()) and place.doubt:
+            raise StrettoError("no_workspace", place.doubt)
         with self._open_run() as scope:
             dispatch = scope.tx.project.dispatches[self.id]
             dispatches.check_open(dispatch)
             if not preparation.is_needed(scope.run, dispatch):
                 self._build_request(scope, dispatch)
                 return
-            preparing = Preparation(self._services, scope, dispatch)
+            preparing = Preparation(self._services, scope, dispatch, place)
         preparing.run()
         with self._open_run() as scope:
             self._build_request(scope, preparing.record(scope))

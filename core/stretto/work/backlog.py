@@ -17,12 +17,14 @@ from .checks import BaselineJob, CheckJob, TreeHashJob
 from .context import Services
 from .effects import EffectJob
 from .jobs import BaseJob
+from .setting_up import SetupJob
 
 _LOST = "Its worker was lost."
 _EFFECT_JOBS: dict[str, type[EffectJob]] = {
     "action": ActionJob,
     "check": CheckJob,
     "baseline": BaselineJob,
+    "setup": SetupJob,
     "survey": TreeHashJob,
 }
 

@@ -101,7 +101,7 @@ class CheckJob(EffectJob):
         with self._borrow() as place:
             # Files that a check writes are discarded, so its result applies to the code as it was before.
             self._hash_tree()
-            self._prepare(place)
+            self._work.prepare(place)
             self._check()
 
     def _check(self) -> None:
@@ -127,7 +127,7 @@ class BaselineJob(EffectJob):
 
     def _in_borrowed_place(self) -> None:
         with self._borrow(at_start=True) as place:
-            self._prepare(place)
+            self._work.prepare(place)
             self._take()
 
     def _take(self) -> None:

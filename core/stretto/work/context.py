@@ -11,8 +11,10 @@ from typing import Any, TypeVar
 from stretto_hookspecs import (
     Caller,
     Host,
+    Place,
     ProcessResult,
     ProjectCommand,
+    StrettoError,
     Work,
     WorkRequest,
     Workspace,
@@ -30,6 +32,13 @@ from ..store.ledger import Ledger
 from .source_tree import SourceFiles, source_ids
 
 R = TypeVar("R", bound=WorkRequest)
+_SETUP_SECONDS = 1800
+
+
+class SetupFailed(Exception):
+    def __init__(self, message: str, log: str) -> None:
+        super().__init__(message)
+        self.log = log
 
 
 @dataclass(frozen=True)
@@ -59,9 +68,44 @@ class WorkContext:
         self.folder = workspace.folder if workspace else None
         #: The project's folder, if the work is in another working copy of it.
         self.origin: str | None = None
+        self.setup: CommandSetting | None = None
+        #: The prepared place that the programs in its folder go through.
+        self._place: Place | None = None
+        self._place_lock = threading.RLock()
+        self._command_folders: set[str] = set()
         self.not_source: Sequence[str] = ()
         self.stop = stop or threading.Event()
         self.on_process: Callable[[tuple[int, float]], None] = lambda identity: None
+
+    def serve(self, run: Run) -> None:
+        self.origin, self.setup = run.origin, run.settings["commands"].get("setup")
+
+    def prepare(self, place: Place) -> None:
+        """Make a place ready, with the project's setup command if it has one, and start programs through it."""
+        setup, shared = self.setup, self.origin or (self.workspace.folder if self.workspace else None)
+
+        def set_up() -> None:
+            assert setup
+            folder = place.translate(
+                str(command_folder(str(shared) if shared else None, place.folder, setup["folder"]))
+            )
+            path = as_command(setup).path if shared else os.environ.get("PATH", os.defpath)
+            argv, env = place.command(setup["argv"], path)
+            if place.doubt:
+                raise SetupFailed(f"The setup command cannot run in {folder}: {place.doubt}", "")
+            ended = self._start(argv, folder, env, timeout=setup.get("timeout") or _SETUP_SECONDS)
+            if ended.exit_code != 0:
+                raise SetupFailed(f"The setup command failed in {folder}: {ended.stdout.rstrip()[-500:]}", ended.stdout)
+
+        place.prepare(set_up if setup else None)
+        self._place = place
+
+    def ready_place(self) -> Place | None:
+        """The place that it works in. If that is the run's own folder, it is prepared when first asked for."""
+        with self._place_lock:
+            if self._place is None and self.origin and self.workspace and (own := self.workspace.own_place()):
+                self.prepare(own)
+            return self._place
 
     def cancelled(self, wait: float = 0) -> bool:
         return self.stop.wait(wait)
@@ -72,6 +116,52 @@ class WorkContext:
         *,
         cwd: Path | str,
         env: Mapping[str, str | None] | None = None,
+        stdin: str = "",
+        timeout: float | None = None,
+        split_output: bool = False,
+        on_output: Callable[[str], object] | None = None,
+        cancelled: Callable[[], bool] | None = None,
+    ) -> ProcessResult:
+        if self._is_in_a_copy(cwd):
+            argv, cwd, env = self._through_place(argv, str(cwd), env or {})
+        return self._start(argv, cwd, env, stdin, timeout, split_output, on_output, cancelled)
+
+    def _is_in_a_copy(self, cwd: Path | str) -> bool:
+        """A plugin that has borrowed a place starts programs through that one itself."""
+        if not (self.folder and self.workspace and self.workspace.folder and (self.origin or self._place)):
+            return False
+        return str(cwd) in self._command_folders or Path(cwd).resolve().is_relative_to(self.folder.resolve())
+
+    def _through_place(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str | None]
+    ) -> tuple[Sequence[str], str, Mapping[str, str | None]]:
+        """Raises OSError, as for any program that cannot start."""
+        with self._place_lock:
+            try:
+                place = self.ready_place()
+            except (SetupFailed, StrettoError) as error:
+                if isinstance(error, StrettoError) and error.is_store_fault:
+                    raise
+                raise OSError(str(error).rstrip(".")) from None
+            if place is None:
+                return argv, cwd, env
+            # An agent's arguments are its prompt and its rules, in which a path means what it says.
+            is_agent = "STRETTO_DISPATCH" in env
+            path = env.get("PATH") or os.environ.get("PATH", os.defpath)
+            words, variables = place.command(argv[:1] if is_agent else argv, path)
+            if place.doubt:
+                raise OSError(place.doubt.rstrip("."))
+        if is_agent:  # Its program need not be part of the code.
+            words = argv if Path(words[0]).is_absolute() and not Path(words[0]).exists() else [*words, *argv[1:]]
+        else:
+            env = {name: value and place.translate(value) for name, value in env.items()}
+        return words, place.translate(cwd), {**variables, **env, "PATH": variables["PATH"]}
+
+    def _start(
+        self,
+        argv: Sequence[str],
+        cwd: Path | str,
+        env: Mapping[str, str | None] | None,
         stdin: str = "",
         timeout: float | None = None,
         split_output: bool = False,
@@ -129,7 +219,8 @@ class WorkContext:
         }
 
     def _command(self, setting: CommandSetting) -> ProjectCommand:
-        command = _as_command(setting)
+        command = as_command(setting)
+        self._command_folders.add(command.folder)
         if self.origin and self.folder:
             return replace(command, folder=str(command_folder(self.origin, self.folder, command.folder)))
         return command
@@ -157,7 +248,7 @@ class WorkContext:
         return replace(request, project_dir=folder, params=localised(request.params, paths), commands=commands)
 
 
-def _as_command(setting: CommandSetting) -> ProjectCommand:
+def as_command(setting: CommandSetting) -> ProjectCommand:
     """The PATH that it was confirmed with comes first. Should that have gone stale, the present one follows."""
     folders = os.pathsep.join((setting["path"], os.environ.get("PATH", os.defpath))).split(os.pathsep)
     fields: dict[str, Any] = {**setting, "path": os.pathsep.join(dict.fromkeys(filter(None, folders)))}

@@ -10,8 +10,8 @@ from stretto_hookspecs import event_types as events
 from ..machine.records import Effect
 from ..runs import code, folders
 from ..store.scope import RunScope
-from .context import Services
-from .jobs import BaseJob, SavedLog, SetupFailed, message_of
+from .context import Services, SetupFailed
+from .jobs import BaseJob, SavedLog, message_of
 from .source_tree import TREE_FORMAT, differences, tree_hash
 
 Result = ActionResult | ConditionResult

@@ -17,7 +17,6 @@ from stretto_hookspecs import (
     AgentResult,
     Caller,
     ConditionResult,
-    Place,
     StrettoError,
     clip,
     describe_error,
@@ -27,7 +26,7 @@ from stretto_hookspecs import (
 from ..artifacts import copies
 from ..common.hashing import canonical
 from ..machine.nodes import Node
-from ..registry.workspaces import command_folder, workspace_of
+from ..registry.workspaces import workspace_of
 from ..runs import evaluator
 from ..runs.reading import local_paths
 from ..store.ledger import Transaction
@@ -40,13 +39,6 @@ R = TypeVar("R", ActionResult, ConditionResult, AgentResult)
 _STATUSES = {kind: get_args(kind.__annotations__["status"]) for kind in (ActionResult, ConditionResult, AgentResult)}
 TAIL_CHARACTERS = 2000
 _MESSAGE_CHARACTERS = 4000
-_SETUP_SECONDS = 1800
-
-
-class SetupFailed(Exception):
-    def __init__(self, message: str, log: str) -> None:
-        super().__init__(message)
-        self.log = log
 
 
 def message_of(error: Exception) -> str:
@@ -72,10 +64,9 @@ class BaseJob(ABC):
         self.cancelled_at: float | None = None
         self._workspace = workspace_of(tx, run)
         self._work = WorkContext(services, caller, tx.name, self._workspace)
-        self._work.origin = run.origin
+        self._work.serve(run)
         self._work.on_process = self._track
         self._paths = local_paths(tx, run, Path())
-        self._shared_folder, self._setup = run.origin or run.folder, run.settings["commands"].get("setup")
         self._is_performed = False
 
     @property
@@ -136,20 +127,6 @@ class BaseJob(ABC):
                 leases.save(tx, self.id, replace(lease, processes=self.processes))
             else:
                 self.cancel()
-
-    def _prepare(self, place: Place) -> None:
-        """Make a place ready, with the project's setup command if it has one."""
-
-        def set_up() -> None:
-            assert self._setup
-            folder = command_folder(self._shared_folder, place.folder, self._setup["folder"])
-            path = self._setup["path"] if self._shared_folder else os.environ.get("PATH", os.defpath)
-            argv, env = place.command(self._setup["argv"], path)
-            ended = self._work.run(argv, cwd=folder, env=env, timeout=_SETUP_SECONDS)
-            if ended.exit_code != 0:
-                raise SetupFailed(f"The setup command failed in {folder}: {ended.stdout.rstrip()[-500:]}", ended.stdout)
-
-        place.prepare(set_up if self._setup else None)
 
     def _save_log(self, scope: RunScope, node: Node, log: str) -> SavedLog:
         # A sealed output would show in the log of its task, so that is kept for a person alone.

@@ -22,6 +22,7 @@ class HookActions:
     def __init__(self, services: Services, scope: RunScope, node: Node, names: list[str]) -> None:
         run = scope.run
         self._work = WorkContext(services, Caller(), scope.tx.name, workspace_of(scope.tx, run))
+        self._work.serve(run)
         self._request = ActionRequest(**self._work.action_fields(run, node, {}))
         self._actions = run.pack.providers.actions
         self._names = names

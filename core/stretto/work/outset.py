@@ -46,6 +46,12 @@ class OutsetPlan:
             with suppress(StrettoError):
                 outset = Outset(str(self._workspace(services, None).make_folder()))
         workspace = self._workspace(services, outset.own_folder)
+        if place := workspace.own_place():
+            outset.needs_setup = place.is_slow or "setup" in self._settings["commands"]
+            if not outset.needs_setup:
+                with suppress(OSError):  # The first command tries again, and says what is wrong.
+                    place.prepare(None)
+                outset.warnings += filter(None, [place.doubt])
         if outset.replaces:
             workspace.carry_on(outset.replaces)
         elif works_on_source or outset.own_folder:
@@ -53,6 +59,7 @@ class OutsetPlan:
             outset.warnings += filter(None, [workspace.snapshot("start")])
         work = WorkContext(services, Caller(), self._request.project, workspace)
         work.origin = self._request.source if outset.own_folder else None
+        work.setup = self._settings["commands"].get("setup")
         for condition, params in baselines.conditions_of(pack, self._kind):
             if condition.name not in outset.baselines and not condition.slow_baseline:
                 request = WorkRequest(**work.request_fields(self._request.context, "", params, self._settings))

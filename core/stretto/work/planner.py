@@ -43,7 +43,11 @@ def plan(
             pending.append(Pending(dispatch.id, run.id, _queue_of_role(run, dispatch.role)))
     if run.effects and not run.is_held:
         is_busy = True
-        unleased = (effect for effect in (run.taking_baselines or run.effects).values() if effect.id not in leases)
+        unleased = (
+            effect
+            for effect in (run.setting_up or run.taking_baselines or run.effects).values()
+            if effect.id not in leases
+        )
         pending += [Pending(effect.id, run.id, _queue_of(run, effect)) for effect in islice(unleased, most_effects)]
     is_busy = is_busy or bool(pending)
     # An open dispatch that no agent was launched for may be in an assistant's hands.

@@ -1,1 +1,1 @@
-"""A checkout of a snapshot, in which a check loads that code and leaves the person's environment alone."""
+"""Copies of the code, in which a command loads that code and leaves the person's environment alone."""

@@ -12,12 +12,12 @@ from filelock import FileLock
 
 from stretto_hookspecs import StrettoError, WorkspaceRequest
 
-from ..command import git, ls_files
+from ..command import git
 from ..linked_worktrees import checkouts_around
 from ..snapshot_store import remove_folder, stamp
 from ..snapshots import Snapshots
 from ..trees import Snapshot
-from .ignored import Ignored, copy_unchanged, find_ignored
+from .ignored import copy_unchanged, find_ignored
 from .paths import Paths
 from .place import ScratchPlace
 
@@ -27,7 +27,11 @@ _IN_USE = "in-use.lock"
 
 @contextmanager
 def scratch_checkout(
-    request: WorkspaceRequest, snapshots: Snapshots, snapshot: Snapshot, present: Collection[str]
+    request: WorkspaceRequest,
+    snapshots: Snapshots,
+    snapshot: Snapshot,
+    present: Collection[str],
+    within: ScratchPlace | None,
 ) -> Iterator[ScratchPlace]:
     """`present` are the working folder's source files."""
     source = Path(request.source).resolve()
@@ -46,19 +50,9 @@ def scratch_checkout(
         changed = copy_unchanged(ignored, paths, snapshot.taken_at)
         above = (folder / "node_modules" for folder in source.parents if folder.is_relative_to(top))
         outer = {folder: top_twin / folder.relative_to(top) for folder in above if folder.is_dir()}
-        place = ScratchPlace(paths, root, files, ignored, outer)
+        place = ScratchPlace(paths, root, files, ignored, outer, within)
         place.note_missing([*missing, *(path for path in changed if path.endswith(_COMPILED))])
         place.note_outside()
-        yield place
-
-
-@contextmanager
-def isolated(request: WorkspaceRequest, folder: Path) -> Iterator[ScratchPlace]:
-    """For commands in a checkout that was made otherwise: what they install does not reach the person's Python."""
-    with _private_folder(request) as root:
-        paths = Paths(Path(request.source).resolve(), folder, request.data_dir)
-        place = ScratchPlace(paths, root, ls_files(folder, "--", "*.py"), Ignored(), {})
-        place.prepare(None)
         yield place
 
 

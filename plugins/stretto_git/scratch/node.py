@@ -50,6 +50,18 @@ def links_will_do(folders: Sequence[Path], manifests: Sequence[Path], paths: Pat
     )
 
 
+def loaded_from_original(original: Path, twin: Path, paths: Paths) -> str | None:
+    """A workspace package that a node_modules which somebody else has made would load from the original's code."""
+    for package in _packages(twin) if twin.is_dir() else ():
+        if _is_workspace(package.resolve(), paths):
+            return package.relative_to(twin).as_posix()
+    # Node goes on to the folders above.
+    for package in _packages(original) if original.parent in twin.parent.parents else ():
+        if _is_workspace(package.resolve(), paths) and not os.path.lexists(twin / package.relative_to(original)):
+            return package.relative_to(original).as_posix()
+    return None
+
+
 def _target(link: Path, paths: Paths, as_copy: bool) -> Path:
     real = Path(os.path.realpath(link))
     if _is_workspace(real, paths):

@@ -1,11 +1,12 @@
 """The scratch checkout, as the place that a check borrows."""
 
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -31,10 +32,21 @@ _PYTHON_PROGRAM = re.compile(r"python[\d.]*t?(\.exe)?")
 
 class ScratchPlace(Place):
     def __init__(
-        self, paths: Paths, root: Path, files: Collection[str], ignored: Ignored, outer: Mapping[Path, Path]
+        self,
+        paths: Paths,
+        root: Path,
+        files: Collection[str],
+        ignored: Ignored,
+        outer: Mapping[Path, Path],
+        within: "ScratchPlace | None" = None,
+        folder: Path | None = None,
     ) -> None:
-        """`root` is the temporary folder around it. `outer` maps each node_modules above the source to its twin."""
-        self.folder, self.description = paths.copy, str(paths.copy)
+        """`root` is a folder for its own use. `outer` maps each node_modules above the source to its twin.
+
+        `within` is the source's own place, prepared, if that is itself a copy: commands pass through it first.
+        """
+        self.folder, self._within = folder or paths.copy, within
+        self.description, self.doubt = str(self.folder), within.doubt if within else None
         self._paths, self._root, self._files, self._ignored = paths, root, files, ignored
         self._node_modules = {**outer, **{folder: paths.twin(folder) for folder in ignored.node_modules}}
         parts = (path.removesuffix(".py").split("/")[:4] for path in files if path.endswith(".py"))
@@ -42,10 +54,14 @@ class ScratchPlace(Place):
         self._modules = {name for names in parts for name in names if name.isidentifier() and name[:2] != "__"}
         self._overlays: dict[Path, Overlay] = {}
         self._by_interpreter: dict[Path, Overlay | None] = {}
+        self._originals: dict[Path, Original] = {}
         self._checked: set[Path] = set()
         paths.staying += ignored.python_environments
-        self._inherited = {**program_environment(), "PYTHONDONTWRITEBYTECODE": "1"}
+        handed_down = within.environment if within else {}
+        laid = {**program_environment(), **handed_down, "PYTHONDONTWRITEBYTECODE": "1"}
+        self._inherited = {name: value for name, value in laid.items() if value is not None}
         self._variables: dict[str, str | None] = {
+            **handed_down,
             **{name: moved for name, value in self._inherited.items() if (moved := paths.in_text(value)) != value},
             **dict.fromkeys(_UNSET),
             # A file that is replaced within a second, by one of the same size, would run as it was.
@@ -71,10 +87,19 @@ class ScratchPlace(Place):
         self._check_python()
 
     def command(self, argv: Sequence[str], path: str) -> tuple[Sequence[str], Mapping[str, str | None]]:
-        folders = []
+        folders, covered, seen = list[str](), set[Path](), set[Path]()
+        if within := self._within:
+            argv, env = within.command(argv, path)
+            path, covered = env["PATH"] or "", {python.parent for python, own in within._by_interpreter.items() if own}
+            self._note(within.doubt)
         for entry in filter(None, path.split(os.pathsep)):
-            if overlay := self._overlay_in(Path(entry)):
-                folders.append(str(overlay.scripts))
+            python = interpreter_in(Path(entry)) if self._modules and Path(entry).is_absolute() else None
+            if python and Path(entry) not in covered and python.parent.resolve() not in seen:
+                # Behind another Python and its pip, no installer is found here.
+                is_hidden = bool(seen) and bool(shutil.which("pip", path=os.pathsep.join(folders)))
+                seen.add(python.parent.resolve())
+                if overlay := self._overlay(python, only_if_installed=is_hidden):
+                    folders.append(str(overlay.scripts))
             moved = self._paths.in_text(entry)
             folders.append(moved if Path(moved).exists() else entry)
         search_path = os.pathsep.join(dict.fromkeys(folders))
@@ -83,6 +108,9 @@ class ScratchPlace(Place):
         self._check_manager(argv)
         self._check_python()
         return words, {**self._variables, "PATH": search_path}
+
+    def translate(self, text: str) -> str:
+        return self._paths.in_text(self._within.translate(text) if self._within else text)
 
     def inspect(self, title: str, version: str | None, conflicts: Sequence[str]) -> Mapping[str, str | None]:
         raise StrettoError("cannot_merge", "A scratch checkout is thrown away. Make the change in the working folder.")
@@ -95,7 +123,19 @@ class ScratchPlace(Place):
 
     def _is_own(self, path: Path) -> bool:
         """False where a link on the way to it leaves the copy."""
-        return any(map(path.parent.resolve().is_relative_to, (self._root, self.folder)))
+        return self._is_inside(path.parent.resolve())
+
+    def _is_inside(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, (self._root, self._paths.copy)))
+
+    def _exclusively(self) -> AbstractContextManager[object]:
+        """Nobody else knows of a scratch checkout."""
+        return nullcontext()
+
+    def _clear_way(self, twin: Path) -> bool:
+        """Whether an overlay can go there. An environment that is not ignored came with the snapshot."""
+        remove_folder(twin)
+        return True
 
     def _provide_node_modules(self, is_set_up: bool) -> None:
         manifests = [self.folder / path for path in self._files if path.rpartition("/")[2] == "package.json"]
@@ -112,13 +152,14 @@ class ScratchPlace(Place):
 
     def _provide_python(self) -> None:
         for folder in self._ignored.python_environments:
-            if interpreter_in(folder / SCRIPTS) and self._is_own(twin := self._paths.twin(folder)):
-                remove_folder(twin)  # One that is not ignored came with the snapshot.
+            twin = self._paths.twin(folder)
+            if interpreter_in(folder / SCRIPTS) and self._is_own(twin) and self._clear_way(twin):
                 self._overlay_in(folder / SCRIPTS, twin)
         for name in _PYTHON_ENVIRONMENTS:
             if (folder := Path(self._inherited.get(name, ""))).is_absolute():
                 overlay = self._overlay_in(folder / SCRIPTS)
-                self._variables[name] = str(overlay.folder) if overlay else None
+                own = overlay.folder if overlay else folder if self._is_inside(folder) else None
+                self._variables[name] = str(own) if own else None
         if self._variables.get("UV_PROJECT_ENVIRONMENT") or any(self.folder.glob(".venv/pyvenv.cfg")):
             self._variables["UV_NO_SYNC"] = "1"  # uv takes an overlay for empty.
 
@@ -127,30 +168,33 @@ class ScratchPlace(Place):
         return self._overlay(python, at) if python else None
 
     def _overlay(self, python: Path, at: Path | None = None, only_if_installed: bool = False) -> Overlay | None:
-        if python not in self._by_interpreter:
-            self._by_interpreter[python] = None
+        if python not in self._by_interpreter and (at or not self._is_inside(python)):
             try:
-                original = Original(python, self._paths, self._inherited)
+                original = self._originals.get(python) or Original(python, self._paths, self._inherited)
             except _PYTHON_ERRORS:
+                self._by_interpreter[python] = None
                 return None  # It does not start in the working folder either.
-            if only_if_installed and not original.installed:
-                return None
+            self._originals[python] = original
             try:
-                if (prefix := original.prefix.resolve()) not in self._overlays:
-                    folder = at or self._root / f"python-{len(self._overlays)}"
-                    self._overlays[prefix] = Overlay(original, folder, self._paths, self._inherited)
-                elif at:
-                    at.symlink_to(self._overlays[prefix].folder, target_is_directory=True)
+                if only_if_installed and not original.loads(self._paths):
+                    return None
+                self._by_interpreter[python] = None
+                with self._exclusively():
+                    if (prefix := original.prefix.resolve()) not in self._overlays:
+                        folder = at or self._root / f"python-{hashlib.sha256(os.fsencode(prefix)).hexdigest()[:8]}"
+                        self._overlays[prefix] = Overlay(original, folder, self._paths, self._inherited)
+                    elif at and not os.path.lexists(at):
+                        at.symlink_to(self._overlays[prefix].folder, target_is_directory=True)
                 self._by_interpreter[python] = self._overlays[prefix]
             except _PYTHON_ERRORS as error:
                 self._note(f"No virtual environment could be made from {python} ({error}).")
-        return self._by_interpreter[python]
+        return self._by_interpreter.get(python)
 
     def _program(self, given: str, search_path: str) -> list[str]:
         word = self._word(given)
         is_found = os.path.basename(word) == word or Path(word).is_absolute()  # noqa: PTH119
         found = shutil.which(word, path=search_path) if self._modules and is_found else None
-        if not found or Path(found).is_relative_to(self._root):
+        if not found or self._is_inside(Path(found)):
             return [word]
         # Such as python3.12, or a script in ~/.local/bin, whose interpreter is elsewhere.
         if _PYTHON_PROGRAM.fullmatch(Path(found).name):
@@ -187,11 +231,13 @@ class ScratchPlace(Place):
         laid = {**self._inherited, **self._variables}
         env = {name: value for name, value in laid.items() if value is not None}
         for prefix in self._overlays.keys() - self._checked:
-            self._checked.add(prefix)
             try:
-                self._note(self._overlays[prefix].doubt(self._modules, env))
+                doubt = self._overlays[prefix].doubt(self._modules, env)
             except _PYTHON_ERRORS as error:
-                self._note(f"Python from {prefix} does not start in the copy ({error}).")
+                doubt = f"Python from {prefix} does not start in the copy ({error})."
+            if doubt is None:
+                self._checked.add(prefix)
+            self._note(doubt)
 
     def note_missing(self, paths: Sequence[str]) -> None:
         if paths:

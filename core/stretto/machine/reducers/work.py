@@ -101,7 +101,7 @@ def _globs(run: Run, role: str) -> tuple[str, ...]:
 @on_project
 def dispatch_prepared(project: Project, data: events.DispatchPrepared, row: EventRow) -> None:
     dispatch = project.dispatches[data["dispatch"]]
-    dispatch.injected = data["texts"]
+    dispatch.injected, dispatch.commands = data["texts"], data.get("commands")
     if dispatch.watch:
         dispatch.watch.manifest, dispatch.conflicts = data.get("manifest"), data.get("conflicts") or []
 
@@ -183,6 +183,8 @@ def effect_requested(run: Run, node: Node, data: events.EffectRequested, row: Ev
     run.effects[effect.id] = effect
     if effect.kind == "baseline":
         run.taking_baselines[effect.provider] = effect
+    elif effect.kind == "setup":
+        run.setting_up[effect.id] = effect
     else:
         node.effect = effect
     run.effects_requested += 1
@@ -218,6 +220,8 @@ def effect_finished(project: Project, data: events.EffectFinished, row: EventRow
         run.last_snapshot = "end"
     if data.get("commit") == run.version:
         run.just_landed = None
+    if run.setting_up.pop(effect.id, None):
+        return
     if effect.kind == "baseline":
         _keep_baseline(run, effect, data)
         return
