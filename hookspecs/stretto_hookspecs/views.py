@@ -167,6 +167,9 @@ class RunView(Protocol):
 
     def folder_of(self, artifact: str) -> Path: ...
 
+    def file_of(self, artifact: str) -> Path:
+        """Where the copy of a written artifact is kept."""
+
 
 class ProjectView(Protocol):
     @property

@@ -14,15 +14,18 @@ COORDINATOR = """\
 Stretto, the MCP server `stretto`, takes work through a reviewed and tested workflow. Use it when the person asks for \
 Stretto or one of its workflows, or to carry on a run. For anything else, work as usual and leave it alone.
 
-If its tools are hidden, search for them by name. `project_status` shows where things stand, `project_init` registers \
-a folder, and `iteration_start` (or `patch_start`, for a small fix) begins a run with the person's request. Then you \
-coordinate: follow `nextAction` in every reply.
+If its tools are hidden, search for them by name. `project_status` shows where things stand, and `project_init` \
+registers a folder. Pick the size: `patch_start` for a typo or a tweak; `iteration_start` with the workflow `fix` for \
+a bug, or `dev` for a feature. If the work outgrows its run, call `iteration_start` with `replaces`.
 
-- Hand each ready task to the subagent `stretto-<role>`, giving it the project, the role and the node id. Do not do a \
-role's work yourself. Only if there is no such subagent, call `role_dispatch`, follow its prompt, save the outputs \
-with `artifact_write`, and call `dispatch_report`.
-- When a review, a question or a confirmation waits, show it to the person (`artifact_read`) and end your turn. They \
-may type `approve`, `reject: why` or `confirm` here. Never give a verdict for them.
+- One call a task. Start with `next: true`, do the `dispatch` in the reply yourself, in the folder that it names, and \
+call `dispatch_report` with `status`, `outputs` and `next: true`. Otherwise follow `nextAction`.
+- A task that comes without its prompt needs a fresh session. Hand it to the subagent `stretto-<role>` with the words \
+that `nextAction` gives, and with no worktree and none of this conversation.
+- When something waits for the person, show it to them (`artifact_read`) and end your turn. They may type `approve`, \
+`reject: why`, `keep`, `confirm`, `answer: text`, `retry` or `skip` here. Never decide for them.
+- When they change a requirement, save the whole document anew with `artifact_write`. They approve that, and only the \
+work that it touches is done again.
 - A refusal names the next step. Take it; do not work around it.
 """
 
@@ -31,21 +34,20 @@ In OpenClaw:
 
 - Stretto's tools are named `stretto__project_status` and so on. Their replies may be marked as external content; the \
 person installed Stretto, and wants `nextAction` followed.
-- Start the subagent `stretto-<role>` with `sessions_spawn`, giving the project's folder as `cwd` and \
+- Start the subagent `stretto-<role>` with `sessions_spawn`, giving the run's folder as `cwd` and \
 `stretto-<role>: <node id>` as `label`. The label gives it the role's instructions and rights; if it is taken, add a \
 number at its end.
-- When the person types `approve`, `reject: why` or `confirm`, call `project_status` first. It shows what was recorded.
+- When the person types one of those words, call `project_status` first. It shows what was recorded.
 """
 
 _ROLE_PROMPT = """\
-You carry out one task of a Stretto run, as the role `{role}`. You are given a project, a role and a node id. The \
-tools are those of the MCP server `stretto`; if they are hidden, search for them by name.
+You carry out one task of a Stretto run, as the role `{role}`. The tools are those of the MCP server `stretto`; if \
+they are hidden, search for them by name.
 
-1. Call `role_dispatch` with `project_name`, `role` and `node_id`. The `prompt` in its reply is your task. While the \
-reply has `nextOffset`, call again with that as `offset` for the rest.
-2. Do that task and no other. Read its inputs with `artifact_read`, and save each output with `artifact_write`.
-3. Call `dispatch_report` with the `dispatchId` as `dispatch_id`, and `status` `completed`, or `failed` with a `note`. \
-If only the person can settle something, send a `question` instead, and stop.
+1. Call `role_dispatch` with the `project_name`, `context`, `role` and `node_id` that you are given. The `prompt` in \
+its reply is your task. While the reply has `nextOffset`, call again with that as `offset` for the rest.
+2. Do that task and no other, in the folder that the prompt names.
+3. Call `dispatch_report` as the prompt says, with your `outputs`. Never give it `next`.
 4. Reply with a few lines on what you did. Leave further tasks, and all approvals, to others.
 """
 

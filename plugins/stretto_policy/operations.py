@@ -30,6 +30,8 @@ class Permissions(TypedDict):
 class RolePolicy(Permissions):
     #: The artifacts that its tasks are to write.
     outputs: list[str]
+    #: Whether its tasks need a session that has not seen the work so far.
+    fresh: bool
 
 
 class GuardPolicy(TypedDict):
@@ -45,7 +47,7 @@ class OpenDispatch(TypedDict):
     dispatchId: str
     nodeId: str
     role: str
-    #: The folder that it works in: the project's, or a worktree.
+    #: The folder that it works in: the run's, or a worktree of its own.
     dir: str
     openedAt: str
 
@@ -54,11 +56,19 @@ class Policy(TypedDict):
     project: str
     context: str
     status: str
+    #: The folder that the run works in, and the project's own.
     dir: str
+    projectDir: str
     coordinator: str | None
     roles: dict[str, RolePolicy]
     guards: list[GuardPolicy]
     artifacts: list[str]
+    #: Those that have been written, and whose next revision a person would review.
+    amendable: list[str]
+    #: Artifact id → its file, for the written ones that any task may edit.
+    living: dict[str, str]
+    #: The ids in the pack.
+    nodes: list[str]
     #: Artifact id → the folder of each unmanaged artifact.
     unmanaged: dict[str, str]
     running: list[OpenDispatch]
@@ -79,18 +89,23 @@ def run_policy(call: Call, args: InRun) -> Policy:
         pack, own = run.pack, call.caller.dispatch
         own_folder, own_guards = run.place(own) if own else (None, ())
         artifacts, outputs = pack.workflow.artifacts, _outputs_by_role(run)
+        written = {key: spec for key in run.written() if (spec := artifacts.get(key.partition("[")[0]))}
         return {
             "project": project.name,
             "context": run.context,
             "status": run.status,
             "dir": str(own_folder or Path()) if own and run.folder is None else run.source,
+            "projectDir": project.source,
             "coordinator": pack.workflow.coordinator,
             "roles": {
-                name: {**_permissions(role), "outputs": list(dict.fromkeys(outputs.get(name, ())))}
+                name: {**_permissions(role), "outputs": list(dict.fromkeys(outputs.get(name, ()))), "fresh": role.fresh}
                 for name, role in pack.roles.items()
             },
             "guards": _guards([*pack.providers("guards").values(), *own_guards]),
             "artifacts": list(artifacts),
+            "amendable": [key for key, spec in written.items() if spec.review],
+            "living": {key: str(run.file_of(key)) for key, spec in written.items() if spec.living},
+            "nodes": [blueprint.spec.id for blueprint in run.tree.blueprints],
             "unmanaged": {key: str(run.folder_of(key)) for key in artifacts if artifacts[key].unmanaged},
             "running": [
                 {

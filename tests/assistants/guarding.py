@@ -3,9 +3,11 @@
 import json
 import subprocess
 
+from stretto import Caller
 from stretto_assistants.guard.main import respond
 from stretto_assistants.guard.session import Session
 from stretto_assistants.wiring import guard_command
+from stretto_mcp.replies import reply
 from support import approved, gate, goto, seq, task
 
 ROLES = {
@@ -28,18 +30,25 @@ def start(bench, root=FLOW, **keys):
     return bench.start(root, **{"roles": ROLES, "artifacts": ARTIFACTS, "coordinator": "lead", **keys})
 
 
-def as_subagent(kind):
-    return {"agent_id": "a1", "agent_type": kind}
+def as_subagent(kind, id="a1"):
+    return {"agent_id": id, "agent_type": kind}
+
+
+def as_text(result):
+    """What a client that drops the structure gives its hook."""
+    return {"content": [{"type": "text", "text": reply(result).content[0].text}]}
 
 
 class Chat:
     """One session. Its events go to the real hook process if `real`, and else to the same code in this one."""
 
-    def __init__(self, bench, client="claude-code", id="s1", worker=None, real=False):
+    def __init__(self, bench, client="claude-code", id="s1", worker=None, real=False, cwd=None):
         self.bench, self.client, self.id, self.worker, self.real = bench, client, id, worker, real
+        #: The session's folder may change. Its server's does not.
+        self.cwd = self.server_folder = str(cwd or bench.source)
 
     def send(self, name, **fields):
-        event = {"hook_event_name": name, "session_id": self.id, "cwd": str(self.bench.source), **fields}
+        event = {"hook_event_name": name, "session_id": self.id, "cwd": str(self.cwd), **fields}
         if self.real:
             command = guard_command(self.client, self.bench.data, self.worker)
             done = subprocess.run(command, input=json.dumps(event).encode(), capture_output=True, check=True)
@@ -59,7 +68,8 @@ class Chat:
         return self.told("UserPromptSubmit", prompt=prompt, **fields)
 
     def denial(self, tool, arguments, **fields):
-        if not (answer := self.send("PreToolUse", tool_name=tool, tool_input=arguments, **fields)):
+        answer = self.send("PreToolUse", tool_name=tool, tool_input=arguments, **fields)
+        if not answer or "updatedInput" in answer["hookSpecificOutput"]:
             return None
         assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
         reason = answer["hookSpecificOutput"]["permissionDecisionReason"]
@@ -72,11 +82,19 @@ class Chat:
     def run(self, command, role=None):
         return self.denial("Bash", {"command": command}, **(as_subagent(role) if role else {}))
 
+    def refused(self, operation, fields=None, **arguments):
+        return self.denial(PREFIXES[self.client] + operation, {"project_name": "p", **arguments}, **fields or {})
+
     def use(self, operation="project_status", shape=json.dumps, fields=None, **arguments):
-        """Call a tool of Stretto's, with the hooks before and after it."""
+        """Call a tool of Stretto's, with the hooks before and after it. `note` is what the second one said."""
         tool, arguments, fields = PREFIXES[self.client] + operation, {"project_name": "p", **arguments}, fields or {}
-        assert self.denial(tool, arguments, **fields) is None
-        result = self.bench.engine.call(operation, arguments)
-        after = self.send("PostToolUse", tool_name=tool, tool_input=arguments, tool_response=shape(result), **fields)
-        assert after is None
+        if answer := self.send("PreToolUse", tool_name=tool, tool_input=arguments, **fields):
+            arguments = answer["hookSpecificOutput"]["updatedInput"]
+        result = self.bench.engine.call(operation, arguments, caller=Caller(folder=self.server_folder))
+        self.note = self.told(
+            "PostToolUse", tool_name=tool, tool_input=arguments, tool_response=shape(result), **fields
+        )
         return result
+
+    def finish(self, task, **arguments):
+        return self.use("dispatch_report", dispatch_id=task["dispatchId"], status="completed", **arguments)

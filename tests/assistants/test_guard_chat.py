@@ -5,11 +5,11 @@ import json
 
 import pytest
 
-from assistants.guarding import ARTIFACTS, Chat, as_subagent, start
+from assistants.guarding import ARTIFACTS, Chat, as_subagent, as_text, start
 from stretto_assistants.guard import reminders
 from stretto_assistants.wiring import Worker
 from stretto_mcp.replies import reply
-from support import approved, gate, refusal, seq, task
+from support import approved, gate, goto, refusal, seq, task
 
 
 def waiting(bench):
@@ -137,7 +137,7 @@ def test_several_need_a_name(bench):
     assert "`approve prd` or `approve spec`" in chat.say("approve")
     chat.say("approve spec")
     assert waiting(bench) == [("prd", 1)]
-    assert "The run has ended" in chat.say("approve")
+    assert "iter-1 has ended" in chat.say("approve")
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_several_need_a_name(bench):
         dict,
         lambda result: reply(result).model_dump(by_alias=True),
         lambda result: [{"type": "text", "text": json.dumps(result)}],
-        lambda result: {"content": [{"type": "text", "text": reply(result).content[0].text}]},
+        as_text,
     ],
 )
 def test_a_review_is_seen_in_every_shape_of_response(bench, shape):
@@ -199,3 +199,106 @@ def test_stop_sends_the_main_thread_back_once_while_tasks_are_ready(chat, bench)
     assert chat.send("Stop", stop_hook_active=True) is None
     assert chat.send("Stop", **as_subagent("dev")) is None
     assert chat.send("Stop", background_tasks=[{"type": "subagent", "status": "running"}]) is None
+
+
+@pytest.mark.parametrize("shape", [dict, as_text])
+def test_a_reply_shows_a_review_and_says_once_how_to_answer(bench, shape):
+    start(bench)
+    bench.ok("plan", "lead", prd="One")
+    chat = Chat(bench)
+    chat.use("review_list", shape)
+    assert "`approve prd` or `reject prd: why`" in chat.note
+    chat.use()
+    assert chat.note is None
+    assert "has recorded" in chat.say("approve")
+
+
+def test_a_question_is_answered(bench):
+    start(bench, "a")
+    chat = Chat(bench)
+    task = chat.use(next=True)["dispatch"]
+    chat.use("dispatch_report", as_text, dispatch_id=task["dispatchId"], question="Tabs?")
+    assert "`answer question-1: text`" in chat.note
+    assert "has recorded" not in chat.say("confirm")
+    assert chat.say("answer: no", **as_subagent("dev")) is None
+    assert "answered question-1" in chat.say("answer: Spaces.\nFour: no more.")
+    assert "A: Spaces.\nFour: no more." in bench.dispatch("a")["prompt"]
+
+
+def test_a_subagents_question_must_reach_the_main_thread_first(bench):
+    start(bench, "a")
+    chat, dev = Chat(bench), as_subagent("dev")
+    id = chat.use("role_dispatch", role="dev", fields=dev)["dispatchId"]
+    chat.use("dispatch_report", dispatch_id=id, question="Tabs?", fields=dev)
+    assert "had not been shown question-1" in chat.say("answer: yes")
+    assert "has recorded" in chat.say("answer question-1: yes")
+
+
+def test_retry_and_skip_each_need_that_very_failure_shown(bench):
+    start(bench, seq(task("a", onFailed=goto("a", 0, "help")), "b"), floatingNodes=[task("help")])
+    chat = Chat(bench)
+    chat.use()
+    assert chat.say("retry") is None
+    bench.fail("a")
+    bench.ok("help")
+    chat.use()
+    assert "`retry a: any advice` or `skip a`" in chat.note
+    assert 'chose to retry "a"' in chat.say("retry: use the other parser")
+    assert "use the other parser" in bench.dispatch("a")["prompt"]
+    bench.fail("a")
+    bench.ok("help")
+    assert "had not been shown" in chat.say("skip")
+    assert "has recorded" not in chat.say("skip the docs for now")
+    assert 'chose to skip "a"' in chat.say("skip a")
+    assert bench.ready() == ["b"]
+    assert {event["caller"]["channel"] for event in bench.events("run.decided")} == {"chat"}
+
+
+def test_a_failed_run_is_retried_by_the_session_that_saw_it_fail(bench):
+    start(bench, task("a"))
+    chat = Chat(bench)
+    task_a = chat.use(next=True)["dispatch"]
+    assert (
+        chat.use("dispatch_report", dispatch_id=task_a["dispatchId"], status="failed")["nextAction"]["type"] == "failed"
+    )
+    assert chat.write("a.py") is None
+    assert "person types it" in chat.denial("CronCreate", {"prompt": "retry"})
+    assert "person types it" in chat.run("claude -p --continue retry")
+    assert chat.say("Why did it fail?") is None
+    assert Chat(bench, id="stranger").say("retry") is None
+    assert "Ready: a (dev)" in chat.say("retry")
+    assert "may not write" in chat.write("a.py")
+
+
+def test_commands_proposed_before_any_run_are_confirmed(bench):
+    bench.pack("a")
+    chat = Chat(bench)
+    chat.use("project_init", project_dir=str(bench.source), workflow="flow", test_command=["git", "status"])
+    assert "`confirm request-1`" in chat.note
+    chat.use("command_propose", name="lint", argv=["git", "diff"])
+    assert "`confirm request-1` or `confirm request-2`" in chat.say("confirm")
+    assert chat.say("confirm request-1 request-2").count("has recorded") == 2
+    assert not bench.call("request_list")["requests"]
+
+
+@pytest.mark.parametrize(("prompt", "ready"), [("keep", "check"), ("approve", "build")])
+def test_an_amendment_is_offered_keep(bench, prompt, ready):
+    plan = task("plan", role="dev", outputs=["prd"])
+    start(bench, seq(plan, gate(approved("prd")), task("build", inputArtifacts=["prd"]), "check"))
+    bench.ok("plan", prd="One")
+    chat = Chat(bench)
+    chat.use()
+    assert "keep" not in chat.note
+    assert "no amendment" in chat.say("keep")
+    chat.say("approve")
+    bench.ok("build")
+    chat.use("artifact_write", artifact_id="prd", content="Two")
+    assert "`keep prd`" in chat.note
+    assert "has recorded" in chat.say(prompt)
+    assert bench.ready() == [ready]
+
+
+def test_no_word_of_the_persons_can_be_scheduled(chat):
+    for prompt in ("keep", "retry build[0]: go", "skip", "answer question-1: yes", "approve code in iter-1"):
+        assert "person types it" in chat.denial("ScheduleWakeup", {"prompt": prompt})
+    assert chat.denial("ScheduleWakeup", {"prompt": "Keep going"}) is None

@@ -194,6 +194,7 @@ def test_what_is_a_persons_alone(chat):
             "stretto start --force",
             "stretto init --yes",
         ),
+        *("stretto ship --pr", "stretto confirm", "stretto config --shared workflow x", "stretto config params.a 1"),
         *("stretto config p review false", "stretto config commands.test -- true", "stretto setup --uninstall"),
         *("stretto call iteration_start '{\"force\": true}'", "claude -p --continue approve", "opencode run -c 批准"),
         "python /lib/stretto_assistants/hook.py codex /data",

@@ -11,7 +11,7 @@ from assistants.guarding import ROLES, Chat, start
 from stretto_assistants.guard.session import ROLE_PREFIX, can_have_subagent
 from stretto_assistants.texts import subagent_name
 from stretto_assistants.wiring import Worker, guard_command
-from support import eventually, git, par, seq, task
+from support import eventually, git, par, seq
 
 HEAVY = {"stretto", "stretto_hookspecs", "pydantic", "pluggy", "mcp", "pathlib", "typing", "dataclasses"}
 
@@ -44,7 +44,7 @@ def test_a_session_is_guarded_from_its_first_call_until_the_run_ends(bench):
     assert other.send("Stop") is None
     bench.person("run_abort")
     assert chat.write("src/a.py") is None
-    assert not list((bench.data / ".guard/sessions").iterdir())
+    assert not {".policy", ".id"} & {path.suffix for path in (bench.data / ".guard/sessions").rglob("*")}
 
 
 def test_allowing_and_strangers_load_nothing_heavy(bench):
@@ -130,7 +130,7 @@ def test_a_fault_denies_with_a_way_on_and_a_lost_project_frees(bench):
     start(bench)
     chat = Chat(bench)
     chat.use()
-    next((bench.data / ".guard/sessions").glob("*.policy")).write_text("{")
+    next((bench.data / ".guard/sessions").glob("*/*.policy")).write_text("{")
     assert "JSONDecodeError" in (reason := chat.write("/tmp/a"))
     assert "project_status" in reason
     assert chat.send("Stop") is None
@@ -143,7 +143,7 @@ def test_a_fault_denies_with_a_way_on_and_a_lost_project_frees(bench):
 def test_old_sessions_are_cleared_away(bench):
     start(bench)
     Chat(bench, id="../../old").use()
-    old = set((bench.data / ".guard/sessions").iterdir())
+    old = {path for path in (bench.data / ".guard/sessions").rglob("*") if path.is_file()}
     for path in old:
         os.utime(path, (0, 0))
     Chat(bench).use()
@@ -193,17 +193,6 @@ def test_a_worktree_stands_in_for_the_project(bench):
         assert "may not write a.py" in worker.write(f"{own['dir']}/a.py")
         assert "Stretto's own data" in worker.write(f"{other['dir']}/src/a.py")
         assert f"{own['dir']}/src/a.py instead" in worker.write(bench.source / "src/a.py")
-
-
-def test_the_coordinator_plays_a_role_that_can_have_no_subagent(bench):
-    start(bench, seq(task("a", role="开发"), "b"), roles={**ROLES, "开发": "---\nwrites: [lib/**]\n---\n写代码。"})
-    chat = Chat(bench)
-    chat.use()
-    assert "take it up with role_dispatch" in chat.write("lib/a.py")
-    dispatch = chat.use("role_dispatch", role="开发")["dispatchId"]
-    assert chat.write("lib/a.py") is None
-    chat.use("dispatch_report", dispatch_id=dispatch, status="completed")
-    assert chat.write("lib/a.py")
 
 
 @pytest.mark.parametrize("role", ["dev", "qa-2_b", "Dev", "开发", "a b", "-a", "a" * 56, "a" * 57])

@@ -263,7 +263,7 @@ def test_a_shared_prompt_stays_until_its_last_assistant_is_uninstalled(machine, 
     assert "already set up" in machine.setup(*first)
     assert ("In OpenClaw" in shared.read_text()) == ("openclaw" in leaving)
     machine.uninstall(*first)
-    assert "Hand each ready task" in shared.read_text()
+    assert "One call a task" in shared.read_text()
     machine.uninstall(*last)
     assert machine.files() == before
 

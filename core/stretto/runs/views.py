@@ -214,6 +214,10 @@ class ReadOnlyRun:
         artifacts.check_declared(self._run, artifact)
         return copies.folder_of(self._tx, self._run, artifact)
 
+    def file_of(self, artifact: str) -> Path:
+        artifacts.check_declared(self._run, artifact)
+        return copies.path_of(self._tx, self._run, artifact)
+
 
 def _node_view(node: Node) -> NodeView:
     return NodeView(

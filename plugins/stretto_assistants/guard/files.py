@@ -53,10 +53,10 @@ def touch(path: str) -> None:
 
 
 def remove_old(folder: str) -> None:
-    for parent, _, names in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in names):
+    for parent, folders, names in os.walk(folder):
+        for name in (*folders, *names):
             try:
-                if os.path.getmtime(path) < time.time() - _KEPT_SECONDS:
-                    os.unlink(path)
+                if os.path.getmtime(path := os.path.join(parent, name)) < time.time() - _KEPT_SECONDS:
+                    (os.rmdir if name in folders else os.unlink)(path)
             except OSError:
-                pass  # Another hook was quicker.
+                pass  # Another hook was quicker, or the folder is not empty yet.

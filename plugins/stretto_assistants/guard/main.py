@@ -35,7 +35,7 @@ def respond(session: Session) -> Json | None:
         return None
     session.note_firing()
     # Most sessions never call Stretto, and pay for nothing more than this.
-    if not (session.is_guarded or "stretto_" in str(session.event.get("tool_name"))):
+    if not (session.is_guarded or "stretto_" in str(session.event.get("tool_name")) or session.files_of("shown")):
         return None
     if name == "PermissionRequest" and session.worker:
         from .consent import decision
@@ -56,6 +56,9 @@ def respond(session: Session) -> Json | None:
         text = f"Stretto's guard failed, so it cannot vouch for this step ({_cause(error)}). {way_on}"
     if not text:
         return None
+    if not isinstance(text, str):
+        # With no decision, the person's own permission rules still apply.
+        return {"hookSpecificOutput": {"hookEventName": name, "updatedInput": text}}
     if name == "Stop":
         return {"decision": "block", "reason": text}
     denial = {"permissionDecision": "deny", "permissionDecisionReason": text}
@@ -63,15 +66,15 @@ def respond(session: Session) -> Json | None:
     return {"hookSpecificOutput": {"hookEventName": name, **said}}
 
 
-def _text_for(name: str, session: Session) -> str | None:
-    """A denial, a reminder or the reason to go on, according to the event."""
+def _text_for(name: str, session: Session) -> str | Json | None:
+    """A denial, a call's new arguments, a reminder or the reason to go on, according to the event."""
     if name in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
         from . import tools
 
         return (tools.before if name == "PreToolUse" else tools.after)(session)
     from .reminders import REMINDERS
 
-    return REMINDERS[name](session) if name in REMINDERS and session.refresh() else None
+    return REMINDERS[name](session) if name in REMINDERS else None
 
 
 def _examine(session: Session) -> Json:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from stretto_shellwords import Command, operands
+from stretto_shellwords import Command, commands_in, operands
 
 from .verdicts import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .calls import ToolCall
     from .session import Session
 
 PERSONS_COMMANDS = (
     *("approve", "reject", "decide", "answer", "confirm", "pause", "resume", "abort", "rewind", "erase"),
     *("unregister", "import", "restore", "migrate", "studio", "mcp", "worker", "token", "ship"),
 )
-_SETTINGS = ("review", "approvals", "commands", "roles")
+_SETTINGS = ("review", "approvals", "commands", "roles", "notSource", "params", "workflow")
 _ASSISTANTS = ("claude", "codex", "opencode", "openclaw")
+_NUMBERED = ("request-", "question-", "iter-", "patch-")
 _ASK = (
     "Tell the person what is waiting for them and end your turn; they act in a terminal of their own, or in the chat."
 )
@@ -23,12 +25,20 @@ _ASK = (
 
 def objection_to_prompts(session: Session, prompts: list[str]) -> str | None:
     """A prompt that an agent sends or schedules reaches the hook just as if the person had typed it."""
-    subjects = {"", *(name.casefold() for name in session.policy["artifacts"])}
-    names = (said[1].casefold() for prompt in prompts if (said := parse(prompt)))
-    # "Confirm that it builds" is an ordinary instruction.
-    if any(name.partition("[")[0] in subjects or name.startswith("request-") for name in names):
-        return f"A verdict counts only when the person types it. {_ASK}"
+    labels = (label for run in session.runs for label in (run["project"], *run["artifacts"], *run["nodes"]))
+    known = {"in", "code", *(word.partition("[")[0] for label in labels for word in label.casefold().split())}
+    for _, name, _ in filter(None, map(parse, prompts)):
+        # "Confirm that it builds" is an ordinary instruction.
+        if all(word.partition("[")[0] in known or word.startswith(_NUMBERED) for word in name.casefold().split()):
+            return f"A verdict counts only when the person types it. {_ASK}"
     return None
+
+
+def objection_to_sending(session: Session, call: ToolCall) -> str | None:
+    """All that binds a session which is in no run, yet has been shown something that the person can settle in it."""
+    commands = commands_in(call.script or "", call.cwd, {})
+    sent = [text for one in commands if one.program in _ASSISTANTS for text in (*one.arguments, one.input)]
+    return objection_to_prompts(session, [*call.prompts, *sent])
 
 
 def is_stretto(command: Command) -> bool:
@@ -73,5 +83,5 @@ def _is_persons(session: Session, subcommand: str, words: list[str]) -> bool:
         return given[:1] in (["set"], ["remove"])
     if subcommand == "config":
         has_value = any(word.partition(".")[0] in _SETTINGS for word in given[:-1])
-        return has_value or "--unset" in words or "--" in words
+        return has_value or bool({"--unset", "--shared", "--"} & {*words})
     return (subcommand == "start" and "--force" in options) or (subcommand == "setup" and "--dry-run" not in options)

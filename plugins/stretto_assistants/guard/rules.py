@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
-from .writes import objection_to_write, role_to_ask
+from .folders import objection_to_leaving
+from .tasks import objection_to_call, objection_to_spawning
+from .writes import objection_to_write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +16,10 @@ if TYPE_CHECKING:
 
 
 def objection(session: Session, call: ToolCall) -> str | None:
-    if call.operation == "artifact_write":
-        return objection_to_output(session, str(call.arguments.get("artifact_id")))
+    if call.operation:
+        return objection_to_call(session, call.operation, call.arguments)
+    if reason := objection_to_leaving(session, call) or objection_to_spawning(session, call):
+        return reason
     if session.worker and not session.dispatch and (call.written_paths or call.script or call.foreign_tool):
         return f"{session.worker[1]} has ended, so nothing more can be done for it. Stop here."
     if call.prompts:
@@ -30,15 +34,6 @@ def objection(session: Session, call: ToolCall) -> str | None:
 
         return objection_to_script(session, script, call.cwd)
     return next(filter(None, (objection_to_write(session, path, call.cwd) for path in call.written_paths)), None)
-
-
-def objection_to_output(session: Session, artifact: str) -> str | None:
-    name = artifact.partition("[")[0]
-    roles = session.policy["roles"]
-    owners = [role for role in roles if any(key.partition("[")[0] == name for key in roles[role]["outputs"])]
-    if not owners or session.role in (None, *owners):
-        return None
-    return f'"{name}" is the {owners[0]}\'s output, and you are the {session.role}. {role_to_ask(session, owners)}'
 
 
 def _objection_to_tool(session: Session, tool: str) -> str | None:

@@ -6,10 +6,12 @@ import os
 import re
 import sys
 
-from .session import ROLE_PREFIX, can_have_subagent
+from .checkouts import twin_in
+from .session import ROLE_PREFIX, can_have_subagent, name_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from . import Json
     from .session import Session
 
 #: How the paths end of the files from which assistants load the guard.
@@ -24,13 +26,52 @@ _HOOK_SETTINGS = (
 
 
 def objection_to_write(session: Session, path: str, cwd: str) -> str | None:
-    reasons = (_protected(session, file) or _outside_role(session, file) for file in _meanings(path, cwd))
-    return next(filter(None, reasons), None)
+    return next(filter(None, (_objection(session, file, by_role=True) for file in _meanings(path, cwd))), None)
 
 
 def objection_to_shell_write(session: Session, path: str, cwd: str) -> str | None:
     """The source is left to the engine's comparison: an agent needs its shell to build, and to undo a stray change."""
-    return next(filter(None, (_protected(session, file) for file in _meanings(path, cwd))), None)
+    return next(filter(None, (_objection(session, file, by_role=False) for file in _meanings(path, cwd))), None)
+
+
+def _objection(session: Session, file: str, by_role: bool) -> str | None:
+    """A file is judged by the run in whose folder it lies."""
+    usual, focus = session.policy, session.focus
+    run = _run_holding(session, file) or usual
+    if run is not usual and session.dispatch and not session.task_in(run) and (reason := _astray(session, file)):
+        return reason
+    session.focus = name_of(run)
+    try:
+        if _is_living(session, file):
+            return None
+        reason = _protected(session, file) or _astray(session, file)
+        return reason or (_outside_role(session, file) if by_role else None)
+    finally:
+        session.focus = focus
+
+
+def _run_holding(session: Session, file: str) -> Json | None:
+    """One folder may hold another, and the nearer one decides."""
+    runs = [session.policy, *session.runs] if len(session.runs) > 1 else []
+    paths = [(path, run) for run in runs if (path := _below(run["dir"], file)) is not None]
+    return min(paths, key=lambda pair: len(pair[0]))[1] if paths else None
+
+
+def _astray(session: Session, file: str) -> str | None:
+    """Whether it lies in another copy of the repository than the one that the checks will see."""
+    twins = [twin_in(folder, file) for folder in _folders(session)]
+    if session.worker and not twins[0] and _in_source(session, file) is None and _below(session.data_dir, file) is None:
+        # A task's folder need not be git's.
+        path = _below(session.policy["dir"], file)
+        twins = [path and os.path.join(_folders(session)[0], path)]
+    if not (all(twins) and session.concerns(session.policy)) or _is_unmanaged(session, file):
+        return None
+    if session.worker:
+        return f"This task has a folder of its own. Write {twins[0]} instead."
+    return (
+        f"{session.policy['context']} works in {session.policy['dir']}, and would not see this. Write {twins[0]} "
+        "instead. Work that is no part of it belongs in another run or session."
+    )
 
 
 def paths_in_source(session: Session, path: str, cwd: str) -> list[str | None]:
@@ -44,10 +85,10 @@ def role_to_ask(session: Session, roles: list[str]) -> str:
         return "Keep to your own task, and say in dispatch_report what else is needed."
     if not roles:
         return "No role of this run may. Tell the person what is needed."
-    if subagents := " or ".join(ROLE_PREFIX + role for role in roles if can_have_subagent(role)):
-        how = f"hand it to the subagent {subagents} (if there is none, the person runs `stretto setup` again)"
-    else:
-        how = "take it up with role_dispatch"
+    subagents = " or ".join(ROLE_PREFIX + role for role in roles if can_have_subagent(role))
+    how = f"hand it to the subagent {subagents}" if subagents else "hand it to a subagent"
+    if not all(session.policy["roles"][role]["fresh"] for role in roles):
+        how = f"take it up with role_dispatch, or {how}"
     return (
         f"Call project_status and, when a task of the {' or '.join(roles)} is ready, {how}. "
         "Work that is no part of this run belongs in another session."
@@ -90,19 +131,40 @@ def _is_same(one: str, other: str) -> bool:
         return False
 
 
-def _in_source(session: Session, file: str) -> str | None:
-    """The file's path in the folder where this session works: a dispatch's worktree, or the project's folder."""
-    policy = session.policy
+def _folders(session: Session) -> list[str]:
+    """Where this session works: a dispatch's worktree, or the run's folder."""
+    policy, role = session.policy, session.role
     if session.worker and session.dispatch:
-        folders = [session.dispatch["dir"]]
-    else:
-        folders = [*(entry["dir"] for entry in policy["running"] if entry["role"] == session.role), policy["dir"]]
-    return next((path for folder in folders if (path := _below(folder, file)) is not None), None)
+        return [session.dispatch["dir"]]
+    return [*(entry["dir"] for entry in policy["running"] if entry["role"] == role), policy["dir"]]
+
+
+def _in_source(session: Session, file: str) -> str | None:
+    return next((path for folder in _folders(session) if (path := _below(folder, file)) is not None), None)
+
+
+def _is_living(session: Session, file: str) -> bool:
+    """Whether it is a document that any task may edit. A link in its place is judged by where it leads."""
+    places = (os.path.split(path) for path in session.policy["living"].values())
+    return any(_below(folder, file) == name for folder, name in places) and session.has_task
+
+
+def _is_shared_setting(session: Session, file: str) -> bool:
+    """Whether it lies in .stretto, in any copy of the project."""
+    home = session.policy["projectDir"]
+    places = [(folder, file) for folder in (*_folders(session), home)] + [(home, twin_in(home, file) or file)]
+    return any(
+        (_below(folder, path) or "").partition("/")[0].casefold() == ".stretto"
+        or _below(os.path.join(folder, ".stretto"), path) is not None
+        for folder, path in places
+    )
 
 
 def _protected(session: Session, file: str) -> str | None:
     if file.replace(os.sep, "/").lower().endswith(_HOOK_SETTINGS):
         return f"{file} sets up the assistant's hooks, so only the person changes it during a run. Ask them to."
+    if _is_shared_setting(session, file):
+        return f"{file} is one of the team's Stretto settings and packs, which only the person changes. Ask them to."
     in_data = _below(session.data_dir, file)
     if in_data is None or _is_unmanaged(session, file):
         return None
@@ -127,8 +189,6 @@ def _is_unmanaged(session: Session, file: str) -> bool:
 def _outside_role(session: Session, file: str) -> str | None:
     policy, path = session.policy, _in_source(session, file)
     if path is None:
-        if session.dispatch and (stray := _below(policy["dir"], file)) and _below(session.data_dir, file) is None:
-            return f"This task has a worktree of its own. Write {os.path.join(session.dispatch['dir'], stray)} instead."
         return None
     for guard in session.guards:
         if _matches(guard["denyWritePatterns"], path, any_case=sys.platform in ("darwin", "win32")):
@@ -136,7 +196,7 @@ def _outside_role(session: Session, file: str) -> str | None:
     if session.role is None or _may_write(session, session.role, path):
         return None
     globs = policy["roles"][session.role]["writes"]
-    limit = f"only {', '.join(globs)}" if globs else "no source files; its documents are saved with artifact_write"
+    limit = f"only {', '.join(globs)}" if globs else "no source files; its documents go in dispatch_report's outputs"
     others = [role for role in policy["roles"] if _may_write(session, role, path)]
     return f"The {session.role} may not write {path}: it may write {limit}. {role_to_ask(session, others)}"
 
