@@ -127,6 +127,9 @@ class PackView(Protocol):
     def providers(self, kind: str) -> Mapping[str, Any]:
         """As `Host.providers`, with those of its `hooks.py`."""
 
+    def provided(self) -> Mapping[str, Sequence[Any]]:
+        """As `Host.provided_by`, for its `hooks.py`."""
+
     def play(self, kind: Literal["iteration", "patch"], on_start: Callable[[PlayedNode], object]) -> Play:
         """A run in memory, which is stored nowhere. `on_start` hears of each node that starts."""
 

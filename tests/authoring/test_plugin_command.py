@@ -18,6 +18,7 @@ def test_every_hook_has_a_kind():
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)  # It runs hundreds of tests.
 def test_every_kind_loads_and_passes_its_own_tests(cli, tmp_path, monkeypatch):
     for kind in KINDS:
         cli("plugin", "new", f"my-{kind}", "--kind", kind)

@@ -44,6 +44,7 @@ class TestCommandAction(testing.ActionContract):
 class TestCommandCondition(testing.ConditionContract):
     provider = giving(CommandCondition)
     files = {"LICENSE": "MIT"}
+    input_files = ("LICENSE",)
     params = python("open('LICENSE')")
     unmet = python("open('NOTICE')")
 
@@ -51,11 +52,18 @@ class TestCommandCondition(testing.ConditionContract):
 class TestCommandAdapter(testing.AdapterContract):
     provider = giving(CommandAdapter)
     params = {"run": ["an-agent"]}
+    success_output = "A note."
 
 
 class TestAcp(testing.AdapterContract):
     provider = giving(lambda: Launcher("acp", "acp"))
     params = {"program": "an-agent"}
+
+
+class TestCodex(testing.AdapterContract):
+    provider = giving(lambda: ASSISTANTS[1])
+    success_output = '{"type": "item.completed", "item": {"type": "agent_message", "text": "Done."}}'
+    pytestmark = pytest.mark.slow
 
 
 class TestClaudeCodeAmongSettings(testing.AdapterContract):

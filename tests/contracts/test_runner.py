@@ -1,11 +1,14 @@
 """`python -m stretto_hookspecs.testing NAME`."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
 from stretto_hookspecs.testing.__main__ import main
+from stretto_hookspecs.testing.sandbox import write_files
+from support import STRETTO
 
 GUARD = """\
 from stretto_hookspecs import Guard, hookimpl
@@ -89,3 +92,73 @@ def test_it_tests_both_sides_of_a_declared_hook(install, name, said):
     install(GUARD.format(commands=["git push"]) + IMPLEMENTER, tower=DECLARER)
     done = subprocess.run([sys.executable, "-m", "stretto_hookspecs.testing", name], capture_output=True, text=True)
     assert (done.returncode, said in done.stdout) == (0, True), done
+
+
+HOOKS = """\
+import json
+from pathlib import Path
+from stretto_hookspecs import Condition, ConditionResult, hookimpl
+
+class Coverage(Condition):
+    name = "coverage"
+
+    def check(self, request):
+        report = request.project_dir / request.params["report"]
+        is_met = json.loads(report.read_text())["percent"] > 80 if report.exists() else {is_wrong}
+        return ConditionResult(status="met" if is_met else "unmet", message="Cover more.")
+
+@hookimpl
+def stretto_conditions():
+    return [Coverage()]
+
+@hookimpl
+def stretto_on_event(event):
+    if {is_wrong}:
+        print(event.type)
+"""
+SHIPPER = """\
+from pathlib import Path
+from stretto_hookspecs import PackFolder, hookimpl
+
+stretto_packs = hookimpl(lambda: [PackFolder(name="flow", path=Path({folder!r}))])
+"""
+
+
+def write_pack(folder, hooks):
+    gate = {"type": "gate", "id": "covered", "conditions": [{"type": "coverage", "report": "out/coverage.json"}]}
+    return write_files(folder, {"workflow.json": json.dumps({"root": gate}), "hooks.py": hooks})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("given", "is_wrong"), [("sample", True), ("flow", True), ("./flow", True), ("./flow", False)])
+def test_it_tests_the_hooks_of_a_pack(install, tmp_path, given, is_wrong):
+    mine = tmp_path / "mine"
+    folder = write_pack(
+        (mine / ".workflows" if given == "flow" else tmp_path) / "flow", HOOKS.format(is_wrong=is_wrong)
+    )
+    if given == "sample":
+        install(SHIPPER.format(folder=str(folder)))
+    command = [*STRETTO, "--data-dir", mine, "plugin", "test", given]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    said = [
+        words in done.stdout for words in ("met although out/coverage.json is missing", "to stdout, where", "passed")
+    ]
+    assert (done.returncode, said) == (int(is_wrong), [is_wrong, is_wrong, True]), done.stdout + done.stderr
+
+
+def test_it_says_why_a_pack_was_not_tested(tmp_path):
+    assert "No module named 'no_such_module'" in main([str(write_pack(tmp_path / "flow", "import no_such_module"))])
+    assert '"dev" has no `hooks.py`' in main(["dev"])
+
+
+def test_it_runs_no_code_that_came_with_a_repository_unasked(tmp_path, monkeypatch):
+    mark = tmp_path / "ran"
+    for folder in (".stretto/workflows/flow", "dev"):
+        write_pack(tmp_path / "clone" / folder, f"open({str(mark)!r}, 'w').close()")
+    monkeypatch.chdir(tmp_path / "clone")
+    assert "`stretto confirm`" in main([".stretto/workflows/flow"])
+    assert 'no plugin "flow"' in main(["flow"])
+    assert '"dev" has no `hooks.py`' in main(["dev"])
+    assert not mark.exists()
+    main(["./dev"])
+    assert mark.exists()

@@ -85,7 +85,7 @@ class Hopeful(specs.Action, specs.Condition, specs.Adapter):
 class TestHopefulAction(testing.ActionContract):
     provider = giving(Hopeful())
     params = {}
-    caught_by = ("missing_program", "cancelled_work")
+    caught_by = ("missing_program", "cancelled_work", "crashed")
 
 
 class TestHopefulCondition(testing.ConditionContract):
@@ -95,7 +95,7 @@ class TestHopefulCondition(testing.ConditionContract):
 
 class TestHopefulAdapter(testing.AdapterContract):
     provider = giving(Hopeful())
-    caught_by = ("planning_writes", "second_setup", "uninstall", "missing_program", "cut_short")
+    caught_by = ("planning_writes", "second_setup", "uninstall", "missing_program", "cut_short", "gets_the_prompt")
 
 
 class Greedy(specs.Validator):
@@ -194,7 +194,7 @@ class Meddler(specs.Check):
 
 class TestCheckThatMends(testing.CheckContract):
     provider = giving(Meddler())
-    caught_by = ("bare_machine", "changes_nothing")
+    caught_by = ("bare_machine", "run_is_open", "changes_nothing")
 
 
 class Sticky(specs.Light):

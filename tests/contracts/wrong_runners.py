@@ -20,4 +20,4 @@ class TestEagerRunner(testing.RunnerContract):
     provider = pytest.fixture(lambda self: Eager(), name="provider")
     argv = (sys.executable, "-c", "raise SystemExit(1)")
     outcomes = {"adds": "passed", "doubles": "failed"}
-    caught_by = ("another_command_alone", "alike_in_any_checkout", "an_earlier_run")
+    caught_by = ("another_command_alone", "alike_in_any_checkout", "an_earlier_run", "killed_at_once")

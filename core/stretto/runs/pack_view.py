@@ -1,12 +1,13 @@
 """A loaded pack, as plugins see it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from stretto_hookspecs import LoadedPack, PlayedNode
 
+from ..hosting.providers import OBSERVER, PACK_KINDS, VETO
 from ..machine.playing import Player, play_in_memory
 from ..packs.catalog import Catalog, Pack
 
@@ -27,6 +28,16 @@ class ReadOnlyPack:
 
     def providers(self, kind: str) -> Mapping[str, Any]:
         return MappingProxyType(self.pack.providers.of(kind))
+
+    def provided(self) -> Mapping[str, Sequence[Any]]:
+        seen, shared = self.pack.providers, self._catalog.plugins.providers
+        given = {
+            f"stretto_{kind}": [provider for name, provider in seen.of(kind).items() if name not in shared.of(kind)]
+            for kind in PACK_KINDS
+        }
+        given[VETO] = [veto.function for veto in seen.vetoes]
+        given[OBSERVER] = [observer.function for observer in seen.observers]
+        return {hook: providers for hook, providers in given.items() if providers}
 
     def play(self, kind: str, on_start: Callable[[PlayedNode], object]) -> Player:
         return play_in_memory(self.pack, kind, on_start)

@@ -1,4 +1,4 @@
-"""The test classes for all that an installed plugin provides."""
+"""The test classes for all that an installed plugin, or a pack's `hooks.py`, provides."""
 
 from collections.abc import Iterator
 from dataclasses import is_dataclass
@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from .. import testing
+from .. import Host, LoadedPack, PackView, StrettoError, testing
 from .sandbox import open_engine
 
 
@@ -44,5 +44,41 @@ def _fixture(found: object, plugin: str, hook: str, index: int, installed: list[
         else:
             with open_engine(stage.data_dir, installed=installed) as engine:
                 yield engine.provided_by(plugin)[hook][index]
+
+    return provider
+
+
+def classes_for_pack(folder: Path, host: Host) -> dict[str, type]:
+    """The engine loads its `hooks.py`, here and for each test, and so decides whether that may run."""
+    loaded = host.load_pack(folder)
+    pack = pack_of(loaded)
+    classes = {}
+    for hook, providers in pack.provided().items():
+        kit = kits()[hook]
+        for index, provider in enumerate(providers):
+            name = f"Test{kit.__name__.removesuffix('Contract')}_{getattr(provider, 'name', index)}_in_{loaded.name}"
+            samples = {**kit.samples_for(provider), **kit.samples_in(pack, provider)}
+            classes[name] = type(name, (kit,), {"provider": _pack_fixture(host, folder, hook, index), **samples})
+    return classes
+
+
+def classes_for_packs_of(plugin: str, host: Host) -> dict[str, type]:
+    """A pack that does not load has none. Its own kit says why."""
+    folders = [Path(pack.path) for pack in host.provided_by(plugin).get("stretto_packs", ())]
+    sound = [folder for folder in folders if host.load_pack(folder).pack]
+    return {name: found for folder in sound for name, found in classes_for_pack(folder, host).items()}
+
+
+def pack_of(loaded: LoadedPack) -> PackView:
+    if loaded.pack is None:
+        faults = "".join(f"\n- {fault}" for fault, _, _ in loaded.faults)
+        raise StrettoError("invalid_pack", f'The pack "{loaded.name}" does not load, so nothing was tested:{faults}')
+    return loaded.pack
+
+
+def _pack_fixture(host: Host, folder: Path, hook: str, index: int) -> object:
+    @pytest.fixture
+    def provider(self: object, stage: Any) -> object:
+        return pack_of(host.load_pack(folder)).provided()[hook][index]
 
     return provider

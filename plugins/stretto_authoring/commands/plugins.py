@@ -1,6 +1,7 @@
 """`stretto plugin`."""
 
 import keyword
+import os
 import re
 import shlex
 import subprocess
@@ -29,8 +30,8 @@ def configure(parser: ArgumentParser) -> None:
     starting.add_argument(
         "--kind", default="operation", help="what it provides, such as pack or action (default: operation)"
     )
-    testing = actions.add("test", test, "hold an installed plugin to the contracts")
-    testing.add_argument("name", metavar="NAME")
+    testing = actions.add("test", test, "hold an installed plugin, or a pack's hooks.py, to the contracts")
+    testing.add_argument("name", metavar="NAME", help="a plugin, a pack, or a pack's folder")
     testing.add_argument("options", nargs="*", default=[], metavar="PYTEST-OPTION", help="these follow --")
 
 
@@ -110,7 +111,8 @@ def test(host: Host, args: Namespace) -> int:
         raise StrettoError("missing_extra", f"The contracts run on pytest. Install it with `{install}`.")
     # -P: a folder here that has the plugin's name must not stand in for the installed package.
     command = [sys.executable, "-P", "-m", "stretto_hookspecs.testing", args.name, *args.options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, errors="replace") as kits:
+    env = {**os.environ, "STRETTO_DATA_DIR": str(host.data_dir)}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True, errors="replace") as kits:
         try:
             for line in kits.stdout or ():
                 say(line.rstrip("\n"))

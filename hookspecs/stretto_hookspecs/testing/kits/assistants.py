@@ -1,5 +1,6 @@
 """The contracts of guards and checks."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ... import Check, Finding, Guard
@@ -29,19 +30,32 @@ class GuardContract(NamedContract):
 
 
 class CheckContract(NamedContract):
-    """A check reports on a bare machine, with an empty HOME and PATH, and changes nothing."""
+    """A check reports with an empty HOME and PATH, with or without a project, and changes nothing."""
 
     hook = "stretto_checks"
     _has_path = False
 
     def test_it_reports_on_a_bare_machine(self, provider: Check, stage: Stage) -> None:
-        for finding in provider.run(stage.engine()):
-            assert isinstance(finding, Finding)
-            assert finding.status in ("ok", "warning", "error")
-            assert finding.subject.strip() and finding.message.strip()
+        _assert_findings(provider.run(stage.engine()))
+
+    def test_it_reports_where_a_run_is_open(self, provider: Check, stage: Stage) -> None:
+        engine = stage.engine()
+        stage.start(engine)
+        try:
+            findings = list(provider.run(engine))
+        except Exception as error:
+            raise AssertionError(f"It raised {error!r} once there was a project with an open run.") from error
+        _assert_findings(findings)
 
     def test_it_changes_nothing(self, provider: Check, stage: Stage) -> None:
         engine = stage.engine()
         before = files_in(stage.root)
         list(provider.run(engine))
         assert files_in(stage.root) == before
+
+
+def _assert_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        assert isinstance(finding, Finding)
+        assert finding.status in ("ok", "warning", "error")
+        assert finding.subject.strip() and finding.message.strip()

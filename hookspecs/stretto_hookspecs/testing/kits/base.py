@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar
 
 import pytest
 
+from ... import PackView
 from ..sandbox import PROJECT, isolate, open_engine, write_files
 
 T = TypeVar("T")
@@ -71,7 +72,7 @@ class Stage:
         return self.cleanup.enter_context(engine)
 
     def start(self, engine: Any, task: Mapping[str, Any] = ROLE_TASK) -> Any:
-        """Register the project, and start a run that has one task, "draft"."""
+        """Register the project, and start a run whose root is "draft": a task, unless it has another `type`."""
         root = {"type": "task", "id": "draft", **task}
         workflow = json.dumps({"name": PROJECT, "root": root, "artifacts": {"note": {"name": "Note"}}})
         files = {"workflow.json": workflow, "roles/writer.md": "You write notes."}
@@ -102,6 +103,11 @@ class Contract:
     @classmethod
     def samples_for(cls, provider: Any) -> dict[str, Any]:
         """The samples that can be told from the provider alone, for a run that was given none."""
+        return {}
+
+    @classmethod
+    def samples_in(cls, pack: PackView, provider: Any) -> dict[str, Any]:
+        """Those that can be told from the way in which a pack uses it."""
         return {}
 
     @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """The contract of cleanups."""
 
 from ... import Cleanup
+from ..sandbox import files_in, write_files
 from .base import Contract, Stage
 
 
@@ -21,3 +22,10 @@ class CleanupContract(Contract):
         folder = provider.folder(engine.data_dir)
         provider.run(engine, folder)
         assert not folder.exists(), "Every engine would call it again."
+
+    def test_it_leaves_the_work_of_other_plugins(self, provider: Cleanup, stage: Stage) -> None:
+        engine = stage.engine(installed=False)
+        folder = write_files(provider.folder(engine.data_dir), {})
+        other = write_files(folder.with_name("another-plugin"), {"half.draft": "Half"})
+        provider.run(engine, folder)
+        assert files_in(other) == {"half.draft": b"Half"}, "It removed another plugin's work. Keep to your `folder`."

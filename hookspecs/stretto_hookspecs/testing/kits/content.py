@@ -77,6 +77,12 @@ class ValidatorContract(NamedContract):
         assert self.invalid
         assert self._violations(provider, self.invalid) == self._violations(provider, self.invalid) != []
 
+    @needs("schema", "valid", "invalid")
+    def test_a_mended_document_passes(self, provider: Validator) -> None:
+        assert self.valid and self.invalid
+        self._violations(provider, self.invalid)
+        assert self._violations(provider, self.valid) == [], "It keeps the violations of an earlier document."
+
     def _violations(self, provider: Validator, document: Document) -> list[Violation]:
         schema, given = deepcopy(self.schema or {}), deepcopy(document)
         violations = list(provider.validate(schema, given))

@@ -1,19 +1,31 @@
 """The contract of light drivers."""
 
+import socket
+import subprocess
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 import pytest
 
 from ... import Light, LightRequest
+from ..sandbox import files_in
 from .base import NamedContract, in_background, needs, outcome_of
 
 _WAITING = LightRequest(state="waiting", colour="#FFD600", effect="pulse", seconds=1.5, edges="all", brightness=80)
+_STATES = [
+    _WAITING,
+    replace(_WAITING, state="running", colour="#0040FF", effect="breathing", edges="bottom", brightness=60),
+    replace(_WAITING, state="success", colour="#00FF00", effect="wave", edges="left", brightness=70),
+    replace(_WAITING, state="error", colour="#FF0000", effect="flashes", seconds=0.5, brightness=100),
+    replace(_WAITING, state="idle", colour="#FFFFFF", effect="solid", seconds=None, brightness=30),
+]
 
 
 class LightContract(NamedContract):
-    """A driver takes any request, with or without its lamp, and puts back what it found."""
+    """A driver takes any request, with or without its lamp, tells states apart, and puts back what it found."""
 
     hook = "stretto_lights"
     #: A method that returns, as a value to compare, what the lamp of the provider that it is given now shows.
@@ -46,6 +58,24 @@ class LightContract(NamedContract):
         light.restore()
         assert "".join(capfd.readouterr()) == ""
 
+    def test_it_does_not_show_every_state_alike(
+        self, light: Light, tmp_path: Path, capfd: pytest.CaptureFixture[str], monkeypatch: pytest.MonkeyPatch
+    ) -> None:
+        def look() -> object:
+            return self.lamp(light) if self.lamp else (files_in(tmp_path), tuple(capfd.readouterr()))
+
+        went_unseen = _note_other_ways_out(monkeypatch)
+        before, looks = look(), []
+        for request in _STATES:
+            light.show(request)
+            looks.append(look())
+        if not self.lamp and (went_unseen or all(shown == before for shown in looks)):
+            pytest.skip("What it shows cannot be seen from here. Give `lamp`: a method that returns that.")
+        assert any(shown != looks[0] for shown in looks), (
+            "It shows every state alike, so nobody could tell an error from a success. "
+            "Use `request.state` or `request.colour`, at every call of `show`."
+        )
+
     @needs("lamp")
     def test_restore_puts_back_what_was_there_before_the_first_show(self, light: Light) -> None:
         assert self.lamp
@@ -56,3 +86,19 @@ class LightContract(NamedContract):
         for _ in range(2):
             light.restore()
             assert self.lamp(light) == before
+
+
+def _note_other_ways_out(patch: pytest.MonkeyPatch) -> list[object]:
+    """A list that gets each socket, program and thread made from now on: the lamp may be behind one."""
+    made: list[object] = []
+
+    def noting(make: Callable[..., None]) -> Callable[..., None]:
+        def note(self: object, *args: Any, **keys: Any) -> None:
+            made.append(type(self))
+            make(self, *args, **keys)
+
+        return note
+
+    for kind in (socket.socket, subprocess.Popen, threading.Thread):
+        patch.setattr(kind, "__init__", noting(kind.__init__))
+    return made

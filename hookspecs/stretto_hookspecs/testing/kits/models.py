@@ -3,9 +3,12 @@
 import json
 import logging
 import socket
+import threading
 import traceback
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any, ClassVar
 
 import pytest
@@ -22,6 +25,33 @@ _ASK = [Message(role="system", text="Be brief."), Message(role="user", text='Rea
 def _complete(provider: ModelApi, profile: ModelProfile, **keys: Any) -> ModelReply:
     request = ModelRequest(**{"profile": profile, "messages": _ASK, **keys})
     return outcome_of(in_background(lambda: provider.complete(request)), "`complete` did not return.")
+
+
+@contextmanager
+def _refusing_endpoint(received: list[str]) -> Iterator[ModelProfile]:
+    """It keeps each request, and refuses it with a message that quotes the key, as some services do."""
+
+    class StandIn(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            received.append(f"{self.path}\n{self.headers}\n{body.decode(errors='replace')}")
+            reply = json.dumps({"error": {"message": f"The key {_KEY} is not valid."}}).encode()
+            self.send_response(401)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(reply)))
+            self.end_headers()
+            self.wfile.write(reply)
+
+        def log_message(self, format: str, *args: Any) -> None:
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), StandIn) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}"
+            yield ModelProfile(model="sample", base_url=url, key_env=_VARIABLE, settings={"max_retries": 0})
+        finally:
+            server.shutdown()
 
 
 class ModelContract(NamedContract):
@@ -61,6 +91,19 @@ class ModelContract(NamedContract):
         assert caught.value.code in _CODES
         told = [*traceback.format_exception(caught.value), json.dumps(caught.value.to_dict()), caplog.text]
         assert _KEY not in "".join(told), "The key is in the error or in the log."
+
+    def test_it_sends_the_system_message_and_keeps_the_key_out_of_a_refusal(
+        self, provider: ModelApi, monkeypatch: pytest.MonkeyPatch
+    ) -> None:
+        monkeypatch.setenv(_VARIABLE, _KEY)
+        received: list[str] = []
+        with _refusing_endpoint(received) as profile, pytest.raises(StrettoError) as caught:
+            _complete(provider, profile)
+        asked = [request for request in received if "Read the note" in request]
+        if not asked:
+            pytest.skip("It did not post the conversation as text to the profile's `base_url`.")
+        assert _ASK[0].text in asked[0], "It drops the system message, which holds the role's instructions."
+        assert _KEY not in json.dumps(caught.value.to_dict()), "Its error quotes the endpoint, and with that the key."
 
     @needs("talking")
     def test_the_pieces_add_up_to_the_reply(self, provider: ModelApi) -> None:

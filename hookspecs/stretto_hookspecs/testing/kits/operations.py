@@ -57,6 +57,16 @@ class OperationContract(Contract):
         TypeAdapter(provider.result).validate_json(json.dumps(result, allow_nan=False))
         assert not provider.read_only or state() == before, "It is marked `read_only`, and changed something."
 
+    @needs("arguments")
+    def test_an_unknown_project_is_refused_and_no_crash(self, provider: Operation, stage: Stage) -> None:
+        if "project_name" not in (self.arguments or {}):
+            pytest.skip("Its `arguments` name no project.")
+        engine = stage.engine(plugin_of(stretto_operations=[replace(provider, name="subject")]))
+        try:
+            engine.call("subject", {**(self.arguments or {}), "project_name": "mistyped"}, caller=PERSON, paged=False)
+        except StrettoError as error:
+            assert error.code != "internal", f"It crashes on an unknown project. Raise a StrettoError. {error.message}"
+
 
 class CommandContract(NamedContract):
     """A command can show its help without side effects, and returns an exit status."""

@@ -1,10 +1,12 @@
-"""Real requests for work, captured from a real run, and a `Work` whose programs go wrong."""
+"""Real requests for work, captured from a real run, and a `Work` that starts no program."""
 
 import errno
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
+
+import pytest
 
 from ... import (
     Action,
@@ -15,13 +17,25 @@ from ... import (
     AgentResult,
     Host,
     ProcessResult,
+    StrettoError,
     Work,
     Workspace,
 )
 from ..sandbox import PROJECT, plugin_of
 from .base import Stage, outcome_of
 
-Trouble = Literal["missing", "crash", "cancellation"]
+Trouble = Literal["missing", "failure", "crash", "cancellation"]
+_EXIT_CODES = {"failure": 1, "crash": -11, "cancellation": None}
+
+
+class Program(NamedTuple):
+    """What a program would have been started with."""
+
+    argv: list[str]
+    cwd: Path
+    env: dict[str, str | None]
+    stdin: str
+    on_output: Callable[[str], object] | None
 
 
 class _Recorder(Action, Adapter):
@@ -60,28 +74,25 @@ def capture_agent_request(stage: Stage) -> AgentRequest:
     return request
 
 
-class TroubledWork:
-    """It starts no program: each one is missing, dies of a signal, or is ended by a cancellation."""
+class StandInWork:
+    """It starts no program. `answer` is given each, and says how that ends. All else is real."""
 
-    def __init__(self, real: Work, trouble: Trouble) -> None:
+    def __init__(self, real: Work, answer: Callable[[Program], ProcessResult], folder: Path | None = None) -> None:
         self._real = real
-        self._trouble = trouble
-        self.programs: list[str] = []
+        self._answer = answer
+        self.folder = folder or real.folder
+        self.programs: list[Program] = []
 
     @property
     def host(self) -> Host:
         return self._real.host
 
     @property
-    def folder(self) -> Path | None:
-        return self._real.folder
-
-    @property
     def workspace(self) -> Workspace | None:
         return self._real.workspace
 
     def cancelled(self, wait: float = 0) -> bool:
-        return self._trouble == "cancellation" or self._real.cancelled(wait)
+        return self._real.cancelled(wait)
 
     def run(
         self,
@@ -95,10 +106,9 @@ class TroubledWork:
         on_output: Callable[[str], object] | None = None,
         cancelled: Callable[[], bool] | None = None,
     ) -> ProcessResult:
-        self.programs.append(argv[0])
-        if self._trouble == "missing":
-            raise FileNotFoundError(errno.ENOENT, "No such file or directory", argv[0])
-        return ProcessResult(exit_code=-11 if self._trouble == "crash" else None, stdout="", stderr="", seconds=0)
+        program = Program(list(map(str, argv)), Path(cwd).resolve(), dict(env or {}), stdin, on_output)
+        self.programs.append(program)
+        return self._answer(program)
 
     def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
         return self._real.call(operation, arguments)
@@ -108,3 +118,35 @@ class TroubledWork:
 
     def source_ids(self) -> Mapping[str, str]:
         return self._real.source_ids()
+
+
+class TroubledWork(StandInWork):
+    """Each of its programs is missing, exits with 1, dies of a signal, or is ended by a cancellation."""
+
+    def __init__(self, real: Work, trouble: Trouble) -> None:
+        super().__init__(real, self._go_wrong)
+        self._trouble = trouble
+
+    def cancelled(self, wait: float = 0) -> bool:
+        return self._trouble == "cancellation" or super().cancelled(wait)
+
+    def _go_wrong(self, program: Program) -> ProcessResult:
+        if self._trouble == "missing":
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory", program.argv[0])
+        return ProcessResult(exit_code=_EXIT_CODES[self._trouble], stdout="", stderr="", seconds=0)
+
+
+def refusals_to(work: Work, patch: pytest.MonkeyPatch) -> list[tuple[str, StrettoError]]:
+    """A list that gets each operation which `work.call` is refused from now on, with the refusal."""
+    refusals: list[tuple[str, StrettoError]] = []
+    real = work.call
+
+    def call(operation: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        try:
+            return real(operation, arguments)
+        except StrettoError as error:
+            refusals.append((operation, error))
+            raise
+
+    patch.setattr(work, "call", call)
+    return refusals

@@ -65,6 +65,19 @@ class RunnerContract(NamedContract):
                 assert not test.file or test.file in self.files, "Give `file` relative to the root."
 
     @needs("argv")
+    def test_a_program_that_was_killed_at_once_has_passed_nothing(self, provider: Runner, stage: Stage) -> None:
+        root, folder = stage.project_dir, Path(mkdtemp(dir=stage.root))
+        request = RunnerRequest(
+            argv=self.argv or (), cwd=root, root=root, env=dict(os.environ), folder=folder, junit=self.junit
+        )
+        provider.prepare(request)
+        try:
+            report = provider.collect(request, RunnerOutput(exit_code=None, log=""))
+        except Exception as error:
+            raise AssertionError(f"It raised {error!r} when its program had left no report. Return None.") from error
+        assert not (report and any(test.outcome == "passed" for test in report.tests)), "No test has run."
+
+    @needs("argv")
     def test_an_earlier_run_does_not_count(self, collect: Collect, stage: Stage) -> None:
         assert self.argv
         assert collect(self.argv, stage.project_dir)[1]

@@ -1,8 +1,11 @@
 """The contracts of actions and conditions, and what they share with adapters."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
 
 import pytest
@@ -15,15 +18,18 @@ from ... import (
     Condition,
     ConditionRequest,
     ConditionResult,
+    PackView,
     WorkProvider,
     WorkRequest,
 )
-from ..sandbox import files_in
+from ..sandbox import files_in, write_files
 from .base import ODD_VALUES, NamedContract, Stage, assert_texts, in_background, needs, outcome_of
-from .requests import Trouble, TroubledWork, capture_action_request
+from .inputs import absent, depends_on, named_files
+from .requests import Trouble, TroubledWork, capture_action_request, refusals_to
 
 Request = TypeVar("Request", bound=WorkRequest)
 Result = TypeVar("Result", ActionResult, ConditionResult, AgentResult)
+_WRONG_FOLDER = "It relies on the process's working directory. Build each path from `request.project_dir`."
 
 
 def usable(result: object, kind: type[Result]) -> Result:
@@ -36,9 +42,27 @@ def usable(result: object, kind: type[Result]) -> Result:
     return result
 
 
+def is_literal(params: Mapping[str, Any]) -> bool:
+    """Whether a pack's keys can be used as they are, with no run to fill in references."""
+    return "${" not in json.dumps(params, default=str)
+
+
 class WorkContract(NamedContract):
     #: Keys as a pack would give them, with which the work succeeds.
     params: ClassVar[Mapping[str, Any] | None] = None
+    #: The keys that its own pack gives it. Unlike `params`, they need not succeed here.
+    _uses: ClassVar[Sequence[Mapping[str, Any]]] = ()
+
+    @property
+    def _params(self) -> Mapping[str, Any]:
+        return self.params or next(iter(self._uses), {})
+
+    @pytest.fixture
+    def elsewhere(self, stage: Stage, monkeypatch: pytest.MonkeyPatch) -> Path:
+        """The working directory of a server, which is not the project's folder."""
+        folder = write_files(stage.root / "elsewhere", {})
+        monkeypatch.chdir(folder)
+        return folder
 
     def test_odd_keys_are_faults_and_never_a_crash(self, provider: WorkProvider) -> None:
         assert_texts(provider.keys or (), "`keys`")
@@ -84,8 +108,21 @@ class ActionContract(WorkContract):
         for _ in range(2):
             result = usable(provider.run(work_request), ActionResult)
             assert result.status == "completed", result.message
-            assert self.output_format is None or result.output is not None
+            assert self.output_format is None or result.output is not None, "It gave no `output`."
             assert_texts(result.inject, "`inject`")
+            if self.output_format == "json" and isinstance(result.output, str):
+                try:
+                    json.loads(result.output.removeprefix("\ufeff"))
+                except ValueError:
+                    pytest.fail(f"Its `output` is not JSON, so the task would fail. Give the value: {result.output!r}")
+
+    @needs("params")
+    def test_it_works_in_the_projects_folder(
+        self, provider: Action, work_request: ActionRequest, elsewhere: Path
+    ) -> None:
+        with _blaming_the_folder():
+            status = provider.run(work_request).status
+        assert (status, files_in(elsewhere)) == ("completed", {}), _WRONG_FOLDER
 
     @needs("params")
     def test_a_missing_program_is_blocked(self, provider: Action, work_request: ActionRequest) -> None:
@@ -95,19 +132,33 @@ class ActionContract(WorkContract):
     def test_cancelled_work_is_not_completed(self, provider: Action, work_request: ActionRequest) -> None:
         assert usable(self._suffer("cancellation", work_request, provider.run), ActionResult).status != "completed"
 
+    @needs("params")
+    def test_a_program_that_crashed_does_not_complete_it(self, provider: Action, work_request: ActionRequest) -> None:
+        result = usable(self._suffer("crash", work_request, provider.run), ActionResult)
+        assert result.status != "completed", "Its program died of a signal, which makes `exit_code` negative."
+
 
 class ConditionContract(WorkContract):
-    """A condition gives the same answer twice, and never opens a gate on a check that proved nothing."""
+    """A condition gives the same answer twice, and is never met on a missing input or a check that proved nothing."""
 
     hook = "stretto_conditions"
     #: Keys with which it is unmet. With `params` it is met.
     unmet: ClassVar[Mapping[str, Any] | None] = None
+    #: Those of `files` without which it must not be met. By default the kit looks for the ones that it reads.
+    input_files: ClassVar[Sequence[str] | None] = None
+
+    @classmethod
+    def samples_in(cls, pack: PackView, provider: Condition) -> dict[str, Any]:
+        leaves = (leaf for tree in pack.trees for node in tree.blueprints for leaf in node.leaves())
+        return {
+            "_uses": list(filter(is_literal, (leaf.spec.params for leaf in leaves if leaf.spec.type == provider.name)))
+        }
 
     @pytest.fixture
     def work_request(self, stage: Stage) -> WorkRequest:
         captured = capture_action_request(stage)
         shared = {field.name: getattr(captured, field.name) for field in fields(WorkRequest)}
-        return replace(WorkRequest(**shared), params=self.params or {})
+        return replace(WorkRequest(**shared), params=self._params)
 
     @needs("params")
     def test_it_is_met_again_and_again(self, provider: Condition, work_request: WorkRequest, stage: Stage) -> None:
@@ -120,7 +171,53 @@ class ConditionContract(WorkContract):
         request = replace(work_request, params=self.unmet or {})
         assert [_check(provider, request).status for _ in range(2)] == ["unmet", "unmet"]
 
-    @pytest.mark.parametrize("trouble", get_args(Trouble))
+    @needs("params", "unmet")
+    def test_it_judges_anew_each_time(self, provider: Condition, work_request: WorkRequest) -> None:
+        requests = [replace(work_request, params=params or {}) for params in (self.params, self.unmet, self.params)]
+        statuses = [_check(provider, request).status for request in requests]
+        assert statuses == ["met", "unmet", "met"], "One object serves every gate, so it must keep no earlier answer."
+
+    @needs("params")
+    def test_it_looks_in_the_projects_folder(
+        self, provider: Condition, work_request: WorkRequest, elsewhere: Path
+    ) -> None:
+        for params, status in ((self.params, "met"), (self.unmet, "unmet")):
+            with _blaming_the_folder():
+                is_same = params is None or _check(provider, replace(work_request, params=params)).status == status
+            assert is_same, _WRONG_FOLDER
+
+    def test_a_missing_input_never_meets_it(
+        self, provider: Condition, work_request: WorkRequest, stage: Stage, monkeypatch: pytest.MonkeyPatch
+    ) -> None:
+        samples = [params for params in (self.params, self.unmet) if params is not None] or self._uses
+        advice = 'A missing input proves nothing: say "unmet" or "blocked".'
+        refusals, was_tried = refusals_to(work_request.work, monkeypatch), False
+        for params in samples:
+            judge = partial(_verdict, provider, replace(work_request, params=params))
+            refusals.clear()
+            status, _ = judge()
+            for refusal in (refusal for operation, refusal in refusals if operation == "artifact_read"):
+                assert status != "met", f"It is met although it could not read an artifact: {refusal.message} {advice}"
+                was_tried = True
+            for name in self._inputs(params, judge, stage):
+                with absent(stage.project_dir / name):
+                    status, _ = judge()
+                assert status != "met", f"With {dict(params)} it is met although {name} is missing. {advice}"
+                was_tried = True
+        if not was_tried:
+            pytest.skip(
+                "It was not seen to read an input. Give `params`, `files`, and which of those are `input_files`."
+            )
+
+    def _inputs(self, params: Mapping[str, Any], judge: Callable[[], object], stage: Stage) -> Sequence[str]:
+        if self.input_files is not None:
+            assert_texts(self.input_files, "`input_files`")
+            return self.input_files
+        # A file that no key names may be optional, unless losing it is what would open a closed gate.
+        candidates = dict.fromkeys([*named_files(params, self.files), *(self.files if params is self.unmet else ())])
+        return [name for name in candidates if depends_on(stage.project_dir / name, judge)]
+
+    @pytest.mark.parametrize("trouble", ["missing", "crash", "cancellation"])
     def test_a_program_in_trouble_never_meets_it(
         self, provider: Condition, work_request: WorkRequest, trouble: Trouble
     ) -> None:
@@ -132,6 +229,23 @@ class ConditionContract(WorkContract):
     ) -> None:
         result = self._suffer(trouble, work_request, lambda request: _check(provider, request, negated=True))
         assert result.status == "blocked", 'Under `not`, "unmet" opens the gate. See `request.negated`.'
+
+
+@contextmanager
+def _blaming_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        pytest.fail(f"{error}. {_WRONG_FOLDER}")
+
+
+def _verdict(condition: Condition, request: WorkRequest) -> tuple[str, str]:
+    """The status and message that the engine would record, which takes a crash for "blocked"."""
+    try:
+        result = _check(condition, request)
+    except Exception as error:
+        return "blocked", repr(error)
+    return result.status, result.message
 
 
 def _check(condition: Condition, request: WorkRequest, negated: bool = False) -> ConditionResult:
