@@ -112,6 +112,7 @@ from .stores import ChainVerifier as ChainVerifier
 from .stores import EventRow as EventRow
 from .stores import Store as Store
 from .stores import StoreProvider as StoreProvider
+from .summaries import Freshness as Freshness
 from .summaries import NodeEntry as NodeEntry
 from .text import clip as clip
 from .text import decode_text as decode_text

@@ -6,6 +6,8 @@ from typing_extensions import TypedDict
 
 #: The engine ran it; a person approved it; an agent passed on a verdict; an agent said so; it came from another tool.
 Basis = Literal["verified", "approved", "relayed", "reported", "imported", "waived"]
+#: Whether the last passing check ran on the code as it is now; none passed; or the code cannot be read.
+Freshness = Literal["current", "stale", "unchecked", "unknown"]
 NodeStatus = Literal["pending", "active", "completed", "failed", "cancelled", "skipped"]
 
 

@@ -103,8 +103,23 @@ def show_next(session: Session, status: Json | None = None) -> None:
 
 def show_ship(session: Session, status: Json) -> None:
     if status["status"] == "completed" and status.get("changes", {}).get("total") and "baseCommit" in status:
+        if shipped := _shipment(session, status):
+            where = one_line(f"{shipped['commit'][:10]} on {shipped['branch']}", 200)
+            session.terminal.say(f"{status['context']} was shipped as {where}.")
+            return
         line = command_line("ship", status["project"], "--context", status["context"])
         show_step(session, f"To commit the change of {status['context']}:", line)
+
+
+def _shipment(session: Session, status: Json) -> Json | None:
+    """The last one since the run last ended."""
+    found, after, head = None, 0, 1
+    while after < head:
+        page = session.call("event_list", context=status["context"], after=after, limit=10_000)
+        for event in page["events"]:
+            found = {"git/shipped": event["data"], "run.ended": None}.get(event["type"], found)
+        after, head = page["after"], page["head"]
+    return found
 
 
 def _onward(session: Session, status: Json) -> tuple[str, str] | None:

@@ -81,7 +81,7 @@ def _export(host: Host, args: Namespace) -> int:
     receipt = export.receipt
     if args.sign:
         receipt["signature"] = sign(receipt["hash"], args.sign)
-    text = export.render(format)
+    text = export.render(format, None if format == "json" else export.present_tree())
     if output is None:
         _write(text)
         return 0

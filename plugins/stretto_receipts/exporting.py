@@ -41,16 +41,16 @@ class Export:
         self._ask, self._data_dir, self._run = ask, data_dir, {"project_name": project, "context": context}
         self.receipt = document.seal(project, context, events)
 
-    def render(self, format: str, tree: str | None = None) -> str:
-        """`tree` is that of the code which a reader will take it to speak of; by default the run's folder's."""
+    def render(self, format: str, tree: str | None) -> str:
+        """`tree` is that of the code which a reader will take it to speak of, if that is known."""
         if format == "json":
             return document.to_text(self.receipt)
         from . import markdown, page
 
         draw = markdown.render if format == "md" else page.render
-        return draw(self.receipt, tree or self._present_tree(), self._closing_note())
+        return draw(self.receipt, tree, self._closing_note())
 
-    def _present_tree(self) -> str | None:
+    def present_tree(self) -> str | None:
         # A run's worktree may be gone, and a team's server reads no folder.
         with suppress(StrettoError):
             return str(self._ask("source_hash", self._run)["tree"])

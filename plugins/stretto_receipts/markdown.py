@@ -8,15 +8,18 @@ from .summary import Json
 from .tables import Cell, Table, changed_files, criteria, figures, hashes, outcome, tables, test_fates
 from .wording import (
     ENDINGS,
+    STALE,
     cautions,
     change_size,
     code_review,
     commands_of,
+    freshness,
     latest_checks,
     one_line,
     rechecked_commands,
     subject_of,
     tally,
+    workflow_of,
 )
 
 # Together they keep it within what a pull request's description may hold.
@@ -31,6 +34,7 @@ _MARKS = {"good": "✓ ", "bad": "✗ ", "caution": "⚠ "}
 def render(receipt: Json, tree: str | None, closing_note: str) -> str:
     summary = receipt["summary"]
     blocks = [] if summary["status"] == "completed" else [f"**⚠ The run {ENDINGS[summary['status']]}.**"]
+    blocks += [f"**⚠ {STALE}.**"] * (freshness(summary, tree) == "stale")
     blocks += _section("What changed", _change(summary))
     blocks += _section("Why", _reasons(summary["request"], closing_note))
     blocks += _section("Tests", _tests(summary, tree))
@@ -40,7 +44,7 @@ def render(receipt: Json, tree: str | None, closing_note: str) -> str:
     blocks += _section("Worth a look", iter(["\n".join(warnings)]))
     run = f"{_code(receipt['context'])} of {_code(receipt['project'])} {ENDINGS[summary['status']]}"
     record = [
-        f"Run {run}, by the workflow {_code(summary['workflow'])}.",
+        f"Run {run}, by the workflow {_code(workflow_of(summary))}.",
         " · ".join(f"**{figure}** {label}" for figure, label in figures(summary, tree)),
         "\n".join(f"- {label}: {_cell(cell)}" for label, cell in hashes(receipt)),
     ]
@@ -76,8 +80,9 @@ def _reasons(request: str, closing_note: str) -> Iterator[str]:
 
 
 def _tests(summary: Json, tree: str | None) -> Iterator[str]:
+    mark = "⚠" if freshness(summary, tree) == "stale" else "✓"
     lines = [
-        f"- ✓ {_some(commands_of(check, 'test'))}: {tally(check)}, {subject_of(summary, check['tree'], tree)}."
+        f"- {mark} {_some(commands_of(check, 'test'))}: {tally(check)}, {subject_of(summary, check['tree'], tree)}."
         for check in latest_checks(summary)["current"]
         if check["tests"]
     ]

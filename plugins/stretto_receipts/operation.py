@@ -5,9 +5,10 @@ from typing import Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Call, add_page
+from stretto_hookspecs import Call, Freshness, add_page
 
 from .exporting import Export
+from .wording import freshness
 
 
 class Query(BaseModel):
@@ -26,14 +27,20 @@ class Receipt(TypedDict):
     fileName: str
     #: Pages belong together only if this is the same in each.
     hash: str
+    freshness: Freshness
     content: str
     nextOffset: NotRequired[int]
 
 
 def receipt_get(call: Call, args: Query) -> Receipt:
     export = Export(call.call, call.data_dir, args.project_name, args.context)
-    receipt, text = export.receipt, export.render(args.format, args.tree)
-    context = receipt["context"]
-    result = Receipt(context=context, fileName=f"{context}.receipt.{args.format}", hash=receipt["hash"], content="")
-    add_page(result, "content", text, args.offset, paged=call.paged)
+    receipt, tree = export.receipt, args.tree or export.present_tree()
+    result = Receipt(
+        context=receipt["context"],
+        fileName=f"{receipt['context']}.receipt.{args.format}",
+        hash=receipt["hash"],
+        freshness=freshness(receipt["summary"], tree),
+        content="",
+    )
+    add_page(result, "content", export.render(args.format, tree), args.offset, paged=call.paged)
     return result

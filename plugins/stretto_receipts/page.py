@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from .summary import Json
 from .tables import Cell, Table, changed_files, criteria, figures, hashes, moment, tables, test_fates
-from .wording import ENDINGS, cautions, change_size, code_review, one_line
+from .wording import ENDINGS, STALE, cautions, change_size, code_review, freshness, one_line, workflow_of
 
 _TONES = {"completed": "good", "active": "caution"}
 
@@ -25,6 +25,9 @@ def render(receipt: Json, tree: str | None, closing_note: str) -> str:
         f"<li>{sentence}: {', '.join(f'<code>{_text(name)}</code>' for name in names)}</li>"
         for _, sentence, names in cautions(summary)
     )
+    if is_stale := freshness(summary, tree) == "stale":
+        warnings = f"<li>{STALE}.</li>{warnings}"
+    tone = "caution" if is_stale and status == "completed" else _TONES.get(status, "bad")
     identity = "".join(f"<dt>{label}</dt><dd>{_cell(cell)}</dd>" for label, cell in hashes(receipt))
     first = filter(None, (changed_files(summary), criteria(summary), test_fates(summary)))
     sections = "\n".join(map(_table, [*first, *tables(summary)]))
@@ -43,8 +46,8 @@ def render(receipt: Json, tree: str | None, closing_note: str) -> str:
 <header>
 <p class="kicker">Stretto receipt</p>
 <h1>{project} <span>{context}</span></h1>
-<p class="stamp {_TONES.get(status, "bad")}">The run {ENDINGS[status]}</p>
-<p class="when">Workflow <code>{_text(summary["workflow"])}</code> · {period} UTC</p>
+<p class="stamp {tone}">The run {ENDINGS[status]}</p>
+<p class="when">Workflow <code>{_text(workflow_of(summary))}</code> · {period} UTC</p>
 </header>
 {request and f"<blockquote>{request}</blockquote>"}
 {note and f"<p>The agent's closing note:</p><blockquote>{note}</blockquote>"}

@@ -301,6 +301,7 @@ class _ThirdStory(_SecondStory):
     def run_started(self, data: Json) -> None:
         super().run_started(data)
         self.run |= _pick(data["position"] if isinstance(data.get("position"), dict) else {}, "branch", "baseCommit")
+        self.run["workflowVersion"] = data.get("version")
 
     def run_retried(self, data: Json) -> None:
         super().run_retried(data)

@@ -30,6 +30,8 @@ _TONES: dict[str, Cell] = {
     **{word: Cell(word, "good") for word in ("completed", "passed", "approved", "confirmed", "accepted")},
     **{word: Cell(word, "bad") for word in ("failed", "rejected", "declined")},
     **{word: Cell(word, "caution") for word in ("blocked", "cancelled", "open", "relayed", "imported")},
+    "manual": Cell("for a person to try", "caution"),
+    "unproven": Cell("not proved", "bad"),
 }
 
 

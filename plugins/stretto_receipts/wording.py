@@ -5,11 +5,14 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 
+from stretto_hookspecs import Freshness
+
 from .summary import Json, expects_failure, has_passed
 
 #: What could move a cursor, break a line or reorder the text around it, and what has no UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 ENDINGS = {"completed": "completed", "failed": "failed", "cancelled": "was aborted", "active": "is still open"}
+STALE = "The code has changed since the last passing check"
 _UNREVIEWED = {
     "pending": "it was shown, and has no verdict",
     "unchanged": "no file had changed",
@@ -59,6 +62,18 @@ def subject_of(summary: Json, tree: str | None, present: str | None) -> str:
     if _is_same_change(summary, tree, present):
         return "on this change, in a folder whose other files differed"
     return "on code that has changed since"
+
+
+def freshness(summary: Json, present: str | None) -> Freshness:
+    if not summary["source"]:
+        return "unchecked"
+    if present is None:
+        return "unknown"
+    return "current" if present in (summary["source"]["tree"], (summary["recheck"] or {}).get("tree")) else "stale"
+
+
+def workflow_of(summary: Json) -> str:
+    return " ".join(map(str, filter(None, (summary["workflow"], summary["workflowVersion"]))))
 
 
 def _is_same_change(summary: Json, tree: str | None, present: str | None) -> bool:

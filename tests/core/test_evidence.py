@@ -16,9 +16,23 @@ def test_a_change_to_what_is_not_source_repeats_no_check(bench):
     assert bench.settled()["type"] == "completed"
     assert [event["data"]["kind"] for event in bench.events("effect.requested")] == ["check", "survey"]
     assert bench.status()["verifiedTree"] == bench.call("source_hash")["tree"]
+    assert bench.status()["freshness"] == "current"
     (bench.source / "a.py").touch()
+    assert bench.status()["freshness"] == "stale"
     assert bench.status()["verifiedTree"] != bench.call("source_hash")["tree"]
     refusal("forbidden", bench.call, "source_hash", folder=str(bench.source))
+
+
+def test_an_ended_run_says_if_nothing_was_checked_or_its_folder_is_gone(bench):
+    bench.start(seq("a", gate(PASSES)))
+    assert "freshness" not in bench.status()
+    bench.person("run_abort")
+    assert bench.status()["freshness"] == "unchecked"
+    bench.call("iteration_start")
+    bench.ok("a")
+    assert bench.settled()["type"] == "completed"
+    bench.source.rename(bench.source.with_name("moved"))
+    assert bench.status()["freshness"] == "unknown"
 
 
 def test_each_step_says_what_it_rests_on(bench):

@@ -1,6 +1,7 @@
 """`stretto ship`, with real git and a bare remote."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -145,6 +146,9 @@ def test_a_worktree_run_goes_to_a_pull_request_and_its_worktree_is_cleared(repo,
     repo.run(request="--draft `x` @all", review=True, worktree=True)
     assert "Pull request: https://forge.invalid/pull/1" in repo.ship("--context", "iter-1", "--pr")
     assert not repo.folder.exists() and git(main, "status", "--porcelain") == " M other.txt\n"
+    said = repo.cli("status", "p", "--context", "iter-1").out
+    assert "folder is gone" in said and "on stretto/iter-1." in said and "stretto ship" not in said
+    assert repo.bench.call("receipt_get", context="iter-1")["freshness"] == "unknown"
     assert "reviewer approved the code" in repo.check_clone("stretto/iter-1")
     assert "pull/1" in repo.ship("--context", "iter-1", "--pr")
     ((title, base, body),) = [(one["title"], one["base"], one["body"]) for one in opened()]
@@ -253,6 +257,19 @@ def test_the_agents_commits_are_kept_unless_they_took_the_persons_files(repo, ha
     assert repo.git("log", "--format=%s").split("\n") == ["Build it.", *["Half way"] * (not has_env), "Start"]
     assert (repo.git("show", "HEAD:new.txt"), repo.git("status", "--porcelain")) == ("third", "?? .env" * has_env)
     repo.check_clone()
+
+
+@slow
+def test_a_version_that_only_the_index_had_is_kept_and_earlier_commits_are_named(repo):
+    repo.git("commit", "--allow-empty", "-m", "Not pushed yet")
+    repo.put({"other.txt": "only staged\n"})
+    repo.git("add", "other.txt")
+    repo.put({"other.txt": "other\n"})
+    repo.run({"other.txt": "the run's\n"})
+    said = repo.ship("--push")
+    assert re.search(r"earlier commits to origin too:\n  \w+ Not pushed yet\nTo commit", said)
+    assert Path(re.search(r"other.txt was staged. It is kept as (.*)\.", said)[1]).read_text() == "only staged\n"
+    assert (repo.git("show", "HEAD:other.txt"), repo.git("status", "--porcelain")) == ("the run's", "")
 
 
 @slow

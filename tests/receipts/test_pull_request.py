@@ -35,7 +35,9 @@ def test_it_begins_with_the_change_and_folds_the_hashes_away(repo, receipt):
     criterion = {"id": "AC-1", "text": "Leap days count", "kind": "new", "tests": ["t.py::mended"], "status": "met"}
     lint = {"name": "lint", "argv": ["ruff", "check"], "exitCode": 0}
     evidence = EVIDENCE | {"criteria": [criterion, 7], "commands": [*EVIDENCE["commands"], lint]}
-    repo.start(seq("build", gate([{"type": "stand-in", "evidence": evidence}, PASSES]), gate(CODE, id="review")))
+    repo.start(
+        seq("build", gate([{"type": "stand-in", "evidence": evidence}, PASSES]), gate(CODE, id="review")), version="1.2"
+    )
     build(repo, 2, note="The year was off by one.")
     repo.approve("code")
     repo.settled()
@@ -52,11 +54,14 @@ def test_it_begins_with_the_change_and_folds_the_hashes_away(repo, receipt):
     assert section(text, "Who approved").strip() == "- ✓ `reviewer` approved this very code."
     assert not re.search("[0-9a-f]{12}", text.partition("<details>")[0])
     assert "Leap days count" in receipt("html")
+    assert receipt()["summary"]["workflowVersion"] == "1.2" and "`flow 1.2`" in text and "flow 1.2" in receipt("html")
+    assert repo.call("receipt_get")["freshness"] == "current"
 
     (repo.source / "new.py").write_text("x = 2\n")
     for text in (receipt("md"), receipt("html")):
-        assert not re.search("this (very )?code", text)
+        assert not re.search("this (very )?code", text) and "The code has changed since the last passing check" in text
         assert "on code that has changed since" in text and "but it has changed since" in text
+    assert repo.call("receipt_get")["freshness"] == "stale" and "✓ `pytest" not in receipt("md")
     assert "on this code" in receipt("md", tree=receipt()["summary"]["source"]["tree"])
 
 

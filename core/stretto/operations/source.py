@@ -7,8 +7,9 @@ from typing import Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError, WorkspaceRequest, clip
+from stretto_hookspecs import Freshness, StrettoError, Workspace, WorkspaceRequest, clip
 
+from ..machine.run import Run
 from ..registry.projects import find_run
 from ..registry.workspaces import open_workspace, workspace_of
 from ..runs import folders
@@ -37,12 +38,7 @@ def source_hash(call: CoreCall, args: SourceQuery) -> SourceHash:
         with call.project(args.project_name) as tx:
             run = find_run(tx, args.context)
             workspace = workspace_of(tx, run)
-        if workspace.folder is None:
-            is_verified = run.verified_version == run.version
-            return {"tree": run.verified_tree if run.verified_tree and is_verified else f"version {run.version}"}
-        format = run.verified_format if run.verified_tree else TREE_FORMAT
-        ids = workspace.hashes(workspace.folder) if args.files is None else args.files
-        return {"tree": tree_hash(only_source(ids, workspace.folder, call.data_dir, run.not_source, format))}
+        return {"tree": _present_tree(call, run, workspace, args.files)}
     if call.caller.scope is not None:
         raise call.not_shared("the hash of a folder")
     if call.caller.kind == "agent":
@@ -52,6 +48,30 @@ def source_hash(call: CoreCall, args: SourceQuery) -> SourceHash:
     folder = Path(args.folder).resolve()
     workspace = open_workspace(call.ledger, WorkspaceRequest(str(folder), call.data_dir))
     return {"tree": tree_hash(source_ids(workspace, folder, call.data_dir, args.not_source, args.format))}
+
+
+def _present_tree(call: CoreCall, run: Run, workspace: Workspace, files: dict[str, str] | None = None) -> str:
+    if workspace.folder is None:
+        is_verified = run.verified_version == run.version
+        return run.verified_tree if run.verified_tree and is_verified else f"version {run.version}"
+    if files is None and not workspace.folder.is_dir():
+        raise StrettoError("invalid_path", f"{workspace.folder} is gone. `stretto diff` shows what {run.id} changed.")
+    format = run.verified_format if run.verified_tree else TREE_FORMAT
+    ids = workspace.hashes(workspace.folder) if files is None else files
+    return tree_hash(only_source(ids, workspace.folder, call.data_dir, run.not_source, format))
+
+
+def freshness(call: CoreCall, project: str, context: str | None) -> Freshness:
+    """It reads the run's folder, so no transaction may be open."""
+    with call.project(project) as tx:
+        run = find_run(tx, context)
+        verified, workspace = run.verified_tree, workspace_of(tx, run)
+    try:
+        return (
+            "unchecked" if not verified else "current" if _present_tree(call, run, workspace) == verified else "stale"
+        )
+    except (StrettoError, OSError):
+        return "unknown"
 
 
 class SourceFolder(TypedDict):

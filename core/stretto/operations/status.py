@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from stretto_hookspecs import NodeEntry, StrettoError, clip, fit, timestamp
 from stretto_hookspecs.event_types import SourceChanged
-from stretto_hookspecs.summaries import NodeStatus
+from stretto_hookspecs.summaries import Freshness, NodeStatus
 
 from ..common import limits
 from ..common.models import Model
@@ -28,6 +28,7 @@ from ..store.ledger import Transaction
 from .artifacts import ArtifactEntry, artifact_entries, refresh_all
 from .call import CoreCall, Offset, Operations
 from .handing import NextTask, hand_on
+from .source import freshness
 
 operations = Operations()
 
@@ -97,6 +98,8 @@ class Status(TypedDict, total=False):
     budgetUsd: float | None
     #: The source tree that the last passing check ran on; source_hash gives today's.
     verifiedTree: str | None
+    #: Of a run that has ended, since finding out reads the folder.
+    freshness: Freshness
     #: The latest results of the checks that have something to show.
     checks: list[CheckEntry]
     #: What the run had changed after its last task or check.
@@ -135,6 +138,8 @@ def project_status(call: CoreCall, args: StatusQuery) -> Status:
     while first and not _has_news(first, status["nextAction"]) and call.may_wait(deadline):
         call.wait_for_commit(status["project"], head, deadline)
         status, head = _status(call, args.project_name, status["context"], args.offset)
+    if "freshness" in status and status["verifiedTree"]:
+        status["freshness"] = freshness(call, status["project"], status["context"])
     return status
 
 
@@ -187,6 +192,8 @@ def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tupl
         with call.run(name, context) as scope:
             refresh_all(scope)
             status.update(_run_status(call, tx, project, scope.run))
+            if scope.run.root.status != "active":
+                status["freshness"] = "unchecked"  # The page leaves room for it; the folder is read afterwards.
             call.add_page(status, "nodes", node_entries(scope.run), offset)
         return status, tx.head
 

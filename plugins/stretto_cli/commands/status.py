@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stretto_hookspecs import listing
+from stretto_hookspecs import StrettoError, listing
 
 from .. import spending
 from ..session import Json, Session
@@ -34,6 +34,12 @@ _NEXT_STEPS = {
 }
 _CRITERION_STYLES = {"met": "green", "passed": "green", "unmet": "red", "failed": "red"}
 _LISTED_FILES = 20
+_FRESHNESS = {
+    "current": Styled("The last passing check ran on the code as it is now.", "green"),
+    "stale": Styled("The code has changed since the last passing check.", "yellow"),
+    "unchecked": Styled("No check has passed on the code.", "yellow"),
+    "unknown": Styled("The run's folder is gone or cannot be read, so its checks speak of the code as it was.", "dim"),
+}
 _TEST_LISTS = {
     "red": "Red",
     "redToGreen": "From red to green",
@@ -188,13 +194,16 @@ def _show_evidence(session: Session, status: Json) -> bool:
     """False if there is nothing to tell."""
     if "at" in status or not (status["verifiedTree"] or status["status"] == "completed"):
         return False
-    if not status["verifiedTree"]:
-        session.terminal.say(Styled("No check has passed on the code.", "yellow"))
-    elif session.call("source_hash")["tree"] == status["verifiedTree"]:
-        session.terminal.say(Styled("The last passing check ran on the code as it is now.", "green"))
-    else:
-        session.terminal.say(Styled("The code has changed since the last passing check.", "yellow"))
+    session.terminal.say(_FRESHNESS[status.get("freshness") or _freshness_meanwhile(session, status)])
     return True
+
+
+def _freshness_meanwhile(session: Session, status: Json) -> str:
+    """The status of an open run leaves it out."""
+    try:
+        return "current" if session.call("source_hash")["tree"] == status["verifiedTree"] else "stale"
+    except StrettoError:
+        return "unknown"
 
 
 def show_spending(session: Session, status: Json) -> bool:

@@ -99,6 +99,8 @@ def _listed(lines: list[str]) -> list[str]:
 
 
 def _show_plan(plan: Json, out: TextIO) -> None:
+    if earlier := plan.get("alsoPushed"):
+        _say(out, f"The push takes your earlier commits to {plan['remote']} too:", *_listed(earlier))
     if "plan" not in plan:
         return
     _say(out, f"To commit on {plan['branch']}, from {plan['context']}: {plan['message'].splitlines()[0]}")

@@ -13,7 +13,7 @@ from stretto_hookspecs import RECEIPTS, StrettoError, harmless, listing, mask_se
 
 from ..snapshot_store import remove_folder
 from .rechecking import NotChecked, check_again
-from .repository import Repository, differing, said
+from .repository import Repository, differing, object_of, said
 from .runs import CompletedRun, Json
 from .selection import Selection, refusal, source_files
 
@@ -84,7 +84,7 @@ class Commit:
                 note |= {"shipment": shipment, "theirs": self._selection.left_out, "ours": self._staged_by_run()}
                 save_file(_journal(repository), json.dumps(note).encode())
                 if self._commit(message, is_guarded=not (unchecked and round == _ROUNDS)):
-                    return finish(run, repository, self._scratch, is_made=True) or {}
+                    return finish(run, repository, self._scratch, self.notes, is_made=True) or {}
             advice = "Nothing was committed. Add --unchecked to commit what it makes."
             raise refusal("unchecked", [], f"A hook changes the commit each time that it runs. {advice}")
         except BaseException:
@@ -201,7 +201,9 @@ def _journal(repository: Repository) -> Path:
     return repository.git_folder / "stretto-ship.json"
 
 
-def finish(run: CompletedRun, repository: Repository, scratch: Path, *, is_made: bool = False) -> Json | None:
+def finish(
+    run: CompletedRun, repository: Repository, scratch: Path, notes: list[str], *, is_made: bool = False
+) -> Json | None:
     """Once a commit is made, bring the person's index up to it and record it. A kill may have come between."""
     if not _journal(repository).exists():
         return None
@@ -215,10 +217,13 @@ def finish(run: CompletedRun, repository: Repository, scratch: Path, *, is_made:
     entries: dict[str, str | None] = {}
     for path in differing(old, new):
         is_clean, merged = repository.merge(old.get(path), new.get(path), staged.get(path), scratch)
-        if path in note["ours"] or not (is_clean or path in note["theirs"]):
+        if path in note["ours"]:
             entries[path] = new.get(path)
         elif is_clean:
             entries[path] = merged
+        elif path not in note["theirs"]:
+            entries[path] = new.get(path)
+            notes += _keep_staged(repository, path, staged.get(path))
     repository.stage(entries)
     repository.run("update-index", "-q", "--refresh")
     shipment = {**note["shipment"], "commit": head}
@@ -227,6 +232,15 @@ def finish(run: CompletedRun, repository: Repository, scratch: Path, *, is_made:
         run.record("git/shipped", shipment)
     _journal(repository).unlink()
     return shipment if is_this_run else None
+
+
+def _keep_staged(repository: Repository, path: str, id: str | None) -> list[str]:
+    """Only the index may have had this version, and nothing tells whether the person or an agent put it there."""
+    if id is None or id.startswith("commit:") or not (content := repository.content(id)):
+        return []
+    (folder := repository.git_folder_of_all / "stretto-staged").mkdir(mode=0o700, exist_ok=True)
+    save_file(file := folder / object_of(id), content)
+    return [f"Another version of {path} was staged. It is kept as {file}."]
 
 
 def message_for(run: CompletedRun, changed: Sequence[str]) -> str:

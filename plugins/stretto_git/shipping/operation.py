@@ -61,6 +61,8 @@ class Shipment(TypedDict):
     plan: NotRequired[str]
     message: NotRequired[str]
     runCommits: NotRequired[list[str]]
+    #: Of a dry run that would push: the person's commits from before the run that the remote is not known to have.
+    alsoPushed: NotRequired[list[str]]
     #: The remote that has it, or in a dry run will.
     remote: str | None
     pullRequest: NotRequired[PullRequest]
@@ -77,7 +79,8 @@ def run_ship(call: Call, args: ShipOrder) -> Shipment:
     if args.branch is not None:
         repository.check_name(args.branch)
     with scratch_folder(repository) as scratch:
-        finish(run, repository, scratch)
+        notes: list[str] = []
+        finish(run, repository, scratch, notes)
         shipment = _shipped_before(run, repository)
         branch = args.branch or (shipment["branch"] if shipment else repository.branch)
         if branch is None:
@@ -93,7 +96,7 @@ def run_ship(call: Call, args: ShipOrder) -> Shipment:
             leftOut=[],
             checked="run",
             remote=remote,
-            notes=[],
+            notes=notes,
         )
         if shipment:
             result["notes"].append(f"{run.context} was committed before.")
@@ -102,6 +105,8 @@ def run_ship(call: Call, args: ShipOrder) -> Shipment:
             shipment = _commit(run, repository, scratch, args, result)
     if shipment:
         result["commit"], result["checked"] = shipment["commit"], shipment["checked"]
+    if args.dry_run and remote and (base := run.status.get("baseCommit")):
+        result["alsoPushed"] = repository.log(base, "--not", f"--remotes={remote}")
     if args.dry_run or not shipment:
         return result
     if remote:
@@ -158,7 +163,7 @@ def _commit(run: CompletedRun, repository: Repository, scratch: Path, args: Ship
             f"{str(run.status.get('baseCommit'))[:10]}`, which keeps the files.",
         )
     base = run.status.get("baseCommit")
-    own = (repository.answer("log", "--format=%h %s", "-50", f"{base}..HEAD", "--") or "").splitlines() if base else []
+    own = repository.log(f"{base}..HEAD") if base else []
     if not (selection.changes or own):
         advice = f" --include PATH commits your own work: {listing(left)}." if (left := selection.left_out) else ""
         raise StrettoError("cannot_ship", f"{run.context} changed no file, so there is nothing to ship.{advice}")

@@ -83,6 +83,15 @@ class Repository:
         ref = self.answer("symbolic-ref", "-q", "HEAD")
         return ref and ref.removeprefix("refs/heads/")
 
+    @property
+    def git_folder_of_all(self) -> Path:
+        """It outlives a linked worktree."""
+        return (self.top / self.text("rev-parse", "--git-common-dir")).resolve()
+
+    def log(self, *commits: str) -> list[str]:
+        """The latest, each as a line."""
+        return (self.answer("log", "--no-show-signature", "--format=%h %s", "-50", *commits, "--") or "").splitlines()
+
     def contains(self, ref: str, commit: str) -> bool:
         return self.answer("merge-base", "--is-ancestor", commit, ref) is not None
 
