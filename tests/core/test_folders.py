@@ -1,12 +1,15 @@
 """A run has one working folder, and a folder has one open run that writes source."""
 
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from stretto import Caller
+from stretto_git.local import LocalWorkspace
+from stretto_hookspecs import StrettoError
 from support import PERSON, eventually, gate, git, goto, refusal, seq, task
 
 IS_GOOD = {"type": "command", "run": [sys.executable, "-c", "exit(open('app.txt').read() != 'good')"]}
@@ -51,6 +54,49 @@ def test_runs_that_start_together_get_their_own_ids_and_folders(repo):
         started = list(pool.map(lambda _: repo.call("iteration_start", worktree=True), range(4)))
     assert len({run["dir"] for run in started}) == 4
     assert all(run["context"] in run["dir"] for run in started)
+
+
+@pytest.mark.parametrize("first_fails", [False, True])
+def test_a_slow_start_does_not_keep_the_next_from_getting_ready(repo, monkeypatch, first_fails):
+    repo.init(FLOW)
+    snapshot, first_is_in, second_is_ready = LocalWorkspace.snapshot, threading.Event(), threading.Event()
+
+    def slow_at_first(workspace, label):
+        if first_is_in.is_set():
+            second_is_ready.set()
+        else:
+            first_is_in.set()
+            assert second_is_ready.wait(100)
+            if first_fails:
+                raise StrettoError("no_workspace", "The disk is full.")
+        return snapshot(workspace, label)
+
+    monkeypatch.setattr(LocalWorkspace, "snapshot", slow_at_first)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(repo.call, "iteration_start", worktree=True)
+        assert first_is_in.wait(100)
+        second = repo.call("iteration_start", worktree=True)
+    assert (first.exception() is not None, second["context"]) == (first_fails, "iter-2")
+    assert list(repo.status()["contexts"]) == ["iter-1", "iter-2"][first_fails:]
+    assert work(repo, second, "good")["type"] == "completed"
+    assert [file["path"] for file in repo.status(context="iter-2")["changes"]["files"]] == ["app.txt"]
+    assert repo.call("iteration_start", worktree=True)["context"] == "iter-3"
+
+
+def test_runs_in_worktrees_share_the_projects_commands_and_issues(repo):
+    check = {"type": "command", "name": "test"}
+    repo.init(seq("build", gate(check)), patchRoot=seq("mend", gate(check, id="patch-gate"), id="patch"))
+    repo.person("config_set", key="commands.test", value=["grep", "good", "app.txt"])
+    passive = repo.call("iteration_start", worktree=True)
+    issue = repo.call("issue_create", Caller(folder=passive["dir"]), title="Wrong")["issue"]["id"]
+    repo.call("patch_start", issue_id=issue, worktree=True)
+    agent = {"agent": "command", "with": {"run": [sys.executable, "-c", "open('app.txt', 'w').write('good')"]}}
+    with repo.engine.drive("p", context="patch-1", agents={"*": agent}) as driver:
+        assert work(repo, passive, "good")["type"] == "completed"
+        assert driver.wait(100)
+    assert repo.status()["contexts"] == {"iter-1": "completed", "patch-1": "completed"}
+    assert repo.call("issue_list", PERSON)["issues"][0]["status"] == "closed"
+    assert (repo.source / "app.txt").read_text() == "old"
 
 
 def test_a_worktree_that_exists_holds_a_run_and_serves_no_other(repo, tmp_path):

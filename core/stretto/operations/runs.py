@@ -1,6 +1,6 @@
 """Starting iterations and patches."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
@@ -10,18 +10,18 @@ from stretto_hookspecs import StrettoError, listing, quoted
 from stretto_hookspecs import event_types as events
 
 from ..common import limits
-from ..common.hashing import digest
 from ..common.models import Masked
 from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..packs.params import check_complete
 from ..registry import overrides, repository
-from ..registry.projects import check_run_open, find_run, stored_name
+from ..registry.projects import check_run_open, find_run
 from ..registry.runs import Outset, base_iteration, next_run, start_run
 from ..registry.workspaces import other_folder
 from ..runs import baselines, evaluator
 from ..store.ledger import Transaction
 from ..work.outset import OutsetPlan
+from ..work.turns import Turn, take_turn
 from .call import CoreCall, InProject, NeedsPerson, Operations, onward
 from .handing import Handed, hand_on
 from .issues import find_issue
@@ -64,10 +64,10 @@ def iteration_start(call: CoreCall, args: IterationStart) -> Started:
     """Start a run. workflow: fix for a bug, dev for a feature."""
     with call.project(args.project_name) as tx:
         pack = _load(call, tx, args, None)
-    with _one_at_a_time(call, args, pack):
+    with _turn(call, args, pack, "iteration") as turn:
         with call.project(args.project_name) as tx:
             folder, leaving = _room_for_iteration(call, tx, args, pack)
-            plan = OutsetPlan(tx, "iteration", folder, leaving, carries_on=bool(args.replaces))
+            plan = OutsetPlan(tx, turn, "iteration", folder, leaving, carries_on=bool(args.replaces))
         outset = plan.carry_out(call.services, pack, args.worktree and not args.replaces)
         with call.project(args.project_name) as tx:
             request, issue = args.request, None
@@ -145,9 +145,9 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
         last = base and base.definition.source["name"]
         pack = _load(call, tx, args, last if last in call.catalog.folders(repository.packs(tx)) else None)
-    with _one_at_a_time(call, args, pack):
+    with _turn(call, args, pack, "patch") as turn:
         with call.project(args.project_name) as tx:
-            plan = OutsetPlan(tx, "patch", folder, None, carries_on=False)
+            plan = OutsetPlan(tx, turn, "patch", folder, None, carries_on=False)
         outset = plan.carry_out(call.services, pack, args.worktree)
         with call.project(args.project_name) as tx:
             started = _start(call, tx, pack, "patch", "\n\n".join(filter(None, about)), outset, args.issue_id or None)
@@ -204,19 +204,15 @@ def _folder(tx: Transaction, args: Start) -> str | None:
     return folder
 
 
-def _one_at_a_time(call: CoreCall, args: Start, pack: Pack) -> AbstractContextManager[object]:
-    """A run's folder and first snapshot are made under its id before it has started, so no other may take that id."""
-    if not (args.worktree or pack.definition.works_on_source):
-        return nullcontext()
-    from filelock import FileLock
-
-    return FileLock(call.data_dir / ".locks" / f"start-{digest(stored_name(args.project_name))[:32]}.lock")
+def _turn(call: CoreCall, args: Start, pack: Pack, kind: str) -> AbstractContextManager[Turn]:
+    return take_turn(call.data_dir, args.project_name, kind, bool(args.worktree or pack.definition.works_on_source))
 
 
 def _start(
     call: CoreCall, tx: Transaction, pack: Pack, kind: str, request: str, outset: Outset, issue: str | None
 ) -> Started:
-    run = start_run(tx, pack, kind, next_run(tx, kind)[1], request, overrides.for_new_run(tx), issue, outset)
+    number = max(outset.number, next_run(tx, kind)[1])
+    run = start_run(tx, pack, kind, number, request, overrides.for_new_run(tx), issue, outset)
     overrides.notice_edit(tx)
     scope = call.enter(tx, run)
     if outset.needs_setup:

@@ -17,6 +17,8 @@ class Outset:
     """Where a run starts, and from what."""
 
     own_folder: str | None = None
+    #: The number that was reserved for it, if any.
+    number: int = 0
     #: Its own folder is yet to be set up, as pending work.
     needs_setup: bool = False
     position: Any = None
@@ -29,10 +31,10 @@ class Outset:
 
 def next_run(tx: Transaction, kind: str) -> tuple[str, int]:
     number = previous.number + 1 if (previous := tx.project.latest(kind)) else 1
-    return _context(kind, number), number
+    return context_of(kind, number), number
 
 
-def _context(kind: str, number: int) -> str:
+def context_of(kind: str, number: int) -> str:
     return f"{'iter' if kind == 'iteration' else 'patch'}-{number}"
 
 
@@ -46,7 +48,7 @@ def start_run(
     issue: str | None,
     outset: Outset,
 ) -> Run:
-    context, project = _context(kind, number), tx.project
+    context, project = context_of(kind, number), tx.project
     base = base_iteration(tx, outset.own_folder) if kind == "patch" else None
     tx.ledger.catalog.pin(pack)
     tx.emit(

@@ -8,23 +8,25 @@ from stretto_hookspecs import Caller, StrettoError, WorkRequest, Workspace, Work
 
 from ..machine.run import Run
 from ..packs.catalog import Pack
-from ..registry.runs import Outset, next_run
+from ..registry.runs import Outset, context_of, next_run
 from ..registry.workspaces import open_workspace, workspace_of
 from ..runs import baselines
 from ..store.ledger import Transaction
 from .context import Services, WorkContext
+from .turns import Turn
 
 
 class OutsetPlan:
     """It is made in one transaction, and carried out after it."""
 
     def __init__(
-        self, tx: Transaction, kind: str, own_folder: str | None, leaving: Run | None, carries_on: bool
+        self, tx: Transaction, turn: Turn, kind: str, own_folder: str | None, leaving: Run | None, carries_on: bool
     ) -> None:
         """`leaving` is the open run that will be ended for the new one, which with `carries_on` keeps its work."""
         project = tx.project
         self._kind, self._settings, self._is_remote = kind, project.settings, project.folder is None
-        self._request = WorkspaceRequest(project.source, tx.ledger.data_dir, tx.name, next_run(tx, kind)[0])
+        self._turn, self._number = turn, turn.reserve(next_run(tx, kind)[1])
+        self._request = WorkspaceRequest(project.source, tx.ledger.data_dir, tx.name, context_of(kind, self._number))
         self._outset = Outset(
             own_folder, baselines=baselines.inherited(tx, own_folder, None if carries_on else leaving)
         )
@@ -45,6 +47,8 @@ class OutsetPlan:
             outset.warnings.append(f"It shares its folder with {listing(busy)}, whose unfinished changes are there.")
             with suppress(StrettoError):
                 outset = Outset(str(self._workspace(services, None).make_folder()))
+        if outset is not self._outset:  # Nobody else has its new folder.
+            self._turn.let_next_in()
         workspace = self._workspace(services, outset.own_folder)
         if place := workspace.own_place():
             outset.needs_setup = place.is_slow or "setup" in self._settings["commands"]
@@ -65,7 +69,8 @@ class OutsetPlan:
                 request = WorkRequest(**work.request_fields(self._request.context, "", params, self._settings))
                 if (baseline := baselines.take(condition, request)) != "null":
                     outset.baselines[condition.name] = baseline
-        return outset
+        self._turn.wait_for_earlier()
+        return replace(outset, number=self._number)
 
     def _busy_neighbours(self) -> Sequence[str]:
         return [id for id, code, is_writing in self._neighbours if is_writing or code.changes("start", "")]
