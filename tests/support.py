@@ -163,7 +163,7 @@ class Bench:
     def settled(self):
         """The next action, once the engine has finished its own work."""
         return eventually(
-            lambda: (action := self.next()) and (action["type"] != "wait" or action["running"]) and action
+            lambda: (action := self.next()) and (action["type"] != "wait" or action["running"]) and action, 60
         )
 
     def ready(self):

@@ -68,7 +68,7 @@ class PackNode(Protocol):
         """Itself, then its ancestors."""
 
     def handlers(self) -> Sequence[Any]:
-        """Its `onFailed`, and `on_unmet`."""
+        """Its `onFailed`, `on_unmet` and `sendBack`."""
 
     def leaves(self) -> Iterator[PackCondition]:
         """Its conditions, without `any` and `not`."""
@@ -108,6 +108,10 @@ class PackView(Protocol):
     @property
     def workflow(self) -> Any:
         """Its workflow file's keys, as snake_case attributes with their defaults; likewise each of `artifacts`."""
+
+    @property
+    def code(self) -> str:
+        """The artifact id under which a run's change is read and reviewed."""
 
     @property
     def roles(self) -> Mapping[str, Any]:

@@ -80,8 +80,9 @@ class _Chart:
         kinds = {"task": self._task, "sequence": self._sequence, "parallel": self._parallel, "gate": self._gate}
         drawn = self._each(node) if node.get("each") else {**kinds, "loop": self._loop}[node["type"]](node)
         self._part.entries[node["id"]] = drawn.entry
-        if node.get("onFailed"):
-            self._part.jumps.append((drawn.entry, "failed", node["onFailed"]))
+        for key, cause in (("onFailed", "failed"), ("sendBack", "sent back")):
+            if node.get(key):
+                self._part.jumps.append((drawn.entry, cause, node[key]))
         return drawn
 
     def _task(self, node: Json) -> _Drawn:

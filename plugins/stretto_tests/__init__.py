@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from stretto_hookspecs import Action, Condition, Operation, Runner, hookimpl
 
-from .providers import PinTests, Tests, TestsAsPinned, TestsIntact
+from .providers import CriteriaTried, PinTests, Tests, TestsAsPinned, TestsIntact, TestsSetUp
 
 if TYPE_CHECKING:
     from stretto_hookspecs import RunnerOutput, RunnerReport, RunnerRequest, RunnerSetup
@@ -61,7 +61,7 @@ def stretto_runners() -> list[Runner]:
 
 @hookimpl
 def stretto_conditions() -> list[Condition]:
-    return [Tests(), TestsIntact(), TestsAsPinned()]
+    return [Tests(), TestsSetUp(), CriteriaTried(), TestsIntact(), TestsAsPinned()]
 
 
 @hookimpl

@@ -1,5 +1,6 @@
 """The baseline: the tests and the checks' results as a run found them."""
 
+import re
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -9,10 +10,13 @@ from stretto_hookspecs import WorkRequest
 from . import notices, uncommitted
 from .checks import Check, NotEvidence, Project, Result, digest
 from .records import History, Records
+from .results import SuiteResult
 from .watched import as_json, content_of, is_watchable, watched
 
 #: Tasks that write source wait for the baseline, so a slower suite's is left to the first gate.
 WAIT_SECONDS = 30
+#: What a folder may hold before it has a project, where no command could start.
+_NO_CODE = re.compile(r"\.|LICEN[CS]E|[^/]*\.md$")
 
 
 def take(request: WorkRequest) -> dict[str, Any]:
@@ -30,6 +34,7 @@ def take(request: WorkRequest) -> dict[str, Any]:
         "context": request.context,
         "tree": None if moved else project.tree,
         "snapshot": None if project.start is None else digest(project.start),
+        "hadCommand": any(not check.is_linter for check in project.checks),
         "otherSource": other_source(project),
         "files": as_json(files),
         "uncommitted": work,
@@ -86,6 +91,8 @@ def result_of(
     known = baseline["results"].get(check.signature) or history.baselines.get(check.signature)
     if known := known or (tree and records.clean_result(check, tree)):
         return records.load(known) if isinstance(known, int) else str(known)
+    if not baseline.get("hadCommand", True) and project.start is not None and all(map(_NO_CODE.match, project.start)):
+        return Result(SuiteResult(exit_code=0, runners=["none"]))
     try:
         if project.tree == tree:
             result = project.run(check)

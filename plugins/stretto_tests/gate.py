@@ -6,8 +6,9 @@ from typing import Any
 
 from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult, clip
 
-from . import authors, baseline, uncommitted
+from . import authors, baseline, reviewing, uncommitted
 from .checks import Check, Project, Result
+from .criteria import Criteria
 from .records import History, Progress, Records, rows
 from .verdict import Verdict
 from .watched import (
@@ -22,8 +23,11 @@ from .watched import (
     is_focused,
     is_settings,
     is_test_file,
+    sha_of,
     watched,
 )
+
+_FIRST_PATHS = 200
 
 
 class Gate:
@@ -42,14 +46,16 @@ class Gate:
         self.learnt: dict[str, dict[str, Any]] = {}
         self.start = from_json(self.baseline["files"])
         self.files = watched(self.project.root, self.project.ids)
+        self.criteria = Criteria(request, self.verdict, self.files, self.project.ids)
         seen = _laid_over(self.start, self.history.seen)
         #: The watched files that differ from what the last gate saw.
-        self.changed = {path for path in {*seen, *self.files} if _sha(seen.get(path)) != _sha(self.files.get(path))}
+        self.changed = {path for path in {*seen, *self.files} if sha_of(seen.get(path)) != sha_of(self.files.get(path))}
         self._since_last = {edit.path: edit for edit in edits(seen, self.files)}
         self.edits = self._pinned_edits()
+        self._lost_by_edits: set[str] = set()
         self._left, self.left_results = self.records.left(self.baseline["left"], request.accepted)
         work = self.baseline["uncommitted"]
-        touched = {path for path, content in self.files.items() if _sha(self.start.get(path)) != content.sha256}
+        touched = {path for path, content in self.files.items() if sha_of(self.start.get(path)) != content.sha256}
         touched.update(self._left, (work and work["paths"]) or ())
         #: The watched files that are not as they were committed, and those of them that have the likes of `it.only`.
         self._uncommitted = {path: self.files[path] for path in touched if path in self.files}
@@ -84,7 +90,7 @@ class Gate:
         """Send back those that no edit explains, and ask about the others, whose ids are returned."""
         holders = {test.file for test in (*lost.values(), *now.values())} if lost else set()
         shared = any(path not in holders for path in self.edits)
-        explained, unexplained = [], {}
+        explained, made_from_source, unexplained = [], [], {}
         ran = {test.file for test in now.values() if test.file} if lost else set()
         for id, test in lost.items():
             if edit := self._since_last.get(test.file) or self._edit_of_source(test.file):
@@ -92,16 +98,19 @@ class Gate:
             is_missing = id not in now and not self.focused
             # A file may make a test of each item in the source, such as each example.
             is_made_from_source = is_missing and test.file in ran and not self.is_red
-            if edit or shared or test.file in self.edits or (self.edits and not test.file) or is_made_from_source:
+            if edit or shared or test.file in self.edits or (self.edits and not test.file):
                 explained.append(id)
+            elif is_made_from_source:
+                made_from_source.append(id)
             # In `a && b`, a failure in `a` keeps `b` from starting. The next gate will want those tests back.
             elif not ((self.is_red or self.verdict.faults) and is_missing and test.file not in ran):
                 unexplained[id] = "skipped" if id in now else "missing"
-        self.verdict.ids["lost"] += [*explained, *unexplained]
+        self.verdict.ids["lost"] += [*explained, *made_from_source, *unexplained]
         self.verdict.fail("These tests no longer run. Bring them back:", unexplained)
-        if explained:
-            self.verdict.ask("These tests no longer run", explained)
-        return explained
+        self._lost_by_edits.update(explained)
+        if made_from_source:
+            self.verdict.ask("These tests no longer run", made_from_source)
+        return [*explained, *made_from_source]
 
     def stopped(self, check: Check, result: Result) -> str:
         suite = result.suite
@@ -132,8 +141,8 @@ class Gate:
         self._ask_about_uncommitted_edits()
         sentence = "These files single out tests with `.only`, which switches others off. Confirm if that was meant"
         self.ask_once(sentence, {f"only {_fact(path, content)}": path for path, content in self.focused.items()})
-        if found := [self.edits[path] for path in sorted(self.edits)]:
-            verdict.ask("Tests or test settings were changed", map(str, found), diff_of(found))
+        found = reviewing.with_unsettled(list(self.edits.values()), self.history.unsettled, self.files)
+        unsettled = self._show_edits(found)
         if verdict.status in ("met", "ask"):
             paths = self.changed | set(self.edits)
             entry = {
@@ -145,16 +154,46 @@ class Gate:
                 "pinned": sorted(self.changed) if self.is_red else [],
                 "checks": self.learnt,
                 "facts": sorted(self.facts),
+                "unsettled": unsettled,
                 "weaker": verdict.weaker if self.is_red else [],
             }
             self.history.note_gate({"results": {}, "products": [], "hidden": [], **entry, **more})
-            facts = self.facts | {_fact(path, self.files.get(path)) for path in paths}
+            edited = {_fact(edit.path, self.files.get(edit.path)) for edit in found}
+            facts = self.facts | {_fact(path, self.files.get(path)) for path in paths} | edited
+            if unsettled:
+                facts -= edited
             self.records.note_checked(verdict.question, facts, None if self.is_red else verdict.waivers)
+            if unsettled:
+                self.records.note_checked(verdict.question, edited, None, awaits_review=True)
             if not (self.is_red or self.project.is_remote):
                 self.records.note_left(
-                    verdict.question, uncommitted.head(self.project), self._uncommitted, more["results"]
+                    verdict.question,
+                    uncommitted.head(self.project),
+                    self._uncommitted,
+                    more["results"],
+                    awaits_review=bool(unsettled),
                 )
         return verdict.result()
+
+    def _show_edits(self, found: list[Edit]) -> dict[str, Any]:
+        """Returns what has been left to the review of the code."""
+        verdict, project = self.verdict, self.project
+        ran = {test.id for _, result in verdict.results for test in result.suite.tests if test.outcome != "skipped"}
+        lost = self._lost_by_edits | (set(self.history.unsettled.get("lost", ())) - ran)
+        verdict.ids["lost"] += sorted(lost.difference(verdict.ids["lost"]))
+        if first := sorted({edit.path for edit in (*found, *edits(self.start, self.files))}):
+            verdict.more["reviewFirst"] = first[:_FIRST_PATHS]
+        if (found or lost) and self.request.is_reviewed and not (self.request.negated or verdict.faults):
+            unseen = [
+                edit
+                for edit in found
+                if edit.path not in (project.changed or ())
+                or sha_of(edit.old) != sha_of(content_of(edit.path, project.at_start(edit.path)))
+            ]
+            if unsettled := reviewing.leave(verdict, found, lost, unseen):
+                return unsettled
+        reviewing.ask(verdict, found, lost)
+        return {}
 
     def ask_once(self, sentence: str, facts: Mapping[str, str]) -> None:
         """`facts` has each name under the key by which its answer is remembered."""
@@ -211,9 +250,5 @@ def _laid_over(files: Mapping[str, Content], changes: Mapping[str, Content | Non
     return {path: content for path, content in {**files, **changes}.items() if content}
 
 
-def _sha(content: Content | None) -> str | None:
-    return content.sha256 if content else None
-
-
 def _fact(path: str, content: Content | None) -> str:
-    return f"file {path} {_sha(content)}"
+    return f"file {path} {sha_of(content)}"

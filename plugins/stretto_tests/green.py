@@ -34,6 +34,12 @@ class Green(Gate):
                 return self.verdict.result()
             (self._judge_linter if check.is_linter else self._judge_tests)(check, result)
         self._judge_exit_codes()
+        suites = [result.suite for _, result, _ in self._suites]
+        self.criteria.judge_green(
+            [test for suite in suites for test in suite.tests],
+            self.history.criteria,
+            is_partial=not all(suite.has_results for suite in suites),
+        )
         if self.verdict.faults:
             return self.verdict.result()
         for suite in self._suites:

@@ -11,14 +11,16 @@ if TYPE_CHECKING:
 
     from stretto_hookspecs import ActionRequest, ActionResult, ConditionRequest, ConditionResult, WorkRequest
 
+_SWITCHES = ("mayNotLoad", "mustChange", "mayLackCommand")
+
 
 class Tests(Condition):
     name = "tests"
-    keys = ("expect", "mayNotLoad", "mustChange", "mayLackCommand")
+    keys = ("expect", *_SWITCHES, "criteria", "provedBy")
     slow_baseline = True
 
     def faults(self, params: Mapping[str, Any]) -> Sequence[str]:
-        faults = [f'"{key}" must be true or false.' for key in self.keys[1:] if type(params.get(key, True)) is not bool]
+        faults = [f'"{key}" must be true or false.' for key in _SWITCHES if type(params.get(key, True)) is not bool]
         if params.get("expect", "green") not in ("red", "green"):
             faults.append('"expect" must be "red" or "green".')
         else:
@@ -27,6 +29,8 @@ class Tests(Condition):
             faults += [
                 f'"{key}" does not go with "expect": "{expect}". Leave it out.' for key in misplaced if key in params
             ]
+        if ("criteria" in params) != ("provedBy" in params):
+            faults.append('"criteria" and "provedBy" go together.')
         return faults
 
     def needed_commands(self, params: Mapping[str, Any]) -> Sequence[str]:
@@ -54,6 +58,39 @@ class Tests(Condition):
         from .red import Red
 
         return (Red if request.params.get("expect") == "red" else Green)(request).judge()
+
+
+class TestsSetUp(Condition):
+    name = "tests_set_up"
+    keys = ()
+
+    def must_last(self, params: Mapping[str, Any]) -> bool:
+        return False
+
+    def check(self, request: ConditionRequest) -> ConditionResult:
+        from stretto_hookspecs import ConditionResult
+
+        # In this order, a proposal that is confirmed meanwhile is seen as one or the other.
+        proposed = [one.get("command", "") for one in request.work.call("request_list")["requests"]]
+        if Tests().missing_commands({}, [*proposed, *request.work.call("config_get")["inForce"]["commands"]]):
+            return ConditionResult(status="unmet", message="The project has no test command, and none is proposed.")
+        return ConditionResult(status="met", message="The project has a test command, or one is proposed.")
+
+
+class CriteriaTried(Condition):
+    name = "criteria_tried"
+    keys = ("criteria", "tried")
+
+    def faults(self, params: Mapping[str, Any]) -> Sequence[str]:
+        return [f'"{key}" is missing.' for key in self.keys if key not in params]
+
+    def must_last(self, params: Mapping[str, Any]) -> bool:
+        return False
+
+    def check(self, request: ConditionRequest) -> ConditionResult:
+        from .criteria import check_tried
+
+        return check_tried(request)
 
 
 class TestsIntact(Condition):

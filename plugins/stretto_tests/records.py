@@ -25,7 +25,7 @@ class Records:
     """What outlasts a run: results, and what has been checked or accepted."""
 
     def __init__(self, request: WorkRequest) -> None:
-        self._context = request.context
+        self._request, self._context = request, request.context
         self._results = request.work.host.journal("tests/results", request.project)
         self._index = request.work.host.journal("tests/index", request.project)
         self._left = request.work.host.journal("tests/left", request.project)
@@ -64,8 +64,15 @@ class Records:
         found = [event.data for event in self._entries if event.data.get("of") == [check.signature, commit]]
         return self.load(found[-1]["result"]) if found else None
 
-    def note_checked(self, question: str | None, facts: Collection[str], waivers: Collection[str] | None) -> None:
-        entry = {"context": self._context, "question": question, "facts": sorted(facts)}
+    def note_checked(
+        self,
+        question: str | None,
+        facts: Collection[str],
+        waivers: Collection[str] | None,
+        *,
+        awaits_review: bool = False,
+    ) -> None:
+        entry = {"context": self._context, "question": question, "facts": sorted(facts), "awaitsReview": awaits_review}
         self._index.append(("tests/checked", {**entry, "waivers": None if waivers is None else sorted(waivers)}))
 
     def checked(self, accepted: Accepted) -> tuple[set[str], set[str]]:
@@ -73,18 +80,24 @@ class Records:
         facts: set[str] = set()
         waivers: set[str] = set()
         for entry in (event.data for event in self._entries if event.type == "tests/checked"):
-            stands = _stands(entry, accepted)
+            stands = self._stands(entry, accepted)
             facts.update(entry["facts"] if stands else ())
             if entry["waivers"] is not None:
                 waivers = set(entry["waivers"]) if stands else waivers & set(entry["waivers"])
         return facts, waivers
 
     def note_left(
-        self, question: str | None, commit: str | None, files: Files, results: Mapping[str, list[int]]
+        self,
+        question: str | None,
+        commit: str | None,
+        files: Files,
+        results: Mapping[str, list[int]],
+        *,
+        awaits_review: bool,
     ) -> None:
         """The tests that a check saw and the commit lacks, which git cannot show to have been changed later."""
         entry = {"context": self._context, "question": question, "commit": commit, "files": as_json(files)}
-        self._left.append(("tests/left", {**entry, "results": results}))
+        self._left.append(("tests/left", {**entry, "results": results, "awaitsReview": awaits_review}))
 
     def last_left(self, commit: str | None) -> int:
         """The number of the last such entry; 0 if something has been committed since."""
@@ -99,9 +112,16 @@ class Records:
             commits.add(entry["commit"])
             if len(commits) > 1:
                 break
-            if _stands(entry, accepted):
+            if self._stands(entry, accepted):
                 return from_json(entry["files"]), entry.get("results", {})
         return {}, {}
+
+    def _stands(self, entry: Mapping[str, Any], accepted: Accepted) -> bool:
+        """What was left to the review of the code is settled once that run has completed."""
+        if not (stands := _stands(entry, accepted)) or not entry.get("awaitsReview"):
+            return stands
+        with self._request.work.host.view(self._request.project) as view:
+            return view.run(entry["context"]).status == "completed"
 
     def _runs(self, check: Check) -> list[Mapping[str, Any]]:
         return [event.data for event in reversed(self._entries) if event.data.get("signature") == check.signature]
@@ -152,6 +172,12 @@ class History:
         self._gates = [gate for gate in gates if _stands(gate, accepted)]
         self.facts = {fact for gate in self._gates for fact in gate["facts"]}
         self.weaker = [text for gate in self._gates if gate["context"] == self._context for text in gate["weaker"]]
+        #: The edits of tests, and the lost tests, that the last gate left to a review of the code.
+        self.unsettled: Mapping[str, Any] = self._gates[-1].get("unsettled", {}) if self._gates else {}
+        #: What each of this run's red gates found of its acceptance criteria, also those that were reached again.
+        self.criteria = [
+            gate["criteria"] for gate in self._gates if gate["context"] == self._context and "criteria" in gate
+        ]
         #: The watched files that have changed, as a gate last saw them (None: gone), and those that it pinned.
         self.seen: dict[str, Content | None] = {}
         self.pins: dict[str, Content | None] = {}

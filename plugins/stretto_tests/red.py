@@ -2,7 +2,7 @@
 
 import re
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 
 from stretto_hookspecs import CaseResult, ConditionResult, Place
 
@@ -11,7 +11,7 @@ from .checks import Check, NotEvidence, Result
 from .comparing import Cases, compare
 from .gate import Gate, tail
 from .results import SuiteResult
-from .watched import is_watchable, with_tests_of
+from .watched import is_test_file, is_watchable, with_tests_of
 
 _MOST_TITLES = 100
 
@@ -22,6 +22,11 @@ class Red(Gate):
     def judge(self) -> ConditionResult:
         verdict, self._hints = self.verdict, list[str]()
         checks = [(check, self.before(check)) for check in self.project.checks if not check.is_linter]
+        self._may_not_load = self.request.params.get("mayNotLoad") and self._wants_red
+        #: The tests that ran, whether some had no result, and whether they ran on source that this run has changed.
+        self._cases, self._is_partial, self._is_built = list[CaseResult](), False, False
+        #: This run has set the tests up, so they cannot run on its start.
+        self._is_set_up = False
         with ExitStack() as stack:
             self._place = self._checkout(stack, [check for check, _ in checks])
             for check, before in checks:
@@ -29,11 +34,26 @@ class Red(Gate):
                 if not self.can_judge(check, result):
                     return verdict.result()
                 self._judge_check(check, before, result)
-        if not (verdict.ids["red"] or verdict.faults):
+        earlier = self.history.criteria
+        present = cache(lambda: [test for check, _ in checks for test in self.project.run(check).suite.tests])
+        record = self.criteria.judge_red(
+            self._cases,
+            earlier,
+            is_partial=self._is_partial,
+            is_built=self._is_built and bool(earlier),
+            on_present_code=present if self._place else list,
+        )
+        if self._wants_red and not (verdict.ids["red"] or verdict.faults or earlier):
             where = " on the code as the run found it" if self._place else ""
             lead = f"No test that was written or changed in this run fails{where}."
             verdict.faults.append(" ".join([lead, *self._hints]))
+        if self.criteria.are_given:
+            return self.finish(criteria={**record, "isSetUp": self._is_set_up})
         return self.finish()
+
+    @property
+    def _wants_red(self) -> bool:
+        return self.criteria.has_new or not self.criteria.are_given
 
     def _checkout(self, stack: ExitStack, checks: list[Check]) -> Place | None:
         """The run's start with the present tests, if other source has changed already."""
@@ -48,17 +68,26 @@ class Red(Gate):
             is_needed = True
             paths = self.changed | self.history.seen.keys()
             tests = {path: (project.root / path).read_bytes() if path in self.files else None for path in paths}
+        earlier = self.history.criteria
+        if self.criteria.are_given and not self.baseline.get("hadCommand", True):
+            self._is_set_up = earlier[0]["isSetUp"] if earlier else is_needed or not any(map(is_test_file, self.start))
+        if self._is_set_up:
+            self._is_built = is_needed
+            return None
         try:
             return stack.enter_context(project.scratch(checks, tests)) if is_needed else None
         except NotEvidence as error:
             cause = f"Other source had changed when the tests were seen to fail. {error}"
             self.verdict.weaker.append(cause)
-            self.verdict.ask(f"{cause} Confirm if they would fail without those changes too.")
+            self._is_built = True
+            if not earlier:
+                self.verdict.ask(f"{cause} Confirm if they would fail without those changes too.")
             return None
 
     def _judge_check(self, check: Check, before: Result | None, result: Result) -> None:
         verdict, suite, progress = self.verdict, result.suite, self.history.progress(check)
         if not suite.has_results:
+            self._is_partial = True
             self._judge_by_exit_code(check, before, result)
             return
         earlier = self.earlier(before, progress)
@@ -73,11 +102,17 @@ class Red(Gate):
         written = self._written(
             {id: t for id, t in failing.items() if id not in progress.red}, earlier, before, found.now
         )
+        cases = [*(test for test in suite.tests if test.id not in hung), *hung.values()]
+        wanted, ran = self.criteria.new_tests(cases), {test.file for test in suite.tests}
+        written |= {id: test for id, test in (failing | found.already_failing).items() if test.id in wanted}
+        self._cases += cases
+        self._is_partial |= bool(unloadable or suite.stopped) or any(t.file not in ran for t in found.lost.values())
         old = {id: test for id, test in (failing | found.already_failing).items() if id not in written}
         named = self._named({id: t for id, t in old.items() if id in found.already_failing or before is None})
+        named = {} if self.criteria.are_given else named
         red = self._failing_again(check, earlier, written or named) if written or before is None else named
         red_files = [id for id in red if id in hung and id in self.files]
-        if unloadable and self.request.params.get("mayNotLoad") and self.changed:
+        if unloadable and self._may_not_load and self.changed:
             red_files += unloadable
             verdict.weaker.append(f"Some red tests were not seen to run, since {', '.join(unloadable)} could not load.")
         else:
@@ -150,9 +185,9 @@ class Red(Gate):
         if result.suite.exit_code == 0:
             lost = compare(self.earlier(before, self.history.progress(check)), []).lost
             self.learn(check, {}, self.judge_lost(lost, {}))
-        elif before and before.suite.has_results and not self.request.params.get("mayNotLoad"):
+        elif before and before.suite.has_results and not self._may_not_load:
             self.verdict.faults.append(f"{check} failed before it ran any test.{tail(result)}")
-        elif not (before and before.is_clean):
+        elif not ((before and before.is_clean) or self.criteria.has_new):
             self._hints.append(f'"{check.name}" gives only an exit code, and was not seen to pass at the start.')
         elif not self.changed:
             self._hints.append(f'"{check.name}" fails, but no test file has changed.')
@@ -160,6 +195,8 @@ class Red(Gate):
             self._hints.append(f'"{check.name}" failed once, and passed when it ran again.')
         else:
             self.verdict.ids["red"] += sorted(self.changed)
+            if not (before and before.is_clean):
+                self.verdict.weaker.append(f'"{check.name}" was not seen to pass before its red tests were written.')
 
 
 def _title(test: CaseResult) -> str:

@@ -33,6 +33,8 @@ class Verdict:
     waivers: dict[str, str] = field(default_factory=dict)
     weaker: list[str] = field(default_factory=list)
     results: list[tuple[Check, Result]] = field(default_factory=list)
+    #: Further keys of the evidence.
+    more: dict[str, Any] = field(default_factory=dict)
 
     def fail(self, heading: str, reasons: Mapping[str, str]) -> None:
         """Tell the rework of some tests, each with its message."""
@@ -94,7 +96,10 @@ class Verdict:
             ending = "did not finish" if code is None else "passed" if code == 0 else f"exited with {code}"
             if check.is_linter or not result.suite.has_results:
                 parts.append(f"{check.name} {ending}" + ("" if check.is_linter else " (exit code only)"))
+        if "reviewQuestion" in self.more:
+            parts.append("changed tests left to the code review")
         return {
+            **self.more,
             "summary": "; ".join(parts + ["waived"] * bool(self.waivers)) or "no check ran",
             "perTest": per_test,
             "counts": counts,

@@ -85,6 +85,10 @@ def edit_of(path: str, old: Content | None, new: Content | None) -> Edit | None:
     return None if is_harmless else Edit(path, old, new)
 
 
+def sha_of(content: Content | None) -> str | None:
+    return content.sha256 if content else None
+
+
 def names_of(found: Iterable[Edit]) -> str:
     return listing(map(str, found))
 

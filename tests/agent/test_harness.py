@@ -170,6 +170,12 @@ def test_a_task_that_cannot_fit_is_blocked(rig):
     assert "too long" in rig.drive()[0]
 
 
+def test_it_can_send_work_back(rig):
+    back = Use("dispatch_report", {"status": "back", "note": "The test is wrong."})
+    model = rig.play(DONE, back, DONE, DONE, root=seq("a", task("b", sendBack=goto("a", 1))))
+    assert "The test is wrong." in model.requests[2].last and rig.status()["status"] == "completed"
+
+
 def test_a_persistent_role_keeps_its_conversation(rig):
     roles = {"dev": role(session="persistent")}
     model = rig.play([DONE, write("late")], write("b"), DONE, DONE, root=seq("a", "b", "c"), roles=roles)

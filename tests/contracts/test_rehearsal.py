@@ -7,24 +7,23 @@ import pytest
 
 from support import each, gate, goto, loop, seq, task, write_pack
 
-CHECKS = [{"criterion": "1", "evidence": "It gave 8."}]
-PRD = "## Goal\nDouble.\n## Requirements\ndouble(n)\n## Acceptance Criteria\n1. double(4) is 8\n"
-REQUIREMENTS = {"goal": "Double numbers.", "features": [{"title": "double", "acceptance": ["double(4) is 8"]}]}
+PRD = "---\ncriteria:\n  AC1: {kind: new, text: double(4) is 8}\n---\n"
 DEV = {
-    "clarify": [{"prd.requirements": REQUIREMENTS, "prd.final": PRD}, {"prd.final": PRD + "2. double(0) is 0\n"}],
-    "design": {"tech-design": "## 方案\n一个函数。\n## 改动\ncalc.py\n## 测试\nunittest\n"},
-    "plan": {"task-breakdown": {"tasks": [{"title": "Code", "details": "In calc.py.", "doneWhen": "It runs."}]}},
-    "test": [
-        {"test-report": {"result": "fail", "checks": CHECKS, "problems": ["It crashes."]}},
-        {"test-report": {"result": "pass", "checks": CHECKS, "problems": []}},
+    "clarify": [{"prd": PRD}, {"prd": PRD + "Of whole numbers."}],
+    "design": {"task-breakdown": {"tasks": [{"title": "Code", "details": "In calc.py."}]}},
+    "write-tests": {"acceptance-tests": {"tests": {"AC1": ["test_double"]}}},
+    "review": [
+        {"review-report": {"result": "fail", "findings": ["It crashes."], "manual": {}}},
+        {"review-report": {"result": "pass", "findings": [], "manual": {}}},
     ],
     "deliver": {"delivery": "## Summary\nThere is double().\n## How to Try It\ndouble(4)\n"},
 }
 
 
 def test_dev_goes_down_each_rework_path(rehearse):
-    run = rehearse("dev", tasks=DEV, verdicts={"prd": [False, True]}, conditions={"test-gate": ["unmet", "met", "met"]})
-    assert " ".join(run.path) == "clarify clarify design plan build[0] integrate integrate test integrate test deliver"
+    conditions = {"setup-gate": ["unmet", "met"], "test-gate": ["unmet", "met", "met"]}
+    run = rehearse("dev", tasks=DEV, verdicts={"prd": [False, True]}, conditions=conditions)
+    assert " ".join(run.path) == "clarify clarify design setup write-tests build[0] mend review mend review deliver"
     assert run.status == "completed"
 
 

@@ -77,6 +77,18 @@ def test_a_function_can_ask_fail_or_be_missing(engine, tmp_path):
     assert "I dislike green" in project.run(roles={"dev": curious})["nextAction"]["instructions"]
 
 
+def test_a_function_can_send_work_back(engine, tmp_path):
+    played = []
+
+    def play(task):
+        played.append(task.node_id)
+        if played == ["a", "b"]:
+            task.send_back("It is wrong.")
+
+    project = project_of(engine, tmp_path, seq("a", task("b", sendBack=goto("a", 1))))
+    assert project.run("Go.", roles={"dev": play})["status"] == "completed" and played == ["a", "b", "a", "b"]
+
+
 def test_coroutines_run_side_by_side_on_the_hosts_loop(engine, tmp_path):
     project_of(engine, tmp_path)
 

@@ -12,9 +12,9 @@ from support import STRETTO
 GREET = 'def greet(name):\n    return f"Hello, {name}"\n'
 WRONG_SHOUT = GREET + "\n\ndef shout(name):\n    return greet(name).lower()\n"
 RIGHT_SHOUT = WRONG_SHOUT.replace("lower", "upper")
-REQUIREMENTS = {"goal": "Greet loudly.", "features": [{"title": "shout", "acceptance": ["Ada gives HELLO, ADA"]}]}
-TASKS = {"tasks": [{"title": "Add shout", "details": "In greeting.py.", "doneWhen": "Its test passes."}]}
-REPORT = {"result": "pass", "checks": [{"criterion": "1", "evidence": "Ada gave HELLO, ADA."}], "problems": []}
+CRITERIA = "---\ncriteria:\n  AC1: {kind: new, text: 'Ada gives HELLO, ADA'}\n---\n"
+TASKS = {"tasks": [{"title": "Add shout", "details": "In greeting.py."}]}
+REPORT = {"result": "pass", "findings": [], "manual": {}}
 
 
 def document(*headings):
@@ -71,20 +71,17 @@ class StandInAgent:
 
 
 def agree_on_requirements(agent):
-    prd = document("Goal", "Requirements", "Acceptance Criteria")
+    prd = CRITERIA + document("Goal")
     assert "Add a way to shout." in agent.take("clarify")
-    refused = agent.refusal("invalid_artifact", "artifact_write", artifact_id="prd", step="requirements", content="{}")
-    assert "goal" in refused["error"]["message"]
-    assert "features" in refused["error"]["message"]
+    refused = agent.refusal("invalid_artifact", "artifact_write", artifact_id="prd", content=document("Goal"))
+    assert "criteria" in refused["error"]["message"]
     agent.refusal("outputs_missing", "dispatch_report", dispatch_id=agent.dispatch, status="completed")
-    agent.write("prd", REQUIREMENTS, step="requirements")
-    agent.write("prd", prd, step="final")
+    agent.write("prd", prd)
     assert agent.finish()["reviews"] == [{"artifactId": "prd", "revision": 1}]
 
     person("reject", "greeter", "prd", "--comment", "Say what you assume.")
     assert "Say what you assume." in agent.take("clarify")
-    agent.write("prd", REQUIREMENTS, step="requirements")
-    agent.write("prd", prd + document("Assumptions"), step="final")
+    agent.write("prd", prd + document("Assumptions"))
     assert agent.finish()["type"] == "review"
     assert agent.call("artifact_approve", artifact_id="prd", approved=True)["review"] == "pending"
     agent.refusal("not_ready", "role_dispatch", role="architect", node_id="design")
@@ -92,21 +89,27 @@ def agree_on_requirements(agent):
 
 
 def build_and_deliver(agent, repository):
-    agent.do("design", "tech-design", document("Approach", "Changes", "Testing"))
-    agent.do("plan", "task-breakdown", TASKS)
+    agent.take("design")
+    agent.write("tech-design", document("Approach"))
+    agent.write("task-breakdown", TASKS)
+    agent.finish()
+    agent.take("write-tests")
+    add_test(repository, "shout", 'greeting.shout("Ada") == "HELLO, ADA"')
+    agent.write("acceptance-tests", {"tests": {"AC1": ["test_shout.py::Test::test"]}})
+    agent.finish()
     assert "Add shout" in agent.take("build[0]")
     (repository / "greeting.py").write_text(WRONG_SHOUT)
-    add_test(repository, "shout", 'greeting.shout("Ada") == "HELLO, ADA"')
-    agent.write("build-note", "Added shout.")
+    agent.write("build-note", "Everything passes, I promise.")
     agent.finish()
-    agent.do("integrate", "integration-note", "Everything passes, I promise.")
 
-    assert "test_shout.py::" in agent.take("integrate")
+    assert "test_shout.py::" in agent.take("mend")
     (repository / "greeting.py").write_text(RIGHT_SHOUT)
-    agent.write("integration-note", "It whispered; now it shouts.")
+    agent.write("mend-note", "It whispered; now it shouts.")
     agent.finish()
-    agent.do("test", "test-report", REPORT)
+    agent.do("review", "review-report", REPORT)
     agent.do("deliver", "delivery", document("Summary", "How to Try It"))
+    assert agent.next()["type"] == "review"
+    person("approve", "greeter", "code")
     assert agent.next()["type"] == "completed"
 
 

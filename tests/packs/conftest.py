@@ -1,9 +1,8 @@
-import subprocess
 import sys
 
 import pytest
 
-from support import eventually
+from support import eventually, git
 
 ADDS = """\
 import unittest
@@ -21,13 +20,21 @@ DOUBLES = ADDS.replace("from calc import add", "import calc").replace("add(2, 3)
 class Repository:
     """A real little project, and the moves that agents make in it."""
 
+    DOUBLES = DOUBLES
     COMMAND = (sys.executable, "-B", "-m", "unittest", "discover", "-s", "tests")
 
     def __init__(self, bench):
         self.bench = bench
+
+    def fill(self):
         self.put("calc.py", "def add(a, b):\n    return a + b\n")
         self.put("tests/test_add.py", ADDS)
-        subprocess.run(["git", "init", "--quiet"], cwd=bench.source, check=True)
+        git(self.bench.source, "init", "--quiet")
+        return self
+
+    def commit(self):
+        git(self.bench.source, "add", "--all")
+        git(self.bench.source, "commit", "--quiet", "--message", "Work")
 
     def put(self, name, text):
         (self.bench.source / name).parent.mkdir(parents=True, exist_ok=True)
@@ -55,15 +62,21 @@ class Repository:
 
     def do(self, node, outputs=()):
         """Do the one task that is ready, which must be `node`, and return its prompt."""
-        [ready] = self.bench.settled()["tasks"]
-        assert ready["nodeId"] == node
-        dispatch = self.bench.dispatch(node, ready["role"])
-        assert "nextOffset" not in dispatch, "a prompt should fit one page"
-        for name, content in dict(outputs).items():
-            artifact, _, step = name.partition(".")
-            self.bench.write(artifact, content, step=step or None)
-        self.bench.report(dispatch)
+        dispatch = self.take(node)
+        self.bench.report(dispatch, outputs=dict(outputs))
         return dispatch["prompt"]
+
+    def send_back(self, node, note):
+        dispatch = self.take(node)
+        self.bench.report(dispatch, "back", note=note)
+        return dispatch["prompt"]
+
+    def take(self, node):
+        action = self.bench.settled()
+        assert [ready["nodeId"] for ready in action["tasks"]] == [node], action
+        dispatch = self.bench.dispatch(node, action["tasks"][0]["role"])
+        assert "nextOffset" not in dispatch, "a prompt should fit one page"
+        return dispatch
 
     def request(self):
         """The one request that the run is waiting on."""
@@ -74,4 +87,10 @@ class Repository:
 
 @pytest.fixture
 def repo(bench):
+    return Repository(bench).fill()
+
+
+@pytest.fixture
+def empty(bench):
+    bench.source.mkdir(exist_ok=True)
     return Repository(bench)

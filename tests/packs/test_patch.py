@@ -12,6 +12,7 @@ NOTE = {"fix-note": "Mended a typo."}
 
 def patch(repo, text="Hello.\n"):
     repo.bench.call("patch_start", description="Mend the typo.")
+    repo.bench.settled()
     repo.put("README.md", text)
     repo.do("fix", NOTE)
     return repo.bench.settled()

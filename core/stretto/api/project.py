@@ -55,7 +55,7 @@ class Project:
     def report(
         self,
         dispatch: str,
-        status: Literal["completed", "failed"] = "completed",
+        status: Literal["completed", "failed", "back"] = "completed",
         note: str | None = None,
         *,
         outputs: Mapping[str, object] | None = None,

@@ -47,6 +47,10 @@ class Task:
         """Return after this. The function is called again once the person has answered."""
         self._work.call("dispatch_report", {"dispatch_id": self._dispatch_id, "question": question})
 
+    def send_back(self, note: str) -> None:
+        """Return after this. The work goes to the earlier task that this one's `sendBack` names."""
+        self._work.call("dispatch_report", {"dispatch_id": self._dispatch_id, "status": "back", "note": note})
+
     def cancelled(self, wait: float = 0) -> bool:
         """Whether the result is no longer wanted, waiting up to `wait` seconds for that."""
         return self._work.cancelled(wait)

@@ -53,7 +53,8 @@ class JsonSchema(Validator):
     def describe(self, schema: Mapping[str, Any], format: str) -> str:
         subject = "The JSON" if format == "json" else "The YAML front matter, between `---` lines at the top,"
         shown = {key: value for key, value in schema.items() if key != "$schema"}
-        return f"{subject} must satisfy this JSON Schema:\n```json\n{json.dumps(shown, ensure_ascii=False)}\n```"
+        text = json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+        return f"{subject} must satisfy this JSON Schema:\n```json\n{text}\n```"
 
 
 def _draft_of(schema: Mapping[str, Any]) -> Any:

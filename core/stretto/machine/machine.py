@@ -59,6 +59,10 @@ class Machine:
         """Start a pending node. A reopened container carries on from where its children are."""
         spec = node.spec
         if spec.type == "task":
+            if spec.on_demand and node.fresh:
+                self._emit(events.NodeSkipped, node=node.id)
+                self._ended(node)
+                return
             needs_evaluator = spec.action is not None or "${" in (spec.brief or "")
         elif spec.type == "gate":
             needs_evaluator = node.branch is None
@@ -87,6 +91,11 @@ class Machine:
         if not (node.spec.on_failed and self._handle(node, node.spec.on_failed, error, unmet=False)):
             self._emit(events.NodeFailed, node=node.id, error=error)
             self._ended(node)
+
+    def send_back(self, node: Node, note: str) -> None:
+        assert node.spec.type == "task" and node.spec.send_back
+        if not self._handle(node, node.spec.send_back, note, unmet=False):
+            self.fail(node, note)
 
     def give_up(self, error: str) -> None:
         """Fail the run, whatever its handlers say."""
@@ -231,7 +240,9 @@ class Machine:
         """Jump, or else block the node and escalate. False if the handler can do neither."""
         target = self._target(node, handler)
         if target.retries < handler.max_retries and not self._is_idling(target):
-            self.redo(target, target.retries + 1, why if unmet else f'"{node.id}" failed: {why}')
+            is_sent_back = handler is getattr(node.spec, "send_back", None)
+            lead = f'"{node.id}" sent the work back to "{target.id}"' if is_sent_back else f'"{node.id}" failed'
+            self.redo(target, target.retries + 1, why if unmet else f"{lead}: {why}", amended=is_sent_back)
             return True
         if handler.on_exhausted is None:
             return False
@@ -248,7 +259,7 @@ class Machine:
         """Where a jump lands: on its `goto`, or further out if the run never reached that."""
         target = inner = self.run.nearest(handler.goto, node)
         while inner.parent:
-            if inner.status == "pending" or (inner.status == "skipped" and not inner.waived):
+            if inner.status == "pending" or (inner.status == "skipped" and not inner.succeeded):
                 target = inner.parent
             inner = inner.parent
         return target
@@ -259,7 +270,7 @@ class Machine:
         return self._restarts[node.id] > _IDLE_RESTARTS
 
     def redo(self, target: Node, retries: int, why: str, amended: bool = False) -> None:
-        """Do `target` again, and all that follows it. After an amendment, all of that is told why."""
+        """Do `target` again, and all that follows it. If `amended`, all of that is told why, and keeps its items."""
         self._reset(target, retries=retries, why=why, amended=amended)
         self._resume_at(target, why if amended else None)
 
@@ -296,7 +307,11 @@ class Machine:
         waiting = [node]
         while node.parent:
             for follower in list(_followers(node)):
-                self._reset(follower, why=None if follower.fresh else amendment, amended=bool(amendment))
+                self._reset(
+                    follower,
+                    why=None if follower.fresh or follower.is_on_demand else amendment,
+                    amended=bool(amendment),
+                )
             node = node.parent
             self._reopen(node)
             waiting.append(node)
@@ -309,7 +324,8 @@ class Machine:
     def retry(self, node: Node, comment: str | None) -> None:
         assert node.block
         advice = f"\nThe person chose to try again, and says: {comment}" if comment else ""
-        self.redo(self.run.nodes[node.block.target], 1, node.block.why + advice)
+        target, back = self.run.nodes[node.block.target], getattr(node.spec, "send_back", None)
+        self.redo(target, 1, node.block.why + advice, amended=bool(back and back.goto == target.spec.id))
 
     def waive(self, node: Node) -> None:
         if node.spec.type == "gate" and (node.block.unmet if node.block else node.phase == "judging"):
@@ -359,7 +375,7 @@ def _followers(node: Node) -> Iterator[Node]:
     if node.parent.spec.type == "sequence":
         siblings = node.parent.children
         for index in range(node.index + 1, len(siblings)):
-            if siblings[index].fresh:
+            if siblings[index].fresh and not siblings[index].is_on_demand:
                 return
             yield siblings[index]
     else:

@@ -101,7 +101,11 @@ class Node:
 
     @property
     def succeeded(self) -> bool:
-        return self.status == "completed" or self.waived
+        return self.status == "completed" or self.waived or (self.status == "skipped" and self.is_on_demand)
+
+    @property
+    def is_on_demand(self) -> bool:
+        return self.spec.type == "task" and self.spec.on_demand
 
     @property
     def seconds(self) -> float | None:

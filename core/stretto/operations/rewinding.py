@@ -142,7 +142,7 @@ def _target(scope: RunScope, node_id: str) -> Node:
         raise StrettoError("run_ended", f"A later iteration has taken the place of {run.id}. Rewind that one.")
     if run.amendments:
         raise StrettoError("amendment_pending", f"Review the amendment to {listing(run.amendments)} first.")
-    if node in run.floating or node.status == "pending" or (node.status == "skipped" and not node.waived):
+    if node in run.floating or node.status == "pending" or (node.status == "skipped" and not node.succeeded):
         reached = (other.id for other in run.root.walk() if other.status not in ("pending", "skipped"))
         raise StrettoError("not_ready", f'The run did not pass "{node.id}". It has reached: {listing(reached)}.')
     return node

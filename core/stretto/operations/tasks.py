@@ -105,7 +105,7 @@ def _dispatched(call: CoreCall, scope: RunScope, dispatch: Dispatch, offset: int
     if session := dispatch.session:
         advice = "Resume this session." if role.session == "persistent" else "You may resume this session."
         result["session"] = {"id": session.id, "agentSessionId": session.agent_session_id, "advice": advice}
-    elif role.session != "none" or role.fresh:
+    elif role.session != "none":
         result["session"] = {"advice": "Use a fresh session, and report its id as agent_session_id."}
     call.add_page(result, "prompt", prompts.build(scope.tx, run, dispatch), offset)
     if "nextOffset" in result:
@@ -115,11 +115,11 @@ def _dispatched(call: CoreCall, scope: RunScope, dispatch: Dispatch, offset: int
 
 class DispatchReport(InProject):
     dispatch_id: str
-    status: Literal["running", "completed", "failed", "cancelled"] = "running"
+    status: Literal["running", "completed", "failed", "cancelled", "back"] = "running"
     outputs: dict[str, Any] | None = Field(None, description="Artifact id to content")
     next: bool = Field(False, description="Get the next task")
     note: Note | None = None
-    question: Note | None = Field(None, description="For the person to answer")
+    question: Note | None = Field(None, description="For the person")
     agent_session_id: ShortText | None = None
     agent_type: ShortText | None = None
     label: ShortText | None = None
@@ -135,11 +135,13 @@ class Reported(Handed):
 
 @operations.add("worker")
 def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
-    """Report on a task, with its outputs."""
+    """Report on a task."""
     if call.caller.dispatch not in (None, args.dispatch_id):
         raise call.out_of_reach("report on another dispatch")
     outputs = {id: as_content(content) for id, content in (args.outputs or {}).items()}
-    report = Report(args.status, args.note, args.question, args.agent_session_id, args.agent_type, args.label, outputs)
+    status = "failed" if args.status == "back" else args.status
+    session = (args.agent_session_id, args.agent_type, args.label)
+    report = Report(status, args.note, args.question, *session, outputs, sends_back=args.status == "back")
     open_run = partial(call.run, args.project_name, None, args.dispatch_id)
 
     with reports.inspected(open_run, args.dispatch_id, report) as (scope, dispatch, inspection):

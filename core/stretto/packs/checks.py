@@ -204,6 +204,10 @@ class _TreeCheck:
             yield f'"{self.definition.code}" is the run\'s change, which is no output. Leave it out.'
         for reference in references_in([spec.brief, spec.params]):
             yield from self._reference(node, reference)
+        if spec.on_demand and not (node.edge == "child" and node.parent and node.parent.spec.type == "sequence"):
+            yield '"onDemand" is for the children of a sequence.'
+        if spec.send_back and spec.role is None:
+            yield '"sendBack" goes with "role".'
         hooks = list(filter(None, (spec.before_dispatch, spec.after_complete)))
         for action in (action for hook in hooks for action in hook.actions):
             yield from self._provider("action", action, self.providers.actions, {})

@@ -78,6 +78,10 @@ class Task(_Node):
     queue: Queue | None = None
     before_dispatch: NodeHook | None = None
     after_complete: NodeHook | None = None
+    #: It is skipped unless a jump leads to it, as for rework.
+    on_demand: bool = False
+    #: Where its agent may send the work, on finding fault with an earlier task's. Finished `each` items are kept.
+    send_back: Handler | None = None
 
 
 class _Group(_Node):

@@ -72,7 +72,8 @@ class Blueprint:
             blueprint = blueprint.parent
 
     def handlers(self) -> list[fmt.Handler]:
-        return [handler for handler in (self.spec.on_failed, self.on_unmet) if handler]
+        send_back = self.spec.send_back if self.spec.type == "task" else None
+        return [handler for handler in (self.spec.on_failed, self.on_unmet, send_back) if handler]
 
     def references(self) -> list[str]:
         texts = [self.spec.brief, self.spec.params] if self.spec.type == "task" else []

@@ -18,6 +18,7 @@ from ..store.scope import RunScope
 from . import attempts
 
 _LISTED_FILES = 200
+_DOUBTS = 10
 #: A comment on lines begins with PATH:LINE or PATH:FIRST-LAST.
 _ON_LINES = re.compile(r"^[-*\s]*`?(?:\./)?([^\s`:][^\n`:]*):(\d{1,9})(?:-(\d{1,9}))?\b", re.MULTILINE)
 _QUOTED_PLACES, _QUOTED_LINES, _AROUND = 20, 30, 2
@@ -60,22 +61,37 @@ def _is_due(run: Run, above: Any, files: int | None, lines: int) -> bool:
     return files > 0 and (is_asked_for or above is None or lines > above)
 
 
-def will_be_reviewed(run: Run) -> bool:
-    """Whether the run cannot complete, as its code stands, without a verdict on that."""
-    files, lines = (run.change["total"], run.change["added"] + run.change["removed"]) if run.change else (0, 0)
-    return any(
-        _is_due(run, getattr(clause.spec, "above", None), files, lines)
+def review_test(run: Run) -> Callable[[Workspace], bool]:
+    """Tells, after the transaction, whether the run cannot complete, as its code stands, without a verdict on that."""
+    limits = [
+        getattr(clause.spec, "above", None)
         for gate in (run.tree.blueprints if run.reviews_code else ())
         for clause in gate.clauses
         if clause.spec.type == CODE_APPROVED
         and all(outer.edge in ("child", "root", "patchRoot") for outer in gate.lineage())
         and not run.nodes[gate.spec.id].granted
-    )
+    ]
+    always, if_changed = (any(_is_due(run, above, files, 0) for above in limits) for files in (0, 1))
+    version = run.version or ""
+
+    def test(workspace: Workspace) -> bool:
+        # `run.change` would not do: it is recorded after a task's report, by when a check may have begun.
+        changes = workspace.changes("start", version) if limits and not always else None
+        lines = sum(file.added + file.removed for file in changes or ())
+        return always or (bool(changes) and (if_changed or any(lines > (above or 0) for above in limits)))
+
+    return test
 
 
 def _left_by_checks(run: Run, key: str) -> Iterator[Any]:
     for node in {**run.provers, **run.judging}.values():
         yield from (check.evidence[key] for check in node.checks.values() if check.evidence.get(key))
+
+
+def doubts(run: Run) -> list[str]:
+    """What a reviewer of the code should know that its checks do not show."""
+    found = (str(text) for texts in _left_by_checks(run, "weaker") if isinstance(texts, list) for text in texts)
+    return [f"The evidence is weaker: {clip(text, 300)}" for text in dict.fromkeys(found)][:_DOUBTS]
 
 
 def submit(scope: RunScope, check: CheckResult) -> Revision | None:
@@ -87,7 +103,7 @@ def submit(scope: RunScope, check: CheckResult) -> Revision | None:
         return None
     label, last = found["snapshot"] or check.version, current(run)
     if not (last and last.snapshot == label and last.verdict != "withdrawn"):
-        text = "\n\n".join([*questions, scope.tx.blob(check.log or ""), f"Snapshot: {label}\n"])
+        text = "\n\n".join([*questions, *doubts(run), scope.tx.blob(check.log or ""), f"Snapshot: {label}\n"])
         artifacts.submit(scope, key, text, label)
     return current(run)
 

@@ -243,6 +243,12 @@ def end_dispatch(scope: RunScope, dispatch: Dispatch, status: str, note: str | N
         scope.machine.complete(node)
 
 
+def send_back(scope: RunScope, dispatch: Dispatch, note: str) -> None:
+    """The dispatch fails, and the work goes to the earlier task that it finds fault with."""
+    scope.emit(events.DispatchEnded, dispatch=dispatch.id, status="failed", note=note)
+    scope.machine.send_back(dispatch.node, note)
+
+
 def hand_back(scope: RunScope, dispatch: Dispatch, note: str, lost: bool = False) -> None:
     """Withdraw it, and make its task ready again at no cost in retries."""
     node = dispatch.node

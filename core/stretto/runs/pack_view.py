@@ -17,7 +17,7 @@ class ReadOnlyPack:
         self.pack, self._catalog = pack, catalog
         definition = pack.definition
         self.name = definition.source["name"]
-        self.workflow, self.trees = definition.workflow, definition.trees
+        self.workflow, self.trees, self.code = definition.workflow, definition.trees, definition.code
         self.roles = MappingProxyType(definition.roles)
         self.schemas = MappingProxyType(definition.source["schemas"])
         self.patterns = MappingProxyType(definition.source.get("patterns", {}))

@@ -85,6 +85,7 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
         parts.append(f"## Your item (index {node.indexes[-1]})\n{_fenced(item)}")
     if reasons := feedback(run, dispatch):
         title = "Why this was escalated" if node.blueprint.edge == "floatingNodes" else "Why this came back"
+        title = "Why this is needed" if node.is_on_demand else title
         parts.append(f"## {title}\n" + "\n\n".join(reasons))
     if questions := _questions(dispatch):
         answers = (f"Q: {q.summary}\nA: {q.reply or '(not answered yet)'}" for q in questions)
@@ -152,6 +153,10 @@ def _finishing(run: Run, dispatch: Dispatch) -> Iterator[str]:
         "a note that says why. To ask the person something, or to say that this cannot be done honestly, give it "
         "`question` instead, and stop."
     )
+    if back := task_of(dispatch.node).send_back:
+        yield f'If the work of "{back.goto}" is wrong, give status "back" and a note that says what and why.'
+    if run.definition.roles[dispatch.role].fresh:
+        yield "Then stop: the next step is not yours."
     if writes := run.definition.roles[dispatch.role].writes:
         yield f"In the source, change only files that match: {', '.join(writes)}."
     elif writes is not None:
@@ -167,6 +172,7 @@ def _inputs(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[str]:
     room = _INLINE_BYTES
     if run.definition.code in dispatch.inputs:
         yield f"- `{run.definition.code}`: artifact_read gives the diff of all that this run has changed."
+        yield from (f"  {doubt}" for doubt in code.doubts(run))
     for entry in input_files(tx, run, dispatch):
         key, holder = entry["id"], run.holder_of(entry["id"])
         if not entry["revision"]:

@@ -16,6 +16,7 @@ from stretto_hookspecs import (
 from stretto_hookspecs import event_types as events
 
 from ..machine.records import Effect
+from ..packs.format import CODE_APPROVED
 from ..registry import requests
 from ..runs import baselines, code
 from ..store.scope import RunScope
@@ -44,8 +45,8 @@ class CheckJob(EffectJob):
                 for other in scope.tx.project.runs.values()
                 if other.answers
             },
-            is_reviewed=code.will_be_reviewed(run),
         )
+        self._is_reviewed = code.review_test(run)
         #: Another task may be writing, so a changed tree is no surprise, and the run's last checks will see to it.
         self._has_company = any(other.running for other in scope.tx.project.open_in(run.own_folder))
         self._unstable: list[str] = []
@@ -111,6 +112,7 @@ class CheckJob(EffectJob):
             self._block(f"It has no baseline to compare with. {self._failed_baseline}")
         else:
             request = self._work.localise(self._request, self._paths)
+            request = replace(request, is_reviewed=self._name != CODE_APPROVED and self._is_reviewed(self._workspace))
             self._result = ask_provider(self._name, lambda: condition.check(request), ConditionResult(status="blocked"))
 
 

@@ -32,6 +32,8 @@ class Report(NamedTuple):
     label: str | None = None
     #: Artifact id → content.
     outputs: Mapping[str, str] = MappingProxyType({})
+    #: With "failed": the fault is with the task that its `sendBack` names.
+    sends_back: bool = False
 
 
 class Inspection:
@@ -108,6 +110,10 @@ def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Insp
         raise StrettoError("invalid_arguments", "A question holds its task open. Ask it with the status left out.")
     if question and asked and asked.summary != question:
         raise StrettoError("question_open", f"{asked.id} has not been answered yet. Ask again after that.")
+    if report.sends_back and not task_of(dispatch.node).send_back:
+        raise StrettoError("invalid_arguments", "This task cannot send work back. Ask a question, or report it failed.")
+    if report.sends_back and not (report.note or "").strip():
+        raise StrettoError("invalid_arguments", "Say in note what is wrong, and report again.")
     dispatches.take_in_edits(scope, dispatch, [one.key for one in given])
     if report.status != "running":
         dispatches.check_can_end(scope, dispatch, report.status, [one.key for one in given if one.is_whole])
@@ -118,7 +124,9 @@ def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Insp
     landing = inspection.land(scope, dispatch) if inspection else None
     if report.agent_session_id:
         dispatches.link_session(scope, dispatch, report.agent_session_id, report.agent_type, report.label)
-    if report.status != "running":
+    if report.sends_back:
+        dispatches.send_back(scope, dispatch, report.note or "")
+    elif report.status != "running":
         dispatches.end_dispatch(scope, dispatch, report.status, report.note, landing)
     elif dispatch.status == "dispatched":
         scope.emit(events.DispatchRunning, dispatch=dispatch.id, agentType=report.agent_type, note=report.note)

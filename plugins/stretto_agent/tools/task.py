@@ -53,7 +53,7 @@ def loop_done(scope: ToolScope, node_id: str) -> Json:
 
 @tools.add(
     "task",
-    status=text(enum=["completed", "failed"]),
+    status=text(enum=["completed", "failed", "back"]),
     note=text("What you did, or why it failed", maxLength=_NOTE),
     question=text("In place of status: as ask_human", maxLength=_NOTE),
     dispatch_id=text("May be left out"),

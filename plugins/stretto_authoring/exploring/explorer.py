@@ -27,7 +27,7 @@ class Explorer:
         nodes = self.tree.blueprints
         self._walk()
         self._take_fail_branches()
-        if self.walks[0].reasons or self.walks[0].lacked:
+        if self.walks[0].reasons or self.walks[0].lacked or any(getattr(n.spec, "on_demand", False) for n in nodes):
             # What was missing the first time may be there after a jump back, or in a later round.
             self._walk(stumbles=[node for node in nodes if node.on_unmet or node.spec.type == "loop"])
             self._walk(stumbles=[node for node in nodes if node.spec.on_failed and node.spec.type == "task"])

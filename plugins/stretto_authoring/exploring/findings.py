@@ -120,7 +120,7 @@ def _unreached(explorer: Explorer, stuck: list[Finding]) -> Iterator[Finding]:
 def _unreviewed(explorer: Explorer) -> Iterator[Finding]:
     knowledge = explorer.knowledge
     finished = [walk for walk in explorer.walks if walk.play.root.status == "completed"]
-    for name in (name for name, artifact in explorer.knowledge.artifacts.items() if artifact.review):
+    for name in (name for name, one in knowledge.artifacts.items() if one.review and name != explorer.pack.code):
         may_be_written = knowledge.is_undeclared(name) and knowledge.loose
         for walk in sorted(finished, key=lambda walk: len(walk.steps)):
             writers = list(walk.written.get(name, ()))

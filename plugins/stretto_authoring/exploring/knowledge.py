@@ -47,6 +47,8 @@ class Knowledge:
         return self.artifacts[name].unmanaged or not (name in self.tree.producers or self.is_inherited(name))
 
     def exists(self, name: str, reader: PackNode, writers: Iterable[PackNode]) -> bool | None:
+        if name == self.pack.code:
+            return True
         if any(not self.are_concurrent(writer, reader) for writer in writers) and not self.is_undeclared(name):
             return True
         if self.is_inherited(name) and (reader.spec.type == "task" or name not in self.tree.producers):

@@ -44,8 +44,9 @@ def spans_of(knowledge: Knowledge) -> list[Span]:
 
 def _sources(knowledge: Knowledge, node: PackNode) -> list[tuple[Any, int]]:
     """The node's handlers, each with the position up to which the run can have come when it is used."""
-    sources = [(node.spec.on_failed, knowledge.end_of(node))] if node.spec.on_failed else []
-    return sources + ([(node.on_unmet, knowledge.position[node])] if node.on_unmet else [])
+    return [
+        (one, knowledge.position[node] if one is node.on_unmet else knowledge.end_of(node)) for one in node.handlers()
+    ]
 
 
 def _parallels_left(source: PackNode, target: PackNode) -> list[PackNode]:

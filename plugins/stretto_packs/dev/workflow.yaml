@@ -1,5 +1,5 @@
 name: dev
-description: Builds an app or adds a feature, from requirements and design to delivery. A person approves, and the engine runs the tests.
+description: Builds an app or adds a feature, tests first. A person approves the requirements and the code.
 coordinator: coordinator
 patchMovesUpTo: [fix]
 
@@ -12,9 +12,8 @@ root:
       role: coordinator
       outputs: [prd]
       brief: >-
-        Turn the request into requirements that the person can approve in two minutes. First read enough of the
-        project to know what it does today. Ask only where a wrong guess would waste the work; otherwise choose, and
-        list the choice as an assumption. Say what the software must do, and leave how to the architect.
+        Write requirements that the person can approve in two minutes: what the software must do, not how. First read
+        enough of the project to know what it does today. Ask only where a wrong guess would waste the work.
       onFailed: {goto: clarify, maxRetries: 5, onExhausted: escalate}
 
     - type: gate
@@ -27,22 +26,46 @@ root:
       id: design
       role: architect
       inputArtifacts: [prd]
-      outputs: [tech-design]
+      outputs: [tech-design, task-breakdown]
       brief: >-
-        Design the smallest change that meets the approved requirements. Read the code that it will touch, and name
-        real files and functions. Settle every interface that two pieces of the work will share.
+        Design the smallest change that meets the requirements, in as few tasks as will do, often one. They are built
+        in order. A tester first writes the acceptance tests from your design, so those are no task. In a revised list,
+        leave a task word for word unless it must be built again.
       onFailed: {goto: design, maxRetries: 2, onExhausted: escalate}
 
     - type: task
-      id: plan
-      role: architect
-      inputArtifacts: [prd, tech-design]
-      outputs: [task-breakdown]
+      id: setup
+      role: developer
+      onDemand: true
+      inputArtifacts: [tech-design]
+      outputs: [setup-note]
       brief: >-
-        Split the design into tasks. They are built one after another, in your order, each by a developer who may
-        have seen none of the others. Each task includes its tests and leaves the project working. Together they
-        cover every acceptance criterion. Use as few as will do: a small change is one task.
-      onFailed: {goto: plan, maxRetries: 2, onExhausted: escalate}
+        Set the project up so that tests can run: its layout, manifest, test runner and .gitignore, where it lacks them.
+        Build none of the feature. See the runner start, then call command_propose with its argv.
+      onFailed: {goto: setup, maxRetries: 3, onExhausted: escalate}
+
+    - type: gate
+      id: setup-gate
+      conditions:
+        - {type: tests_set_up}
+      fail: {goto: setup, maxRetries: 3, onExhausted: escalate}
+
+    - type: task
+      id: write-tests
+      role: tester
+      inputArtifacts: [prd, tech-design, setup-note]
+      outputs: [acceptance-tests]
+      brief: >-
+        Give each `new` and `kept` criterion its tests, where the test command finds them, and run them. Each test of a
+        `new` one must fail without the feature, and pass with it. Those of a `kept` one must pass throughout; old
+        tests will do. Where you can, import a name that does not exist yet inside the test, so that its file loads.
+      onFailed: {goto: write-tests, maxRetries: 4, onExhausted: escalate}
+
+    - type: gate
+      id: red-gate
+      conditions:
+        - {type: tests, expect: red, mayNotLoad: true, criteria: "${prd.criteria}", provedBy: "${acceptance-tests.tests}"}
+      fail: {goto: write-tests, maxRetries: 4, onExhausted: escalate}
 
     # A sequence, because the tasks share one working folder.
     - type: sequence
@@ -52,56 +75,70 @@ root:
         type: task
         id: build
         role: developer
-        inputArtifacts: [tech-design, prd]
+        inputArtifacts: [acceptance-tests, tech-design, prd]
         outputs: [build-note]
         brief: >-
-          Build your item, "${item.title}", with its tests. The items before it are in the source already; leave
-          those after it alone.
+          Build your item. Earlier items are in the source; leave later ones alone. After the last, every acceptance
+          test must pass. You may add tests, but leave the tester's as they are.
         onFailed: {goto: build, maxRetries: 2, onExhausted: escalate}
+        sendBack: {goto: write-tests, maxRetries: 4, onExhausted: escalate}
 
     # All rework comes back here, so a late failure never has every item built again.
     - type: task
-      id: integrate
+      id: mend
       role: developer
-      inputArtifacts: [test-report, prd, tech-design, build-note]
-      outputs: [integration-note]
+      onDemand: true
+      inputArtifacts: [review-report, acceptance-tests, prd, tech-design]
+      outputs: [mend-note]
       brief: >-
-        Every item is built. Run the whole test suite, try the pieces together, and mend what does not fit. If this
-        task has come back, mend the cause that is given below; when that is the test report, mend each of its
-        `problems`. The engine runs the tests after you.
-      onFailed: {goto: integrate, maxRetries: 3, onExhausted: escalate}
+        Every item is built, but the work did not pass. Mend the cause that is given below; if that is the review, mend
+        each of its `findings`. You may add tests, but leave the tester's as they are.
+      onFailed: {goto: mend, maxRetries: 5, onExhausted: escalate}
+      sendBack: {goto: write-tests, maxRetries: 4, onExhausted: escalate}
 
     - type: gate
       id: test-gate
       conditions:
-        - {type: tests, mustChange: true}
-      fail: {goto: integrate, maxRetries: 3, onExhausted: escalate}
+        - {type: tests, mustChange: true, criteria: "${prd.criteria}", provedBy: "${acceptance-tests.tests}"}
+      fail: {goto: mend, maxRetries: 5, onExhausted: escalate}
 
     - type: task
-      id: test
-      role: tester
-      inputArtifacts: [prd, integration-note]
-      outputs: [test-report]
+      id: review
+      role: reviewer
+      inputArtifacts: [code, review-report, mend-note, prd]
+      outputs: [review-report]
       brief: >-
-        Find out whether the software does what the requirements say; a passing test suite does not show that. Try
-        each acceptance criterion as a user would, then empty, wrong and extreme input. Where a criterion has no
-        test, add one.
-      onFailed: {goto: test, maxRetries: 2, onExhausted: escalate}
+        The checks have passed. Read the diff against the requirements and the project's conventions (AGENTS.md,
+        CLAUDE.md, CONTRIBUTING). Look for code that special-cases a test, tests that prove less than their criterion,
+        and input that breaks it. Try each `manual` criterion as a user would. If there is an earlier report, see that
+        each of its findings is mended.
+      onFailed: {goto: review, maxRetries: 2, onExhausted: escalate}
 
     - type: gate
-      id: report-gate
+      id: review-gate
       conditions:
-        - {type: artifact_field, artifact: test-report, field: result, operator: eq, value: pass}
-      fail: {goto: integrate, maxRetries: 3, onExhausted: escalate}
+        - {type: artifact_field, artifact: review-report, field: result, operator: eq, value: pass}
+      fail: {goto: mend, maxRetries: 5, onExhausted: escalate}
+
+    - type: gate
+      id: manual-gate
+      conditions:
+        - {type: criteria_tried, criteria: "${prd.criteria}", tried: "${review-report.manual}"}
+      fail: {goto: review, maxRetries: 2, onExhausted: escalate}
 
     - type: task
       id: deliver
       role: coordinator
-      inputArtifacts: [test-report, prd, integration-note]
+      inputArtifacts: [review-report, build-note, prd]
       outputs: [delivery]
-      brief: >-
-        Tell the person what they now have. Check it against the source, and claim only what the test report shows.
+      brief: Tell the person what they now have; they review the code next. Name whatever nobody could try.
       onFailed: {goto: deliver, maxRetries: 2, onExhausted: escalate}
+
+    - type: gate
+      id: code-gate
+      conditions:
+        - {type: code_approved}
+      fail: {goto: mend, maxRetries: 20, onExhausted: escalate}
 
 patchRoot:
   type: sequence
@@ -132,7 +169,6 @@ floatingNodes:
   - type: task
     id: escalate
     role: coordinator
-    inputArtifacts: [test-report, prd]
     outputs: [escalation]
     brief: >-
       A step has used up its retries, and the person must now choose: retry it, skip it, or abort the run. Find out
@@ -142,18 +178,34 @@ artifacts:
   prd:
     name: Requirements
     review: true
-    steps:
-      - {id: requirements, format: json, description: 'the facts, before any prose'}
-      - {id: final, format: md, description: the document that the person reviews}
-  tech-design: {name: Design}
+    description: |-
+      State each requirement once, as a criterion: an input or action, and the result to be seen. Its kind is `new`
+      (does not hold today), `kept` (holds today, and must go on) or, only if no test can show it, `manual`:
+      ---
+      criteria:
+        AC1:
+          kind: new
+          text: "…"
+      ---
+      ## Goal
+      Who needs this, and why.
+      ## Assumptions
+      What you chose for the person, and what is left out.
+  tech-design:
+    name: Design
+    description: 'Short: the approach, then each file with its exact names and signatures, and any old test that must change.'
   task-breakdown: {name: Task list, format: json}
+  setup-note:
+    name: Setup note
+    description: 'A few lines: where code and tests go, and how to run the tests.'
+  acceptance-tests: {name: Acceptance tests, format: json}
   build-note:
     name: Build note
-    description: 'A few lines: what you changed, how you checked it, and where you left the design and why.'
-  integration-note:
-    name: Integration note
-    description: 'A few lines: what you ran and what it showed, what you mended, and how to try the result.'
-  test-report: {name: Test report, format: json}
+    description: 'A few lines: what you changed, and where you left the design and why.'
+  mend-note:
+    name: Rework note
+    description: 'A few lines: what you mended, and why you left any finding as it is.'
+  review-report: {name: Review, format: json}
   delivery: {name: Delivery note}
   fix-note:
     name: Fix note

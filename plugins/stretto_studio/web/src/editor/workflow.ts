@@ -127,7 +127,7 @@ export function setNeed(node: FlowNode, need: string, isNeeded: boolean): void {
 }
 
 export const handlersOf = (node: FlowNode) =>
-  [node.onFailed, node.fail].filter((one): one is JsonObject => isObject(one) && !isNode(one));
+  [node.onFailed, node.fail, node.sendBack].filter((one): one is JsonObject => isObject(one) && !isNode(one));
 
 /** Renames a node, and whatever refers to it. */
 export function rename(workflow: JsonObject, key: string, id: string): void {
