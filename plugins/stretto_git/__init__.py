@@ -84,6 +84,14 @@ def stretto_operations() -> list[Operation]:
             shared=True,
         ),
         Operation.deferred(
+            "stretto_git.unshipped:ship_list",
+            name="ship_list",
+            description="The completed runs whose change is not committed yet.",
+            group="admin",
+            read_only=True,
+            shared=True,
+        ),
+        Operation.deferred(
             "stretto_git.shipping.operation:run_ship",
             name="run_ship",
             description="Commit a completed run's change with its receipt; push it, and open a pull request.",

@@ -90,6 +90,7 @@ class Studio:
 
     def open(self, **place):
         """`place` has the keys of the page's own: view, project, context, pack and item."""
+        place = {key: value for key, value in {"view": "canvas", **place}.items() if value}
         self.page.goto(f"{self.url}/?token={self.token}#{urlencode(place)}")
         expect(self.page.get_by_role("main")).to_be_visible()
         return self.page

@@ -32,15 +32,6 @@ def test_a_narrow_window_keeps_the_canvas_in_view(bench, studio):
     expect(node(page, "one")).to_be_in_viewport(ratio=1)
 
 
-def test_the_list_shows_that_another_project_waits_for_a_person(bench, studio):
-    bench.start(seq("one"))
-    bench.call("project_init", project_name="other", project_dir=f"{bench.source}-other")
-    projects = studio.open(project="other").get_by_role("navigation")
-    expect(projects.get_by_role("button", name="p Running")).to_be_visible()
-    bench.report(bench.dispatch("one"), "running", question="Which?")
-    expect(projects.get_by_role("button", name="p Waiting for you")).to_be_visible()
-
-
 def test_the_conversation_is_back_once_there_are_no_details_to_show(bench, studio):
     bench.start(seq("one"))
     page = studio.open(view="editor", pack="flow")

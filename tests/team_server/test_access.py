@@ -100,7 +100,7 @@ def test_another_projects_token_learns_and_changes_nothing(server):
             answered |= {name} if response.is_success else set()
     # One more here is one more thing that every token can see.
     assert answered == {
-        *("project_status", "project_folders", "inbox_list", "light_state", "team_info"),
+        *("project_status", "project_folders", "inbox_list", "run_list", "ship_list", "light_state", "team_info"),
         *("pack_list", "pack_check", "pack_read", "pack_schema", "plugin_list", "role_list"),
     }
     assert refused(client.get("/api/events", params={"project": "p"})) == (403, "forbidden")

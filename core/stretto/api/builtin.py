@@ -23,6 +23,7 @@ _OPERATIONS = {
     "reviews": "artifact_approve review_list review_read",
     "issues": "issue_create issue_update issue_list",
     "inbox": "inbox_list",
+    "board": "run_list",
     "people": "run_decide run_abort run_pause run_resume request_list question_answer request_confirm",
     "approvals": "approval_claim approval_withdraw",
     "catalog": "role_prompt role_list pack_list plugin_list",

@@ -25,6 +25,8 @@ class Run:
         self.number: int = started["number"]
         self.request: str = started["request"]
         self.started_at = at
+        #: The seq of the event that last ended it.
+        self.end_seq = 0
         self.move_to(started["folder"])
         #: The project's folder, if the run works in a folder of its own.
         self.origin: str | None = started.get("origin")

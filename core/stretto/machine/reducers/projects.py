@@ -149,7 +149,7 @@ def _writers_beside(project: Project, run: Run) -> list[Run]:
 @on_project
 def run_ended(project: Project, data: events.RunEnded, row: EventRow) -> None:
     run = project.open_runs.pop(row.context)
-    run.paused, run.parked, run.gives_way_to = False, None, []
+    run.paused, run.parked, run.gives_way_to, run.end_seq = False, None, [], row.seq
     project.last_ended.pop(run.own_folder, None)  # So that the last to end comes last.
     project.last_ended[run.own_folder] = run
     for other in project.open_runs.values():

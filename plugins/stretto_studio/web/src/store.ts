@@ -4,8 +4,10 @@ import type { InRun } from "./api/operations";
 import { useQuery } from "./api/queries";
 
 export const RUN_VIEWS = ["canvas", "reviews", "issues", "timeline", "activity"] as const;
-const VIEWS = [...RUN_VIEWS, "editor", "settings"] as const;
+const VIEWS = [...RUN_VIEWS, "board", "editor", "settings"] as const;
 export type View = (typeof VIEWS)[number];
+
+export const isOfProject = ({ view }: Place) => RUN_VIEWS.some((one) => one === view);
 
 /** Where the person is. It is kept in the address, so reloading and the back button work. */
 export interface Place {
@@ -24,7 +26,8 @@ export interface Place {
 function readPlace(): Place {
   const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const { project, context, pack, item, at } = given;
-  return { view: VIEWS.find((view) => view === given.view) ?? "canvas", project, context, pack, item, at };
+  const view = VIEWS.find((one) => one === given.view) ?? (project ? "canvas" : "board");
+  return { view, project, context, pack, item, at };
 }
 
 export const usePlace = create<Place>(readPlace);
@@ -61,6 +64,7 @@ export interface Preferences {
   theme: "system" | "dark" | "light";
   language: "en" | "zh";
   motion: "system" | "reduced";
+  notifies: boolean;
 }
 
 export const usePreferences = create<Preferences>()(
@@ -69,6 +73,7 @@ export const usePreferences = create<Preferences>()(
       theme: "system",
       language: navigator.language.startsWith("zh") ? "zh" : "en",
       motion: "system",
+      notifies: false,
     }),
     { name: "stretto.preferences" },
   ),
@@ -97,6 +102,7 @@ function applyPreferences() {
 
 applyPreferences();
 usePreferences.subscribe(applyPreferences);
+addEventListener("storage", ({ key }) => key === "stretto.preferences" && void usePreferences.persist.rehydrate());
 for (const query of [prefersLight, prefersStill]) query.addEventListener("change", applyPreferences);
 
 /** Which tab of the right column is in front. */

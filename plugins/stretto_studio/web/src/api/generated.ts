@@ -111,6 +111,7 @@ export interface Operations {
   run_drive: [Driving, RunOutlook];
   run_driver: [InRun, RunOutlook];
   run_graph: [GraphQuery, Graph];
+  run_list: [RunQuery, RunList];
   run_pause: [InRun, Moved];
   run_policy: [InRun, Policy];
   run_python: [run_python, JsonObject];
@@ -120,6 +121,7 @@ export interface Operations {
   run_trace: [Tracing, Trace];
   save_ui_screenshot: [Export, Saved];
   search_files: [search_files, JsonObject];
+  ship_list: [Nothing, Unshipped];
   skill_list: [stretto_agent__shapes__RoleListing, Skills];
   source_folder: [InRun, SourceFolder];
   source_hash: [SourceQuery, SourceHash];
@@ -152,6 +154,7 @@ type Build = { client_root?: string | null; module?: string | null; product?: st
 type Built = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; packages?: Array<string>; errorCount?: number; errors?: Array<Problem>; warningCount?: number; warnings?: Array<Problem>; logPath?: string };
 type Called = { tool: string; success: boolean; data: Json; error: string | null; latencyMs: number; attempts: number; mayHaveRun?: boolean; edited?: JsonObject; file?: string; code?: string; requestId?: string };
 type Change = { name: string; api?: string | null; model?: string | null; base_url?: string | null; key_env?: string | null; context_window?: number | null; settings?: JsonObject | null; prices?: JsonObject | null; default?: boolean };
+type ChangeSize = { files: number; added: number; removed: number };
 type CheckEntry = { nodeId: string; provider: string; status: string; summary: string; evidence?: JsonObject };
 type Checked = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; errorCount?: number; warningCount?: number; diagnostics?: Array<Problem> };
 type Choice = { client_root?: string | null; project_path: string };
@@ -312,7 +315,10 @@ type RoleQuery = { role: string; workflow?: string | null; project_name?: string
 type Roles = { workflow: string; roles: Array<JsonObject>; nextOffset?: number };
 type RouteQuery = { project_name: string; text: string };
 type Routes = { roles: Array<RoleMatch>; packs: Array<Match> };
+type RunEntry = { project: string; context: string; workflow: string; request: string; status: "pending" | "active" | "completed" | "failed" | "cancelled" | "skipped"; paused: boolean; done: number; tasks: number; running: Array<string>; change?: ChangeSize; startedAt: string; endedAt: string | null; endSeq: number | null; lastInFolder: boolean };
+type RunList = { runs: Array<RunEntry>; warnings?: Array<string>; nextOffset?: number };
 type RunOutlook = { context: string; driven: boolean; agent: string | null; idle: boolean; problems: Array<string>; waiting: Record<string, number> };
+type RunQuery = { offset?: number; project_name?: string | null };
 type RunningTask = { nodeId: string; role: string; fresh?: boolean; dispatchId: string; answer?: string };
 type Saved = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; files?: Array<string> };
 type SchemaQuery = { project_name: string; context?: string | null; artifact_id: string; step?: string | null; offset?: number };
@@ -347,6 +353,8 @@ type Trial = { name: string; exitCode: number | null; seconds: number; counts: R
 type Trials = { trials: Array<Trial>; unreached: Array<string>; unreachedCount: number };
 type Unregister = { project_name: string; keep_data?: boolean };
 type Unregistered = { project: string; keptData: boolean; rescuedTo?: string; rescued?: Array<string> };
+type Unshipped = { runs: Array<UnshippedRun> };
+type UnshippedRun = { project: string; context: string };
 type Upload = { name: string; files: Record<string, string> };
 type VerdictInput = { project_name: string; context?: string | null; artifact_id: string; approved: boolean; comment?: string | null; revision?: number | null; keep?: boolean };
 type VerdictOutput = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; id?: string; successPart?: string; failPart?: string; steps?: number; log?: string };

@@ -1,7 +1,9 @@
 import "./light.css";
 import { type CSSProperties, useEffect } from "react";
+import type { EngineEvent } from "../api/events";
 import type { Result } from "../api/operations";
 import { useQuery } from "../api/queries";
+import { isFailedRun, useInbox } from "../board/inbox";
 import { defineWords } from "../i18n";
 import { usePlace } from "../store";
 
@@ -20,11 +22,20 @@ const GLYPHS = {
   waiting: "M16 9v8M16 22.5v.5",
 };
 
-/** Of the project in view. It is undefined where the plugin of lights is switched off. */
+const useProject = () => usePlace((place) => (place.view === "board" ? undefined : place.project));
+
+/**
+ * Of the project in view, or on the board of them all, unless something waits anywhere.
+ * It is undefined where the plugin of lights is switched off.
+ */
 function useLight() {
-  const project = usePlace((place) => place.project);
-  const { data } = useQuery("light_state", { project_name: project });
-  return data && { state: data.state, project, ...data.looks[data.state]! };
+  const project = useProject();
+  const ofAll = ({ type }: EngineEvent) => /^(run|project|person)\./.test(type);
+  const { data } = useQuery("light_state", { project_name: project }, project ? undefined : ofAll);
+  const items = useInbox();
+  if (!data) return;
+  const state = items.some((item) => data.state !== "error" || !isFailedRun(item)) ? "waiting" : data.state;
+  return { state, ...data.looks[state]! };
 }
 
 const styleOf = ({ colour, seconds, brightness }: Result<"light_state">["looks"][string]) =>
@@ -33,14 +44,16 @@ const styleOf = ({ colour, seconds, brightness }: Result<"light_state">["looks"]
 export function EdgeGlow() {
   const words = useWords();
   const light = useLight();
-  const { state, colour, project } = light ?? {};
+  const { state, colour } = light ?? {};
+  const [project, count] = [useProject(), useInbox().length];
   useEffect(() => {
-    document.title = [state && state !== "idle" && words[state], project, "Stretto"].filter(Boolean).join(" · ");
+    const title = [state && state !== "idle" && words[state], project, "Stretto"].filter(Boolean).join(" · ");
+    document.title = count ? `(${count}) ${title}` : title;
     const icon =
       `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><circle cx="16" cy="16" r="15" fill="${colour ?? "gray"}"/>` +
       `<path d="${GLYPHS[state ?? "idle"]}" fill="none" stroke="#111" stroke-width="3.5" stroke-linecap="round" stroke-linejoin="round"/></svg>`;
     document.querySelector<HTMLLinkElement>("link[rel=icon]")!.href = `data:image/svg+xml,${encodeURIComponent(icon)}`;
-  }, [state, colour, project, words]);
+  }, [state, colour, project, count, words]);
   if (!light) return null;
   return (
     <div key={state} className="glow" data-effect={light.effect} style={styleOf(light)} aria-hidden>

@@ -1,21 +1,20 @@
 import "./projects.css";
 import { Folder, FolderOpen, FolderPlus, Plus, Sparkles, Workflow } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useEffect } from "react";
 import type { ProjectEntry } from "../api/operations";
 import { isTurnOfRun, useQuery } from "../api/queries";
 import { useTeam } from "../api/team";
+import { isFailedRun, useWaiting } from "../board/inbox";
 import { askForPack } from "../editor/NewPackDialog";
 import { stateOfRun } from "../run/graph";
-import { go, type Place, usePlace, useRun } from "../store";
+import { go, isOfProject, type Place, usePlace, useRun } from "../store";
 import { Button, Empty, IconButton, Section, type State, StatusIcon } from "../ui";
 import { askToAddProject } from "./dialogs";
 import { askToStart } from "./starting";
 import { useWords } from "./words";
 
-const useProjects = () =>
+export const useProjects = () =>
   useQuery("project_status", {}, (event) => isTurnOfRun(event) || event.type.startsWith("project.")).data?.projects;
-
-const isOfProject = ({ view }: Place) => view !== "editor" && view !== "settings";
 
 /** Keeps the view, if it is one that a project has. */
 const show = (change: Partial<Place>) =>
@@ -55,8 +54,14 @@ export function ProjectList() {
 
 function Project({ entry: { project, dir, status }, isCurrent }: { entry: ProjectEntry; isCurrent: boolean }) {
   // In place of a status, a project that cannot be read has an error's code.
-  const state: State | undefined =
-    status === "active" ? "active" : status && !["completed", "cancelled"].includes(status) ? "failed" : undefined;
+  const isWaiting = useWaiting(project).some((item) => !isFailedRun(item));
+  const state: State | undefined = isWaiting
+    ? "waiting"
+    : status === "active"
+      ? "active"
+      : status && !["completed", "cancelled"].includes(status)
+        ? "failed"
+        : undefined;
   return (
     <li>
       <button
@@ -67,25 +72,11 @@ function Project({ entry: { project, dir, status }, isCurrent }: { entry: Projec
       >
         {isCurrent ? <FolderOpen aria-hidden /> : <Folder aria-hidden />}
         <span className="grow truncate">{project}</span>
-        {state && !isCurrent && (state === "active" ? <OpenRunIcon project={project} /> : <StatusIcon state={state} />)}
+        {state && (!isCurrent || isWaiting) && <StatusIcon state={state} />}
       </button>
       {isCurrent && <Runs />}
     </li>
   );
-}
-
-// The project in view is loaded first.
-const OTHERS_AFTER_MS = 1000;
-
-/** The list of projects does not say which of them wait for a person. */
-function OpenRunIcon({ project }: { project: string }) {
-  const [isDue, setDue] = useState(false);
-  useEffect(() => {
-    const timer = setTimeout(setDue, OTHERS_AFTER_MS, true);
-    return () => clearTimeout(timer);
-  }, []);
-  const light = useQuery("light_state", isDue ? { project_name: project } : null).data;
-  return <StatusIcon state={light?.state === "waiting" ? "waiting" : "active"} />;
 }
 
 function Runs() {
@@ -93,6 +84,7 @@ function Runs() {
   const { project, run } = useRun();
   const active = useQuery("project_status", { project_name: project! }).data;
   const isShown = usePlace(isOfProject);
+  const waiting = new Set(useWaiting(project).map((item) => item.context));
   return (
     <ul className="plain-list project-runs">
       {Object.entries(active?.contexts ?? {})
@@ -104,7 +96,7 @@ function Runs() {
               aria-current={isShown && context === run?.context}
               onClick={() => show({ context: context === active?.context ? undefined : context })}
             >
-              <StatusIcon state={context === active?.context ? stateOfRun(active) : status} />
+              <StatusIcon state={stateOfRun(context === active?.context ? active : { status }, waiting.has(context))} />
               {context}
             </button>
           </li>

@@ -1,6 +1,8 @@
 import { useState } from "react";
 import { call } from "../api/client";
 import type { InRun, Status } from "../api/operations";
+import { openItem, useWaiting } from "../board/inbox";
+import { useWords as useBoardWords } from "../board/words";
 import { go, useSide } from "../store";
 import { attempt, Button, Dialog, Field, Notice, TextArea, useCommonWords } from "../ui";
 import { useDrives } from "./driving";
@@ -11,7 +13,13 @@ const MOST_OF_A_KIND = 2;
 /** What the run wants of the person, each with the way to do it. */
 export function Banners({ run, status }: { run: Required<InRun>; status: Status }) {
   const words = useWords();
-  const problems = useDrives(run.project_name)?.drives[run.context]?.problems ?? [];
+  const { kinds } = useBoardWords();
+  const waiting = useWaiting(run.project_name);
+  const parked = waiting.find(({ kind, context }) => kind === "parked" && context === run.context)?.summary;
+  const elsewhere = waiting.filter(
+    ({ context, subject }) => context !== run.context && !status.nextAction?.requests?.some(({ id }) => id === subject),
+  );
+  const problems = useDrives(run.project_name)?.drives[run.context]?.problems ?? (parked ? [parked] : []);
   const undecided = status.nodes?.filter((node) => node.needsDecision) ?? [];
   const { reviews = [], requests = [] } = status.nextAction ?? {};
   const retryRun = () => attempt(call("run_decide", { ...run, choice: "retry" }));
@@ -63,6 +71,21 @@ export function Banners({ run, status }: { run: Required<InRun>; status: Status 
           }
         >
           {kind === "question" ? words.asks(summary) : summary}
+        </Notice>
+      ))}
+      {elsewhere.slice(0, MOST_OF_A_KIND).map((item) => (
+        <Notice
+          key={item.id}
+          tone="waiting"
+          actions={
+            <Button small onClick={() => openItem(item)}>
+              {words.open}
+            </Button>
+          }
+        >
+          {[item.context, kinds[item.kind], item.kind === "review" ? item.subject : item.summary]
+            .filter(Boolean)
+            .join(" · ")}
         </Notice>
       ))}
       {[...problems, ...(status.warnings ?? [])].slice(0, MOST_OF_A_KIND).map((text) => (

@@ -2,6 +2,7 @@ import { Ban, Pause, Play, ShieldCheck, Square, Zap } from "lucide-react";
 import { useState } from "react";
 import { call } from "../api/client";
 import type { InRun, Status } from "../api/operations";
+import { useWaiting } from "../board/inbox";
 import { isChecked } from "../canvas/BasisBadge";
 import { formatCost } from "../i18n";
 import { attempt, Button, Dialog, IconButton, StatusBadge } from "../ui";
@@ -18,11 +19,12 @@ export function RunBar({ run, status }: { run: Required<InRun>; status: Status }
   const done = tasks.filter((task) => task.status === "completed").length;
   const bases = status.nodes?.flatMap((node) => node.basis ?? []) ?? [];
   const checked = bases.filter(isChecked).length;
+  const isWaiting = useWaiting(run.project_name, run.context).length > 0;
   const isOpen = status.status === "active";
   const close = () => setDialog(undefined);
   return (
     <div className="toolbar run-bar">
-      <StatusBadge state={stateOfRun(status)} />
+      <StatusBadge state={stateOfRun(status, isWaiting)} />
       <p className={`grow truncate ${status.request ? "" : "muted"}`} title={status.request}>
         {status.request || words.noRequest}
       </p>

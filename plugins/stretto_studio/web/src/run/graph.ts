@@ -6,13 +6,10 @@ import { useWords } from "./words";
 
 export const kindOf = (node: GraphNode): Kind => (node.action ? "tool" : node.type);
 
-export function stateOfRun({ status, paused, nextAction }: Status): State {
+/** `isWaiting` is whether the inbox has an item of it. */
+export function stateOfRun({ status, paused }: Pick<Status, "status" | "paused">, isWaiting: boolean): State {
   if (status !== "active") return status ?? "idle";
-  const isAsked =
-    nextAction?.type === "decide" ||
-    nextAction?.reviews.length ||
-    nextAction?.requests?.some((one) => one.kind === "question");
-  return paused ? "paused" : isAsked ? "waiting" : "active";
+  return isWaiting ? "waiting" : paused ? "paused" : "active";
 }
 
 /** A run at one moment. `asking` has the nodes that wait for a person's answer or confirmation. */
@@ -20,15 +17,16 @@ export interface Shown {
   status: Status;
   nodes: GraphNode[];
   asking: ReadonlySet<string | null>;
+  isWaiting: boolean;
 }
 
-export function stateOf(node: GraphNode, { status, asking }: Shown): State {
+export function stateOf(node: GraphNode, { status, asking, isWaiting }: Shown): State {
   if (node.status !== "active") return node.status;
   if (node.needsDecision || asking.has(node.id)) return "waiting";
   if (node.blocked) return "blocked";
   if (node.role && !node.dispatchId) return "ready";
   if (node.type === "gate" && node.awaitsReview) return "waiting";
-  return node.parent || node.floating ? "active" : stateOfRun(status);
+  return node.parent || node.floating ? "active" : stateOfRun(status, isWaiting);
 }
 
 function noteOf(node: GraphNode, state: State): Box["note"] {

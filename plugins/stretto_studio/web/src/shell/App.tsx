@@ -1,10 +1,12 @@
 import "./shell.css";
 import { useConnection } from "../api/events";
+import { Notifier } from "../board/notifications";
 import { NewPackDialog } from "../editor/NewPackDialog";
 import { EdgeGlow } from "../light/Light";
 import { ProjectDialogs } from "../projects/dialogs";
+import { usePlace } from "../store";
 import { Toasts } from "../ui";
-import { useColumns } from "./columns";
+import { closeColumns, useColumns } from "./columns";
 import { LeftColumn } from "./LeftColumn";
 import { MiddleColumn } from "./MiddleColumn";
 import { RightColumn } from "./RightColumn";
@@ -13,16 +15,19 @@ import { SignIn } from "./SignIn";
 export function App() {
   const isLocked = useConnection((state) => state === "unauthorized");
   const { left, right } = useColumns();
+  const isBoard = usePlace((place) => place.view === "board");
   if (isLocked) return <SignIn />;
   return (
     <div className="shell">
       <LeftColumn hidden={!left} />
       <MiddleColumn />
-      <RightColumn hidden={!right} />
+      {(left || (right && !isBoard)) && <div className="shell-shade" onClick={closeColumns} />}
+      <RightColumn hidden={!right || isBoard} />
       <ProjectDialogs />
       <NewPackDialog />
       <Toasts />
       <EdgeGlow />
+      <Notifier />
     </div>
   );
 }

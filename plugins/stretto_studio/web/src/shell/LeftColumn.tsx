@@ -1,18 +1,20 @@
-import { Languages, LogOut, Moon, Settings, Sun, User } from "lucide-react";
+import { Languages, LayoutDashboard, LogOut, Moon, Settings, Sun, User } from "lucide-react";
 import { changeToken } from "../api/client";
 import { useTeam } from "../api/team";
+import { useInbox } from "../board/inbox";
 import { Indicator } from "../light/Light";
 import { ToolsPanel } from "../panels";
 import { PackList, ProjectList } from "../projects/ProjectList";
 import { go, useLook, usePlace, usePreferences } from "../store";
-import { IconButton } from "../ui";
+import { Count, IconButton } from "../ui";
 import { Boundary } from "./Boundary";
 import { useWords } from "./words";
 
 export function LeftColumn({ hidden }: { hidden: boolean }) {
   const words = useWords();
   const isDark = useLook((look) => look.theme === "dark");
-  const inSettings = usePlace((place) => place.view === "settings");
+  const view = usePlace((place) => place.view);
+  const waiting = useInbox().length;
   const { member, isLocal } = useTeam();
   return (
     <nav className="column-left" aria-label={words.sidebar} hidden={hidden}>
@@ -24,6 +26,11 @@ export function LeftColumn({ hidden }: { hidden: boolean }) {
         <h1 className="grow">Stretto</h1>
         <Indicator />
       </div>
+      <button className="item" aria-current={view === "board"} onClick={() => go({ view: "board" })}>
+        <LayoutDashboard aria-hidden />
+        <span className="grow">{words.views.board}</span>
+        <Count value={waiting} tone="waiting" />
+      </button>
       <div className="scroll column-left-lists">
         <Boundary>
           <ProjectList />
@@ -39,7 +46,7 @@ export function LeftColumn({ hidden }: { hidden: boolean }) {
         </div>
       )}
       <div className="column-left-foot">
-        <button className="item" aria-current={inSettings} onClick={() => go({ view: "settings" })}>
+        <button className="item" aria-current={view === "settings"} onClick={() => go({ view: "settings" })}>
           <Settings aria-hidden />
           {words.views.settings}
         </button>

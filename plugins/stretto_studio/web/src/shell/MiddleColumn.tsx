@@ -1,16 +1,20 @@
-import { PanelLeft, PanelRight } from "lucide-react";
+import { LayoutDashboard, PanelLeft, PanelRight } from "lucide-react";
 import { useConnection } from "../api/events";
+import { Board } from "../board/Board";
+import { useInbox } from "../board/inbox";
+import { NotifyButton } from "../board/notifications";
 import { Editor } from "../editor/Editor";
 import { Activity, AgentBar, Issues, ReviewInbox, Settings, Timeline, useInboxCount } from "../panels";
 import { Welcome } from "../projects/ProjectList";
 import { RunView } from "../run/RunView";
-import { go, RUN_VIEWS, usePlace, useRun } from "../store";
-import { Count, IconButton, Notice, Tabs } from "../ui";
+import { go, isOfProject as belongsToProject, RUN_VIEWS, usePlace, useRun } from "../store";
+import { Button, Count, IconButton, Notice, Tabs } from "../ui";
 import { Boundary } from "./Boundary";
-import { toggleColumn } from "./columns";
+import { toggleColumn, useColumns } from "./columns";
 import { useWords } from "./words";
 
 const VIEWS = {
+  board: Board,
   canvas: RunView,
   editor: Editor,
   reviews: ReviewInbox,
@@ -30,12 +34,26 @@ export function MiddleColumn() {
     reviews: <Count value={useInboxCount()} tone="waiting" />,
     issues: <Count value={status?.openIssues} />,
   };
-  const isOfProject = view !== "settings" && view !== "editor";
+  const isOfProject = usePlace(belongsToProject);
+  const waiting = useInbox().length;
+  const hasLeft = useColumns((shown) => shown.left);
   const View = VIEWS[view];
   return (
     <main className="column-middle">
       <div className="toolbar shell-bar">
         <IconButton icon={PanelLeft} label={words.toggleLeft} onClick={() => toggleColumn("left")} />
+        {!hasLeft && view !== "board" && (
+          <Button
+            variant="ghost"
+            className="shell-board"
+            icon={LayoutDashboard}
+            aria-label={words.toBoard(waiting)}
+            title={words.toBoard(waiting)}
+            onClick={() => go({ view: "board" })}
+          >
+            <Count value={waiting} tone="waiting" />
+          </Button>
+        )}
         <h2 className="crumbs grow truncate">
           {isOfProject ? (project ?? "Stretto") : words.views[view]}
           {view === "editor" && <span>{pack}</span>}
@@ -49,7 +67,11 @@ export function MiddleColumn() {
             tabs={RUN_VIEWS.map((id) => ({ id, label: words.views[id], badge: badges[id as keyof typeof badges] }))}
           />
         )}
-        <IconButton icon={PanelRight} label={words.toggleRight} onClick={() => toggleColumn("right")} />
+        {view === "board" ? (
+          <NotifyButton />
+        ) : (
+          <IconButton icon={PanelRight} label={words.toggleRight} onClick={() => toggleColumn("right")} />
+        )}
       </div>
       {isOffline && (
         <div className="shell-offline">

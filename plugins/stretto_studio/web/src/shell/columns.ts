@@ -1,5 +1,5 @@
 import { create } from "zustand";
-import { useSide } from "../store";
+import { usePlace, useSide } from "../store";
 
 const ROOM_FOR = { left: matchMedia("(min-width: 800px)"), right: matchMedia("(min-width: 1100px)") };
 
@@ -9,7 +9,20 @@ export const useColumns = create(() => ({ left: ROOM_FOR.left.matches, right: RO
 for (const [side, room] of Object.entries(ROOM_FOR))
   room.addEventListener("change", () => useColumns.setState({ [side]: room.matches }));
 
-export const toggleColumn = (side: "left" | "right") => useColumns.setState((shown) => ({ [side]: !shown[side] }));
+export const closeColumns = () => useColumns.setState({ left: false, right: false });
+
+/** Where there is no room for both, the other closes. */
+function openColumn(side: "left" | "right") {
+  useColumns.setState({ ...(!ROOM_FOR.right.matches && { left: false, right: false }), [side]: true });
+}
+
+export const toggleColumn = (side: "left" | "right") =>
+  useColumns.getState()[side] ? useColumns.setState({ [side]: false }) : openColumn(side);
 
 // Whoever brings a tab to the front wants it seen.
-useSide.subscribe(() => useColumns.setState({ right: true }));
+useSide.subscribe(() => openColumn("right"));
+// With no room at all, a column lies over the view that was just chosen in it.
+usePlace.subscribe((place, before) => {
+  const hasMoved = (["view", "project", "context", "pack"] as const).some((key) => place[key] !== before[key]);
+  if (hasMoved && !ROOM_FOR.left.matches) closeColumns();
+});

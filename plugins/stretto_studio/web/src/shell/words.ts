@@ -3,6 +3,7 @@ import { defineWords } from "../i18n";
 export const useWords = defineWords(
   {
     views: {
+      board: "Board",
       canvas: "Canvas",
       reviews: "Reviews",
       issues: "Issues",
@@ -11,6 +12,7 @@ export const useWords = defineWords(
       editor: "Workflows",
       settings: "Settings",
     },
+    toBoard: (waiting: number) => (waiting ? `Board: ${waiting} waiting for you` : "Board"),
     viewTabs: "Views",
     sidebar: "Projects and tools",
     side: "Conversation and details",
@@ -34,6 +36,7 @@ export const useWords = defineWords(
   },
   {
     views: {
+      board: "看板",
       canvas: "画布",
       reviews: "评审",
       issues: "问题",
@@ -42,6 +45,7 @@ export const useWords = defineWords(
       editor: "工作流",
       settings: "设置",
     },
+    toBoard: (waiting) => (waiting ? `看板：${waiting} 项等待你处理` : "看板"),
     viewTabs: "视图",
     sidebar: "项目与工具",
     side: "对话与详情",

@@ -19,7 +19,7 @@ export function Plan({ project, otherwise }: { project: string; otherwise?: Reac
   const asking = new Set(
     useRequests(project)?.flatMap(({ context, nodeId }) => (context === run?.context ? nodeId : [])),
   );
-  const shown = status && nodes && { status, nodes, asking };
+  const shown = status && nodes && { status, nodes, asking, isWaiting: asking.size > 0 };
   const tasks = nodes?.filter((node) => node.type === "task" && !(node.floating && node.status === "pending"));
   const plan = data?.plan;
   if (otherwise && !plan) return (data || error || member) && otherwise;

@@ -2,8 +2,9 @@ import "./reviews.css";
 import { FileDiff, FileText, Inbox, ShieldQuestion, Wrench } from "lucide-react";
 import { useEffect } from "react";
 import { useQuery } from "../../api/queries";
+import { openItem, useWaiting } from "../../board/inbox";
 import { go, usePlace, useRun } from "../../store";
-import { Empty, Section, useKeys } from "../../ui";
+import { Button, Empty, Section, useKeys } from "../../ui";
 import { Failure, LongList } from "../common/parts";
 import { useRequests } from "../common/requests";
 import { callOf, RequestSheet } from "./RequestSheet";
@@ -16,17 +17,18 @@ function useInbox() {
   const { data, error } = useQuery("review_list", run);
   const requests = useRequests(project)?.filter(({ kind }) => kind !== "question");
   const isKnown = !!status && !!requests && (!run || !!data);
-  return { project, run, error, isKnown, reviews: data?.reviews ?? [], requests: requests ?? [] };
+  const elsewhere = useWaiting(project).filter(({ kind, context }) => kind === "review" && context !== run?.context);
+  return { project, run, error, isKnown, elsewhere, reviews: data?.reviews ?? [], requests: requests ?? [] };
 }
 
 export function useInboxCount(): number {
-  const { reviews, requests } = useInbox();
-  return reviews.length + requests.length;
+  const { reviews, requests, elsewhere } = useInbox();
+  return reviews.length + elsewhere.length + requests.length;
 }
 
 export function ReviewInbox() {
   const words = useWords();
-  const { project, run, error, isKnown, reviews, requests } = useInbox();
+  const { project, run, error, isKnown, reviews, requests, elsewhere } = useInbox();
   const entries = [
     ...reviews.map((review) => ({
       id: review.artifactId,
@@ -63,7 +65,22 @@ export function ReviewInbox() {
       </div>
     );
   }
-  if (!shown) return isKnown && <Empty icon={Inbox} title={words.empty} hint={words.emptyHint} />;
+  const otherRuns = elsewhere.map((other) => (
+    <Button key={other.id} small icon={FileText} onClick={() => openItem(other)}>
+      {other.context} · {other.subject}
+    </Button>
+  ));
+  if (!shown)
+    return (
+      isKnown &&
+      (otherRuns.length ? (
+        <Empty icon={Inbox} title={words.inOtherRuns}>
+          <div className="chips">{otherRuns}</div>
+        </Empty>
+      ) : (
+        <Empty icon={Inbox} title={words.empty} hint={words.emptyHint} />
+      ))
+    );
   return (
     <div className="inbox">
       <div className="inbox-list">
@@ -82,6 +99,11 @@ export function ReviewInbox() {
             )}
           </LongList>
         </Section>
+        {otherRuns.length > 0 && (
+          <Section title={words.inOtherRuns}>
+            <div className="chips">{otherRuns}</div>
+          </Section>
+        )}
       </div>
       {shown.sheet}
     </div>

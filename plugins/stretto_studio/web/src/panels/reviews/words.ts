@@ -3,6 +3,7 @@ import { defineWords } from "../../i18n";
 export const useWords = defineWords(
   {
     inbox: "Waiting for you",
+    inOtherRuns: "Waiting in other runs",
     empty: "Nothing to review",
     emptyHint: "Documents and requests that need your verdict appear here.",
     revision: (number: number) => `Revision ${number}`,
@@ -42,6 +43,7 @@ export const useWords = defineWords(
   },
   {
     inbox: "等待你处理",
+    inOtherRuns: "其他运行中待评审",
     empty: "没有待评审的内容",
     emptyHint: "需要你裁定的文档和请求会出现在这里。",
     revision: (number) => `修订 ${number}`,

@@ -51,7 +51,7 @@ function Appearance() {
             <h3 className="grow">{name}</h3>
             <Select
               aria-label={name}
-              value={preferences[key as keyof Preferences]}
+              value={preferences[key as Exclude<keyof Preferences, "notifies">]}
               onChange={({ target }) => usePreferences.setState({ [key]: target.value })}
             >
               {Object.entries(choices).map(([value, label]) => (
