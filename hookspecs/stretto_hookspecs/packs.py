@@ -106,6 +106,10 @@ class PackView(Protocol):
         """Where this machine has its files."""
 
     @property
+    def base_folders(self) -> Sequence[Path]:
+        """Those of the packs that it extends, the nearest first."""
+
+    @property
     def workflow(self) -> Any:
         """Its workflow file's keys, as snake_case attributes with their defaults; likewise each of `artifacts`."""
 

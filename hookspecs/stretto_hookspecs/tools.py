@@ -61,6 +61,8 @@ class ToolScope:
     dispatch_id: str | None = None
     role: str | None = None
     pack_dir: Path | None = None
+    #: The folders of the packs that it extends, the nearest first.
+    base_dirs: Sequence[Path] = ()
     #: What the role may do, as the operation `work_scope` gives it.
     policy: Mapping[str, Any] | None = None
     #: The run's guards that bind this role, likewise.

@@ -204,5 +204,8 @@ class ProjectView(Protocol):
     def load_pack(self) -> PackView:
         """Its workflow as the files are now, which the next run would follow. A faulty one is refused."""
 
+    def pack_folders(self) -> Sequence[Path]:
+        """The folders of that workflow and of those that it extends, the nearest first, without loading it."""
+
     def open_dispatch(self, id: str) -> DispatchView:
         """It is refused as `dispatch_ended` unless it is open."""

@@ -42,8 +42,9 @@ def objection_to_write(scope: ToolScope, real: Path, *, is_folder: bool = False)
     is_worktree = scope.project is not None and data in root.parents
     if not is_worktree and f"{real}{os.sep}".casefold().startswith(f"{data}{os.sep}".casefold()):
         return f"{name} is Stretto's own data, which no tool changes. {_DO_WITHOUT}"
-    is_packs = real.name.casefold() in ("mcp.json", "hooks.py") and real.parent == scope.pack_dir
-    if is_packs or real.as_posix().casefold().endswith(_SETUP_FILES):
+    is_packs = real.name.casefold() in ("mcp.json", "hooks.py") and real.parent in (scope.pack_dir, *scope.base_dirs)
+    is_shared = ".stretto" in name.casefold().split("/")
+    if is_packs or is_shared or real.as_posix().casefold().endswith(_SETUP_FILES):
         return f"{name} sets up tools or hooks, so only the person changes it. Ask them to."
     name += "/" if is_folder else ""
     for guard in scope.guards:

@@ -12,7 +12,7 @@ from .history import Json
 from .paging import fill
 from .place import Place
 from .prompt import SystemPrompt
-from .skills import Shelf
+from .skills import Shelf, packs_of
 from .traces import Tracer
 
 _POLL_SECONDS = 0.05
@@ -65,9 +65,9 @@ def conversation_read(call: Call, args: shapes.Reading) -> shapes.Entries:
 
 def skill_list(call: Call, args: shapes.RoleListing) -> shapes.Skills:
     scope, data = _place(call, args.project_name, args.role).scope, call.data_dir
-    shelves = [Shelf.of(data, scope.get("packDir"), scope.get("policy"))]
+    shelves = [Shelf.of(data, packs_of(scope), scope.get("policy"))]
     if scope and scope["role"] is None:
-        shelves.insert(0, Shelf.of(data, scope["packDir"], {}))
+        shelves.insert(0, Shelf.of(data, packs_of(scope), {}))
     found = {shelf.source: shelf.read() for shelf in shelves}
     skills = (
         {

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from .memory import notes_of
 from .options import Capability
 from .place import Place
-from .skills import Shelf
+from .skills import Shelf, packs_of
 
 _BASE = """\
 You are Stretto's built-in agent. You work with the tools that you are given, and say only what they have shown you.
@@ -23,7 +23,7 @@ _IN_TASK = (
 
 class SystemPrompt:
     def __init__(self, place: Place, role_prompt: str, capabilities: Sequence[Capability], *, is_task: bool) -> None:
-        self._shelf = Shelf.of(place.host.data_dir, place.scope.get("packDir"), place.scope.get("policy"))
+        self._shelf = Shelf.of(place.host.data_dir, packs_of(place.scope), place.scope.get("policy"))
         self._workflow = _workflow(place, role_prompt, is_task)
         self._capabilities = _listing(
             "The interface in which the person reads your replies can do this:",

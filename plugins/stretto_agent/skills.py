@@ -45,23 +45,24 @@ class Skill:
 
 @dataclass(frozen=True)
 class Shelf:
-    """A folder of skills, and the globs that limit it."""
+    """Folders of skills, of which an earlier one wins, and the globs that limit them."""
 
     source: str
-    folder: Path | None
+    folders: Sequence[Path]
     allowed: Sequence[str] | None = None
 
     @classmethod
-    def of(cls, data_dir: Path, pack_dir: Path | str | None, policy: Mapping[str, Any] | None) -> "Shelf":
+    def of(cls, data_dir: Path, packs: Sequence[Path | str | None], policy: Mapping[str, Any] | None) -> "Shelf":
         """A role has only its pack's skills, so that a run does not depend on whose machine it is on."""
         if policy is None:
-            return cls("local", data_dir / "skills")
-        return cls("pack", Path(pack_dir, "skills") if pack_dir else None, policy.get("skills"))
+            return cls("local", [data_dir / "skills"])
+        return cls("pack", [Path(pack, "skills") for pack in packs if pack], policy.get("skills"))
 
     def read(self) -> tuple[list[Skill], list[str]]:
         """The skills, and why any was left out."""
         skills, faults = [], []
-        for folder in sorted(self.folder.glob("[!.]*/")) if self.folder else ():
+        named = {path.name.lower(): path for shelf in reversed(self.folders) for path in sorted(shelf.glob("[!.]*/"))}
+        for _, folder in sorted(named.items()):
             if self.allowed is None or any(fnmatchcase(folder.name.lower(), glob) for glob in self.allowed):
                 path = next(folder.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"), folder / "SKILL.md")
                 try:
@@ -79,6 +80,11 @@ class Shelf:
                 return skill
         names = ", ".join(skill.name for skill in skills) or "none"
         raise StrettoError("unknown_skill", " ".join([f'There is no skill "{name}" here. Skills: {names}.', *faults]))
+
+
+def packs_of(scope: Mapping[str, Any]) -> list[str | None]:
+    """From what `work_scope` gives."""
+    return [scope.get("packDir"), *scope.get("baseDirs", ())]
 
 
 def _read_text(path: Path) -> str:

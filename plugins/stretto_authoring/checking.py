@@ -1,6 +1,6 @@
 """The operation `pack_check`. Loading a folder runs its hooks.py, so only a person may ask for it."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from pydantic import BaseModel, ConfigDict
 from typing_extensions import TypedDict
@@ -42,6 +42,8 @@ class PackReport(TypedDict):
     findings: list[Finding]
     #: Tree → an upper bound, up to the run's end or a person's first decision, with one item in each list.
     mostDispatches: dict[str, int]
+    #: For a draft that extends a pack and loads, unless the reply is paged: the workflow that it amounts to.
+    composed: NotRequired[dict[str, Any]]
 
 
 def pack_check(call: Call, args: PackDraft) -> PackReport:
@@ -52,7 +54,7 @@ def pack_check(call: Call, args: PackDraft) -> PackReport:
     found = [finding for explorer in explorers for finding in findings(explorer)]
     found.sort(key=lambda finding: finding["severity"] != "fault")
     faults = fit((message for message, _, _ in loaded.faults), budget and _FAULT_BYTES)
-    return {
+    report: PackReport = {
         "name": loaded.name,
         "path": str(loaded.folder),
         "description": pack.workflow.description if pack else None,
@@ -64,3 +66,6 @@ def pack_check(call: Call, args: PackDraft) -> PackReport:
         "findings": fit(found, budget),
         "mostDispatches": {each.tree.root.edge: most_dispatches(each.knowledge, each.spans) for each in explorers},
     }
+    if pack and pack.base_folders and args.workflow is not None and not call.paged:
+        report["composed"] = pack.workflow.model_dump(by_alias=True, exclude_unset=True)
+    return report

@@ -12,14 +12,20 @@ from stretto_hookspecs import StrettoError
 TEMPLATES = Path(__file__).with_name("templates")
 
 
+def shown(folder: Path) -> str:
+    """As it would be typed here."""
+    path = os.path.relpath(folder)
+    return path if path.startswith("..") else f"./{path}"
+
+
 def refuse_existing(folder: Path) -> None:
     if os.path.lexists(folder):
-        raise StrettoError("name_taken", f"./{folder} exists already. Choose another name, or move it away.")
+        raise StrettoError("name_taken", f"{shown(folder)} exists already. Choose another name, or move it away.")
 
 
 @contextmanager
 def new_folder(folder: Path) -> Iterator[None]:
-    folder.mkdir()
+    folder.mkdir(parents=True)
     try:
         yield
     except BaseException:

@@ -47,7 +47,7 @@ def request_need(project: str, request: Json) -> Need:
     id, summary = request["id"], one_line(request["summary"], 300)
     if request["kind"] == "question":
         return Need("question", id, f"Answer {id}: {summary}", command_line("answer", project, id, "ANSWER"))
-    if request["kind"] in ("changes", "overwrite", "unstable", "moved"):
+    if request["kind"] in ("changes", "overwrite", "unstable", "moved", "repository"):
         # It reads as an order already, and the files come last.
         return Need("confirmation", id, one_line(request["summary"], 2000), command_line("confirm", project, id))
     line = command_line("confirm", project, id)

@@ -171,6 +171,8 @@ class WorkScope(TypedDict):
     dir: str
     workflow: str
     packDir: str | None
+    #: Those of the packs that it extends, the nearest first.
+    baseDirs: list[str]
     dispatchId: str | None
     nodeId: str | None
     role: str | None
@@ -190,7 +192,7 @@ def work_scope(call: Call, args: ScopeQuery) -> WorkScope:
         roles = pack.roles if pack else {}
         if role is not None and role not in roles:
             raise StrettoError("unknown_role", f"There is no role {quoted(role)}. {suggest(role, roles)}")
-        pack_folder = pack.folder if pack else call.host.pack_folders().get(project.workflow)
+        folders = [pack.folder, *pack.base_folders] if pack else project.pack_folders()
         place, own_guards = run.place(dispatch.id) if run and dispatch else (None, ())
         guards = [*(pack or call.host).providers("guards").values(), *own_guards]
         return {
@@ -198,7 +200,8 @@ def work_scope(call: Call, args: ScopeQuery) -> WorkScope:
             "context": context,
             "dir": str(place or (run or project).folder or call.work.folder or scratch_folder(call.host, project.name)),
             "workflow": pack.name if pack else project.workflow,
-            "packDir": str(pack_folder) if pack_folder else None,
+            "packDir": str(folders[0]) if folders else None,
+            "baseDirs": [str(folder) for folder in folders[1:]],
             "dispatchId": dispatch_id,
             "nodeId": dispatch.node if dispatch else None,
             "role": role,

@@ -33,6 +33,7 @@ def scope_of(call: Call, place: Place, work: Work) -> ToolScope:
         dispatch_id=found["dispatchId"],
         role=found["role"],
         pack_dir=found["packDir"] and Path(found["packDir"]),
+        base_dirs=[Path(folder) for folder in found["baseDirs"]],
         policy=found["policy"],
         guards=found["guards"],
         paged=call.paged,

@@ -1,6 +1,8 @@
 """`extends`, `params` and `requires`, and a hooks.py with files beside it."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -158,3 +160,45 @@ def test_each_hooks_py_imports_its_own_siblings_and_a_bases_hooks_count(bench):
     assert [bench.read(name)["content"] for name in ("base", "flow")] == ["base!", "flow!"]
     with pytest.raises(ImportError):
         import words  # noqa: F401
+
+
+def test_a_bases_skills_are_inherited_and_the_heirs_win(bench):
+    for folder in (bench.pack("a", name="base"), child(bench, extends="base")):
+        for skill in (folder.name, "both"):
+            (folder / "skills" / skill).mkdir(parents=True)
+            (folder / "skills" / skill / "SKILL.md").write_text(
+                f"---\nname: {skill}\ndescription: {folder.name}\n---\n"
+            )
+    begin(bench)
+    skills = {skill["name"]: skill["description"] for skill in bench.call("skill_list", role="dev")["skills"]}
+    assert skills == {"base": "base", "both": "flow", "flow": "flow"}
+
+
+def test_a_save_of_the_base_reaches_the_heir_and_its_run(bench):
+    bench.pack(seq("a", "b"), name="base")
+    child(bench, extends="base", changes=[{"after": "b", "add": task("c")}])
+    begin(bench)
+    saved = [bench.pack(seq("a", "new", "b"), name="base") / "workflow.json"]
+    assert bench.engine.reload(saved).runs == ["p iter-1 has taken the edit."]
+    assert [node["id"] for node in bench.status()["nodes"]] == ["main", "a", "new", "b", "c"]
+    bench.pack(seq("a"), name="base")
+    assert 'flow: workflow.json: changes[0]: there is no node "b"' in bench.engine.reload(saved).errors[0]
+
+
+def test_a_parameter_is_plain_text_in_a_role_and_holds_no_secret(bench, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", secret := "s3cr3t-" + "value" * 5)
+    bench.init("a", params={"topic": {}}, roles={"dev": "You study ${params.topic}."})
+    bench.call("iteration_start", params={"topic": f"${{HOME}} {secret}"})
+    prompt = bench.dispatch("a")["prompt"]
+    assert "You study ${HOME} " in prompt and secret not in prompt
+
+
+@pytest.mark.slow
+def test_a_bases_server_is_inherited_and_runs_from_the_bases_folder(bench):
+    base = bench.pack("a", name="base")
+    for name in ("mcp.json", "server.py"):
+        shutil.copy(Path(__file__).parents[2] / "examples/weather/pack" / name, base)
+    child(bench, extends="base")
+    bench.call("project_init", project_dir=str(bench.source), workflow="flow")
+    asked = {"project_name": "p", "tool": "weather.current", "arguments": {"city": "Atlantis"}}
+    assert "no reading for Atlantis" in json.dumps(bench.engine.call("tool_call", asked, paged=False))

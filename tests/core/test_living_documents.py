@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import approved, each, gate, goto, refusal, seq, task
+from support import Bench, approved, each, gate, goto, refusal, seq, task
 
 TASKS = """# Tasks
 
@@ -90,3 +90,19 @@ def test_an_output_that_names_a_file_is_one(bench):
 @pytest.mark.parametrize("file", ["../x.md", "/x.md", "${nothing.id}.md", "${run.dir}/x.md"])
 def test_a_file_outside_the_project_is_a_load_error(bench, file):
     assert "tasks" in refusal("invalid_pack", bench.init, "a", artifacts={"tasks": {"file": file}}).message
+
+
+def test_a_document_that_moves_leaves_no_copy_behind(bench):
+    bench.start(FLOW, artifacts=ARTIFACTS)
+    propose(bench)
+    bench.reject("tasks")
+    bench.report(bench.dispatch("propose"), outputs={"tasks": "- [ ] Less\n", "change": {"id": "night"}})
+    assert list(bench.source.rglob("tasks.md")) == [bench.source / "changes/night/tasks.md"]
+
+
+def test_two_clones_keep_their_first_iterations_apart(bench, tmp_path):
+    with Bench(tmp_path / "second") as second:
+        for clone, id in ((bench, "dark-mode"), (second, "search")):
+            clone.start(FLOW, artifacts=ARTIFACTS)
+            assert propose(clone, id)["context"] == "iter-1"
+            assert list(clone.source.rglob("*.md")) == [clone.source / f"changes/{id}/tasks.md"]

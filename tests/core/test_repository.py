@@ -80,7 +80,7 @@ def test_a_confirmation_holds_for_the_content_that_was_shown(bench, shared):
 
 def test_the_persons_own_settings_win_and_their_unconfirmed_edit_stays_so(bench, shared):
     bench.pack("own-step")
-    register(bench, workflow="flow")
+    bench.person("project_init", project_dir=str(bench.source), workflow="flow")
     bench.person("config_set", key="commands.test", value=["mine"])
     bench.set_overrides({"commands": {"test": ["mine"]}, "review": False})
     asked = {request["kind"]: request["id"] for request in bench.call("request_list")["requests"]}
@@ -91,6 +91,9 @@ def test_the_persons_own_settings_win_and_their_unconfirmed_edit_stays_so(bench,
         {},
         "flow",
     )
+    bench.person("config_set", key="commands.lint", value=["mine"])
+    bench.person("config_set", key="commands.lint")
+    assert in_force(bench)["commands"]["lint"]["timeout"] == 5
     bench.person("config_set", key="commands.test")
     assert in_force(bench)["commands"]["test"]["argv"] == ["make", "check"]
 
@@ -169,3 +172,16 @@ def test_a_rewind_can_take_a_pack_that_was_confirmed_since(bench, shared):
     settle(bench)
     bench.person("run_rewind", node_id="team-step", reload_pack=True)
     assert "You write verse." in bench.dispatch("team-step")["prompt"]
+
+
+def test_an_agent_that_asks_for_the_base_gets_what_the_team_has_made_of_it(bench, shared):
+    bench.pack("plain-step", name="plain")
+    bench.pack("small-step", name="small", movesUpTo=["plain"])
+    heir = {"extends": "plain", "changes": [{"before": "plain-step", "add": task("team-step")}]}
+    (shared / "workflows/team/workflow.json").write_text(json.dumps(heir))
+    register(bench, workflow="plain")
+    settle(bench)
+    assert bench.status()["workflow"] == "team"
+    assert bench.call("iteration_start", workflow="small")["workflow"] == "small"
+    assert bench.call("iteration_start", workflow="plain", replaces="iter-1")["workflow"] == "team"
+    assert bench.person("iteration_start", workflow="plain", force=True)["workflow"] == "plain"

@@ -19,7 +19,7 @@ from mcp import Client, StdioServerParameters
 from support import eventually
 
 CHECKOUT = Path(__file__).parents[2]
-EXAMPLES = ("grant", "review_desk", "status_file")
+EXAMPLES = ("grant", "review_desk", "spec_driven", "status_file")
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -54,6 +54,7 @@ def test_the_examples_install_and_work(tmp_path, original_environment):
         run("pytest", name)
     for plugin in ("grant", "status-file", "lights"):
         run("python", "-m", "stretto_hookspecs.testing", plugin)
+    run("stretto", "pack", "check", "spec-driven")
     use_the_pack(run, tmp_path)
     use_the_light(programs, tmp_path)
     use_the_desk(programs, tmp_path)

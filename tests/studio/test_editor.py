@@ -87,3 +87,39 @@ def test_an_installed_pack_is_edited_as_a_copy(bench, studio):
     page.get_by_role("button", name="Create").click()
     expect(piece(page, "Task")).to_be_visible()
     assert (bench.data / ".workflows/my-fix/workflow.yaml").is_file()
+
+
+HEIR = """\
+extends: base   # the plain one
+requires: {stretto: ">=0.1"}
+params:
+  topic: {default: cats}
+changes:
+  # Ours.
+  - {after: first, add: {type: task, id: ours, role: dev, outputs: [notes], brief: "On ${params.topic}."}}
+artifacts:
+  notes: {file: docs/notes.md, living: true}
+"""
+
+
+def test_a_repositorys_pack_that_extends_another_is_drawn_whole_and_saved_as_changes(bench, studio):
+    bench.pack(seq("first", "last"), name="base")
+    (file := bench.source / ".stretto/workflows/team/workflow.yaml").parent.mkdir(parents=True)
+    file.write_text(HEIR)
+    bench.call("project_init", project_dir=str(bench.source))
+    page = studio.open(view="editor", project="p", pack="team")
+    expect(node(page, "ours")).to_be_visible()
+    node(page, "last").click()
+    page.keyboard.press("Delete")
+    page.get_by_role("button", name="Leave out").click()
+    expect(node(page, "last")).to_have_count(0)
+    expect(page.get_by_label("Extends")).to_have_value("base")
+    page.get_by_role("button", name="notes").click()
+    expect(page.get_by_label("Later tasks may edit it")).to_be_checked()
+    page.get_by_label("File in the project").fill("docs/log.md")
+    page.get_by_role("button", name="Apply").click()
+    save(page)
+    text = file.read_text()
+    assert "remove: last" in text
+    kept = [line for line in text.splitlines() if "remove: last" not in line]
+    assert kept == HEIR.replace("notes.md", "log.md").splitlines()

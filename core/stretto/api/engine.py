@@ -33,6 +33,7 @@ from ..hosting.cleanups import clean_up
 from ..hosting.host import PluginHost
 from ..operations.invoker import Invoker
 from ..packs.catalog import Catalog
+from ..packs.confirmed import located
 from ..registry.projects import check_registered, find_run, stored_name
 from ..runs.pack_view import load_pack
 from ..runs.views import viewing
@@ -205,7 +206,7 @@ class Engine:
 
     def add_pack(self, folder: str | os.PathLike[str]) -> str:
         """Offer the pack in a folder, under the folder's name, which is returned. A faulty one is refused."""
-        path = Path(folder).expanduser().resolve()
+        path = located(Path(folder).expanduser())
         self._catalog.offer(path)
         return self._catalog.load(path.name).definition.source["name"]
 
@@ -219,7 +220,7 @@ class Engine:
 
     def develop(self, *paths: str | os.PathLike[str]) -> Reloadable:
         """Get ready to reload: offer each pack's folder among `paths`, and load each Python file as a plugin."""
-        return self._reloader.develop([Path(path).resolve() for path in paths])
+        return self._reloader.develop([located(Path(path)) for path in paths])
 
     def reload(self, changed: Collection[Path] | None = None) -> Reload:
         """Load the outside plugins and packs again: all, or those of `changed` files. Open runs take fitting edits."""

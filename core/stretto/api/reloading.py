@@ -20,6 +20,8 @@ class Reloader:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._catalog = ledger, ledger.catalog
         self._lock = threading.RLock()
+        #: Packs of a repository that were named. They are checked at each save, and serve nobody.
+        self._drafts: set[Path] = set()
 
     def develop(self, paths: Sequence[Path]) -> Reloadable:
         catalog, added = self._catalog, []
@@ -27,7 +29,10 @@ class Reloader:
             if not path.exists():
                 message = f"{quoted(str(path), 300)} does not exist. Give a plugin's file or folder, or a pack's."
                 raise StrettoError("invalid_path", message)
-            if any((path / name).is_file() for name in WORKFLOW_FILES):
+            if is_in_repository(path):
+                top = next(folder for folder in (path, *path.parents) if not is_in_repository(folder.parent))
+                self._drafts.update(folder for folder in packs_in(top).values() if path.is_relative_to(folder))
+            elif any((path / name).is_file() for name in WORKFLOW_FILES):
                 catalog.offer(path)
             elif path.suffix == ".py" and not any(map(path.is_relative_to, catalog.plugins.roots())):
                 added.append(path)
@@ -38,7 +43,8 @@ class Reloader:
             catalog.user_folder.mkdir(parents=True, exist_ok=True)
             for name, folder in catalog.folders().items():
                 catalog.check(name, folder)
-        packs = [catalog.user_folder, *(folder.resolve() for folder in catalog.folders().values())]
+        lineages = map(catalog.lineage, (*catalog.folders().values(), *self._drafts))
+        packs = [catalog.user_folder, *dict.fromkeys(folder.resolve() for lineage in lineages for folder in lineage)]
         packs += (folder for _, folder in self._repositories() if folder.is_dir())
         return Reloadable(packs=packs, plugins=catalog.plugins.roots())
 
@@ -48,18 +54,16 @@ class Reloader:
             host = self._swap_plugins(changed)
             errors = [f"{record.name}: {record.error}" for record in host.records if record.error]
             shared = [(project, folder) for project, folder in self._repositories() if _is_touched(folder, changed)]
-            folders = [
-                *self._catalog.folders().items(),
-                *(pack for _, top in shared for pack in packs_in(top / PACKS).items()),
-            ]
+            drafts = self._drafts.union(*(packs_in(top / PACKS).values() for _, top in self._repositories()))
+            folders = [*self._catalog.folders().items(), *((folder.name, folder) for folder in sorted(drafts))]
             names, touched = [], set()
             for name, folder in folders:
-                if _is_touched(folder, changed):
+                if saved := [one.resolve() for one in self._catalog.lineage(folder) if _is_touched(one, changed)]:
                     pack, faults = self._catalog.check(name, folder)
                     errors += [f"{name}: {fault}" for fault in faults]
                     if pack and not is_in_repository(folder):
                         names.append(name)
-                        touched.add(folder.resolve())
+                        touched.update(saved)
             runs = list(self._offer_to_runs(touched))
             for project, _ in shared:
                 with self._ledger.transaction(project) as tx:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -12,12 +13,15 @@ from stretto_hookspecs import StrettoError, fit, quoted, suggest, wire_size
 from ..common.models import Model
 from ..hosting.host import distribution_of
 from ..packs.catalog import Pack
+from ..packs.confirmed import is_copy, is_in_repository
 from ..packs.format import Role
 from ..registry import overrides, repository
 from ..runs import prompts
 from .call import ADMIN, CoreCall, Listing, Offset, Operations
 
 operations = Operations()
+
+_WAITING = "it has not been confirmed. Run `stretto confirm`."
 
 
 class RoleQuery(Model):
@@ -109,6 +113,8 @@ class PackEntry(TypedDict):
     nodes: int
     #: Why it does not load; empty if it does.
     faults: list[str]
+    #: It comes from the project's `.stretto`, and is listed as it was confirmed.
+    shared: bool
 
 
 class PackListing(Listing):
@@ -131,18 +137,23 @@ def pack_entry(call: CoreCall, name: str, folder: Path, pack: Pack | None, fault
         "roles": list(definition.roles) if definition else [],
         "nodes": len(definition.main.blueprints) if definition else 0,
         "faults": fit(faults, call.budget),
+        "shared": is_copy(call.data_dir, folder) or is_in_repository(folder),
     }
 
 
 @operations.add(group=ADMIN, read_only=True)
 def pack_list(call: CoreCall, args: PackListing) -> Packs:
     """The workflow packs that can be used."""
-    own = {}
+    own: dict[str, Path] = {}
+    waiting: dict[str, Path] = {}
     if args.project_name is not None:
         with call.project(args.project_name) as tx:
-            own = repository.packs(tx)
+            own, waiting = repository.packs(tx), repository.unconfirmed_packs(tx)
     folders = call.catalog.folders(own)
-    entries = (pack_entry(call, *named, *call.catalog.check(*named)) for named in folders.items())
+    entries = chain(
+        (pack_entry(call, *named, *call.catalog.check(*named)) for named in folders.items()),
+        (pack_entry(call, *named, None, [_WAITING]) for named in waiting.items() if named[0] not in folders),
+    )
     result = Packs(packs=[])
     call.add_page(result, "packs", entries, args.offset)
     return result

@@ -61,13 +61,13 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
         # A project that was unregistered with its data kept has a workflow still.
         chosen = None if is_known or not args.workflow else repository.name_workflow(tx, folder, args.workflow)
         workflow = chosen or tx.project.workflow or _DEFAULT_WORKFLOW
-        pack = _pack_to_go_by(tx, folder, workflow)
+        pack, own = _pack_to_go_by(tx, folder, workflow), repository.packs(tx)
     guesses = {} if is_url(folder) else commands.guess(call, pack, Path(folder))
     if args.test_command:
         path = guesses["test"].path if "test" in guesses else ""
         guesses["test"] = ProjectCommand(argv=args.test_command, folder="." if is_url(folder) else folder, path=path)
 
-    descriptions = dict(fit(call.catalog.descriptions(), call.budget and 2000))
+    descriptions = dict(fit(call.catalog.descriptions(own), call.budget and 2000))
     with ledger.transaction(name, call.caller, registry=True) as tx:
         created = not tx.project.registered
         if created:
@@ -76,7 +76,8 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
                 tx,
                 folder,
                 chosen or tx.project.own_workflow or workflow,
-                is_chosen=bool(chosen) or tx.project.is_workflow_chosen,
+                # What an agent names gives way to the team's workflow.
+                is_chosen=(bool(chosen) and call.is_person) or tx.project.is_workflow_chosen,
             )
             overrides.follow_move(tx, before)
         unconfirmed = repository.notice(tx)

@@ -4,9 +4,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from stretto_hookspecs import StrettoError, listing, quoted
+from stretto_hookspecs import StrettoError, listing, mask_secrets, quoted
 from stretto_hookspecs import event_types as events
 
 from ..common import limits
@@ -32,9 +32,15 @@ operations = Operations()
 Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked]
 
 
+def _masked(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_masked, value))
+    return mask_secrets(value) if isinstance(value, str) else value
+
+
 class Start(InProject):
     workflow: str | None = None
-    params: dict[str, Any] = {}
+    params: dict[str, Annotated[Any, AfterValidator(_masked)]] = Field(default_factory=dict)
     next: bool = False
     worktree: bool = False
     #: Another working copy of the project, which exists. By default, the one that the caller is in.
@@ -113,7 +119,9 @@ def _outgrown(call: CoreCall, tx: Transaction, context: str, pack: Pack) -> Run:
         raise StrettoError("invalid_arguments", f"{run.id} has a branch to itself. Finish it, and then start another.")
     workflow = run.definition.workflow
     for_patch = [run.definition.source["name"], *workflow.patch_moves_up_to] if run.kind == "patch" else []
-    is_larger = name in (*workflow.moves_up_to, *for_patch)
+    # The team's own version of a larger workflow is one too.
+    bases = pack.definition.source.get("bases", ()) if name == Path(tx.project.workflow).name else ()
+    is_larger = not {name, *(base["name"] for base in bases)}.isdisjoint((*workflow.moves_up_to, *for_patch))
     if not call.is_person and (not is_larger or run.is_held or run.blocked or _rejected(run)):
         raise NeedsPerson(f"end {run.id} and carry its work on in a new iteration of {name}")
     return run
@@ -143,8 +151,9 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
             )
         issue = find_issue(tx, args.issue_id) if args.issue_id else None
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
-        last = base and base.definition.source["name"]
-        pack = _load(call, tx, args, last if last in call.catalog.folders(repository.packs(tx)) else None)
+        last = base.definition.source["name"] if base else None
+        is_other = last != Path(tx.project.workflow).name and last in call.catalog.folders(repository.packs(tx))
+        pack = _load(call, tx, args, last if is_other else None)
     with _turn(call, args, pack, "patch") as turn:
         with call.project(args.project_name) as tx:
             plan = OutsetPlan(tx, turn, "patch", folder, None, carries_on=False)
@@ -175,6 +184,8 @@ def _load(call: CoreCall, tx: Transaction, args: Start, default: str | None) -> 
     repository.notice(tx)
     tx.keep()
     workflow = repository.name_workflow(tx, tx.project.source, args.workflow) if args.workflow else default
+    if args.workflow and not call.is_person and workflow in _extended(tx):
+        workflow = None  # Asking for `dev` must not shed what the project has added to it.
     pack = repository.load_pack(tx, workflow, args.params)
     check_complete(source := pack.definition.source, args.params)
     if args.params and not call.is_person:
@@ -188,6 +199,11 @@ def _load(call: CoreCall, tx: Transaction, args: Start, default: str | None) -> 
         if moved:
             raise NeedsPerson(f"start {source['name']} with {quoted(moved, 2000)}")
     return pack
+
+
+def _extended(tx: Transaction) -> list[str]:
+    bases = repository.lineage(tx)[1:]
+    return [name for name, folder in tx.ledger.catalog.folders(repository.packs(tx)).items() if folder in bases]
 
 
 def _folder(tx: Transaction, args: Start) -> str | None:

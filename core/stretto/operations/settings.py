@@ -12,6 +12,7 @@ from stretto_hookspecs import StrettoError, clip, is_url, listing, quoted, sugge
 from stretto_hookspecs.event_types import CommandSetting
 
 from ..machine.run import Run
+from ..packs.references import MISSING, walk
 from ..registry import overrides, repository
 from ..runs import adoption, evaluator
 from ..store.ledger import Transaction
@@ -69,15 +70,9 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
     """Change one override. review, approvals and commands count at once; roles count from the next run."""
     with call.project(args.project_name) as tx:
         section, _, name = args.key.partition(".")
-        known = [
-            "review",
-            "approvals",
-            "commands",
-            "roles",
-            "notSource",
-            "params",
-            *(["workflow"] if args.shared else []),
-        ]
+        known = ["review", "approvals", "commands", "roles", "notSource", "params", "workflow"]
+        if section == "workflow" and not args.shared:
+            raise StrettoError("invalid_overrides", "workflow is the team's setting. Share it, or name one for a run.")
         if section not in known or args.key.endswith("."):
             raise StrettoError(
                 "invalid_overrides", f"There is no setting {quoted(args.key)}. {suggest(section, known)}"
@@ -99,7 +94,12 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
         repository.notice(tx)
         settle_all(tx)
         config = _config(tx)
-        if place and (warnings := unused_warnings(call, tx, name)):
+        warnings = unused_warnings(call, tx, name) if place else []
+        if args.shared and args.value is not None and walk(config["overrides"], args.key) is not MISSING:
+            warnings.append(f"On this machine your own {args.key} still wins, until you unset it.")
+        if args.key == "workflow" and tx.project.is_workflow_chosen and args.value not in (None, tx.project.workflow):
+            warnings.append(f"On this machine {tx.project.workflow} stays the default, since `stretto init` named it.")
+        if warnings:
             config["warnings"] = warnings
         return config
 

@@ -10,18 +10,17 @@ from typing import Any
 
 from stretto_hookspecs import Host, PackLibrary, StrettoError, WorkProvider, clip, fit, quoted, suggest
 
-from ..common.documents import read_text
 from ..common.hashing import digest
 from ..hosting.host import PluginHost
 from ..hosting.providers import Providers
 from . import confirmed
 from . import format as fmt
-from .files import PackSource, read_description
+from .files import Base, PackSource, may_extend, read_description, read_hooks
 from .model import Definition, Parser, Tree
 from .references import base_id
 
-_UNCONFIRMED = (
-    "it comes with the repository, so it is not run until you have confirmed it. Register the project with "
+UNCONFIRMED = (
+    "it comes with the repository, so it is not used until you have confirmed it. Register the project with "
     "`stretto init` if you have not, and then run `stretto confirm`."
 )
 
@@ -79,12 +78,20 @@ class Catalog:
         beside = {name: path for name, path in packs_in(folder.parent).items() if any(path.glob("[Ww]orkflow.*"))}
         return [beside, *reversed(self._layers())]
 
-    def descriptions(self) -> Iterator[tuple[str, str]]:
+    def lineage(self, folder: Path) -> list[Path]:
+        """A pack's folder, and those of the packs that it extends, the nearest first. None of their code is run."""
+        if not may_extend(folder):
+            return [folder]
+        from .composing import Composer
+
+        return [folder, *Composer(self.plugins, self._bases_for).bases_of(folder)]
+
+    def descriptions(self, own: Mapping[str, Path] | None = None) -> Iterator[tuple[str, str]]:
         """Each pack's name, and what it says that it is for."""
-        found = ((name, read_description(folder)) for name, folder in self.folders().items())
+        found = ((name, read_description(folder)) for name, folder in self.folders(own).items())
         return ((name, clip(text, 300)) for name, text in found if text)
 
-    def folder_here(self, source: PackSource) -> str:
+    def folder_here(self, source: PackSource | Base) -> str:
         """Where this machine has the scripts and skills of a pack that a run may have started with on another."""
         folder = Path(source["folder"].replace("\\", "/"))
         if folder.is_dir():
@@ -102,10 +109,15 @@ class Catalog:
         """The name and folder of a pack that is given by either."""
         installed = self.folders()
         with suppress(OSError, ValueError, RuntimeError):
-            path = Path(given).expanduser().resolve()
+            path = confirmed.located(Path(given).expanduser())
             # A project's folder often has the name of an installed pack, such as `dev`, and is no pack itself.
             if not installed_only and path.exists() and (given not in installed or any(path.glob("workflow.*"))):
                 folder = path.parent if path.is_file() else path
+                is_other = given in installed and installed[given].resolve() != folder
+                if is_other and any(read_hooks(one) is not None for one in self.lineage(folder)):
+                    # In a clone, a stranger may have given a folder that name.
+                    message = f"{quoted(given)} is an installed pack, and a folder here whose hooks.py would be run."
+                    raise StrettoError("invalid_path", f"{message} Give ./{given}, or name it from another folder.")
                 return folder.name, folder
         if given not in installed:
             hint = suggest(given, installed)
@@ -115,6 +127,8 @@ class Catalog:
         return given, installed[given]
 
     def offer(self, folder: Path) -> None:
+        if confirmed.is_in_repository(folder):
+            raise StrettoError("invalid_path", f"{folder} can serve its own project alone: {UNCONFIRMED}")
         self._offered[folder.name] = folder
 
     def use(self, plugins: PluginHost) -> None:
@@ -183,11 +197,11 @@ class Catalog:
                 folder = confirmed.code_folder(self.data_dir, Path(pack["folder"]))
                 if folder is None:
                     providers = self.plugins.scoped([])[0]
-                    providers.broken_veto = f"The pack's hooks.py may have a veto, but {_UNCONFIRMED}"
-                    return providers, _UNCONFIRMED
+                    providers.broken_veto = f"The pack's hooks.py may have a veto, but {UNCONFIRMED}"
+                    return providers, UNCONFIRMED
                 # A copy is run as it is, whatever has been read from the repository since.
                 hooks.append(
-                    (text if folder == Path(pack["folder"]) else read_text(folder / "hooks.py"), folder / "hooks.py")
+                    (text if folder == Path(pack["folder"]) else read_hooks(folder) or "", folder / "hooks.py")
                 )
         return self.plugins.scoped(hooks)
 

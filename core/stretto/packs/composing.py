@@ -35,6 +35,9 @@ class Composer:
             _take_outputs_for_files(source)
         return source, faults
 
+    def bases_of(self, folder: Path) -> list[Path]:
+        return [Path(base["folder"]) for base in self._read(folder.name, folder, None, {})[0].get("bases", ())]
+
     def _read(self, name: str, folder: Path, draft: Any, chain: dict[Path, str]) -> tuple[PackSource, Sequence[str]]:
         """`chain` has the packs that are waiting for this one as their base."""
         source, unread = read_pack(name, folder, draft)

@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from stretto_hookspecs import EXECUTABLE, is_never_source
@@ -17,6 +18,8 @@ from ..common.hashing import canonical, digest
 REPOSITORY = ".stretto"
 PACKS = "workflows"
 _COPIES = ".confirmed"
+#: `pack new` writes it for editors. Its thousands of lines would bury what a person must read, so it is left out.
+_EDITORS_SCHEMA = "workflow.schema.json"
 #: What a pack says, as against what it runs. An author may edit these and still check the pack.
 _DEFINITION = re.compile(r"workflow\.\w+|(roles|schemas)/[^/]+\.(md|json)|[^/]+\.md", re.IGNORECASE)
 
@@ -39,7 +42,7 @@ def read_files(folder: Path) -> dict[str, str]:
                 raise DocumentError(f"{path} is a link or a special file. Put the file itself there")
             if path.is_dir():
                 folders += sorted(path.iterdir())
-            elif not is_never_source(name):
+            elif not (is_never_source(name) or path.name == _EDITORS_SCHEMA):
                 size += (status := path.stat()).st_size
                 if size > limits.REPOSITORY_BYTES or len(files) >= limits.REPOSITORY_FILES:
                     most = f"{limits.REPOSITORY_FILES:,} files and {limits.REPOSITORY_BYTES >> 20} MiB"
@@ -80,17 +83,21 @@ def write_copy(data_dir: Path, key: str, files: Files) -> None:
 
 
 def is_in_repository(folder: Path) -> bool:
-    return any(
-        path.name.lower() == REPOSITORY and (path / PACKS) in (folder, *folder.parents) for path in folder.parents
-    )
+    return (REPOSITORY, PACKS) in pairwise(part.lower() for part in folder.parts)
+
+
+def located(path: Path) -> Path:
+    """Its real path, unless that would follow a link out of a repository's packs and so make it the person's own."""
+    plain = Path(os.path.abspath(path))  # noqa: PTH100
+    return plain if is_in_repository(plain) and not is_in_repository(path.resolve()) else path.resolve()
 
 
 def code_folder(data_dir: Path, folder: Path) -> Path | None:
     """Where a pack's code is run from. For one in a repository that is a confirmed copy, or None if there is none."""
-    if not is_in_repository(folder.absolute()):
+    if not is_in_repository(real := located(folder)):
         return folder
     try:
-        copy = data_dir / _COPIES / _marker(data_dir, folder).read_text(encoding="utf-8")
+        copy = data_dir / _COPIES / _marker(data_dir, real).read_text(encoding="utf-8")
     except (OSError, DocumentError):
         return None
     return copy if copy.is_dir() else None

@@ -13,6 +13,7 @@ from .files import PackSource, RoleFile
 from .references import substitute
 
 _TREES = ("root", "patchRoot", "floatingNodes")
+_PLACES = ("file", "output")
 #: These speak of the pack that has them.
 _NOT_INHERITED = ("name", "version", "author", "extends", "changes", "requires")
 
@@ -42,7 +43,11 @@ def inherit(source: PackSource, base: PackSource) -> None:
 
 def _laid_over(theirs: Mapping[str, Any], own: Mapping[str, Any], id: str) -> Any:
     below, above = theirs.get(id), own.get(id, theirs.get(id))
-    return below | above if isinstance(below, dict) and isinstance(above, dict) else above
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    # An artifact has one place, which either key gives.
+    replaced = () if above.keys().isdisjoint(_PLACES) else _PLACES
+    return {key: value for key, value in below.items() if key not in replaced} | above
 
 
 def apply_changes(source: PackSource, changes: list[fmt.Change]) -> Iterator[Fault]:

@@ -99,6 +99,19 @@ def read_description(folder: Path) -> str:
     return ""
 
 
+def may_extend(folder: Path) -> bool:
+    """A quick look, which spares most packs being parsed."""
+    with suppress(DocumentError):
+        return any("extends" in read_text(path) for path in _entries(folder, *WORKFLOW_FILES))
+    return False
+
+
+def read_hooks(folder: Path) -> str | None:
+    with suppress(DocumentError):
+        return next(map(read_text, _entries(folder, "hooks.py")), None)
+    return None
+
+
 def _workflow_parser(path: Path) -> Callable[[str], Any]:
     parse = parse_json if path.suffix.lower() == ".json" else parse_yaml
     return lambda text: parse(text, _WORKFLOW_DEPTH)

@@ -10,7 +10,7 @@ from . import format as fmt
 from .expansion import node_places
 from .faults import Fault
 from .files import PackSource
-from .references import references_in, substitute
+from .references import references_in, substitute, substitute_text
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,),
@@ -43,7 +43,7 @@ def apply_params(source: PackSource, declared: Mapping[str, fmt.Param], given: M
     source["params"], source["ruling"] = known, sorted(set(_named_in(_rules(source))))
     source["workflow"] = {**substitute(body, values), "params": workflow["params"]}
     source["roles"] = {
-        name: {"settings": substitute(role["settings"], values), "prompt": str(substitute(role["prompt"], values))}
+        name: {"settings": substitute(role["settings"], values), "prompt": substitute_text(role["prompt"], values)}
         for name, role in source["roles"].items()
     }
     return faults
@@ -60,12 +60,10 @@ def _rules(source: PackSource) -> list[Any]:
     nodes = [holder[key] for holder, key in node_places(workflow)]
     own = [{key: value for key, value in node.items() if key not in holding} for node in nodes]
     artifacts = workflow.get("artifacts")
-    reviews = (
-        [one.get("review") for one in artifacts.values() if isinstance(one, dict)]
-        if isinstance(artifacts, dict)
-        else []
-    )
-    return [own, reviews, workflow.get("notSource"), [role["settings"] for role in source["roles"].values()]]
+    specs = [one for one in artifacts.values() if isinstance(one, dict)] if isinstance(artifacts, dict) else []
+    own += [{key: value for key, value in one.items() if key not in ("name", "description")} for one in specs]
+    rest = {key: value for key, value in workflow.items() if key in ("notSource", "movesUpTo", "patchMovesUpTo")}
+    return [own, rest, [role["settings"] for role in source["roles"].values()]]
 
 
 def _typed(name: str, param: fmt.Param, value: Any) -> Any:
@@ -80,7 +78,8 @@ def _typed(name: str, param: fmt.Param, value: Any) -> Any:
         read = str(value)
     if value is not None and type(read) not in _TYPES[param.type]:
         raise StrettoError(
-            "invalid_arguments", f'The parameter "{name}" takes a {param.type}, not {quoted(value)}. Give one.'
+            "invalid_arguments",
+            f'The parameter "{name}" is of type {param.type}, and {quoted(value)} is not. Give one.',
         )
     return read
 

@@ -40,6 +40,11 @@ def fill(value: Any, look_up: Callable[[str], Any]) -> Any:
     return _REFERENCE.sub(lambda match: match[0][1:] if match[1] else as_text(look_up(match[2].strip())), value)
 
 
+def substitute_text(text: str, known: Mapping[str, Any]) -> str:
+    """Like `substitute`, for a text that `fill` never sees."""
+    return _REFERENCE.sub(lambda match: match[0] if match[1] else as_text(known.get(match[2].strip(), match[0])), text)
+
+
 def substitute(value: Any, known: Mapping[str, Any]) -> Any:
     """Replace only these references, ahead of `fill`, for which what is inserted stays text."""
     if isinstance(value, dict):
@@ -60,6 +65,8 @@ def substitute(value: Any, known: Mapping[str, Any]) -> Any:
 
 
 def _escaped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_escaped, value))
     return value.replace("${", "$${") if isinstance(value, str) else value

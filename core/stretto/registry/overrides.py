@@ -123,11 +123,8 @@ def _guarded(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, CommandSetting]) -> Settings:
     """A command keeps the folder and PATH that it has; a new one gets the project's folder and this process's PATH."""
     known = {**tx.project.settings["commands"], **placed}
-    folder = tx.project.folder or "."
     commands = {
-        name: known[name]
-        if name in known and known[name]["argv"] == argv
-        else CommandSetting(argv=argv, folder=folder, path=os.environ.get("PATH", os.defpath))
+        name: known[name] if name in known and known[name]["argv"] == argv else _new_command(tx, name, argv)
         for name, argv in wanted["commands"].items()
     }
     roles = wanted.get("roles", tx.project.settings["roles"])
@@ -137,6 +134,14 @@ def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, C
     if params := wanted.get("params"):
         settings["params"] = params
     return settings
+
+
+def _new_command(tx: Transaction, name: str, argv: list[str]) -> CommandSetting:
+    """The team's comes back with its folder and limits when the person takes their own away."""
+    command = CommandSetting(argv=argv, folder=tx.project.folder or ".", path=os.environ.get("PATH", os.defpath))
+    if (shared := tx.project.shared.get("commands", {}).get(name)) and shared["argv"] == argv:
+        command.update({**shared, "folder": str(Path(command["folder"], shared["folder"]))})  # type: ignore[typeddict-item]
+    return command
 
 
 def for_new_run(tx: Transaction) -> Settings:

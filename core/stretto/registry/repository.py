@@ -5,6 +5,7 @@ Agents and strangers can write there, so only what this person has confirmed is 
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from difflib import unified_diff
@@ -13,7 +14,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, field_validator
 
-from stretto_hookspecs import StrettoError, clip, explain_invalid, listing, quoted
+from stretto_hookspecs import StrettoError, clip, explain_invalid, listing, quoted, suggest
 from stretto_hookspecs.event_types import CommandSetting
 
 from ..common.documents import DocumentError, decode, parse_json
@@ -27,6 +28,7 @@ from ..store.ledger import Transaction
 from . import overrides, requests
 
 SETTINGS = "settings.json"
+_PROGRAMS = re.compile(r"\.py$|/mcp\.json$", re.IGNORECASE)
 _NOTHING = digest(canonical({}))
 
 
@@ -69,6 +71,19 @@ def packs(tx: Transaction) -> dict[str, Path]:
     return packs_in(copy / PACKS)
 
 
+def unconfirmed_packs(tx: Transaction) -> dict[str, Path]:
+    """Those in the working folder of which no version has been confirmed."""
+    folder, known = folder_of(tx), packs(tx)
+    return {name: path for name, path in packs_in(folder / PACKS).items() if name not in known} if folder else {}
+
+
+def lineage(tx: Transaction) -> list[Path]:
+    """The folders of the project's workflow and of those that it extends. Empty if it is not installed."""
+    catalog, name = tx.ledger.catalog, tx.project.workflow
+    folder = Path(name) if Path(name).is_absolute() else catalog.folders(packs(tx)).get(name)
+    return catalog.lineage(folder) if folder else []
+
+
 def load_pack(tx: Transaction, workflow: str | None = None, params: Mapping[str, Any] | None = None) -> Pack:
     """By default the project's workflow, with the values that its settings have for the pack's parameters."""
     given = {**tx.project.settings.get("params", {}), **(params or {})}
@@ -79,7 +94,7 @@ def name_workflow(tx: Transaction, project_folder: str, given: str) -> str:
     """A workflow may be given by the path of its folder. One in the project's `.stretto` then goes by its name."""
     if not any(mark in given for mark in "/\\") and given not in (".", ".."):
         return given
-    path = Path(tx.caller.folder or project_folder, os.path.expanduser(given)).resolve()  # noqa: PTH111
+    path = confirmed.located(Path(tx.caller.folder or project_folder, os.path.expanduser(given)))  # noqa: PTH111
     path = path.parent if os.path.isfile(path) else path  # noqa: PTH113
     if path.parent == Path(project_folder, REPOSITORY, PACKS):
         return path.name
@@ -152,10 +167,18 @@ def set_value(tx: Transaction, key: str, value: Any) -> str | None:
         files = {name: content for name, content in files.items() if path_in(name) != SETTINGS}
         files[SETTINGS] = text.encode(errors="replace").decode("latin-1")
         _settings_in(files)
+        if key == "workflow" and value is not None:
+            _check_workflow(tx, value)
         replace_file(folder / SETTINGS, text)
     except (DocumentError, OSError) as error:
         raise StrettoError("invalid_overrides", f"{key} cannot be shared like that: {error}.") from None
     return tx.put_blob(canonical(files)) if was_confirmed else None
+
+
+def _check_workflow(tx: Transaction, name: str) -> None:
+    known = tx.ledger.catalog.folders(packs(tx) | unconfirmed_packs(tx))
+    if name not in known:
+        raise StrettoError("unknown_workflow", f"There is no workflow {quoted(name)}. {suggest(name, known)}")
 
 
 def portable(tx: Transaction, command: CommandSetting) -> Any:
@@ -209,14 +232,18 @@ def _changed(before: Files, after: Files) -> list[str]:
 
 def _summary(before: Files, after: Files, old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
     changed, lines = _changed(before, after), [f"Use the repository's {REPOSITORY} as it is now."]
-    if code := [path for path in map(path_in, after) if path.endswith(".py") and path in changed]:
+    if code := [path for path in map(path_in, after) if _PROGRAMS.search(path) and path in changed]:
         lines.append(f"{listing(code)} will run on this machine with your rights.")
     for name, command in new.get("commands", {}).items():
         if command != old.get("commands", {}).get(name):
-            lines.append(f"The {name} command is `{shlex.join(command['argv'])}`.")
+            place = "" if command["folder"] == "." else f", in {command['folder']}"
+            lines.append(f"The {name} command is `{shlex.join(command['argv'])}`{place}.")
+    if gone := [name for name in old.get("commands", {}) if name not in new.get("commands", {})]:
+        lines.append(f"It no longer has the commands {listing(gone)}.")
     rules = ("workflow", "review", "approvals", "notSource", "params", "roles")
     said = {key: value for key, value in new.items() if value != old.get(key, "person" if key == "approvals" else None)}
     lines += [f"{key} is {quoted(said[key], 2000)}." for key in rules if key in said]
+    lines += [f"{key} is no longer set." for key in rules if key in old and key not in new and key != "approvals"]
     return " ".join([*lines, f"{'Changed' if before else 'It has'}: {listing(changed)}."])
 
 

@@ -26,6 +26,10 @@ class ReadOnlyPack:
     def folder(self) -> Path:
         return Path(self._catalog.folder_here(self.pack.definition.source))
 
+    @property
+    def base_folders(self) -> list[Path]:
+        return [Path(self._catalog.folder_here(base)) for base in self.pack.definition.source.get("bases", ())]
+
     def providers(self, kind: str) -> Mapping[str, Any]:
         return MappingProxyType(self.pack.providers.of(kind))
 

@@ -92,6 +92,9 @@ class ReadOnlyProject:
         catalog = self._tx.ledger.catalog
         return ReadOnlyPack(repository.load_pack(self._tx), catalog)
 
+    def pack_folders(self) -> list[Path]:
+        return repository.lineage(self._tx)
+
     def open_dispatch(self, id: str) -> DispatchView:
         dispatch = dispatches.find_dispatch(self._project, id)
         dispatches.check_open(dispatch)

@@ -24,7 +24,7 @@ def update_plan(scope: ToolScope, steps: list[Json]) -> Json:
 @tools.add(read_only=True, name=text(), file=text("One of its files, to read in place of its instructions"))
 def load_skill(scope: ToolScope, name: str, file: str | None = None) -> Json:
     """Get a skill's instructions. If it names allowedTools, any other change needs the person's approval."""
-    skill = Shelf.of(scope.host.data_dir, scope.pack_dir, scope.policy).find(name)
+    skill = Shelf.of(scope.host.data_dir, [scope.pack_dir, *scope.base_dirs], scope.policy).find(name)
     loaded = {"name": skill.name, "allowedTools": skill.allowed_tools}
     if file:
         return {**loaded, "file": file, "content": skill.read(file)}

@@ -8,11 +8,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from stretto_hookspecs import Caller, Host, StrettoError, add_yes_option, decode_text, is_terminal
+from stretto_hookspecs import Caller, Host, StrettoError, add_yes_option, decode_text, is_terminal, project_here
 
 from .. import scaffolds
 from ..mermaid import flowchart
-from . import sharing
+from . import repository, sharing
 from .common import Actions, Json, call, one_line, say, say_json, say_table
 
 _SCHEMA_FILE = "workflow.schema.json"
@@ -23,13 +23,14 @@ _DRAFTED_FILE = re.compile(r"workflow\.yaml|roles/[\w.-]+\.md|schemas/[\w.-]+\.j
 def configure(parser: ArgumentParser) -> None:
     actions = Actions(parser)
     actions.add("list", show_list, "list the packs that can be used")
-    starting = actions.add("new", new, "start a pack in a new folder")
+    starting = actions.add("new", new, "start a pack: in the project's .stretto/workflows, or else here")
     starting.add_argument("name", metavar="NAME")
     source = starting.add_mutually_exclusive_group()
     source.add_argument("--from", dest="origin", metavar="PACK", help="the pack, or the folder, to copy")
+    source.add_argument("--extends", metavar="PACK", help="the pack to build on, without copying it")
     source.add_argument("--describe", metavar="TEXT", help="have a model write the pack")
     starting.add_argument("--model", metavar="PROFILE", help="the model profile for --describe")
-    actions.add("check", check, "find a pack's faults without running an agent").add_argument("pack", metavar="DIR")
+    actions.add("check", check, "find a pack's faults without running an agent").add_argument("pack", metavar="PACK")
     actions.add("graph", graph, "draw a pack as a Mermaid flowchart").add_argument("pack", metavar="PACK")
     actions.add("schema", schema, "print the JSON Schema of workflow.json")
     pushing = actions.add("push", sharing.push, "offer a pack to everyone who shares the store")
@@ -45,14 +46,22 @@ def _as_author(host: Host, operation: str, **arguments: str | None) -> Json:
     return call(host, operation, Caller.os_user("terminal" if is_terminal(0) else "script"), **arguments)
 
 
+def _read(host: Host, pack: str) -> Json:
+    return _as_author(host, "pack_read", pack=repository.located(host, pack))
+
+
 def show_list(host: Host, args: Namespace) -> None:
-    result = call(host, "pack_list")
+    result = call(host, "pack_list", project_name=project_here(host))
     if args.json:
         say_json(result)
     elif result["packs"]:
-        say_table([[(entry["name"], "bold"), _about(entry)] for entry in result["packs"]])
+        say_table([[(entry["name"], "bold"), (_edition(entry), "dim"), _about(entry)] for entry in result["packs"]])
     else:
         say("There are no packs. See `stretto plugin list`.")
+
+
+def _edition(pack: Json) -> str:
+    return one_line(" ".join(filter(None, (pack["version"], pack["shared"] and "(.stretto)"))), 40)
 
 
 def _about(pack: Json) -> tuple[str, str]:
@@ -62,7 +71,7 @@ def _about(pack: Json) -> tuple[str, str]:
 
 
 def check(host: Host, args: Namespace) -> int:
-    report = _as_author(host, "pack_check", pack=args.pack)
+    report = _as_author(host, "pack_check", pack=repository.located(host, args.pack))
     faults = sum(finding["severity"] == "fault" for finding in report["findings"])
     if args.json:
         say_json(report)
@@ -95,7 +104,7 @@ def _count(number: int, noun: str) -> str:
 
 
 def graph(host: Host, args: Namespace) -> None:
-    chart = flowchart(_as_author(host, "pack_read", pack=args.pack)["expanded"])
+    chart = flowchart(_read(host, args.pack)["expanded"])
     if args.json:
         say_json({"mermaid": chart})
     else:
@@ -112,13 +121,22 @@ def new(host: Host, args: Namespace) -> None:
     name = args.name
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
         raise StrettoError("invalid_name", f'"{name}" cannot name a pack. Use up to 64 letters, digits, "-" and "_".')
-    folder = Path(name)
+    shared = repository.packs_folder(host)
+    folder = shared / name if shared else Path(name)
+    if shared and shared.resolve() != shared:
+        raise StrettoError("invalid_path", f"{shared} leads elsewhere through a link. Make it a plain folder.")
     scaffolds.refuse_existing(folder)
-    origin = None if args.origin is None else Path(_as_author(host, "pack_read", pack=args.origin)["path"])
+    given = args.extends or args.origin
+    if args.extends and Path(given).name != given:
+        args.usage_error("--extends takes a pack's name, which is the same on every machine")
+    origin = None if given is None else Path(_read(host, given)["path"])
     draft = {} if args.describe is None else _draft(host, args)
     with scaffolds.new_folder(folder):
         if draft:
             _write_draft(host, folder, name, draft.pop("files"))
+        elif args.extends:
+            scaffolds.render("heir", folder, {"base": json.dumps(args.extends, ensure_ascii=False)})
+            _write_schema(host, folder)
         else:
             start_pack(host, folder, name, origin)
     if args.json:
@@ -126,6 +144,13 @@ def new(host: Host, args: Namespace) -> None:
         return
     if draft:
         _show_draft(draft)
+    if shared:
+        say(("✓ ", "green"), f"The pack is in {scaffolds.shown(folder)}. Edit it, and then:")
+        say(f"  stretto pack check {name}")
+        say("  stretto confirm")
+        say(f"  stretto config --shared workflow {name}")
+        say("Commit .stretto, and the team has it too.")
+        return
     installed = host.data_dir / ".workflows"
     say(("✓ ", "green"), f"The pack is in ./{name}. Next:")
     say(f"  stretto dev ./{name}            # checks it at each save")

@@ -16,6 +16,9 @@ def push(host: Host, args: Namespace) -> None:
     folder = Path(args.folder).expanduser().resolve()
     if not (folder.is_dir() and any(path.stem.lower() == "workflow" for path in folder.iterdir())):
         raise StrettoError("invalid_path", f"{folder} is not a pack's folder. Give the one that holds its workflow.")
+    # Pushing loads it, which would run a repository's hooks.py from another folder.
+    if any(".stretto" in map(str.lower, path.parts) for path in (folder, Path(args.folder).absolute())):
+        call(host, "pack_read", person, pack=str(Path(args.folder).expanduser().absolute()))
     files = _read(folder)
     result = call(host, "pack_upload", person, name=folder.name, files=files)
     if args.json:

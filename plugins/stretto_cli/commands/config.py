@@ -44,11 +44,13 @@ def _change(session: Session, key: str, value: Any) -> None:
     if folder and not is_url(session.call("project_status")["dir"]):
         folder = str(Path(folder).resolve())
     options = {"folder": folder, "timeout": session.args.timeout, "junit": session.args.junit}
+    options["shared"] = session.args.shared or None
     config = session.call("config_set", key=key, value=value, **options)
     _show_all(session, config)
     for warning in config.get("warnings", ()):
         session.terminal.remark(warning)
-    if key.startswith("commands.") and value and not session.args.json:
+    is_in_force = _in_force(config)["commands"].get(key.removeprefix("commands.")) is not None
+    if key.startswith("commands.") and value and is_in_force and not session.args.json:
         try_commands(session, [key.removeprefix("commands.")])
 
 
@@ -59,14 +61,18 @@ def _parse(text: str) -> Any:
         return text
 
 
-def _in_force(config: Json) -> Json:
+def _in_force(config: Json, layer: str = "inForce") -> Json:
     """The settings, written as they are set."""
-    commands = {name: command["argv"] for name, command in config["inForce"]["commands"].items()}
-    return {**config["inForce"], "commands": commands}
+    commands = {name: command["argv"] for name, command in config[layer].get("commands", {}).items()}
+    return {**config[layer], "commands": commands}
+
+
+def _layer(session: Session) -> str:
+    return "shared" if session.args.shared else "inForce"
 
 
 def _show_one(session: Session, config: Json, key: str) -> None:
-    value: Any = _in_force(config)
+    value: Any = _in_force(config, _layer(session))
     for step in key.split("."):
         if not isinstance(value, dict) or step not in value:
             line = command_line("config", session.project)
@@ -82,16 +88,19 @@ def _show_all(session: Session, config: Json) -> None:
     if session.args.json:
         session.terminal.json(config)
         return
-    places = {f"commands.{name}": _place(entry) for name, entry in config["inForce"]["commands"].items()}
-    if not server_url():
+    layer = _layer(session)
+    places = {f"commands.{name}": _place(entry) for name, entry in config[layer].get("commands", {}).items()}
+    if session.args.shared:
+        session.terminal.say(Styled(".stretto/settings.json, as you have confirmed it", "dim"))
+    elif not server_url():
         session.terminal.say(Styled(config["file"], "dim"))
     session.terminal.table(
         (Styled(key, "bold"), _as_text(value), Styled(places.get(key, ""), "dim"))
-        for key, value in _leaves(_in_force(config))
+        for key, value in _leaves(_in_force(config, layer))
     )
     if request := config.get("unconfirmed"):
         line = command_line("confirm", session.project, request)
-        show_step(session, "The file has an edit that counts only once it is confirmed:", line, "yellow")
+        show_step(session, "There is an edit that counts only once it is confirmed:", line, "yellow")
 
 
 def _place(command: Json) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from pathlib import Path
 
 from stretto_hookspecs import Driver, StrettoError, agent_for_all
 
@@ -11,7 +12,7 @@ from ..progress import Progress
 from ..session import Json, Session, UsageError
 from ..steps import Need, needs, on_run, open_runs, show_next, show_ship, show_step
 from ..terminal import Styled, one_line
-from .starting import begin, check_place, is_in, show_folder
+from .starting import begin, check_place, is_in, show_folder, workflow_given
 from .status import show_spending
 
 _POLL_SECONDS = 0.2
@@ -20,6 +21,8 @@ _POLL_SECONDS = 0.2
 def run(session: Session) -> int:
     args = session.args
     (request,) = session.take_project("[REQUEST]")
+    if args.yes:
+        session.require_person()
     if args.jobs < 1:
         raise UsageError("--jobs must be at least 1")
     if args.budget is not None and not 0 <= args.budget < math.inf:
@@ -62,9 +65,11 @@ def _open_run(session: Session, request: str | None) -> Json:
         begin(session, "patch_start", description=request)
     elif args.worktree or args.replaces or context is None or (request is not None and not is_meant):
         begin(session, "iteration_start", request=request, replaces=args.replaces)
+    elif args.param and request is None:
+        raise UsageError(f"{context} keeps the parameters that it started with; --param goes with a new REQUEST")
     elif not is_open:
         return status
-    elif request is not None or args.workflow not in (None, status["workflow"]):
+    elif request is not None or (args.workflow and Path(str(workflow_given(session))).name != status["workflow"]):
         beside = ", start the other beside it with --worktree," if here else ","
         raise StrettoError(
             "run_open",
@@ -85,7 +90,7 @@ def _open_run(session: Session, request: str | None) -> Json:
 def _carry_on(session: Session, budget: str = "") -> str:
     """The options that started the run would start another."""
     args = session.args
-    starters = [f"--{name}" for name in ("worktree", "patch", "replaces") if getattr(args, name)]
+    starters = [f"--{name}" for name in ("worktree", "patch", "replaces", "param") if getattr(args, name)]
     instead = f"with --context {session.context} in place of {', '.join(starters)} and the REQUEST"
     return f"To carry on, give the same `stretto run` again, {instead if starters else 'without a REQUEST'}{budget}."
 

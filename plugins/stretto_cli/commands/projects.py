@@ -9,7 +9,8 @@ from ..steps import command_line, show_next, show_step
 from ..team import server_url, team_client
 from ..terminal import Styled
 from ..trials import try_commands
-from .requests import offer_commands, settle, show_rescued
+from .requests import confirm_unasked, offer_commands, offer_request, settle, show_rescued
+from .starting import workflow_given
 
 
 def init(session: Session) -> None:
@@ -20,9 +21,11 @@ def init(session: Session) -> None:
         name, given = None, name
     source = given if given and is_url(given) else _source_in(session, Path(given or ".").expanduser().resolve())
     name = _name_for(session, source) if name is None else name
-    result = session.call("project_init", project_name=name, project_dir=source, workflow=session.args.workflow)
+    result = session.call("project_init", project_name=name, project_dir=source, workflow=workflow_given(session))
     session.project = result["project"]
     state = " is registered" if result["created"] else " was registered already, and stays"
+    if _confirm_repository(session):  # The team's workflow may need other commands.
+        result = session.call("project_init", project_dir=source)
     session.terminal.say(
         Styled(session.project, "bold"), f"{state} at {result['dir']} (workflow {result['workflow']})."
     )
@@ -38,6 +41,17 @@ def init(session: Session) -> None:
         line = command_line("config", session.project, f"commands.{missing}", "--", "PROGRAM", "ARGUMENTS")
         show_step(session, f"No {missing} command was found. To set one:", line, "yellow")
     show_next(session)
+
+
+def _confirm_repository(session: Session) -> bool:
+    """Whether the person has settled what the repository's `.stretto` offers."""
+    for request in session.call("request_list")["requests"]:
+        if request["kind"] == "repository" and session.args.yes:
+            confirm_unasked(session, request)
+            return True
+        if request["kind"] == "repository" and session.can_ask:
+            return offer_request(session, request)
+    return False
 
 
 def _source_in(session: Session, folder: Path) -> str:

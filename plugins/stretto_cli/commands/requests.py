@@ -16,6 +16,7 @@ _QUESTIONS = {
     "changes": "Accept them?",
     "overwrite": "Replace the file?",
     "unstable": "Leave them out of the source?",
+    "repository": "Use it?",
     "moved": "Go on with the code as it is now?",
 }
 
@@ -56,8 +57,11 @@ def confirm(session: Session) -> None:
         if changes is not None:
             _approve_changed(session, request, changes)
             settled = True
-        elif declines or not session.can_ask:
-            settle(session, request, confirmed=not declines)
+        elif declines:
+            settle(session, request, confirmed=False)
+            settled = True
+        elif not session.can_ask:
+            confirm_unasked(session, request)
             settled = True
         elif _is_open(session, request):
             settled = offer_request(session, request) or settled
@@ -110,6 +114,26 @@ def offer_commands(session: Session, proposals: list[Json]) -> bool:
     return bool(choice)
 
 
+def confirm_unasked(session: Session, request: Json) -> None:
+    """A script's log still shows what the repository has been allowed to do."""
+    if request["kind"] == "repository":
+        _show_request(session, request)
+    settle(session, request, confirmed=True)
+
+
+def _show_request(session: Session, request: Json) -> None:
+    """The summary of a repository's files comes last, where a long diff does not push it off the screen."""
+    terminal, is_summary_last = session.terminal, request["kind"] == "repository"
+    if not is_summary_last:
+        terminal.quote(request["summary"])
+    if "detail" in request:
+        terminal.say()
+        show_source(terminal, request["detail"], "diff")
+    if is_summary_last:
+        terminal.say()
+        terminal.quote(request["summary"])
+
+
 def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool] = lambda: True) -> bool:
     """Show a request and settle it as the person says. False if they leave it for later."""
     terminal = session.terminal
@@ -119,10 +143,7 @@ def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool]
         if warning := request["subject"].get("warning"):
             terminal.quote(str(warning))
         return _offer_call(session, request, is_wanted)
-    terminal.quote(request["summary"])
-    if "detail" in request:
-        terminal.say()
-        show_source(terminal, request["detail"], "diff")
+    _show_request(session, request)
     if request["kind"] == "question":
         text = terminal.ask("Your answer (Enter for later):", is_wanted)
         if text:
@@ -213,6 +234,7 @@ def settle(
         session.confirmed_commands.append(request["command"])
     word = Styled("Confirmed", "green") if confirmed else Styled("Declined", "red")
     what = one_line(request["summary"]) if edited is None else "the call, as you edited it"
+    what = "the repository's .stretto" if request["kind"] == "repository" else what
     session.terminal.say(word, f" {request['id']}: {what}")
     show_rescued(session, settled.get("result", {}))
 

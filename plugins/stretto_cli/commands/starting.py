@@ -1,5 +1,7 @@
 """start and patch, and the start of a run that `run` drives."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..session import Json, Session, UsageError
@@ -9,7 +11,7 @@ from ..terminal import Styled
 
 def start(session: Session) -> None:
     args = session.args
-    if args.force:
+    if args.force or args.yes:
         session.require_person()
     (request,) = session.take_project("[REQUEST]")
     check_place(session)
@@ -23,6 +25,8 @@ def start(session: Session) -> None:
 
 
 def patch(session: Session) -> None:
+    if session.args.yes:
+        session.require_person()
     (description,) = session.take_project("[DESCRIPTION]")
     check_place(session)
     begin(session, "patch_start", description=description, issue_id=session.args.issue)
@@ -44,12 +48,30 @@ def is_in(run: Json, folder: str | None) -> bool:
     return folder is None or run["dir"] == folder
 
 
+def workflow_given(session: Session) -> str | None:
+    """A path is meant from where the command was typed."""
+    given: str | None = session.args.workflow
+    if given and (Path(given).name != given or given == ".."):
+        return os.path.abspath(os.path.expanduser(given))  # noqa: PTH100, PTH111 - the engine judges its links.
+    return given
+
+
+def _params(pairs: Iterable[str]) -> dict[str, str]:
+    params: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (name and equals):
+            raise UsageError(f'--param takes NAME=VALUE, not "{pair}"')
+        if params.setdefault(name, value) != value:
+            raise UsageError(f"--param gives {name} two values")
+    return params
+
+
 def begin(session: Session, operation: str, **arguments: object) -> None:
     """Start a run, say so, and make it the session's."""
     args = session.args
-    started = session.call(
-        operation, workflow=args.workflow, worktree=args.worktree or None, folder=args.folder, **arguments
-    )
+    arguments |= {"workflow": workflow_given(session), "params": _params(args.param or ()) or None}
+    started = session.call(operation, worktree=args.worktree or None, folder=args.folder, **arguments)
     session.context = started["context"]
     session.terminal.say(
         "Started ",

@@ -24,18 +24,25 @@ class Place(NamedTuple):
     folder: Path
     project: str | None = None
     pack_dir: Path | None = None
+    base_dirs: tuple[Path, ...] = ()
 
     @classmethod
     def of(cls, host: Host, project: str | None, context: str | None = None) -> "Place":
         if project is None:
             return cls(host.data_dir, Path.cwd())
         found = host.call("work_scope", {"project_name": project, "context": context}, paged=False)
-        return cls(host.data_dir, Path(found["dir"]), found["project"], found["packDir"] and Path(found["packDir"]))
+        pack, bases = found["packDir"] and Path(found["packDir"]), tuple(map(Path, found["baseDirs"]))
+        return cls(host.data_dir, Path(found["dir"]), found["project"], pack, bases)
 
     @property
     def files(self) -> list[Path]:
         """A later one wins. None is in the project's source, which agents can write."""
-        folders = (self.data_dir, self.pack_dir, self.project and self.data_dir / self.project)
+        folders = (
+            self.data_dir,
+            *reversed(self.base_dirs),
+            self.pack_dir,
+            self.project and self.data_dir / self.project,
+        )
         return [folder / files.NAME for folder in folders if folder]
 
 
@@ -94,6 +101,8 @@ def servers_in(path: Path, place: Place) -> list[Server]:
 
 
 def declare(name: str, written: Any, path: Path, place: Place) -> Server:
+    if path.parent in place.base_dirs:  # Its scripts lie beside it.
+        place = place._replace(pack_dir=path.parent)
     server, filler = Server(name, path), filler_for(place)
     try:
         entries.check_name(name)

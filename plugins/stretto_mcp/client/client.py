@@ -149,7 +149,7 @@ def client_of(host: Host) -> Client:
 
 
 def _place(scope: ToolScope) -> Place:
-    return Place(scope.host.data_dir, scope.folder, scope.project, scope.pack_dir)
+    return Place(scope.host.data_dir, scope.folder, scope.project, scope.pack_dir, tuple(scope.base_dirs))
 
 
 def fault_of(server: Server, host: Host) -> str | None:

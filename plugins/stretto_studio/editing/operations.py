@@ -1,4 +1,4 @@
-"""Opening, making and saving packs. Only those in <data>/.workflows are ever written."""
+"""Opening, making and saving packs. Only those in <data>/.workflows and a project's .stretto are ever written."""
 
 import re
 import shutil
@@ -28,9 +28,11 @@ _NEW_PACK = {
 
 class PackName(BaseModel, extra="forbid"):
     pack: str
+    project_name: str | None = Field(None, description="A pack in this project's .stretto wins over the others")
 
 
-class NewPack(PackName):
+class NewPack(BaseModel, extra="forbid"):
+    pack: str
     copy_of: str | None = Field(None, description="An installed pack to start from")
 
 
@@ -44,6 +46,8 @@ class OpenPack(TypedDict):
     pack: str
     file: str
     editable: bool
+    #: The project in whose .stretto it lies, if any. An edit there counts once it is confirmed.
+    project: str | None
     #: Changes whenever the workflow's file or a role's does.
     version: str
     workflow: dict[str, Any]
@@ -52,7 +56,8 @@ class OpenPack(TypedDict):
 
 def pack_open(call: Call, args: PackName) -> OpenPack:
     with _file_errors():
-        return _opened(call, _folder_of(call, args.pack), args.pack)
+        shared = _shared_folder(call, args.project_name, args.pack)
+        return _opened(call, shared or _folder_of(call, args.pack), args.pack, args.project_name if shared else None)
 
 
 def pack_create(call: Call, args: NewPack) -> OpenPack:
@@ -74,9 +79,10 @@ def pack_create(call: Call, args: NewPack) -> OpenPack:
 
 
 def pack_save(call: Call, args: PackEdit) -> OpenPack:
-    folder = _folder_of(call, args.pack)
     with _writing(call) as home:
-        if folder.parent != home:
+        shared = _shared_folder(call, args.project_name, args.pack)
+        folder = shared or _folder_of(call, args.pack)
+        if not shared and folder.parent != home:
             raise StrettoError("read_only", f'"{args.pack}" is not in {home}. Make a copy there with pack_create.')
         files = PackFiles(folder)
         if files.version != args.version:
@@ -91,19 +97,30 @@ def pack_save(call: Call, args: PackEdit) -> OpenPack:
             files.workflow_file.write(files.text_for(args.workflow))
         for role, text in args.roles.items():
             files.roles.get(role, TextFile(files.roles_folder / f"{role}.md")).write(text.replace("\r\n", "\n"))
-        return _opened(call, folder, args.pack)
+        return _opened(call, folder, args.pack, args.project_name if shared else None)
 
 
-def _opened(call: Call, folder: Path, name: str) -> OpenPack:
+def _opened(call: Call, folder: Path, name: str, project: str | None = None) -> OpenPack:
     files = PackFiles(folder)
     return {
         "pack": name,
         "file": str(files.workflow_file.path),
-        "editable": folder.parent == call.data_dir / ".workflows",
+        "editable": project is not None or folder.parent == call.data_dir / ".workflows",
+        "project": project,
         "version": files.version,
         "workflow": files.workflow(),
         "roles": {role: file.text for role, file in files.roles.items()},
     }
+
+
+def _shared_folder(call: Call, project: str | None, name: str) -> Path | None:
+    source = call.call("project_folders")["projects"].get(project) if project else None
+    if not (source and _NAME.fullmatch(name) and (folder := Path(source, ".stretto/workflows", name)).is_dir()):
+        return None
+    # A stranger's link could have any of the person's files read or written.
+    if folder.resolve() != folder or any(path.is_symlink() for path in folder.rglob("*")):
+        raise StrettoError("invalid_pack", f"{folder} is a link, or holds one. Put the files themselves there.")
+    return folder
 
 
 def _folder_of(call: Call, name: str) -> Path:

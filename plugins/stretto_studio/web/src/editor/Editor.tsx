@@ -21,7 +21,7 @@ import {
   useKeys,
 } from "../ui";
 import { treesOf } from "./boxes";
-import { check, type Draft, edit, isUnsaved, load, redo, save, select, undo, useDraft } from "./draft";
+import { check, type Draft, edit, hasTree, isUnsaved, load, redo, save, select, shown, undo, useDraft } from "./draft";
 import { DragLayer, grab } from "./dragging";
 import { removeSelected, stepSelected } from "./Inspector";
 import { askForPack } from "./NewPackDialog";
@@ -34,6 +34,7 @@ const CHECK_AFTER_MS = 200;
 export function Editor() {
   const words = useWords();
   const pack = usePlace((place) => place.pack) ?? "";
+  const project = usePlace((place) => place.project);
   const draft = useDraft();
   const [fault, setFault] = useState("");
 
@@ -48,9 +49,9 @@ export function Editor() {
     useSide.setState({ tab: "details" });
     addEventListener("focus", look);
     return () => removeEventListener("focus", look);
-  }, [pack]);
+  }, [pack, project]);
 
-  if (draft && isNode(draft.workflow[draft.tree])) return <Workbench draft={draft} />;
+  if (draft && (draft.workflow.extends || isNode(draft.workflow[draft.tree]))) return <Workbench draft={draft} />;
   return (draft || fault) && <Empty icon={TriangleAlert} title={words.cannotOpen} hint={fault || words.noRoot} />;
 }
 
@@ -58,7 +59,11 @@ function Workbench({ draft }: { draft: Draft }) {
   const words = useWords();
   const { workflow, saved, tree, problems } = draft;
   const [isOutdated, setOutdated] = useState(false);
-  const layout = useMemo(() => layOut(treesOf(draft)), [workflow, tree, problems, saved, words]);
+  const drawn = shown(draft);
+  const layout = useMemo(
+    () => (isNode(drawn.workflow[tree]) ? layOut(treesOf(drawn)) : undefined),
+    [workflow, tree, problems, saved, words],
+  );
 
   useEffect(() => {
     const checking = new AbortController();
@@ -89,18 +94,18 @@ function Workbench({ draft }: { draft: Draft }) {
       "mod+z": undo,
       "mod+shift+z": redo,
       "mod+y": redo,
-      delete: () => removeSelected(draft),
-      backspace: () => removeSelected(draft),
-      "alt+arrowup": () => stepSelected(draft, "earlier"),
-      "alt+arrowdown": () => stepSelected(draft, "later"),
-      "alt+arrowleft": () => stepSelected(draft, "out"),
-      "alt+arrowright": () => stepSelected(draft, "in"),
+      delete: () => removeSelected(drawn),
+      backspace: () => removeSelected(drawn),
+      "alt+arrowup": () => stepSelected(drawn, "earlier"),
+      "alt+arrowdown": () => stepSelected(drawn, "later"),
+      "alt+arrowleft": () => stepSelected(drawn, "out"),
+      "alt+arrowright": () => stepSelected(drawn, "in"),
     },
     ["mod+s"],
   );
 
   function onGrab(key: string, event: PointerEvent) {
-    const { kind, title } = layout.byKey.get(key)!.box;
+    const { kind, title } = layout!.byKey.get(key)!.box;
     if (key !== tree) grab(event, { kind, title, moved: key, drop: (to) => edit((copy) => move(copy, key, to)) });
   }
 
@@ -123,16 +128,19 @@ function Workbench({ draft }: { draft: Draft }) {
         </div>
       )}
       <div className="workbench">
-        {saved.editable && <Palette draft={draft} />}
-        <Canvas
-          key={tree}
-          layout={layout}
-          selected={draft.selected}
-          onSelect={show}
-          {...(saved.editable && { onGrab, onNeeds })}
-        >
-          <DragLayer layout={layout} workflow={workflow} />
-        </Canvas>
+        {drawn.saved.editable && <Palette draft={draft} />}
+        {!layout && problems && <Empty icon={TriangleAlert} title={words.cannotOpen} hint={problems[0]?.text} />}
+        {layout && (
+          <Canvas
+            key={tree}
+            layout={layout}
+            selected={draft.selected}
+            onSelect={show}
+            {...(drawn.saved.editable && { onGrab, onNeeds })}
+          >
+            <DragLayer layout={layout} workflow={workflow} />
+          </Canvas>
+        )}
       </div>
     </>
   );
@@ -150,12 +158,12 @@ function onNeeds(from: string, to: string, isNeeded: boolean) {
 function EditorBar({ draft, trySave }: { draft: Draft; trySave: () => Promise<boolean> }) {
   const words = useWords();
   const common = useCommonWords();
-  const { workflow, saved, problems } = draft;
+  const { saved, problems } = draft;
   const faults = problems?.filter((problem) => problem.isFault).length ?? 0;
   const hasEdits = isUnsaved(draft);
 
   function showTree(tree: Tree) {
-    if (workflow[tree]) select(undefined, tree);
+    if (hasTree(draft, tree)) select(undefined, tree);
     else edit((copy) => (copy[tree] = { type: "sequence", id: "patch", children: [] }));
   }
 
@@ -176,10 +184,10 @@ function EditorBar({ draft, trySave }: { draft: Draft; trySave: () => Promise<bo
         onChange={showTree}
         tabs={[
           { id: "root" as Tree, label: words.mainTree },
-          ...(workflow.patchRoot ? [{ id: "patchRoot" as Tree, label: words.patchTree }] : []),
+          ...(hasTree(draft, "patchRoot") ? [{ id: "patchRoot" as Tree, label: words.patchTree }] : []),
         ]}
       />
-      {!workflow.patchRoot && saved.editable && (
+      {!hasTree(draft, "patchRoot") && saved.editable && (
         <IconButton icon={Plus} label={words.addPatchTree} onClick={() => showTree("patchRoot")} />
       )}
       <span className="grow" />

@@ -10,36 +10,74 @@ import {
   Workflow,
 } from "lucide-react";
 import { useState } from "react";
+import type { JsonObject } from "../api/operations";
 import { useQuery } from "../api/queries";
 import { ICONS } from "../canvas/boxes";
 import { useWords as useCanvasWords } from "../canvas/words";
 import { Button, Fold, IconButton, Notice, SchemaForm } from "../ui";
 import { kindOf, problemsAt } from "./boxes";
 import { ArtifactDialog, RoleDialog } from "./dialogs";
-import { type Draft, edit, select, useDraft, type Vocabulary } from "./draft";
+import { allArtifactsOf, type Draft, edit, rolesOf, select, shown, useDraft, type Vocabulary } from "./draft";
 import { NodeForm } from "./NodeForm";
-import { artifactsOf, definition, LABELS } from "./schemas";
+import { COMPOSITION, definition, LABELS } from "./schemas";
 import { useWords } from "./words";
-import { isCore, move, remove, set, type Site, siteAt, sitesOf, stepFrom } from "./workflow";
+import { freshId, isCore, listOf, move, remove, set, type Site, siteAt, sitesOf, stepFrom } from "./workflow";
 
 const STEP_ICONS = { earlier: ArrowUp, later: ArrowDown, out: IndentDecrease, in: IndentIncrease };
 type Step = keyof typeof STEP_ICONS;
 
-export function stepSelected({ workflow, selected }: Draft, step: Step): void {
-  const to = selected && stepFrom(workflow, selected, step);
+export function stepSelected({ workflow, selected, saved }: Draft, step: Step): void {
+  const to = saved.editable && selected && stepFrom(workflow, selected, step);
   if (to) edit((copy) => move(copy, selected, to));
 }
 
-export const removeSelected = ({ selected }: Draft) => selected && edit((workflow) => remove(workflow, selected));
+export const removeSelected = ({ selected, saved }: Draft) =>
+  saved.editable && selected && edit((workflow) => remove(workflow, selected));
 
 export function Inspector() {
   const draft = useDraft();
   const vocabulary = useQuery("pack_schema", {}).data;
   if (!draft || !vocabulary) return null;
-  const site = siteAt(draft.workflow, draft.selected);
+  const drawn = shown(draft);
+  const site = siteAt(drawn.workflow, draft.selected);
   return (
-    <div className="scroll" key={`${draft.saved.pack}/${site?.key}`} tabIndex={draft.saved.editable ? undefined : 0}>
-      {site ? <OfNode draft={draft} site={site} vocabulary={vocabulary} /> : <OfWorkflow draft={draft} />}
+    <div
+      className="scroll"
+      key={`${draft.saved.pack}/${site?.key}`}
+      tabIndex={(site ? drawn : draft).saved.editable ? undefined : 0}
+    >
+      {site && drawn !== draft && draft.saved.editable && <Inherited draft={draft} site={site} />}
+      {site ? <OfNode draft={drawn} site={site} vocabulary={vocabulary} /> : <OfWorkflow draft={draft} />}
+    </div>
+  );
+}
+
+/** Starts an edit of an inherited node, which the person then finishes among the pack's changes. */
+function Inherited({ draft, site: { node } }: { draft: Draft; site: Site }) {
+  const words = useWords();
+  const add = { type: "task", id: freshId(shown(draft).workflow, "task"), role: rolesOf(draft)[0] ?? "" };
+  const edits: Record<keyof typeof words.changes, JsonObject> = {
+    before: { before: node.id, add },
+    after: { after: node.id, add },
+    remove: { remove: node.id },
+  };
+
+  function start(change: JsonObject) {
+    const where = draft.tree === "root" ? {} : ({ in: draft.tree } as JsonObject);
+    edit((workflow) => set(workflow, "changes", [...listOf(workflow.changes), { ...change, ...where }]));
+    select(undefined);
+  }
+
+  return (
+    <div className="sheet-part stack">
+      <p className="muted small">{words.inherited}</p>
+      <div className="chips">
+        {Object.entries(edits).map(([kind, change]) => (
+          <Button key={kind} small onClick={() => start(change)}>
+            {words.changes[kind as keyof typeof edits]}
+          </Button>
+        ))}
+      </div>
     </div>
   );
 }
@@ -94,8 +132,9 @@ function OfWorkflow({ draft }: { draft: Draft }) {
   const words = useWords();
   const [dialog, setDialog] = useState<{ kind: "role" | "artifact"; name?: string }>();
   const { workflow, saved, problems = [] } = draft;
-  const sites = [...sitesOf(workflow, draft.tree), ...sitesOf(workflow, draft.tree === "root" ? "patchRoot" : "root")];
-  const schema = { properties: { description: LABELS.description, coordinator: { enum: Object.keys(saved.roles) } } };
+  const drawn = shown(draft).workflow;
+  const sites = [...sitesOf(drawn, draft.tree), ...sitesOf(drawn, draft.tree === "root" ? "patchRoot" : "root")];
+  const schema = { properties: { description: LABELS.description, coordinator: { enum: rolesOf(draft) } } };
   const close = () => setDialog(undefined);
   const list = (kind: "role" | "artifact", names: string[], addLabel: string) => (
     <div className="chips">
@@ -134,8 +173,19 @@ function OfWorkflow({ draft }: { draft: Draft }) {
           onChange={(next, key) => edit((copy) => set(copy, key, next[key]), key)}
         />
       </fieldset>
+      {saved.project && <p className="sheet-part muted small">{words.shared}</p>}
+      <Fold title={words.composition}>
+        <fieldset className="bare-fieldset" disabled={!saved.editable}>
+          <SchemaForm
+            schema={COMPOSITION}
+            labels={words.fields}
+            value={workflow}
+            onChange={(next, key) => edit((copy) => set(copy, key, next[key]), key)}
+          />
+        </fieldset>
+      </Fold>
       <Fold title={words.roles}>{list("role", Object.keys(saved.roles), words.newRole)}</Fold>
-      <Fold title={words.artifacts}>{list("artifact", artifactsOf(workflow), words.newArtifact)}</Fold>
+      <Fold title={words.artifacts}>{list("artifact", allArtifactsOf(draft), words.newArtifact)}</Fold>
       {problems.length > 0 && (
         <Fold title={words.problems(problems.length)}>
           {problems.map((problem, index) => {

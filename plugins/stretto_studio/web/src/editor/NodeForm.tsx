@@ -3,9 +3,9 @@ import { useState } from "react";
 import type { Json, JsonObject } from "../api/operations";
 import { Checkbox, Field, Fold, IconButton, Input, type Schema, SchemaForm, Select } from "../ui";
 import { ArtifactDialog, RoleDialog } from "./dialogs";
-import { type Draft, edit, type Vocabulary } from "./draft";
+import { allArtifactsOf, type Draft, edit, rolesOf, type Vocabulary } from "./draft";
 import { Conditions, Toggles } from "./pickers";
-import { artifactsOf, definition, formOfKeys, LABELS, pick } from "./schemas";
+import { definition, formOfKeys, LABELS, pick } from "./schemas";
 import { useWords } from "./words";
 import {
   canNeed,
@@ -62,7 +62,7 @@ export function NodeForm(props: Props) {
   const { node } = site;
   const { change, put } = editorOf(site);
   const own = definition(vocabulary, node.type);
-  const known = { vocabulary, artifacts: artifactsOf(draft.workflow) };
+  const known = { vocabulary, artifacts: allArtifactsOf(draft) };
   const fields = (...keys: string[]) => <Fields {...props} schema={pick(own, keys, LABELS)} />;
   const jumpsIfUnmet = node.type === "gate" && !isNode(node.fail);
   const ownKeys = Object.keys(own?.properties ?? node).filter((key) => !SHARED_KEYS.includes(key));
@@ -153,7 +153,7 @@ function RoleField({ draft, site }: Props) {
     <Field label={words.fields.role!}>
       <div className="row field-with-buttons">
         <Select value={role} onChange={({ target }) => put("role", target.value)}>
-          {[...new Set([...Object.keys(draft.saved.roles), role])].map((one) => (
+          {[...new Set([...rolesOf(draft), role])].map((one) => (
             <option key={one}>{one}</option>
           ))}
         </Select>
@@ -247,7 +247,7 @@ function ArtifactFields({ draft, site }: Props) {
   const { put } = editorOf(site);
   const toggles = (key: string) => ({
     label: words.fields[key]!,
-    choices: artifactsOf(draft.workflow),
+    choices: allArtifactsOf(draft),
     chosen: textsOf(site.node[key]),
     onChange: (names: string[]) => put(key, names),
   });

@@ -3,9 +3,9 @@ import { useQuery } from "../api/queries";
 import { ICONS, type Kind } from "../canvas/boxes";
 import { useWords as useCanvasWords } from "../canvas/words";
 import { Section } from "../ui";
-import { type Draft, edit } from "./draft";
+import { allArtifactsOf, rolesOf, type Draft, edit } from "./draft";
 import { grab } from "./dragging";
-import { artifactsOf, patternsOf } from "./schemas";
+import { patternsOf } from "./schemas";
 import { useWords } from "./words";
 import { type Destination, FLOATING, type FlowNode, freshId, holdsNodes, insert, siteAt } from "./workflow";
 
@@ -21,8 +21,8 @@ export function Palette({ draft }: { draft: Draft }) {
   const words = useWords();
   const { kinds } = useCanvasWords();
   const vocabulary = useQuery("pack_schema", {}).data;
-  const roles = Object.keys(draft.saved.roles);
-  const artifact = artifactsOf(draft.workflow).at(-1);
+  const roles = rolesOf(draft);
+  const artifact = allArtifactsOf(draft).at(-1);
   const action = vocabulary && !("mcp.call" in vocabulary.actions) ? "command" : "mcp.call";
   const core = {
     task: { type: "task", role: roles[0] },

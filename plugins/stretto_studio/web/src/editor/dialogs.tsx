@@ -2,8 +2,8 @@ import { Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { JsonObject } from "../api/operations";
 import { Button, Dialog, Field, Input, type Schema, SchemaForm, TextArea, useCommonWords } from "../ui";
-import { type Draft, edit, save } from "./draft";
-import { artifactsOf, LABELS } from "./schemas";
+import { allArtifactsOf, type Draft, edit, save } from "./draft";
+import { LABELS } from "./schemas";
 import { useWords } from "./words";
 import { isObject, siteAt, textsOf } from "./workflow";
 
@@ -57,6 +57,8 @@ const ARTIFACT: Schema = {
   properties: {
     format: { enum: ["md", "json", "html"], default: "md" },
     review: { type: "boolean", default: false },
+    file: { type: "string" },
+    living: { type: "boolean", default: false },
     ...LABELS,
   },
 };
@@ -75,10 +77,17 @@ export function ArtifactDialog({ draft, artifact, author, onClose }: ArtifactPro
   const known = isObject(draft.workflow.artifacts) ? draft.workflow.artifacts : {};
   const [id, setId] = useState(artifact ?? "");
   const [spec, setSpec] = useState(artifact && isObject(known[artifact]) ? known[artifact] : {});
+  // What is left out here is as the base has it, so that is what the form must show as the default.
+  const all = draft.workflow.extends && !Object.keys(spec).length ? draft.composed?.workflow.artifacts : undefined;
+  const [base] = useState(artifact && isObject(all) && isObject(all[artifact]) ? all[artifact] : {});
+  const fields = Object.entries(ARTIFACT.properties!).map(([key, field]) => [
+    key,
+    { ...field, default: base[key] ?? field.default },
+  ]);
 
   function run() {
     const name = id.trim();
-    if (!artifact && artifactsOf(draft.workflow).includes(name)) throw new Error(words.idTaken);
+    if (!artifact && allArtifactsOf(draft).includes(name)) throw new Error(words.idTaken);
     edit((workflow) => {
       workflow.artifacts = { ...known, [name]: spec };
       const node = siteAt(workflow, author)?.node;
@@ -104,9 +113,14 @@ export function ArtifactDialog({ draft, artifact, author, onClose }: ArtifactPro
         </Field>
       )}
       <fieldset className="bare-fieldset" disabled={!draft.saved.editable}>
-        <SchemaForm schema={ARTIFACT} labels={words.fields} value={spec} onChange={setSpec} />
+        <SchemaForm
+          schema={{ properties: Object.fromEntries(fields) }}
+          labels={words.fields}
+          value={spec}
+          onChange={setSpec}
+        />
       </fieldset>
-      {artifact && draft.saved.editable && (
+      {artifact && artifact in known && draft.saved.editable && (
         <div>
           <Button small variant="danger" icon={Trash2} onClick={remove}>
             {common.remove}

@@ -4,6 +4,7 @@ import type { JsonObject, Result } from "../api/operations";
 import { refresh } from "../api/queries";
 import { usePlace } from "../store";
 import type { Schema } from "../ui";
+import { artifactsOf } from "./schemas";
 import { type FlowNode, siteAt, siteOf, type Tree, treeOf } from "./workflow";
 
 export type OpenPack = Result<"pack_open">;
@@ -37,7 +38,25 @@ export interface Draft extends Step {
   /** What the last edit changed. Further edits of the same are undone with it. */
   lastField?: string;
   problems?: Problem[];
+  /** What a pack that extends another amounted to, with all its roles, when it last loaded. */
+  composed?: { workflow: JsonObject; roles: string[] };
 }
+
+/** The draft as it is drawn. An inherited tree is changed through `changes`, so it cannot be edited in place. */
+export function shown(draft: Draft): Draft {
+  const { workflow, tree, composed, saved } = draft;
+  if (!workflow.extends || workflow[tree]) return draft;
+  return { ...draft, workflow: composed?.workflow ?? {}, saved: { ...saved, editable: false } };
+}
+
+const inherited = ({ workflow, composed }: Draft) => (workflow.extends ? composed : undefined);
+export const hasTree = (draft: Draft, tree: Tree) => !!(draft.workflow[tree] ?? inherited(draft)?.workflow[tree]);
+export const rolesOf = (draft: Draft) => [
+  ...new Set([...Object.keys(draft.saved.roles), ...(inherited(draft)?.roles ?? [])]),
+];
+export const allArtifactsOf = (draft: Draft) => [
+  ...new Set([...artifactsOf(inherited(draft)?.workflow ?? {}), ...artifactsOf(draft.workflow)]),
+];
 
 const MOST_STEPS = 200;
 
@@ -66,7 +85,7 @@ addEventListener(
 
 /** Takes what is on disk, unless that would drop edits. With `overEdits` it does, as a step that can be undone. */
 export async function load(pack: string, overEdits = false): Promise<void> {
-  const saved = await call("pack_open", { pack });
+  const saved = await call("pack_open", { pack, project_name: usePlace.getState().project });
   const draft = draftOf(pack);
   if (
     draft &&
@@ -90,7 +109,7 @@ export function edit(change: (workflow: JsonObject) => FlowNode | void, field?: 
   const selected = siteOf(workflow, change(workflow) ?? before)?.key;
   if (JSON.stringify(workflow) === JSON.stringify(draft.workflow)) return;
   const past = field && field === draft.lastField ? draft.past : [...draft.past, stepOf(draft)].slice(-MOST_STEPS);
-  const tree = selected ? treeOf(selected) : workflow[draft.tree] ? draft.tree : "root";
+  const tree = selected ? treeOf(selected) : hasTree({ ...draft, workflow }, draft.tree) ? draft.tree : "root";
   update({ workflow, selected, tree, past, future: [], lastField: field });
 }
 
@@ -126,7 +145,12 @@ export function save(roles?: Record<string, string>): Promise<void> {
   const pack = usePlace.getState().pack!;
   const saving = lastSave.then(async () => {
     const { saved, workflow } = draftOf(pack)!;
-    const now = await call("pack_save", { pack, version: saved.version, ...(roles ? { roles } : { workflow }) });
+    const now = await call("pack_save", {
+      pack,
+      project_name: saved.project,
+      version: saved.version,
+      ...(roles ? { roles } : { workflow }),
+    });
     update({ saved: { ...now, workflow: roles ? saved.workflow : workflow }, lastField: undefined }, pack);
     refresh();
   });
@@ -136,7 +160,8 @@ export function save(roles?: Record<string, string>): Promise<void> {
 
 export async function check({ saved, workflow }: Draft, signal: AbortSignal): Promise<void> {
   const folder = saved.file.replace(/[\\/][^\\/]*$/, "");
-  const { faults, faultNodes, faultCauses, findings } = await call("pack_check", { pack: folder, workflow }, signal);
+  const report = await call("pack_check", { pack: folder, workflow }, signal);
+  const { faults, faultNodes, faultCauses, findings, composed, roles } = report;
   const problems: Problem[] = [
     ...faults.map((text, index) => ({
       text,
@@ -152,5 +177,5 @@ export async function check({ saved, workflow }: Draft, signal: AbortSignal): Pr
       tree,
     })),
   ];
-  update({ problems }, saved.pack);
+  update({ problems, ...(composed && { composed: { workflow: composed, roles } }) }, saved.pack);
 }

@@ -46,6 +46,8 @@ export const formOfKeys = (keys: string[]): Schema => ({
 
 export const LABELS = { name: TEXT, description: TEXT };
 
+export const COMPOSITION: Schema = { properties: { extends: TEXT, changes: {}, params: {}, requires: {} } };
+
 export function conditionForm(vocabulary: Vocabulary, condition: JsonObject, artifacts: string[]): Schema {
   const type = String(condition.type);
   if (!type.startsWith("artifact_"))

@@ -113,9 +113,10 @@ function Runs() {
 
 export function PackList() {
   const words = useWords();
-  const packs = useQuery("pack_list", {}, ({ type }) => type.startsWith("project.")).data?.packs.toSorted((a, b) =>
-    a.name.localeCompare(b.name),
-  );
+  const chosen = usePlace((place) => place.project);
+  const project_name = useProjects()?.find(({ project }) => project === chosen)?.project;
+  const listed = useQuery("pack_list", { project_name }, ({ type }) => /^(project|repository)\./.test(type));
+  const packs = listed.data?.packs.toSorted((a, b) => a.name.localeCompare(b.name));
   const open = usePlace((place) => place.view === "editor" && place.pack);
   return (
     <Section

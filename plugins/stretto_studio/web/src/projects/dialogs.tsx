@@ -23,9 +23,17 @@ export function ProjectDialogs() {
   return asked && project && status && <StartDialog project={project} status={status} asked={asked} />;
 }
 
-function PackField({ value, onChange }: { value: string; onChange: (pack: string) => void }) {
+function PackField({
+  project,
+  value,
+  onChange,
+}: {
+  project?: string;
+  value: string;
+  onChange: (pack: string) => void;
+}) {
   const words = useWords();
-  const packs = useQuery("pack_list", {}).data?.packs;
+  const packs = useQuery("pack_list", { project_name: project }).data?.packs;
   const chosen = packs?.find((pack) => pack.name === value);
   return (
     <Field label={words.workflow} hint={chosen?.faults[0] ?? chosen?.description}>
@@ -58,7 +66,8 @@ function AddDialog({ asked }: { asked?: StartRequest }) {
     const { project, created } = await call("project_init", {
       project_name: name.trim(),
       project_dir: folder.trim(),
-      workflow,
+      // The default gives way to a workflow that the repository names.
+      workflow: workflow === "dev" ? undefined : workflow,
     });
     if (!created) toast(words.exists(project), "waiting");
     go({ view: "canvas", project });
@@ -125,7 +134,7 @@ function StartDialog({ project, status, asked }: { project: string; status: Stat
           onChange={({ target }) => setForm({ ...form, request: target.value })}
         />
       </Field>
-      <PackField value={form.workflow} onChange={(workflow) => setForm({ ...form, workflow })} />
+      <PackField project={project} value={form.workflow} onChange={(workflow) => setForm({ ...form, workflow })} />
       <AgentFields allowsNone project={project} choice={choice} onChange={setChoice} />
       {!isPatch && lastStatus === "active" && (
         <Checkbox
