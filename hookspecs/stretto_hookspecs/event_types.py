@@ -561,7 +561,10 @@ class ReviewWithdrawn(TypedDict):
 
 @_stored_as("dispatch.opened")
 class DispatchOpened(TypedDict):
-    """A task was handed out. `worktree` is the workspace's own value for the place that it works in."""
+    """A task was handed out. `worktree` is the workspace's own value for the place that it works in.
+
+    `unwatched` marks a host's own function in a run that writes no source: the folder is not compared around it.
+    """
 
     dispatch: str
     node: str
@@ -573,6 +576,7 @@ class DispatchOpened(TypedDict):
     session: NotRequired[str | None]
     after: NotRequired[str | None]
     worktree: NotRequired[Any]
+    unwatched: NotRequired[bool | None]
 
 
 @_stored_as("dispatch.prepared")

@@ -213,6 +213,15 @@ class Host(Protocol):
     def add_pack(self, folder: str | PathLike[str]) -> str:
         """Offer the pack in a folder, under the folder's name, which is returned. A faulty one is refused."""
 
+    def define_pack(
+        self,
+        name: str,
+        workflow: Mapping[str, Any],
+        roles: Mapping[str, str | Mapping[str, Any]],
+        schemas: Mapping[str, Any] | None = None,
+    ) -> str:
+        """Offer a pack that has no files. A role is its prompt, or its settings with `prompt` among them."""
+
     def pack_folders(self) -> Mapping[str, Path]:
         """The packs that can be used."""
 

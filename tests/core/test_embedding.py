@@ -142,6 +142,7 @@ def test_engines_in_memory_share_nothing_and_leave_nothing(engine, tmp_path):
     project_of(engine, tmp_path)
     with Engine(store="memory:", installed=["shell"]) as other:
         assert other.call("project_status") | {"instructions": ""} == {
+            "descriptions": {},
             "projects": [],
             "workflows": [],
             "instructions": "",

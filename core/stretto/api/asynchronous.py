@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import os
-import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from stretto_hookspecs import Caller, Event
 
 from ..operations.status import Status
+from .driving import Driving
 from .engine import Engine
-from .project import Project, Roles, drive_to_rest
-from .roles import Reviewer
+from .project import Project
+from .roles import Review, Reviewer, Roles, Verdict
 from .teams import Team
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_STEPS = ThreadPoolExecutor(4, thread_name_prefix="stretto-runs")
 
 
 def _on_a_thread(
@@ -68,18 +71,46 @@ class AsyncProject:
         reviewer: Reviewer | None = None,
         jobs: int = 8,
         budget: float | None = None,
+        context: str | None = None,
+        wait: bool = False,
     ) -> Status:
         """As `Project.run`. Coroutines run on this loop. Cancelling ends the agents, and the next call carries on."""
-        stop, loop = threading.Event(), asyncio.get_running_loop()
-        driving = asyncio.ensure_future(
-            asyncio.to_thread(drive_to_rest, self._project, request, roles or {}, reviewer, jobs, budget, loop, stop)
-        )
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+        driving = Driving(self._project._engine, self._project, reviewer is not None, wait)
+
+        def wake() -> None:
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(woken.set)
+
         try:
-            return await asyncio.shield(driving)
-        except asyncio.CancelledError:
-            stop.set()
-            await asyncio.gather(driving, return_exceptions=True)
-            raise
+            await _step(partial(driving.begin, request, context, roles or {}, loop, wake, jobs=jobs, budget=budget))
+            while not isinstance(found := await _step(driving.look), dict):
+                if found is None:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(driving.patience):
+                            await woken.wait()
+                    woken.clear()
+                elif reviewer and (verdict := await _ask(reviewer, found)):
+                    await _step(partial(driving.judge, found, verdict))
+            return found
+        finally:
+            await _step(driving.end)
+
+
+async def _step(step: Callable[[], R]) -> R:
+    """Steps have threads of their own, which no role can use up. A step is never cut off."""
+    future = asyncio.get_running_loop().run_in_executor(_STEPS, step)
+    try:
+        return await asyncio.shield(future)
+    except asyncio.CancelledError:
+        await asyncio.wait([future])
+        raise
+
+
+async def _ask(reviewer: Reviewer, review: Review) -> Verdict | None:
+    """A plain function may block, so it gets a thread."""
+    answer = reviewer(review) if inspect.iscoroutinefunction(reviewer) else await asyncio.to_thread(reviewer, review)
+    return await answer if inspect.isawaitable(answer) else answer
 
 
 class AsyncEngine:

@@ -210,6 +210,23 @@ class Engine:
         self._catalog.offer(path)
         return self._catalog.load(path.name).definition.source["name"]
 
+    def define_pack(
+        self,
+        name: str,
+        workflow: Mapping[str, Any],
+        roles: Mapping[str, str | Mapping[str, Any]],
+        schemas: Mapping[str, Any] | None = None,
+    ) -> str:
+        """Offer a pack that has no files, and return its name. A faulty one is refused.
+
+        A role is its prompt, or its settings with `prompt` among them; it writes no source unless it has `writes`. A
+        schema is a JSON Schema or a pydantic model.
+        """
+        from ..packs.defining import write_pack
+
+        self._catalog.offer(write_pack(self._data_dir, name, workflow, roles, schemas or {}), never_changes=True)
+        return self._catalog.load(name).definition.source["name"]
+
     def pack_folders(self) -> Mapping[str, Path]:
         """The packs that can be used."""
         return self._catalog.folders()

@@ -16,17 +16,12 @@ from ..operations.people import RequestEntry
 from ..operations.runs import Started
 from ..operations.status import Status
 from ..operations.tasks import Dispatched, Reported
-from .roles import FunctionAdapter, Review, Reviewer, RoleFunction, Verdict, finish
+from .driving import Driving
+from .roles import Review, Reviewer, Roles, Verdict, finish
 from .teams import Team
 
 if TYPE_CHECKING:
-    import asyncio
-
     from stretto_hookspecs import Host
-
-#: Role, or "*" for any → a function, an adapter's name, or `{"agent": …, "with": …, "model": …}`.
-Roles = Mapping[str, RoleFunction | str | Mapping[str, Any]]
-_POLL_SECONDS = 0.1
 
 
 class Project:
@@ -40,8 +35,16 @@ class Project:
         caller = None if by is None else Caller.person(by)
         return self._engine.call(operation, {"project_name": self.name, **arguments}, caller=caller, paged=False)
 
-    def start(self, request: str = "", *, workflow: str | None = None, worktree: bool = False) -> Started:
-        return cast(Started, self._call("iteration_start", request=request, workflow=workflow, worktree=worktree))
+    def start(
+        self,
+        request: str = "",
+        *,
+        workflow: str | None = None,
+        worktree: bool = False,
+        params: Mapping[str, Any] | None = None,
+    ) -> Started:
+        arguments: dict[str, Any] = {"workflow": workflow, "worktree": worktree, "params": params or {}}
+        return cast(Started, self._call("iteration_start", request=request, **arguments))
 
     def patch(self, description: str = "", *, issue: str | None = None, worktree: bool = False) -> Started:
         return cast(Started, self._call("patch_start", description=description, issue_id=issue, worktree=worktree))
@@ -82,6 +85,14 @@ class Project:
                 return []
             raise
         return [self._review(listed["context"], entry) for entry in listed["reviews"]]
+
+    def _unasked_review(self, context: str | None, asked: set[tuple[str, int]]) -> Review | None:
+        listed = self._call("review_list", context=context)
+        for entry in listed["reviews"] if listed["nextAction"]["type"] != "failed" else ():
+            if (key := (entry["artifactId"], entry["revision"])) not in asked:
+                asked.add(key)
+                return self._review(listed["context"], entry)
+        return None
 
     def _review(self, context: str, entry: Mapping[str, Any]) -> Review:
         read = self.read(entry["artifactId"], context=context, revision=entry["revision"])
@@ -151,59 +162,24 @@ class Project:
         reviewer: Reviewer | None = None,
         jobs: int = 8,
         budget: float | None = None,
+        context: str | None = None,
+        wait: bool = False,
     ) -> Status:
-        """Drive the active run, or with a request a new iteration, until it ends or waits for a person.
+        """Drive a run, by default the active one, or with a request a new iteration, until it ends or needs a person.
 
-        `reviewer` is asked once about each revision that needs a verdict. If a task cannot be handed to anyone, the
-        run stays open and StrettoError is raised with the code `run_parked`.
+        `reviewer` is asked once about each revision that needs a verdict. With `wait`, it carries on by itself once a
+        person has acted, from any process. If a task cannot be handed to anyone, the run stays open and StrettoError is
+        raised with the code `run_parked`.
         """
-        return drive_to_rest(self, request, roles or {}, reviewer, jobs, budget, None, threading.Event())
-
-
-def drive_to_rest(
-    project: Project,
-    request: str | None,
-    roles: Roles,
-    reviewer: Reviewer | None,
-    jobs: int,
-    budget: float | None,
-    loop: asyncio.AbstractEventLoop | None,
-    stop: threading.Event,
-) -> Status:
-    context = project.status()["context"] if request is None else project.start(request)["context"]
-    agents = {
-        role: player
-        if isinstance(player, Mapping)
-        else {"agent": player if isinstance(player, str) else FunctionAdapter(player, loop)}
-        for role, player in roles.items()
-    }
-    asked: set[tuple[str, int]] = set()
-
-    def has_judged_one() -> bool:
-        listed = project._call("review_list", context=context)
-        for entry in listed["reviews"] if reviewer and listed["nextAction"]["type"] != "failed" else ():
-            if reviewer and (entry["artifactId"], entry["revision"]) not in asked:
-                asked.add((entry["artifactId"], entry["revision"]))
-                review = project._review(listed["context"], entry)
-                if verdict := finish(reviewer(review), loop, stop.is_set):
-                    _judge_unless_outdated(project, review, verdict)
-                return True
-        return False
-
-    with project._engine.drive(project.name, context=context, agents=agents, jobs=jobs, budget=budget) as driver:
-        while not stop.is_set():
-            is_idle = driver.wait(_POLL_SECONDS)
-            if not (reviewer and has_judged_one()) and is_idle and driver.wait(0):
-                break
-    status = project.status(context=context)
-    if driver.problems and status["status"] == "active":
-        raise StrettoError("run_parked", " ".join(driver.problems))
-    return status
-
-
-def _judge_unless_outdated(project: Project, review: Review, verdict: Verdict) -> None:
-    try:
-        project.judge(review, verdict)
-    except StrettoError as error:
-        if error.code not in ("stale_revision", "no_review", "run_ended"):
-            raise
+        driving, woken = Driving(self._engine, self, reviewer is not None, wait), threading.Event()
+        try:
+            driving.begin(request, context, roles or {}, None, woken.set, jobs=jobs, budget=budget)
+            while not isinstance(found := driving.look(), dict):
+                if found is None:
+                    woken.wait(driving.patience)
+                    woken.clear()
+                elif reviewer and (verdict := finish(reviewer(found), None, lambda: False)):
+                    driving.judge(found, verdict)
+            return found
+        finally:
+            driving.end()

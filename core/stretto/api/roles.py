@@ -2,17 +2,23 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import logging
+import traceback
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
-from stretto_hookspecs import Adapter, AgentRequest, AgentResult
+from pydantic import BaseModel
+
+from stretto_hookspecs import Adapter, AgentRequest, AgentResult, Usage, describe_error, listing, mask_secrets
 
 from ..common.documents import as_content
 
+logger = logging.getLogger("stretto")
 T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
 
 
 class Task:
@@ -35,9 +41,29 @@ class Task:
         self.answers: Mapping[str, str] = {entry["question"]: entry["answer"] for entry in request.task["answers"]}
         self.inputs: Sequence[str] = [entry["id"] for entry in request.task["inputs"] if entry["revision"]]
         self.outputs: Sequence[str] = [output["id"] for output in request.task["outputs"]]
+        #: What is left for it of the run's budget, in US dollars, and what it has reported.
+        self.budget: float | None = request.budget
+        self.usage = Usage()
 
-    def read(self, artifact: str) -> str:
-        return str(self._work.call("artifact_read", {"artifact_id": artifact})["content"])
+    @overload
+    def read(self, artifact: str) -> str: ...
+
+    @overload
+    def read(self, artifact: str, model: type[M]) -> M: ...
+
+    def read(self, artifact: str, model: type[M] | None = None) -> str | M:
+        text = str(self._work.call("artifact_read", {"artifact_id": artifact})["content"])
+        return model.model_validate_json(text) if model else text
+
+    def add_usage(
+        self, *, input_tokens: int | None = None, output_tokens: int | None = None, cost_usd: float | None = None
+    ) -> None:
+        """It counts against the run's budget, even if the function then raises."""
+        more = {"input_tokens": input_tokens, "output_tokens": output_tokens, "cost_usd": cost_usd}
+        sums: dict[str, Any] = {
+            name: (getattr(self.usage, name) or 0) + amount for name, amount in more.items() if amount is not None
+        }
+        self.usage = replace(self.usage, **sums)
 
     def write(self, artifact: str, content: object, step: str | None = None) -> None:
         """Content that is not text is written as JSON."""
@@ -79,8 +105,13 @@ class Verdict:
     keep: bool = False
 
 
+#: It takes a Task, or inputs as pydantic models, or both.
 #: What it returns, unless that is None, is the content of the task's one output. An exception fails the task.
-RoleFunction = Callable[[Task], Any]
+RoleFunction = Callable[..., Any]
+#: A function, an adapter's name, or `{"agent": …, "with": …, "model": …}`.
+Player = RoleFunction | str | Mapping[str, Any]
+#: By role, or "*" for any.
+Roles = Mapping[str, Player]
 #: None leaves the review pending.
 Reviewer = Callable[[Review], Verdict | Awaitable[Verdict | None] | None]
 
@@ -118,12 +149,44 @@ class FunctionAdapter(Adapter):
 
     def launch(self, request: AgentRequest) -> AgentResult:
         task = Task(request)
-        content = finish(self._function(task), self._loop, task.cancelled)
-        if content is not None:
-            if len(task.outputs) != 1:
+        try:
+            content = finish(self._function(*self._arguments(task)), self._loop, task.cancelled)
+            if content is not None and len(task.outputs) != 1:
                 message = (
                     f"The function returned a value, but its task has {len(task.outputs)} outputs. Use task.write."
                 )
-                return AgentResult(status="failed", message=message)
-            task.write(task.outputs[0], content)
-        return AgentResult()
+                return AgentResult(status="failed", message=message, usage=task.usage)
+            if content is not None:
+                task.write(task.outputs[0], content)
+        except CancelledError:
+            return AgentResult(status="failed", message="It was cancelled.", usage=task.usage)
+        except Exception as error:
+            trace = mask_secrets("".join(traceback.format_exception(error)))
+            logger.warning("The role %s failed in %s:\n%s", task.role, task.node_id, trace.rstrip())
+            return AgentResult(
+                status="failed", message=f'"{self.name}" failed: {describe_error(error)}', log=trace, usage=task.usage
+            )
+        return AgentResult(usage=task.usage)
+
+    def _arguments(self, task: Task) -> Iterator[object]:
+        """A parameter that is annotated with a pydantic model gets the input of its name, or else the only input."""
+        for name, model in _parameters(self._function):
+            named = [id for id in task.inputs if id.partition("[")[0].replace("-", "_") == name] or task.inputs
+            if model and len(named) != 1:
+                raise TypeError(f'its parameter "{name}" must be named for one of the inputs: {listing(task.inputs)}')
+            yield task.read(named[0], model) if model else task
+
+
+def _parameters(function: RoleFunction) -> list[tuple[str, type[BaseModel] | None]]:
+    """Those that are to be given: the task, and any models."""
+    try:
+        signature = inspect.signature(function, eval_str=True)
+    except (NameError, ValueError):  # Its annotations cannot be read, as with a name that only type checkers see.
+        return [("task", None)]
+    found: list[tuple[str, type[BaseModel] | None]] = []
+    for name, parameter in signature.parameters.items():
+        is_model = inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, BaseModel)
+        if found and (parameter.default is not parameter.empty or parameter.kind > parameter.POSITIONAL_OR_KEYWORD):
+            break
+        found.append((name, parameter.annotation if is_model else None))
+    return found or [("task", None)]

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from stretto_hookspecs import StrettoError, name_fault, quoted
 
-from ..common.files import replace_file
 from ..common.hashing import digest
-from .roles import RoleFunction
+from .roles import Player
 
 if TYPE_CHECKING:
     from stretto_hookspecs import Host
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
     from ..operations.status import Status
     from .project import Project
 
-#: A function, an adapter's name, or `{"agent": …, "with": …, "model": …}`.
-Player = RoleFunction | str | Mapping[str, Any]
 _NODE, _RESULT = "team", "result"
 
 
@@ -29,7 +26,7 @@ class Team:
     def __init__(self, engine: Host, project: Project) -> None:
         self._engine, self._project = engine, project
         self._players: dict[str, Player] = {}
-        self._prompts: dict[str, str] = {}
+        self._prompts: dict[str, dict[str, Any]] = {}
         self._members: list[dict[str, Any]] = []
         self._node: dict[str, Any] = {"type": "fanout"}
 
@@ -44,8 +41,8 @@ class Team:
         """Add a role that is not a member, for the pattern to name: a supervisor, a judge or a reducer."""
         if fault := name_fault(name) or (name.casefold() in map(str.casefold, self._players) and "the team has one"):
             raise StrettoError("invalid_arguments", f"{quoted(name)} cannot name a role: {fault}.")
-        settings = json.dumps({"capabilities": [{"id": id} for id in capabilities]})
-        self._players[name], self._prompts[name] = player, f"---\n{settings}\n---\n{prompt}\n"
+        self._players[name] = player
+        self._prompts[name] = {"prompt": prompt, "capabilities": [{"id": id} for id in capabilities], "writes": None}
         return self
 
     def pattern(self, name: str, **keys: Any) -> Self:
@@ -76,13 +73,9 @@ class Team:
     def _offer_pack(self) -> str:
         listed = {} if "capability" in self._node else {"members": self._members}
         root = {"id": _NODE, **listed, **self._node, "outputs": [_RESULT]}
-        files = {f"roles/{name}.md": text for name, text in self._prompts.items()}
-        files["workflow.json"] = json.dumps({"root": root})
-        folder = self._engine.data_dir / ".teams" / f"team-{digest(json.dumps(files))[:12]}"
-        for name, text in files.items():
-            if not (folder / name).exists():
-                replace_file(folder / name, text)
-        return self._engine.add_pack(folder)
+        definition = {"root": root}
+        name = f"team-{digest(json.dumps([definition, self._prompts]))[:12]}"
+        return self._engine.define_pack(name, definition, self._prompts)
 
     def _result(self, status: Status) -> Any:
         if status["status"] != "completed":

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from stretto_hookspecs import clip, decode_text, quoted
 
 from . import limits
@@ -19,6 +21,8 @@ class DocumentError(ValueError):
 
 def as_content(value: object) -> str:
     """What is not text is written as JSON."""
+    if isinstance(value, BaseModel):
+        return value.model_dump_json(indent=2, by_alias=True)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 

@@ -1,6 +1,6 @@
 """What waits for a person. It follows from the state; `person.needed` and `person.done` only mark the changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stretto_hookspecs.event_types import InboxKind
 
@@ -10,14 +10,15 @@ from .records import InboxItem
 from .run import Run
 
 
-def waiting_items(project: Project) -> list[InboxItem]:
+def waiting_items(project: Project, runs: Iterable[Run]) -> list[InboxItem]:
+    """The project's requests and failed runs, and what waits in those open runs."""
     items: list[InboxItem] = []
     if not project.registered:
         return items
     for request in project.open_requests.values():
         kind: InboxKind = "question" if request.kind == "question" else "confirmation"
         items.append(InboxItem(request.id, kind, request.context, request.id))
-    for run in project.open_runs.values():
+    for run in runs:
         if run.reviews or run.blocked or run.stuck or run.parked:
             items += _items_of(project, run)
     for folder, last in project.last_ended.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import is_url
@@ -50,7 +51,11 @@ class Project:
         self.open_requests: dict[str, Request] = {}
         #: The approvals that a person has settled and nobody has claimed, by their canonical data.
         self.approvals: dict[str, Request] = {}
+        #: Context, or "" for the project as a whole → the seq of its last event. The latest comes last.
+        self.last_events: dict[str, int] = {}
         self.inbox: dict[str, InboxItem] = {}
+        #: The ids of its items, by the open run whose state they follow from; the rest are under "".
+        self.inbox_of: dict[str, dict[str, None]] = {}
 
     @property
     def workflow(self) -> str:
@@ -86,7 +91,23 @@ class Project:
         return next((run for run in runs if run.kind == "iteration" and run.own_folder == own_folder), None)
 
     def is_superseded(self, run: Run) -> bool:
-        return run.kind == "iteration" and self.latest_iteration_in(run.own_folder) is not run
+        is_exclusive = run.kind == "iteration" and run.definition.may_write_source
+        return is_exclusive and self.latest_iteration_in(run.own_folder) is not run
+
+    def note_event(self, context: str, seq: int) -> None:
+        self.last_events.pop(context, None)
+        self.last_events[context] = seq
+
+    def touched_since(self, seq: int) -> list[str]:
+        return list(takewhile(lambda context: self.last_events[context] > seq, reversed(self.last_events)))[::-1]
+
+    def changed_since(self, seq: int) -> list[str]:
+        """The open runs that an event after that one may have touched."""
+        changed = self.touched_since(seq)
+        return list(self.open_runs) if "" in changed else [id for id in changed if id in self.open_runs]
+
+    def last_event_of(self, context: str) -> int:
+        return max(self.last_events.get(context, 0), self.last_events.get("", 0))
 
     def context_option(self, run: Run) -> tuple[str, ...]:
         """What a command needs so as to mean this run, wherever it is typed."""

@@ -30,6 +30,8 @@ class Run:
         self.move_to(started["folder"])
         #: The project's folder, if the run works in a folder of its own.
         self.origin: str | None = started.get("origin")
+        #: That folder; None for the runs that work where the project is.
+        self.own_folder = self.source if self.origin else None
         #: The workspace's value for where that folder stands, and the request to accept that it has left there.
         self.position: Any = started.get("position")
         self.displaced: Request | None = None
@@ -134,11 +136,6 @@ class Run:
         self.source = source
         #: The folder that its tasks share; None if its code is elsewhere.
         self.folder = None if is_url(source) else source
-
-    @property
-    def own_folder(self) -> str | None:
-        """None for the runs that work where the project is."""
-        return self.source if self.origin else None
 
     def is_role_busy(self, role: str, in_own_place: bool = False) -> bool:
         """Whether a task of the role must wait: for the role itself, a baseline, or the folder that it writes."""

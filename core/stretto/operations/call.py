@@ -231,8 +231,7 @@ class CoreCall:
         scope = RunScope(tx, run)
         self._context, self._folder = run.id, run.own_folder
         self.work_on(tx.name)
-        if run.position is not None:
-            folders.notice_move(scope)
+        if folders.notice_move(scope):
             dispatches.catch_up(scope)
         if run.deadlines:
             dispatches.expire(scope)

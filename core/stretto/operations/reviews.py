@@ -65,7 +65,8 @@ def _under_review(scope: RunScope, name: str, revision: int | None, is_verdict: 
 def _check_unambiguous(scope: RunScope, key: str) -> None:
     """A verdict that is given inside a run's own folder means that run. From elsewhere it must not be a guess."""
     waiting = [run for run in scope.tx.project.open_runs.values() if key in run.reviews]
-    if len({run.own_folder for run in waiting}) > 1 and not other_folder(scope.tx, scope.tx.caller.folder):
+    is_patch_on_top = [(run.kind, run.own_folder) for run in waiting] == [("iteration", None), ("patch", None)]
+    if waiting[1:] and not is_patch_on_top and not other_folder(scope.tx, scope.tx.caller.folder):
         names = listing(run.id for run in waiting)
         raise StrettoError("ambiguous_artifact", f'"{key}" is waiting for a review in {names}. Name the context.')
 

@@ -93,8 +93,10 @@ def _room_for_iteration(
     """The folder of its own that exists for it, if any, and the open run that must end for it."""
     smaller = _outgrown(call, tx, args.replaces, pack) if args.replaces else None
     folder = smaller.own_folder if smaller else _folder(tx, args)
-    run = None if args.worktree and not smaller else tx.project.latest_iteration_in(folder)
-    if not (run and run.is_open) or run is smaller:
+    needs_room = (smaller or not args.worktree) and (args.force or pack.definition.may_write_source)
+    others = (run for run in reversed(tx.project.open_in(folder) if needs_room else ()) if run is not smaller)
+    run = next((r for r in others if r.kind == "iteration" and (args.force or r.definition.may_write_source)), None)
+    if run is None:
         return folder, smaller
     call.enter(tx, run)
     if smaller or not args.force:

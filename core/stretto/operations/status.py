@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import islice
 from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import Field
@@ -245,7 +246,7 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
         status["checks"] = checks
     if run.change:
         status["changes"] = {**run.change, "files": deepcopy(fit(run.change["files"], call.budget and 600))}
-    if project.open_runs.keys() - {run.id} and not call.caller.dispatch:
+    if len(project.open_runs) > run.is_open and not call.caller.dispatch:
         status["openRuns"] = _open_runs(call, project)
     cast(dict[str, Any], status).update(workspace_of(tx, run).facts(run.version))
     return status
@@ -254,7 +255,7 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
 def _open_runs(call: CoreCall, project: Project) -> list[OpenRun]:
     runs = (
         OpenRun(context=id, dir=run.source, request=clip(run.request, 80), next=next_action(project, run)["type"])
-        for id, run in project.open_runs.items()
+        for id, run in islice(project.open_runs.items(), limits.LISTED_TASKS)
     )
     return fit(runs, call.budget and 1000)
 

@@ -61,6 +61,8 @@ class Catalog:
         self.keeps_last_good = False
         self._last_good: dict[Path, str] = {}
         self._offered: dict[str, Path] = {}
+        #: The packs whose files never change, each as it was last loaded without parameters.
+        self._unchanging: dict[str, Pack | None] = {}
         self._pinned: dict[str, Pack] = {}
 
     def folders(self, own: Mapping[str, Path] | None = None) -> dict[str, Path]:
@@ -126,18 +128,25 @@ class Catalog:
             )
         return given, installed[given]
 
-    def offer(self, folder: Path) -> None:
+    def offer(self, folder: Path, never_changes: bool = False) -> None:
         if confirmed.is_in_repository(folder):
             raise StrettoError("invalid_path", f"{folder} can serve its own project alone: {UNCONFIRMED}")
         self._offered[folder.name] = folder
+        self._unchanging.pop(folder.name, None)
+        if never_changes:
+            self._unchanging[folder.name] = None
 
     def use(self, plugins: PluginHost) -> None:
         """Switch to these plugins. Loaded packs refer to the old providers, so they are dropped."""
         self.plugins = plugins
         self._pinned.clear()
+        self._unchanging = dict.fromkeys(self._unchanging)
 
     def load(self, name: str, own: Mapping[str, Path] | None = None, params: Mapping[str, Any] | None = None) -> Pack:
         """The pack as its files are now. `name` may be the absolute path of its folder."""
+        is_unchanging = name in self._unchanging and name not in (own or ()) and not params
+        if is_unchanging and (known := self._unchanging[name]):
+            return known
         folders = self.folders(own)
         if Path(name).is_absolute():
             name, folders = Path(name).name, {Path(name).name: Path(name)}
@@ -159,6 +168,8 @@ class Catalog:
                 f"The workflow {quoted(name)} in {folders[name]} does not load:\n- " + "\n- ".join(shown) + f"{more}\n"
                 "Mend it, then check it with `stretto pack check`.",
             )
+        if is_unchanging:
+            self._unchanging[name] = pack
         return pack
 
     def check(

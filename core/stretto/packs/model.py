@@ -163,6 +163,17 @@ class Definition:
         has_checks = any(isinstance(clause.spec, fmt.PluginCondition) for clause in clauses)
         return has_checks or any(role.writes for role in self.roles.values())
 
+    @cached_property
+    def may_write_source(self) -> bool:
+        """If not, any number of its runs can be open in one folder."""
+        has_actions = any(
+            node.spec.type == "task" and node.spec.action for tree in self.trees for node in tree.blueprints
+        )
+        in_project = any(spec.is_in_project for spec in self.artifacts.values())
+        return (
+            self.works_on_source or has_actions or in_project or any(role.writes != [] for role in self.roles.values())
+        )
+
     def tree_for(self, kind: str) -> Tree:
         return self.patch if kind == "patch" and self.patch else self.main
 

@@ -79,4 +79,4 @@ def discard_places(tx: Transaction, run: Run, move_to: Path | None = None) -> Ca
 
 def prune_snapshots(tx: Transaction, ended: Run) -> Callable[[], None]:
     """The call that does it, which may be made after the commit."""
-    return partial(workspace_of(tx, ended).prune, {run.id for run in tx.project.runs.values() if run.is_open})
+    return partial(workspace_of(tx, ended).prune, set(tx.project.open_runs))

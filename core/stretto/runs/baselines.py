@@ -25,7 +25,8 @@ def conditions_of(pack: Pack, kind: str) -> Iterator[tuple[Condition, Mapping[st
 def inherited(tx: Transaction, own_folder: str | None, abandoned: Run | None) -> dict[str, str]:
     """Starting another run must not turn what an unfinished one has changed into the starting point."""
     baselines: dict[str, str] = {}
-    for run in (tx.project.last_ended.get(own_folder), *tx.project.open_in(own_folder)):
+    others = [run for run in tx.project.open_runs.values() if run.baselines and run.own_folder == own_folder]
+    for run in (tx.project.last_ended.get(own_folder), *others):
         if run and run is not abandoned and run.root.status in ("active", "failed"):
             baselines.update({name: tx.blob(key) for name, key in run.baselines.items() if name not in baselines})
     return baselines

@@ -75,7 +75,12 @@ def choose_place(scope: RunScope, node: Node, wish: Literal["shared", "any", "ow
 
 
 def open_dispatch(
-    scope: RunScope, node: Node, brief: str = "", extra_inputs: Sequence[str] = (), place: Any = None
+    scope: RunScope,
+    node: Node,
+    brief: str = "",
+    extra_inputs: Sequence[str] = (),
+    place: Any = None,
+    unwatched: bool = False,
 ) -> Dispatch:
     run, spec, project = scope.run, task_of(node), scope.tx.project
     assert spec.role
@@ -102,6 +107,7 @@ def open_dispatch(
         # Giving up and trying again must not turn what the last attempt wrote out of bounds into the starting point.
         after=last.id if last and last.node is node and last.status != "completed" else None,
         worktree=place,
+        unwatched=unwatched or None,
     )
     return run.running[id]
 

@@ -22,18 +22,22 @@ def check_caller(tx: Transaction, run: Run) -> None:
         )
 
 
-def notice_move(scope: RunScope) -> None:
-    """Keep a request open for as long as the folder has left the run's position, as when its branch is switched."""
+def notice_move(scope: RunScope) -> bool:
+    """Keep a request open for as long as the folder has left the run's position, as when its branch is switched.
+
+    Returns whether that has changed anything.
+    """
     run, tx = scope.run, scope.tx
     if run.position is None or not run.is_open:
-        return
-    workspace = workspace_of(tx, run)
+        return False
+    workspace, before = workspace_of(tx, run), run.displaced
     cause = workspace.displacement()
     summary = cause and f"{cause} {run.id} waits until that is undone. Confirm to go on with the code as it is now."
     if run.displaced and run.displaced.summary != summary:
         requests.withdraw(tx, run.displaced)
     if summary and not run.displaced:
         requests.open(tx, "moved", summary, {"position": workspace.position()}, run)
+    return run.displaced is not before
 
 
 def check_not_moved(scope: RunScope) -> None:

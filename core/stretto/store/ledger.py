@@ -53,6 +53,7 @@ class _Cache:
             elif not is_plugin_event(row.type):
                 raise chain.newer(project.name, row)
             self.seq, self.hash, project.updated_at = row.seq, row.hash, row.at
+            project.note_event(row.context, row.seq)
         for run in project.runs.values():
             run.due.clear()
 
@@ -250,16 +251,19 @@ class Transaction:
         row = chain.seal(cache.hash, cache.seq + 1, type, self.now, context or "", caller, data)
         self._rows.append(row)
         cache.seq, cache.hash = row.seq, row.hash
+        self.project.note_event(row.context, row.seq)
         if not is_plugin_event(type):
             REDUCERS[type](self.project, data, row)
 
-    def update_inbox(self) -> None:
-        """Mark each item that has come to wait for a person, and each that no longer does."""
-        items, inbox = waiting_items(self.project), self.project.inbox
-        if not (items or inbox):
+    def update_inbox(self, since: int = 0) -> None:
+        """Mark each item that has come to wait for a person, or no longer does, in the runs that have changed."""
+        project, inbox = self.project, self.project.inbox
+        changed = project.changed_since(since)
+        waiting = {item.id: item for item in waiting_items(project, [project.open_runs[id] for id in changed])}
+        if not (waiting or inbox):
             return
-        waiting = {item.id: item for item in items}
-        for item in [item for item in inbox.values() if item.id not in waiting]:
+        in_view = dict.fromkeys(["", *changed, *project.touched_since(since)])
+        for item in [inbox[id] for key in in_view for id in project.inbox_of.get(key, ()) if id not in waiting]:
             # A later run must not add events to an earlier one, whose receipt would then change.
             has_moved = item.context in self.project.open_runs or any(row.context == item.context for row in self._rows)
             self.emit_as_engine(item.context if has_moved else None, events.PersonDone, item=item.id, kind=item.kind)
@@ -360,7 +364,7 @@ class Transaction:
         ledger, store = self.ledger, self.store
         try:
             if self._rows:
-                self.update_inbox()
+                self.update_inbox(self._rows[0].seq - 1)
             if self._is_erasing:
                 index = journals.index_of(self.name)
                 for stream in (*(index + name for name in store.slots(index)), index, self.name):

@@ -33,10 +33,11 @@ class ProjectBacklog:
     def __init__(self, services: Services, tx: Transaction) -> None:
         self._services, self._tx, self._project = services, tx, tx.project
         self.now = tx.now
+        self.open_runs = tx.project.open_runs if tx.project.registered else {}
 
     @property
     def contexts(self) -> list[str]:
-        return list(self._project.open_runs) if self._project.registered else []
+        return list(self.open_runs)
 
     @property
     def leases(self) -> Mapping[str, Lease]:
@@ -49,10 +50,10 @@ class ProjectBacklog:
     def _scope(self, context: str) -> RunScope:
         return RunScope(self._tx, self._project.runs[context])
 
-    def expire(self) -> list[str]:
-        for context in self.contexts:
-            if self._project.runs[context].deadlines:
-                dispatches.expire(self._scope(context))
+    def expire(self, contexts: Collection[str] | None = None) -> list[str]:
+        runs = self.open_runs.values() if contexts is None else map(self.open_runs.get, contexts)
+        for run in [run for run in runs if run and run.deadlines]:
+            dispatches.expire(RunScope(self._tx, run))
         return [id for id, lease in self.leases.items() if leases.has_lapsed(lease, self.now)]
 
     def plan(

@@ -2,6 +2,7 @@
 
 import json
 import platform
+from functools import lru_cache
 from typing import cast
 
 from stretto_hookspecs import Lease, Queued
@@ -20,6 +21,7 @@ def read_all(tx: Transaction) -> dict[str, Lease]:
     return cast(dict[str, Lease], tx.memo[_PREFIX])
 
 
+@lru_cache(maxsize=4096)  # Most leases are read many times between two renewals.
 def _parse(text: str) -> Lease:
     fields = json.loads(text)
     queued = fields.pop("queued", None)

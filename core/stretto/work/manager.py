@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any, Self, cast
@@ -167,6 +167,14 @@ class RunDriver:
                 return False
             time.sleep(self._poll_seconds)
         return True
+
+    def listen(self, listener: Callable[[], object]) -> bool:
+        """Have it called, on any thread, when the run may need its driver's eye. False if it must be polled instead."""
+        from .scheduler import LocalScheduler
+
+        if isinstance(self._scheduler, LocalScheduler):
+            self._scheduler.listen(*self._run, listener)
+        return isinstance(self._scheduler, LocalScheduler)
 
     def _is_idle(self) -> bool:
         outlook = self._scheduler.outlook(*self._run)

@@ -80,7 +80,7 @@ def _launchable(scope: RunScope, drive: Drive, ending: set[str], problems: dict[
                 if problem := _obstacle(run, drive, role):
                     problems[problem] = None
                     break
-                yield dispatches.open_dispatch(scope, node, place=place)
+                yield dispatches.open_dispatch(scope, node, place=place, unwatched=_is_hosts_own(run, drive, role))
         except StrettoError as error:
             problems[message_of(error)] = None
 
@@ -91,6 +91,12 @@ def _obstacle(run: Run, drive: Drive, role: str, dispatch: Dispatch | None = Non
         return f"The budget of ${run.budget:g} is spent (${spent:.4g}). Give a larger one to go on."
     binding = drive.parked.get(dispatch.id if dispatch else "") or bind(run, role, drive.agents)
     return binding if isinstance(binding, str) else None
+
+
+def _is_hosts_own(run: Run, drive: Drive, role: str) -> bool:
+    """Any number of such tasks share a folder, so a change there could be laid to none of them."""
+    binding = None if run.definition.may_write_source else bind(run, role, drive.agents)
+    return isinstance(binding, Binding) and binding.adapter.name not in run.pack.providers.adapters
 
 
 def _waits_for_person(drive: Drive, dispatch: Dispatch) -> bool:

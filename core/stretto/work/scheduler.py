@@ -4,13 +4,14 @@ import math
 import platform
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from stretto_hookspecs import Drive, Lease, Outlook, Scheduler, StrettoError, describe_error
 
 from ..machine.project import Project
+from ..store.ledger import Transaction
 from . import leases
 from .agents import AgentJob
 from .backlog import ProjectBacklog
@@ -22,6 +23,8 @@ _POLL_SECONDS = 0.2
 # The polling interval while a driven run is idle. A commit wakes the scheduler sooner.
 _IDLE_SECONDS = 30
 _MOST_EFFECTS = 32
+# With more open runs than this, a step looks only at those that have changed, and at all when it renews the leases.
+_FEW_RUNS = 8
 # A cancelled job gets this long to end its processes before anything new starts beside it.
 _ENDING_SECONDS = 3
 
@@ -30,8 +33,11 @@ _ENDING_SECONDS = 3
 class _Driven:
     drive: Drive
     problems: Sequence[str] = ()
-    #: The project's head when nothing was left to do, or None while there is.
-    idle_at: bytes | None = None
+    #: The project's seq when nothing was left to do, or None while there is.
+    idle_at: int | None = None
+    #: Called when it has come to rest, or has a review waiting; and the state of which it was last told.
+    listener: Callable[[], object] | None = None
+    told: tuple[int, bool] | None = None
 
 
 @dataclass
@@ -41,6 +47,11 @@ class _Work:
     jobs: dict[str, BaseJob] = field(default_factory=dict)
     driven: dict[str, _Driven] = field(default_factory=dict)
     renewed_at: float = 0
+    #: The state, the seq and the head after the last step, and the runs to look at in the next even if unchanged.
+    project: Project | None = None
+    seq: int = 0
+    head: bytes | None = None
+    unfinished: set[str] = field(default_factory=set)
     fault: StrettoError | None = None
 
 
@@ -64,6 +75,10 @@ class LocalScheduler(Scheduler):
         if context in work.driven:
             raise StrettoError("already_driven", f"This engine is already driving {context}. Stop that first.")
         work.driven[context] = _Driven(replace(drive, refused=set()))
+        work.unfinished.add(context)
+
+    def listen(self, project: str, context: str, listener: Callable[[], object]) -> None:
+        self._projects[project].driven[context].listener = listener
 
     def stop_driving(self, project: str, context: str) -> None:
         with self._ledger.lock_of(project):
@@ -76,10 +91,19 @@ class LocalScheduler(Scheduler):
         work = self._projects.get(project, _Work())
         if (driven := work.driven.get(context)) is None:
             return Outlook(drive=None, idle=all(job.context != context for job in list(work.jobs.values())))
-        is_idle = driven.idle_at is not None and driven.idle_at == self._ledger.head(project)
+        is_idle = self._is_idle(project, context, work, driven)
         if work.fault and not is_idle:
             raise work.fault
         return Outlook(drive=driven.drive, idle=is_idle, problems=driven.problems)
+
+    def _is_idle(self, project: str, context: str, work: _Work, driven: _Driven) -> bool:
+        if driven.idle_at is None:
+            return False
+        with self._ledger.lock_of(project):
+            if work.head == self._ledger.head(project):
+                return driven.idle_at is not None
+            with self._ledger.transaction(project) as tx:  # Other runs may be all that has moved.
+                return tx.project is work.project and tx.project.last_event_of(context) <= (driven.idle_at or 0)
 
     def worker(self, queues: Sequence[str], jobs: int) -> AbstractContextManager[object]:
         raise StrettoError("no_executor", "Only an engine with an executor can be a worker.")
@@ -129,8 +153,12 @@ class LocalScheduler(Scheduler):
                 backlog = ProjectBacklog(self._services, tx)
                 if ended:
                     self._take_in(work, ended)
-                self._keep_leases(backlog, work, ended)
-                new, busy = ([], set()) if self._is_closed else self._claim(backlog, work, ended)
+                must_renew = time.monotonic() - work.renewed_at > leases.RENEW_SECONDS
+                is_whole = must_renew or tx.project is not work.project or len(tx.project.open_runs) <= _FEW_RUNS
+                changed = None if is_whole else _changed(tx.project, work, ended)
+                has_lapsed = self._keep_leases(backlog, work, ended, must_renew, changed)
+                looked_at = backlog.contexts if is_whole or has_lapsed else _changed(tx.project, work, ended)
+                new, busy = ([], set()) if self._is_closed else self._claim(backlog, work, ended, looked_at)
                 is_ticking = backlog.leases or backlog.next_deadline is not None
             if ended:
                 del work.jobs[ended.id]
@@ -139,12 +167,22 @@ class LocalScheduler(Scheduler):
             for job in new:
                 threading.Thread(target=self._work_through, args=(job,), name=f"stretto-{job.id}", daemon=True).start()
             busy.update(job.context for job in work.jobs.values() if job.cancelled_at is None)
-            for context, driven in list(work.driven.items()):
-                driven.idle_at = None if context in busy else tx.head
-                if driven.drive.is_detached and _is_over(tx.project, context):
-                    del work.driven[context]
+            for context in list(work.driven) if is_whole else {*looked_at, *tx.project.touched_since(work.seq)}:
+                self._note_outlook(tx, work, context, context in busy)
+            work.project, work.seq, work.head = tx.project, tx.seq, tx.head
             work.fault = None
             return _POLL_SECONDS if is_ticking or work.jobs else _IDLE_SECONDS if work.driven else math.inf, own
+
+    def _note_outlook(self, tx: Transaction, work: _Work, context: str, is_busy: bool) -> None:
+        if (driven := work.driven.get(context)) is None:
+            return
+        run, state = tx.project.runs.get(context), (tx.project.last_event_of(context), is_busy)
+        driven.idle_at = None if is_busy else tx.seq
+        if driven.listener and state != driven.told and (not is_busy or (run and run.reviews)):
+            driven.told = state
+            driven.listener()
+        if driven.drive.is_detached and _is_over(tx.project, context):
+            del work.driven[context]
 
     def _take_in(self, work: _Work, job: BaseJob) -> None:
         job.hand_in()
@@ -154,40 +192,49 @@ class LocalScheduler(Scheduler):
             elif job.awaits_person and driven.drive.refused is not None:
                 driven.drive.refused.add(job.id)
 
-    def _keep_leases(self, backlog: ProjectBacklog, work: _Work, ended: BaseJob | None) -> None:
-        """Renew ours, and clear away those of the dead."""
-        must_renew = time.monotonic() - work.renewed_at > leases.RENEW_SECONDS
+    def _keep_leases(
+        self,
+        backlog: ProjectBacklog,
+        work: _Work,
+        ended: BaseJob | None,
+        must_renew: bool,
+        changed: Collection[str] | None,
+    ) -> bool:
+        """Renew ours, and clear away those of the dead. Returns whether there were any."""
         work.renewed_at = time.monotonic() if must_renew else work.renewed_at
-        ours = set()
+        ours, held = set(), backlog.leases
         for job in (job for job in work.jobs.values() if job is not ended):
-            if job.id not in backlog.leases or backlog.leases[job.id].holder != job.token:
+            if job.id not in held or held[job.id].holder != job.token:
                 job.cancel()
                 continue
             ours.add(job.id)
             if must_renew:
                 _lease(backlog, job)
-            job.supervise()
-        for id in backlog.expire():
-            if id not in ours:
-                leases.end_programs(backlog.leases[id])
-                backlog.release(id)
+            if changed is None or job.context in changed or job.context not in backlog.open_runs:
+                job.supervise()
+        lapsed = [id for id in backlog.expire(changed) if id not in ours]
+        for id in lapsed:
+            leases.end_programs(held[id])
+            backlog.release(id)
+        return bool(lapsed)
 
-    def _claim(self, backlog: ProjectBacklog, work: _Work, ended: BaseJob | None) -> tuple[list[BaseJob], set[str]]:
+    def _claim(
+        self, backlog: ProjectBacklog, work: _Work, ended: BaseJob | None, contexts: Collection[str]
+    ) -> tuple[list[BaseJob], set[str]]:
         """The jobs to start, and the runs that have work going on or to come."""
         running = {id: job for id, job in work.jobs.items() if job is not ended}
         cancelled = {id: job.cancelled_at for id, job in running.items() if job.cancelled_at}
         if any(time.monotonic() - at < _ENDING_SECONDS for at in cancelled.values()):
-            return [], set(backlog.contexts)
+            work.unfinished.update(contexts)
+            return [], {context for context in contexts if context in backlog.open_runs}
         new: list[BaseJob] = []
         busy: set[str] = set()
-        for context in backlog.contexts:
+        effects, work.unfinished = sum(isinstance(job, EffectJob) for job in running.values()), set()
+        for context in contexts:
             driven = work.driven.get(context)
-            if not (driven or self._runs_effects()):
+            if context not in backlog.open_runs or not (driven or self._runs_effects()):
                 continue
-            drive, effects = (
-                driven.drive if driven else None,
-                sum(isinstance(job, EffectJob) for job in (*running.values(), *new)),
-            )
+            drive = driven.drive if driven else None
             plan = backlog.plan(context, drive, max(0, _MOST_EFFECTS - effects), cancelled)
             if driven:
                 driven.problems = plan.problems
@@ -198,7 +245,14 @@ class LocalScheduler(Scheduler):
                 assert not isinstance(job, str), "the planner has bound its role already"
                 _lease(backlog, job)
                 new.append(job)
+                effects += isinstance(job, EffectJob)
+            if backlog.open_runs[context].effects:  # They may be waiting for room.
+                work.unfinished.add(context)
         return new, busy
+
+
+def _changed(project: Project, work: _Work, ended: BaseJob | None) -> Collection[str]:
+    return dict.fromkeys([*work.unfinished, *([ended.context] if ended else ()), *project.changed_since(work.seq)])
 
 
 def _is_over(project: Project, context: str) -> bool:

@@ -45,10 +45,10 @@ class ProjectWatcher:
 
     def on_commit(self, tx: Transaction) -> None:
         """Wake only for commits that can bring work, which keeps plain calls fast. The next poll covers the rest."""
-        if tx.name in self._due and not tx.is_planned:
-            has_work = any(run.effects or run.driven for run in tx.project.open_runs.values())
-            if has_work or self._due[tx.name] < math.inf:
-                self.wake(tx.name)
+        if tx.name not in self._due or tx.is_planned:
+            return
+        if self._due[tx.name] < math.inf or any(run.effects or run.driven for run in tx.project.open_runs.values()):
+            self.wake(tx.name)
 
     def close(self) -> None:
         self._is_closed = True

@@ -152,8 +152,10 @@ def run_ended(project: Project, data: events.RunEnded, row: EventRow) -> None:
     run.paused, run.parked, run.gives_way_to, run.end_seq = False, None, [], row.seq
     project.last_ended.pop(run.own_folder, None)  # So that the last to end comes last.
     project.last_ended[run.own_folder] = run
-    for other in project.open_runs.values():
-        other.gives_way_to = [id for id in other.gives_way_to if id != run.id]
+    for other in project.open_runs.values() if run.definition.works_on_source else ():
+        if run.id in other.gives_way_to:
+            other.gives_way_to.remove(run.id)
+            project.note_event(other.id, row.seq)
 
 
 @on_project
@@ -248,6 +250,7 @@ def request_closed(project: Project, data: events.RequestClosed, row: EventRow) 
         run.displaced, run.position = None, request.data["position"] if request.status == "confirmed" else run.position
         run.wake()
     for context, id in request.waiting:
+        project.note_event(context, row.seq)
         if node := project.runs[context].stuck.get(id):
             unstick(project.runs[context], node)
     if request.kind == "changes" and request.status == "confirmed":
@@ -281,8 +284,12 @@ def run_parked(run: Run, data: events.RunParked, row: EventRow) -> None:
 @on_project
 def person_needed(project: Project, data: events.PersonNeeded, row: EventRow) -> None:
     project.inbox[data["item"]] = InboxItem(data["item"], data["kind"], row.context or None, data["subject"], row.at)
+    follows_run = row.context in project.open_runs and data["item"] not in project.requests
+    project.inbox_of.setdefault(row.context if follows_run else "", {})[data["item"]] = None
 
 
 @on_project
 def person_done(project: Project, data: events.PersonDone, row: EventRow) -> None:
-    del project.inbox[data["item"]]
+    item = project.inbox.pop(data["item"])
+    for key in (item.context or "", ""):
+        project.inbox_of.get(key, {}).pop(item.id, None)

@@ -76,15 +76,17 @@ def _place(project: Project, run: Run, dispatch: Dispatch, data: events.Dispatch
         dispatch.place = run.places[dispatch.node.id] = data["worktree"]
     else:
         run.roles_in_folder[dispatch.role] += 1
-    for watch in _watches_beside(project, run):
-        watch.neighbours.add(_globs(run, dispatch.role))
-    if dispatch.place is None and (run.folder is None or run.definition.roles[dispatch.role].writes is None):
+    for watch in _watches_beside(project, run) if (globs := _globs(run, dispatch.role)) else ():
+        watch.neighbours.add(globs)
+    is_free = run.folder is None or run.definition.roles[dispatch.role].writes is None or data.get("unwatched")
+    if dispatch.place is None and is_free:
         return
     earlier = data.get("after")
     dispatch.watch = (project.dispatches[earlier].watch if earlier else None) or Watch()
     project.watched[dispatch.id] = dispatch.watch
-    for other in project.open_in(run.own_folder):
-        dispatch.watch.neighbours.update(_globs(other, role) for role in +other.running_roles)
+    for other in project.open_runs.values():
+        if other.running and other.own_folder == run.own_folder and other.definition.may_write_source:
+            dispatch.watch.neighbours.update(_globs(other, role) for role in +other.running_roles)
 
 
 def _watches_beside(project: Project, run: Run) -> Iterator[Watch]:
