@@ -33,7 +33,7 @@ def _is_one_version(tx: Transaction, folder: Path) -> bool:
 def is_edit_of(tx: Transaction, run: Run, pack: Pack) -> bool:
     """Whether it differs from the run's pack in more than the machine that it lies on."""
     own, new = Path(tx.ledger.catalog.folder_here(run.definition.source)), Path(pack.definition.source["folder"])
-    if own.resolve() != new.resolve():
+    if (tx.ledger.catalog.library_copy(own) or own).resolve() != new.resolve():
         return _is_one_version(tx, own)
     return Path(run.definition.source["folder"]).resolve() == new.resolve() and run.pack.digest != pack.digest
 
