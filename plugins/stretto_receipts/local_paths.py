@@ -83,7 +83,8 @@ class _Hider:
             return found["rest"].lstrip("/\\") or "."
         if found["guess"]:
             top, second, *_ = _names(found["guess"])
-            if top == "dev" or not (top in _ROOTS or self._exists(f"/{top}/{second}")):
+            is_device = top == "dev" and second != "shm"
+            if is_device or not (top in _ROOTS or self._exists(f"/{top}/{second}")):
                 return found[0]
         return _last_name(found[0])
 

@@ -65,7 +65,7 @@ def _section(title: str, blocks: Iterator[str]) -> list[str]:
 
 
 def _change(summary: Json) -> Iterator[str]:
-    branch = f", on the branch {_code(summary['branch'])}" if summary["branch"] else ""
+    branch = f", begun on the branch {_code(summary['branch'])}" if summary["branch"] else ""
     base = f", from commit {_code(summary['baseCommit'][:10])}" if summary["baseCommit"] else ""
     yield f"{change_size(summary)}{branch}{base}."
     if table := changed_files(summary):

@@ -17,7 +17,7 @@ def render(receipt: Json, tree: str | None, closing_note: str) -> str:
     request, note = ("\n".join(map(_text, text.splitlines())) for text in (summary["request"], closing_note))
     place = "".join(
         f", {words} <code>{_text(summary[key])}</code>"
-        for words, key in (("on the branch", "branch"), ("from commit", "baseCommit"))
+        for words, key in (("begun on the branch", "branch"), ("from commit", "baseCommit"))
         if summary[key]
     )
     tiles = "".join(f"<li><b>{figure}</b>{label}</li>" for figure, label in figures(summary, tree))

@@ -33,16 +33,21 @@ def commands_of(work: Json, name: str = "", *, exact: bool = False) -> list[str]
     """The project's commands that a check ran, or those of them whose names begin so; or else its own."""
     ran = [one for one in (work.get("tests") or {}).get("commands", ()) if isinstance(one["argv"], list)]
     named = [one for one in ran if (one["name"] == name if exact else str(one["name"]).startswith(name))]
-    return [shlex.join(map(str, one["argv"])) for one in named or ran] or [_own_command(work)]
+    return [_command_line(one["argv"]) for one in named or ran] or [_own_command(work)]
 
 
 def command_of(work: Json) -> str:
     return "; ".join(commands_of(work))
 
 
+def _command_line(argv: list[object]) -> str:
+    """A program whose local path was cut goes by its name."""
+    return shlex.join(str(word) if at else str(word).removeprefix("…/") for at, word in enumerate(argv))
+
+
 def _own_command(work: Json) -> str:
     if isinstance(work["argv"], list):
-        return shlex.join(map(str, work["argv"]))
+        return _command_line(work["argv"])
     return f"{work['type']} {json.dumps(work['params'], ensure_ascii=False)}" if work.get("params") else work["type"]
 
 
@@ -83,7 +88,7 @@ def _is_same_change(summary: Json, tree: str | None, present: str | None) -> boo
 
 
 def rechecked_commands(summary: Json) -> list[str]:
-    return [shlex.join(map(str, command["argv"])) for command in summary["recheck"]["commands"]]
+    return [_command_line(command["argv"]) for command in summary["recheck"]["commands"]]
 
 
 def change_size(summary: Json) -> str:

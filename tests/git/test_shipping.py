@@ -121,7 +121,8 @@ def test_it_commits_as_the_person_and_the_receipt_verifies_in_a_clone(repo):
     assert repo.committed() == ["app.txt", "bin/run [1].sh", "link", "old.txt"]
     assert repo.git("log", "-1", "--format=%an %cn %B") == "Owner Owner # $(Build) it.\n\nAnd why.\n\nHooked: yes"
     assert repo.git("status", "--porcelain") == "?? __pycache__/"
-    assert "is the code that the last passing checks ran on" in repo.check_clone()
+    assert re.search("is the code that the last passing checks ran on: python", repo.check_clone())
+    assert "warnings" not in repo.bench.status() and repo.bench.events("request.opened") == []
     before, events = repo.state(), repo.bench.events("git/shipped")
     assert (events[-1]["data"]["commit"], events[-1]["data"]["remote"]) == (repo.git("rev-parse", "HEAD"), "origin")
     assert "was committed before" in repo.ship("--push")
@@ -210,9 +211,9 @@ def test_a_terminal_is_asked(repo, spawn):
 
 @slow
 def test_the_persons_files_stay_theirs_when_the_run_moves_or_unignores_them(repo):
-    repo.put({".env": "KEY=1\n", "local.cfg": "KEY=2\n"})
+    repo.put({".env": "KEY=1\n", "local.cfg": "KEY=2\n", **{f"notes/{n}": "mine\n" for n in range(11)}})
     repo.run({".env": None, ".env.local": "KEY=1\n", ".gitignore": "", "new.txt": "new\n"})
-    assert "Stays uncommitted:\n  .env.local\n  local.cfg\n" in repo.ship()
+    assert "Stays uncommitted:\n  .env.local\n  local.cfg\n  notes/ (11 files)\n" in repo.ship()
     assert repo.committed() == [".gitignore", "new.txt"]
 
 

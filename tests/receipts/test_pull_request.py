@@ -45,7 +45,9 @@ def test_it_begins_with_the_change_and_folds_the_hashes_away(repo, receipt):
     assert re.findall("^### (.*)", text, re.MULTILINE)[:5] == [
         *("What changed", "Why", "Tests", "Other checks", "Who approved")
     ]
-    assert text.startswith(f"### What changed\n\n1 file changed, +2 -0, on the branch `main`, from commit `{base}`.")
+    assert text.startswith(
+        f"### What changed\n\n1 file changed, +2 -0, begun on the branch `main`, from commit `{base}`."
+    )
     assert "| `new.py` | added | +2 -0 |" in text
     assert re.search("(?s)Build it.*The year was off by one", section(text, "Why"))
     assert "`pytest -q`: 40 passed, 1 failed, 2 skipped, on this code." in section(text, "Tests")

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from stretto_hookspecs import EXECUTABLE, is_never_source
+from stretto_hookspecs import EXECUTABLE, RECEIPTS, is_never_source
 
 from ..common import limits
 from ..common.documents import DocumentError
@@ -42,7 +42,7 @@ def read_files(folder: Path) -> dict[str, str]:
                 raise DocumentError(f"{path} is a link or a special file. Put the file itself there")
             if path.is_dir():
                 folders += sorted(path.iterdir())
-            elif not (is_never_source(name) or path.name == _EDITORS_SCHEMA):
+            elif not (is_never_source(name) or path.name == _EDITORS_SCHEMA or _is_receipt(name)):
                 size += (status := path.stat()).st_size
                 if size > limits.REPOSITORY_BYTES or len(files) >= limits.REPOSITORY_FILES:
                     most = f"{limits.REPOSITORY_FILES:,} files and {limits.REPOSITORY_BYTES >> 20} MiB"
@@ -52,6 +52,11 @@ def read_files(folder: Path) -> dict[str, str]:
     except OSError as error:
         raise DocumentError(f"{error.filename} cannot be read ({error.strerror}). Mend that") from None
     return files
+
+
+def _is_receipt(name: str) -> bool:
+    """`ship` adds one with each run. Nothing is taken from them, so they need no confirmation."""
+    return name.startswith("receipts/") and name.endswith(RECEIPTS)
 
 
 def copy_of(data_dir: Path, key: str) -> Path:

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from pathlib import Path
 from typing import TextIO
 
@@ -98,6 +99,13 @@ def _listed(lines: list[str]) -> list[str]:
     return ["  " + line.replace("\n", "\\n") for line in [*lines[:_LISTED_FILES], *more]]
 
 
+def _folded(paths: list[str]) -> list[str]:
+    """A folder with many, such as an unignored environment, would push the commit's files off the screen."""
+    tops = Counter(path.partition("/")[0] for path in paths)
+    lines = (f"{top}/ ({tops[top]:,} files)" if tops[top := path.partition("/")[0]] > 10 else path for path in paths)
+    return list(dict.fromkeys(lines))
+
+
 def _show_plan(plan: Json, out: TextIO) -> None:
     if earlier := plan.get("alsoPushed"):
         _say(out, f"The push takes your earlier commits to {plan['remote']} too:", *_listed(earlier))
@@ -105,7 +113,10 @@ def _show_plan(plan: Json, out: TextIO) -> None:
         return
     _say(out, f"To commit on {plan['branch']}, from {plan['context']}: {plan['message'].splitlines()[0]}")
     _say(out, *_listed([f"{file['status']:9}{file['path']}" for file in plan["files"]]))
-    for title, lines in (("Commits since the run began:", plan["runCommits"]), ("Stays uncommitted:", plan["leftOut"])):
+    for title, lines in (
+        ("Commits since the run began:", plan["runCommits"]),
+        ("Stays uncommitted:", _folded(plan["leftOut"])),
+    ):
         if lines:
             _say(out, title, *_listed(lines))
     _say(out, "This is another tree than the run checked." if plan["checked"] == "no" else _CHECKED[plan["checked"]])
