@@ -25,6 +25,7 @@ from .content import Violation as Violation
 from .errors import StrettoError as StrettoError
 from .events import Caller as Caller
 from .events import Event as Event
+from .events import hears as hears
 from .executors import Attempt as Attempt
 from .executors import Executor as Executor
 from .executors import Queues as Queues

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar, cast
 
 T = TypeVar("T")
+Observer = TypeVar("Observer", bound=Callable[..., object])
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +77,24 @@ class Event:
         from .event_types import NAMES
 
         return cast(T, self.data) if NAMES[type] == self.type else None
+
+
+def hears(*types: str) -> Callable[[Observer], Observer]:
+    """Have an observer called only for events of these types, so that the others cost the engine nothing."""
+    from .event_types import NAMES
+    from .text import suggest
+
+    for type in types:
+        if "/" not in type and type not in NAMES.values():
+            raise ValueError(f'No event has the type "{type}". {suggest(type, NAMES.values())}')
+
+    def mark(observer: Observer) -> Observer:
+        vars(observer)["stretto_hears"] = frozenset(types)
+        return observer
+
+    return mark
+
+
+def is_heard(observer: Callable[..., object], type: str) -> bool:
+    types = getattr(observer, "stretto_hears", None)
+    return types is None or type in types

@@ -78,7 +78,7 @@ def _holds_secret(data_dir: Path, parts: list[str]) -> bool:
 
 
 def _may_be_missed(name: str) -> bool:
-    is_the_users = name in (".oauth", *_FOLDERS) or _CREDENTIALS.fullmatch(name)
+    is_the_users = name in (".oauth", ".notifications", *_FOLDERS) or _CREDENTIALS.fullmatch(name)
     return bool(is_the_users) or not (_MADE_AGAIN.fullmatch(name) or _UNREMARKABLE.fullmatch(name))
 
 

@@ -8,7 +8,7 @@ _SECTIONS = {
     "start": "setup init start patch plan run studio chat",
     "follow a run": "status diff log artifact trace receipt issue",
     "decide": "inbox review approve reject answer confirm decide pause resume abort rewind ship",
-    "settings and tools": "config model mcp tools route agent lights completion",
+    "settings and tools": "config model mcp tools route agent notify lights completion",
     "write packs and plugins": "pack plugin dev call",
     "servers and teams": "serve token worker",
     "data": "doctor backup restore migrate import erase unregister",

@@ -196,6 +196,7 @@ def test_what_is_a_persons_alone(chat):
         ),
         *("stretto ship --pr", "stretto confirm", "stretto config --shared workflow x", "stretto config params.a 1"),
         *("stretto config p review false", "stretto config commands.test -- true", "stretto setup --uninstall"),
+        *("stretto notify set chat", "stretto notify --json remove chat", "stretto notify test"),
         *("stretto call iteration_start '{\"force\": true}'", "claude -p --continue approve", "opencode run -c 批准"),
         "python /lib/stretto_assistants/hook.py codex /data",
         *("python -m stretto_assistants.hook codex /data", "sh /data/.guard/moved.sh python codex /data"),
@@ -203,6 +204,7 @@ def test_what_is_a_persons_alone(chat):
     allowed = [
         *("stretto", "stretto status p", "stretto review prd", "stretto approve --help", "stretto config p review"),
         *("stretto call project_status", "stretto setup --dry-run", "echo stretto approve", "stretto start approve"),
+        *("stretto notify", "stretto notify list"),
     ]
     assert not wrongly_judged(chat.run, denied, allowed, "Tell the person")
 

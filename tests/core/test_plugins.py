@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from core.rig import DOC, ids
 from stretto import Engine
-from stretto_hookspecs import Cleanup, Operation, PackFolder, Validator, Violation, hookimpl
+from stretto_hookspecs import Cleanup, Operation, PackFolder, Validator, Violation, hears, hookimpl
 from support import PERSON, eventually, refusal, seq, task, write_pack
 
 
@@ -145,6 +145,17 @@ def test_observers_hear_each_committed_event_in_order_and_their_faults_change_no
     rig.reopen()
     assert heard == [(event["seq"], event["type"], event["context"]) for event in rig.events()]
     assert "the observer broke" in caplog.text
+
+
+def test_an_observer_hears_only_the_types_that_it_names(rig):
+    heard = []
+    rig.reopen(plugins=[stand_in(stretto_on_event=hears("run.ended")(lambda self, event: heard.append(event.type)))])
+    rig.start("a")
+    rig.ok("a")
+    rig.reopen()
+    assert heard == ["run.ended"]
+    with pytest.raises(ValueError, match=r'Did you mean "run\.ended"'):
+        hears("run.end")
 
 
 def test_one_observer_cannot_change_what_another_hears(rig):

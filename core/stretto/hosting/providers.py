@@ -13,6 +13,7 @@ import pluggy
 
 import stretto_hookspecs as specs
 from stretto_hookspecs import Event, OperationRequest, StrettoError, clip, describe_error, listing, suggest
+from stretto_hookspecs.events import is_heard
 
 logger = logging.getLogger("stretto")
 
@@ -136,8 +137,11 @@ class Providers:
                 message = f'The plugin "{veto.plugin_name}" refused {request.operation}: {clip(str(reason), 1000)}'
                 raise StrettoError("vetoed", message)
 
+    def observers_of(self, type: str) -> list[pluggy.HookImpl]:
+        return [observer for observer in self.observers if is_heard(observer.function, type)]
+
     def notify(self, event: Event, host: specs.Host) -> None:
-        for observer in self.observers:
+        for observer in self.observers_of(event.type):
             try:
                 observer.function(*(host if name == "host" else deepcopy(event) for name in observer.argnames))
             except (Exception, SystemExit) as error:

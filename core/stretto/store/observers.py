@@ -1,5 +1,6 @@
 """Tells observers of committed events, on a thread of its own, so that a slow one holds up no call."""
 
+import atexit
 import logging
 import threading
 from collections.abc import Callable
@@ -48,26 +49,27 @@ class Observers:
         return unsubscribe
 
     def publish(self, shared: Providers, project: Project, rows: list[EventRow]) -> None:
-        if not (self._listeners or shared.observers):
-            for row in rows:
-                if row.context and project.runs[row.context].pack.providers.observers:
-                    break
-            else:
-                return
         for row in rows:
             for providers in (shared, project.runs[row.context].pack.providers) if row.context else (shared,):
-                if providers.observers:
+                if providers.observers and providers.observers_of(row.type):
                     self._queue.put((partial(providers.notify, host=self._host), project.name, row))
             for listener in tuple(self._listeners.values()):
                 self._queue.put((listener, project.name, row))
+        if self._thread or self._queue.empty():
+            return
         with self._starting:
-            if self._thread is None and not self._queue.empty():
+            if self._thread is None:
                 self._thread = threading.Thread(target=self._deliver, name="stretto-observers", daemon=True)
                 self._thread.start()
+                atexit.register(self._flush)  # For a host that never closes its engine.
 
     def close(self) -> None:
         for follower in list(self._followers):
             follower.close()
+        atexit.unregister(self._flush)
+        self._flush()
+
+    def _flush(self) -> None:
         if self._thread:
             self._queue.put(None)
             self._thread.join(_FLUSH_SECONDS)

@@ -81,6 +81,8 @@ def _is_persons(session: Session, subcommand: str, words: list[str]) -> bool:
         return given[:1] in (["push"], ["remove"])
     if subcommand == "model":
         return given[:1] in (["set"], ["remove"])
+    if subcommand == "notify":
+        return given[:1] not in ([], ["list"])
     if subcommand == "config":
         has_value = any(word.partition(".")[0] in _SETTINGS for word in given[:-1])
         return has_value or bool({"--unset", "--shared", "--"} & {*words})

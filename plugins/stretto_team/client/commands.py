@@ -10,7 +10,7 @@ from .host import RemoteHost, not_remote
 #: They need the store itself, or run agents and tools here. Another plugin's command is refused when it first tries to.
 _NOT_REMOTE = (
     *("backup", "restore", "migrate", "import", "worker", "dev"),
-    *("chat", "plan", "tools", "mcp", "model", "lights", "ship"),
+    *("chat", "plan", "tools", "mcp", "model", "lights", "notify", "ship"),
 )
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from ... import Caller, Event, OperationRequest, StrettoError, suggest
 from ...event_types import NAMES
+from ...events import is_heard
 from ..sandbox import PERSON, PROJECT, files_in
 from .base import Contract, Stage, needs
 from .recording import Recording
@@ -72,7 +73,7 @@ class ObserverContract(_ListenerContract):
         recording = Recording(stage)
         for event in recording.events():
             try:
-                _call(provider, event=replace(event, data={**event.data, **extra}), host=recording.engine)
+                _tell(provider, replace(event, data={**event.data, **extra}), recording.engine)
             except Exception as error:
                 raise AssertionError(f"It raised {error!r} on {event.type}, whose data is {event.data}.") from error
         _assert_silent(capfd)
@@ -80,7 +81,7 @@ class ObserverContract(_ListenerContract):
     def test_it_tolerates_an_unknown_type(self, provider: Hook, stage: Stage) -> None:
         engine = stage.engine(installed=[])
         for context in (stage.start(engine).status()["context"], None):
-            _call(provider, event=Event(PROJECT, 1, "added.later", 1, 0.0, context, Caller(), {}), host=engine)
+            _tell(provider, Event(PROJECT, 1, "added.later", 1, 0.0, context, Caller(), {}), engine)
 
     def test_it_fires(self, provider: Hook, stage: Stage, tmp_path: Path) -> None:
         recording, awaited, has_fired = Recording(stage), set[str](), False
@@ -94,7 +95,7 @@ class ObserverContract(_ListenerContract):
             before = effect()
             with suppress(Exception):  # Another test tells of a crash.
                 watched = event if self.effect else replace(event, type=_noting_comparisons(event.type, awaited))
-                _call(provider, event=watched, host=recording.engine)
+                _tell(provider, watched, recording.engine)
             has_fired = has_fired or effect() != before
         if self.effect:
             recording.engine.close()  # An observer may hold its work back until then.
@@ -137,6 +138,11 @@ def _types_named_in(observer: Hook) -> Iterator[str]:
 def _assert_silent(capfd: pytest.CaptureFixture[str]) -> None:
     printed = capfd.readouterr().out
     assert not printed, f"It printed {printed[:80]!r} to stdout, where MCP and `--json` are. Use `logging` or stderr."
+
+
+def _tell(observer: Hook, event: Event, host: object) -> None:
+    if is_heard(observer, event.type):
+        _call(observer, event=event, host=host)
 
 
 def _call(hook: Hook, **offered: object) -> object:
