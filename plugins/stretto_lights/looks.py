@@ -1,7 +1,7 @@
 """The states of a run, and how each one looks."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -51,11 +51,12 @@ def read_looks(data_dir: Path) -> dict[str, LightRequest]:
     raise StrettoError("invalid_config", f"{path} cannot be used ({cause}). Mend it, or remove it.")
 
 
-def state_of(status: Mapping[str, Any]) -> State:
-    """For a result of `project_status`."""
+def state_of(status: Mapping[str, Any], inbox: Sequence[Mapping[str, Any]]) -> tuple[State, str | None]:
+    """The state and the run that it is of, for a project's results of `project_status` and `inbox_list`."""
+    shown = status["context"]
+    # A failed run is an item too, and has a look of its own.
+    if items := [item for item in inbox if item["id"] != f"{shown}/failed"]:
+        return "waiting", items[0]["context"] or shown
     if status["status"] != "active":
-        return _ENDED.get(status["status"], "idle")
-    action = status["nextAction"]
-    # The person is wanted as soon as one branch waits for them, even while others go on.
-    is_asked = any(request["kind"] in ("question", "approval") for request in action.get("requests", ()))
-    return "waiting" if action["type"] == "decide" or action["reviews"] or is_asked else "running"
+        return _ENDED.get(status["status"], "idle"), shown
+    return "waiting" if status["nextAction"]["type"] == "decide" else "running", shown

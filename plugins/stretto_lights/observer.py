@@ -18,6 +18,8 @@ from .looks import LOOKS, State, read_looks, state_of
 logger = logging.getLogger("stretto")
 
 _ENGINE = Caller("engine")
+#: The states in which a person is needed, the more pressing first.
+_NEEDY = ("waiting", "error")
 
 
 class Look(TypedDict):
@@ -79,7 +81,7 @@ class Follower:
             news = self._state_of(project, host)
             # A wait hides all other news, and deleting its project leaves no event for another process to hear.
             for other, (state, _) in self._states.items():
-                if state == "waiting" and other != project:
+                if state in _NEEDY and other != project:
                     self._states[other] = self._state_of(other, host)
             self._states = {name: known for name, known in self._states.items() if name != project} | {project: news}
             state, label = _most_pressing(list(self._states.values()))
@@ -93,13 +95,13 @@ class Follower:
     def _state_of(self, project: str, host: Host) -> tuple[State, str]:
         try:
             head = host.call("event_list", {"project_name": project, "limit": 0}, caller=_ENGINE)["head"]
-            status = host.call("project_status", {"project_name": project}, caller=_ENGINE)
+            _, state, context = _read(host, project, _ENGINE)
         except StrettoError as error:
             if error.code == "unknown_project":
                 return "idle", ""
             raise
         self._seen[project] = head
-        return state_of(status), f"{project} {status['context']}" if status["context"] else project
+        return state, f"{project} {context}" if context else project
 
     def _looks(self, host: Host) -> dict[str, LightRequest]:
         try:
@@ -111,9 +113,17 @@ class Follower:
             return {look.state: look for look in LOOKS}
 
 
+def _read(host: Host, project: str, caller: Caller) -> tuple[str, State, str | None]:
+    """The project's name as it is stored, its state, and the run that this is of."""
+    status = host.call("project_status", {"project_name": project}, caller=caller)
+    inbox = host.call("inbox_list", {"project_name": project}, caller=caller)["items"]
+    return status["project"], *state_of(status, inbox)
+
+
 def _most_pressing(states: Sequence[tuple[State, str]]) -> tuple[State, str]:
     """Of (state, label) pairs, the latest last."""
-    return next((pair for pair in reversed(states) if pair[0] == "waiting"), states[-1] if states else ("idle", ""))
+    needy = (pair for state in _NEEDY for pair in reversed(states) if pair[0] == state)
+    return next(needy, states[-1] if states else ("idle", ""))
 
 
 def projects_by_age(host: Host) -> list[str]:
@@ -139,16 +149,16 @@ def current_state(host: Host, project: str | None, caller: Caller = _ENGINE) -> 
     names = filter(caller.reaches, projects_by_age(host)) if project is None else [project]
     # A refusal must name only the projects that the caller reaches.
     reader = replace(_ENGINE, scope=caller.scope)
-    statuses = [host.call("project_status", {"project_name": name}, caller=reader) for name in names]
+    states = [_read(host, name, reader) for name in names]
     if chosen_names():
-        _follower_of(host).follow(status["project"] for status in statuses)
+        _follower_of(host).follow(name for name, _, _ in states)
     table = {
         state: Look(
             colour=look.colour, effect=look.effect, seconds=look.seconds, edges=look.edges, brightness=look.brightness
         )
         for state, look in looks.items()
     }
-    return {"state": _most_pressing([(state_of(status), "") for status in statuses])[0], "looks": table}
+    return {"state": _most_pressing([(state, name) for name, state, _ in states])[0], "looks": table}
 
 
 @hookimpl

@@ -105,6 +105,28 @@ def test_a_question_outshines_other_work_until_it_is_settled_anywhere(lit, tmp_p
     ]
 
 
+def test_a_light_never_says_running_while_something_waits(lit, tmp_path):
+    light = Recorder()
+    with lit(light) as bench:
+        bench.start(task("a"))
+        light.reaches("running")
+        bench.set_overrides({"approvals": "relay"})
+        (request,) = bench.call("request_list")["requests"]
+        light.reaches("waiting")
+        bench.person("request_confirm", request_id=request["id"], confirmed=True)
+        light.reaches("running")
+        bench.fail("a")
+        bench.engine.project("other", tmp_path / "other", workflow="flow").start()
+        assert bench.engine.call("light_state")["state"] == "error"
+
+
+def test_a_review_still_waits_once_a_patch_has_started(bench):
+    bench.start(REVIEWED, artifacts=PLAN, patchRoot=task("fix"))
+    bench.ok("a", plan="The plan.")
+    bench.call("patch_start", description="A typo.")
+    assert (bench.status()["context"], bench.call("light_state")["state"]) == ("patch-1", "waiting")
+
+
 def test_a_stuck_or_broken_driver_harms_nothing_else(lit, caplog):
     release = threading.Event()
     stuck, broken, sound = Recorder("stuck", release.wait), Recorder("broken", lambda: 1 / 0), Recorder()
