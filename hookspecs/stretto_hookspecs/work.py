@@ -174,7 +174,8 @@ class ConditionResult:
     log: str = ""
     #: Small JSON facts to record with the result. A status shows the text under `summary`. The review of the code
     #: begins with the paths under `reviewFirst`, and must take place if there is a text under `reviewQuestion`.
-    #: Its reviewers are told the sentences under `weaker`.
+    #: Its reviewers are told the sentences under `weaker`. With `reported`, the check only read an agent's word, so
+    #: its gate is not shown as verified.
     evidence: Mapping[str, Any] = field(default_factory=dict)
     #: False if `message` says all that the rework needs, so that it is not given the log's end as well.
     quote_log: bool = True

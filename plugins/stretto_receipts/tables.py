@@ -51,7 +51,8 @@ def outcome(check: Json) -> Cell:
     if check["answer"]:
         return _TONES[check["answer"]]
     if check["momentary"] and check["tests"] and not check["negated"] and check["status"] in ("met", "unmet"):
-        return Cell("red, as required", "good") if check["status"] == "met" else Cell("not red", "bad")
+        unmet = "red, but sent back" if check["tests"]["red"] else "not red"
+        return Cell("red, as required", "good") if check["status"] == "met" else Cell(unmet, "bad")
     if check["negated"] and check["status"] in ("met", "unmet"):
         return (
             Cell("failed, as required", "good") if check["status"] == "unmet" else Cell("passed, but must not", "bad")

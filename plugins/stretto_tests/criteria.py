@@ -11,7 +11,7 @@ from .verdict import Verdict
 from .watched import Files
 
 _KINDS = ("new", "kept", "manual")
-_LISTED_TESTS = 20
+_LISTED_TESTS, _LISTED_CASES = 50, 3
 
 
 @dataclass
@@ -49,7 +49,8 @@ def check_tried(request: ConditionRequest) -> ConditionResult:
     if left_out := [criterion.id for criterion in manual if not criterion.names]:
         message = f"Nothing is said of these manual criteria: {listing(left_out, 50)}. Try each, and say what you saw."
         return ConditionResult(status="unmet", message=message)
-    return ConditionResult(status="met", message="No manual criterion is left out of the report.")
+    message = "No manual criterion is left out of the report."
+    return ConditionResult(status="met", message=message, evidence={"reported": True})
 
 
 class Criteria:
@@ -133,7 +134,8 @@ class Criteria:
                 if len(functions) > 1:
                     found.append(f'"{name}" could be any of {listing(functions, 5)}')
                 elif cases:
-                    criterion.tests += [case.id for case in cases]
+                    is_few = len(cases) <= _LISTED_CASES
+                    criterion.tests += [case.id for case in cases] if is_few else [f"{name} ({len(cases)} tests)"]
                     found += [f"{name} {fault}" for fault in [judge(criterion, cases)] if fault]
                 elif is_partial and (name in self._source or naming.is_written(name, self._files)):
                     criterion.tests.append(name)

@@ -37,7 +37,7 @@ def leave(verdict: Verdict, found: Sequence[Edit], lost: Collection[str], unseen
     named = ((_EDITED, sorted(set(map(str, found)))), (_LOST, sorted(lost)))
     parts = [f"{sentence}: {listing(map(clip, names), 50)}." for sentence, names in named if names]
     parts.append("Approving the code accepts that.")
-    parts += [f"These edits do not show as such in the run's diff:\n{diff}"] if diff else []
+    parts += [f"The run's diff may not show these edits as such:\n{diff}"] if diff else []
     verdict.more["reviewQuestion"] = mask_secrets("\n".join(parts))
     kept = [[e.path, e.old and as_json({e.path: e.old})[e.path]] for e in found if is_watchable(e.path)]
     return {"edits": kept, "lost": sorted(lost)}

@@ -13,6 +13,7 @@ DESIGN = {"tech-design": "One function.", "task-breakdown": TASKS}
 SAME_DESIGN = dict.fromkeys(DESIGN, "unchanged")
 BUILT, MENDED = {"build-note": "Built."}, {"mend-note": "Mended."}
 PASSED = {"review-report": {"result": "pass", "findings": [], "manual": {"AC3": "It does."}}}
+FOUR_TESTS = "".join(f"    def test_{n}(self):\n        assert {n}\n" for n in range(1, 5))
 DELIVERY = {"delivery": "## Summary\nThere is double().\n## How to Try It\ndouble(4)\n"}
 
 
@@ -94,6 +95,7 @@ def test_with_nothing_wrong_no_rework_runs_and_each_criterion_has_its_tests(repo
         {"id": "AC3", "text": "It reads well", "kind": "manual", "tests": [], "status": "manual"},
     ]
     assert evidence(bench)["weaker"] == []
+    assert [bench.node(id)["basis"] for id in ("test-gate", "manual-gate")] == ["verified", "reported"]
 
 
 def test_the_tester_is_sent_back_until_every_criterion_has_tests_that_do_as_its_kind_says(repo, bench):
@@ -113,10 +115,12 @@ def test_the_tester_is_sent_back_until_every_criterion_has_tests_that_do_as_its_
 
 @pytest.mark.slow
 def test_a_refactoring_needs_no_red_test(repo, bench):
+    repo.put("tests/test_all.py", "import unittest\n\n\nclass All(unittest.TestCase):\n" + FOUR_TESTS)
     repo.start("dev")
     agree(repo, {"AC2": CRITERIA["AC2"]})
-    name_tests(repo, {"AC2": [OLD]})
+    name_tests(repo, {"AC2": [OLD, "tests/test_all.py"]})
     bench.settled()
+    assert evidence(bench)["criteria"][0]["tests"] == [f"tests/{OLD}", "tests/test_all.py (4 tests)"]
     repo.put("calc.py", "def add(a, b):\n    return b + a\n")
     repo.do("build[0]", BUILT)
     repo.do("build[1]", BUILT)

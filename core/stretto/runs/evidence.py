@@ -31,6 +31,7 @@ def basis_of(run: Run, node: Node) -> Basis | None:
         for clause in node.blueprint.leaves()
         if (check := node.checks.get(clause.path))
         and check.provider != CODE_APPROVED
+        and not check.evidence.get("reported")
         and judge_check(run, clause, check).state == ("unmet" if clause.negated else "met")
     }
     if statuses - {"ask"}:

@@ -159,7 +159,7 @@ def _show_criteria(session: Session, status: Json) -> bool:
         session.terminal.say("Acceptance criteria:")
     for entry in criteria:
         state = Styled(str(entry["status"]), _CRITERION_STYLES.get(str(entry["status"]), "yellow"))
-        kind = Styled(f"  {entry['kind']}" if entry.get("kind") else "", "dim")
+        kind = Styled(f"  {entry['kind']}" if entry.get("kind") not in (None, "", entry["status"]) else "", "dim")
         session.terminal.say(
             "  ", Styled(str(entry["id"]), "bold"), kind, "  ", state, "  ", one_line(str(entry["text"]))
         )
