@@ -3,7 +3,7 @@
 import base64
 import json
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -101,14 +101,22 @@ class Records:
 
     def last_left(self, commit: str | None) -> int:
         """The number of the last such entry; 0 if something has been committed since."""
-        last = self._left.last()
-        return last if last and self._left.read(last - 1, 1)[0].data["commit"] == commit else 0
+        number, entry = next(self._left_here(self._left.last()), (0, {"commit": commit}))
+        return number if entry["commit"] == commit else 0
+
+    def _left_here(self, last: int) -> Iterator[tuple[int, Mapping[str, Any]]]:
+        """Latest first. What a run left in another folder never lay in this one."""
+        for number in range(last, 0, -1):
+            entry = self._left.read(number - 1, 1)[0].data
+            with self._request.work.host.view(self._request.project) as view:
+                is_here = view.run(entry["context"]).folder == view.run(self._context).folder
+            if is_here:
+                yield number, entry
 
     def left(self, last: int, accepted: Accepted) -> tuple[dict[str, Content], Mapping[str, list[int]]]:
         """Those tests, and by signature the numbers of that check's results."""
         commits = set()
-        for number in reversed(range(last)):
-            entry = self._left.read(number, 1)[0].data
+        for _, entry in self._left_here(last):
             commits.add(entry["commit"])
             if len(commits) > 1:
                 break
