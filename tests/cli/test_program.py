@@ -78,7 +78,7 @@ def test_every_command_has_help(cli, bench):
         (["status", "--js"], "--js"),
         (["start", "p", "two", "words"], "put quotes around"),
         (["issue"], "list or create"),
-        (["pack", "check"], "required: DIR"),
+        (["pack", "check"], "required: PACK"),
         (["run", "p", "--"], "a program must follow"),
         (["decide", "p", "maybe", "--yes"], "retry, skip or abort"),
     ],

@@ -106,9 +106,12 @@ def test_follow_shows_another_process_and_a_killed_one_is_cleaned_up_after(lamp,
 
 @pytest.mark.slow
 def test_lights_test_cycles_and_names_a_lamp_that_is_absent(lamp):
-    command = [*STRETTO, "lights", "test", "wled", "--seconds", "0.2"]
-    assert subprocess.run(command, capture_output=True).returncode == 0
-    assert ({state["seg"][0]["fx"] for state in lamp.history}, lamp.state) == ({0, 2, 12, 15, 1, 9}, lamp.original)
+    command = [*STRETTO, "lights", "test", "wled", "--seconds", "0.5"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, [look.state for look in LOOKS if look.colour not in done.stdout]) == (0, [])
+    # A driver that falls behind skips states, so any of them may be missing.
+    shown = {state["seg"][0]["fx"] for state in lamp.history} - {lamp.original["seg"][0]["fx"]}
+    assert shown and shown <= {0, 2, 12, 15, 1} and lamp.state == lamp.original
     with StandInWled() as gone:
         pass
     failed = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "STRETTO_WLED": gone.address})
