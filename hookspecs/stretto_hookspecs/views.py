@@ -159,6 +159,9 @@ class RunView(Protocol):
     def revisions(self, artifact: str) -> Sequence[RevisionView]:
         """Oldest first, after any edit of its file has been taken in. A sealed one is refused to an agent."""
 
+    def code_revisions(self) -> Sequence[RevisionView]:
+        """Those of the run's change, as it was put before a person."""
+
     def value(self, artifact: str, *, inherited: bool = True) -> Any:
         """The current revision: a JSON artifact's value, another's text, or None. Sealing holds as for `revisions`.
 

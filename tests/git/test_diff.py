@@ -206,3 +206,22 @@ def test_a_remote_projects_code_is_reviewed_and_told_by_task(tmp_path):
         team.approve("code")
         eventually(lambda: team.status()["status"] == "completed", 60)
         assert team.status()["changes"]["added"] == 3 and changed_lines(team, node_id="a") == ["+a = 1"] * 2
+
+
+def test_a_revision_is_shown_whole_or_since_the_last_verdict(repo):
+    repo.start(seq("a", gate({"type": "code_approved"}, otherwise=goto("a", 3))), roles=ROLES)
+    do(repo, "a", {"app.py": edited(1)})
+    repo.settled()
+    assert repo.call("review_list")["reviews"][0]["isCode"]
+    repo.reject("code", "More.")
+    do(repo, "a", {"app.py": edited(1, 9)})
+    repo.settled()
+    put(repo.source, {"later.py": "1\n"})
+    assert changed_lines(repo, revision=1, since_review=True) == ["-line 1", "+edited 1"]
+    assert changed_lines(repo, revision=2, since_review=True) == ["-line 9", "+edited 9"]
+    assert files(repo, revision=2) == ["app.py"] and files(repo, since_review=True) == ["app.py", "later.py"]
+    assert repo.call("code_diff")["reviewed"] == {"revision": 1, "verdict": "rejected", "comment": "More."}
+    assert repo.call("code_diff", revision=1, format="file", path="app.py")["content"] == edited(1)
+    refusal("not_found", repo.call, "code_diff", revision=2, format="file", path="later.py")
+    refusal("not_found", files, repo, revision=3)
+    refusal("invalid_arguments", files, repo, revision=1, node_id="a")

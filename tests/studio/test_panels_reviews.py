@@ -75,7 +75,7 @@ def test_comments_reach_the_author_and_one_key_gives_the_verdict(bench, studio):
 
     bench.write("prd", PRD.replace("local time", "UTC"))
     bench.report(dispatch)
-    page.get_by_role("tab", name="Changes").click()
+    page.locator(".inbox-sheet").get_by_role("tab", name="Changes").click()
     expect(article.locator("ins")).to_have_text("- [ ] Dates are in UTC")
     expect(page.get_by_label("Overall comment")).to_have_value("")
     press(page, "a", "Approve")
@@ -118,7 +118,7 @@ def test_an_amendment_is_compared_with_the_approved_revision_and_is_kept_or_redo
     eventually(lambda: bench.ready() == ["build"])
 
 
-def test_the_code_is_shown_as_a_diff_and_judged(bench, studio):
+def test_the_code_is_listed_and_leads_to_its_changes(bench, studio):
     bench.source.mkdir(exist_ok=True)
     git(bench.source, "init")
     git(bench.source, "commit", "--allow-empty", "-m", "Start")
@@ -134,12 +134,8 @@ def test_the_code_is_shown_as_a_diff_and_judged(bench, studio):
     bench.reject("code", "app.py:1: name it")
     build(f"width = '{SCRIPT}'\n")
     page = studio.open(view="reviews")
-    expect(page.locator("article del")).to_have_text("-a = 1")
-    expect(page.locator("article ins")).to_have_text(f"+width = '{SCRIPT}'")
-    expect(page.get_by_role("tab", name="Changes")).to_have_count(0)
-    assert studio.violations() == []
-    press(page, "a", "Approve")
-    eventually(lambda: bench.status()["status"] == "completed")
+    page.get_by_role("button", name="Open the changes").click()
+    expect(page.locator(".code-cell code")).to_have_text(["a = 1", f"width = '{SCRIPT}'"])
 
 
 def test_html_has_no_rights_and_json_keeps_its_digits(bench, studio):

@@ -110,6 +110,8 @@ class ReviewEntry(TypedDict):
     amendment: bool
     submittedAt: str
     path: str
+    #: It is the run's change, and no document.
+    isCode: NotRequired[bool]
 
 
 class Reviews(Moved):
@@ -120,13 +122,16 @@ class Reviews(Moved):
 
 def _entry(scope: RunScope, artifact: Artifact) -> ReviewEntry:
     assert artifact.current
-    return {
+    entry: ReviewEntry = {
         "artifactId": artifact.key,
         "revision": artifact.current.number,
         "amendment": artifact.key in scope.run.amendments,
         "submittedAt": timestamp(artifact.current.at),
         "path": str(copies.path_of(scope.tx, scope.run, artifact.key)),
     }
+    if artifact.key == scope.run.definition.code:
+        entry["isCode"] = True
+    return entry
 
 
 @operations.add(read_only=True)

@@ -204,6 +204,10 @@ class ReadOnlyRun:
         found = self._artifact(artifact)
         return [_revision_view(revision, revision is found.current) for revision in found.revisions] if found else []
 
+    def code_revisions(self) -> list[RevisionView]:
+        name = self._run.definition.code
+        return self.revisions(name) if name in self._run.artifacts else []
+
     def value(self, artifact: str, *, inherited: bool = True) -> Any:
         found, holder = self._artifact(artifact), self._run.holder_of(artifact)
         if found is None or found.current is None or not (inherited or holder is self._run):

@@ -3,7 +3,7 @@ import { persist } from "zustand/middleware";
 import type { InRun } from "./api/operations";
 import { useQuery } from "./api/queries";
 
-export const RUN_VIEWS = ["canvas", "reviews", "issues", "timeline", "activity"] as const;
+export const RUN_VIEWS = ["canvas", "changes", "reviews", "issues", "timeline", "activity"] as const;
 const VIEWS = [...RUN_VIEWS, "board", "editor", "settings"] as const;
 export type View = (typeof VIEWS)[number];
 

@@ -6,13 +6,13 @@ import { Failure, LongList } from "../panels/common/parts";
 import { spelledOut } from "../panels/common/requests";
 import { useProjects, Welcome } from "../projects/ProjectList";
 import { askToStart } from "../projects/starting";
-import { go } from "../store";
+import { go, type View } from "../store";
 import { Button, Count, Notice, StatusBadge, type Tone } from "../ui";
 import { isFailedRun, type Item, openItem, useInboxQuery } from "./inbox";
 import { keyOf, type Run, stateOf, useRuns, useUnshipped } from "./runs";
 import { useWords } from "./words";
 
-const show = ({ project, context }: Run) => go({ view: "canvas", project, context, at: undefined });
+const show = ({ project, context }: Run, view: View = "canvas") => go({ view, project, context, at: undefined });
 
 export function Board() {
   const words = useWords();
@@ -60,7 +60,7 @@ export function Board() {
         <Column name="ready" tone="success" items={ready}>
           {(run) => (
             <Card key={keyOf(run)} project={run.project} run={run}>
-              <Button small icon={GitCommitHorizontal} onClick={() => show(run)}>
+              <Button small icon={GitCommitHorizontal} onClick={() => show(run, "changes")}>
                 {words.ship}
               </Button>
             </Card>

@@ -108,6 +108,7 @@ function StartDialog({ project, status, asked }: { project: string; status: Stat
   const [choice, setChoice] = useState(useLastChoice.getState);
   const iterations = Object.entries(status.contexts ?? {}).filter(([id]) => id.startsWith("iter-"));
   const [lastId, lastStatus] = iterations.at(-1) ?? [];
+  const { isLocal } = useTeam();
   const isPatch = form.kind === "patch";
   return (
     <Dialog
@@ -136,7 +137,14 @@ function StartDialog({ project, status, asked }: { project: string; status: Stat
       </Field>
       <PackField project={project} value={form.workflow} onChange={(workflow) => setForm({ ...form, workflow })} />
       <AgentFields allowsNone project={project} choice={choice} onChange={setChoice} />
-      {!isPatch && lastStatus === "active" && (
+      {isLocal && (
+        <Checkbox
+          label={words.worktree}
+          checked={!!form.worktree}
+          onChange={({ target }) => setForm({ ...form, worktree: target.checked, force: false })}
+        />
+      )}
+      {!isPatch && !form.worktree && lastStatus === "active" && (
         <Checkbox
           required
           label={words.abandon(lastId!)}

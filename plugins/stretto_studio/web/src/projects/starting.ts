@@ -11,6 +11,8 @@ export interface StartRequest {
   issueId?: string;
   /** Abandon the iteration that is open. */
   force?: boolean;
+  /** On a new branch, in a folder of its own. */
+  worktree?: boolean;
 }
 
 export const useStartDialog = create<{ asked?: StartRequest }>(() => ({}));
@@ -24,11 +26,11 @@ export async function startRun(
   asked: StartRequest,
   choice: Choice = useLastChoice.getState(),
 ): Promise<void> {
-  const { kind, workflow, request = "", issueId, force } = asked;
+  const { kind, workflow, request = "", issueId, force, worktree } = asked;
   const { context, warnings = [] } = await (kind === "patch"
-    ? call("patch_start", { project_name: project, description: request, issue_id: issueId, workflow })
-    : call("iteration_start", { project_name: project, request, workflow, force }));
-  go({ view: "canvas", project, context: undefined, item: undefined, at: undefined });
+    ? call("patch_start", { project_name: project, description: request, issue_id: issueId, workflow, worktree })
+    : call("iteration_start", { project_name: project, request, workflow, force, worktree }));
+  go({ view: "canvas", project, context: worktree ? context : undefined, item: undefined, at: undefined });
   for (const warning of warnings) toast(warning, "waiting");
   // The run has started, so a refusal must not leave the dialog offering to start it again.
   await attempt(drive({ project_name: project, context }, choice));

@@ -1,4 +1,4 @@
-import { FileText, MousePointerClick, Undo2 } from "lucide-react";
+import { FileDiff, FileText, MousePointerClick, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import type { Basis, CheckEntry, InRun, NodeDetail } from "../api/operations";
 import { useQuery } from "../api/queries";
@@ -7,7 +7,7 @@ import { ICONS } from "../canvas/boxes";
 import { useWords as useCanvasWords } from "../canvas/words";
 import { formatCost, formatCount, formatSeconds, formatTime } from "../i18n";
 import { HistoryDialog } from "../panels/documents/HistoryDialog";
-import { usePlace } from "../store";
+import { go, usePlace } from "../store";
 import { Button, CodeBlock, Empty, Fold, Notice, type State, StatusBadge, StatusIcon } from "../ui";
 import { Decision } from "./Banners";
 import { kindOf, stateOf, subtitleOf } from "./graph";
@@ -48,6 +48,11 @@ export function NodeDetails() {
         {at && <p className="muted small">{words.pastDetails}</p>}
         <div className="row run-actions">
           {node.needsDecision && !at && <Decision run={run} node={node.id} />}
+          {node.type === "task" && !!(detail?.dispatches.length || detail?.startedAt) && (
+            <Button small icon={FileDiff} onClick={() => go({ view: "changes", item: node.id })}>
+              {words.itsChanges}
+            </Button>
+          )}
           {present && canRewindTo(present) && (
             <Button small icon={Undo2} onClick={() => setRewinding(true)}>
               {words.rewindHere}

@@ -1,6 +1,9 @@
 import { useState } from "react";
 import { call } from "../api/client";
 import type { InRun, NodeEntry } from "../api/operations";
+import { useTeam } from "../api/team";
+import { noteReplaced } from "../changes/Replaced";
+import { useWords as useChangesWords } from "../changes/words";
 import { go } from "../store";
 import { Checkbox, Dialog, Field, TextArea, toast, useCommonWords } from "../ui";
 import { useWords } from "./words";
@@ -9,17 +12,31 @@ import { useWords } from "./words";
 export const canRewindTo = ({ floating, status, waived }: NodeEntry) =>
   !floating && status !== "pending" && (status !== "skipped" || !!waived);
 
-export function RewindDialog({ run, node, onClose }: { run: InRun; node: string; onClose: () => void }) {
+export function RewindDialog({
+  run,
+  node,
+  withCode,
+  onClose,
+}: {
+  run: InRun;
+  node: string;
+  withCode?: boolean;
+  onClose: () => void;
+}) {
   const words = useWords();
   const { optional } = useCommonWords();
+  const { isLocal } = useTeam();
   const [comment, setComment] = useState("");
+  const [code, setCode] = useState(!!withCode);
+  const changesWords = useChangesWords();
   const [reloadsPack, setReloadsPack] = useState(false);
 
   async function rewind() {
-    const asked = { node_id: node, comment: comment || undefined, reload_pack: reloadsPack };
-    const { warnings = [] } = await call("run_rewind", { ...run, ...asked });
+    const asked = { node_id: node, comment: comment || undefined, reload_pack: reloadsPack, code };
+    const { warnings = [], code: replaced } = await call("run_rewind", { ...run, ...asked });
     for (const warning of warnings) toast(warning, "waiting");
-    go({ at: undefined });
+    if (replaced) noteReplaced(run, replaced);
+    go({ at: undefined, ...(replaced && { view: "changes" }) });
   }
 
   return (
@@ -32,6 +49,9 @@ export function RewindDialog({ run, node, onClose }: { run: InRun; node: string;
       <Field label={words.rewindComment} note={optional}>
         <TextArea value={comment} onChange={({ target }) => setComment(target.value)} />
       </Field>
+      {isLocal && (
+        <Checkbox label={changesWords.withCode} checked={code} onChange={({ target }) => setCode(target.checked)} />
+      )}
       <Checkbox
         label={words.reloadPack}
         checked={reloadsPack}

@@ -15,14 +15,14 @@ import { SignIn } from "./SignIn";
 export function App() {
   const isLocked = useConnection((state) => state === "unauthorized");
   const { left, right } = useColumns();
-  const isBoard = usePlace((place) => place.view === "board");
+  const isWide = usePlace(({ view }) => view === "board" || view === "changes");
   if (isLocked) return <SignIn />;
   return (
     <div className="shell">
       <LeftColumn hidden={!left} />
       <MiddleColumn />
-      {(left || (right && !isBoard)) && <div className="shell-shade" onClick={closeColumns} />}
-      <RightColumn hidden={!right || isBoard} />
+      {(left || (right && !isWide)) && <div className="shell-shade" onClick={closeColumns} />}
+      <RightColumn hidden={!right || isWide} />
       <ProjectDialogs />
       <NewPackDialog />
       <Toasts />

@@ -3,6 +3,7 @@ import { useConnection } from "../api/events";
 import { Board } from "../board/Board";
 import { useInbox } from "../board/inbox";
 import { NotifyButton } from "../board/notifications";
+import { Changes } from "../changes/Changes";
 import { Editor } from "../editor/Editor";
 import { Activity, AgentBar, Issues, ReviewInbox, Settings, Timeline, useInboxCount } from "../panels";
 import { Welcome } from "../projects/ProjectList";
@@ -16,6 +17,7 @@ import { useWords } from "./words";
 const VIEWS = {
   board: Board,
   canvas: RunView,
+  changes: Changes,
   editor: Editor,
   reviews: ReviewInbox,
   issues: Issues,
@@ -70,7 +72,9 @@ export function MiddleColumn() {
         {view === "board" ? (
           <NotifyButton />
         ) : (
-          <IconButton icon={PanelRight} label={words.toggleRight} onClick={() => toggleColumn("right")} />
+          view !== "changes" && (
+            <IconButton icon={PanelRight} label={words.toggleRight} onClick={() => toggleColumn("right")} />
+          )
         )}
       </div>
       {isOffline && (
@@ -83,7 +87,7 @@ export function MiddleColumn() {
           {project || !isOfProject ? <View /> : <Welcome />}
         </Boundary>
       </div>
-      {isOfProject && project && (
+      {isOfProject && project && view !== "changes" && (
         <Boundary>
           <AgentBar />
         </Boundary>

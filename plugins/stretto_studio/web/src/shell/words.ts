@@ -5,6 +5,7 @@ export const useWords = defineWords(
     views: {
       board: "Board",
       canvas: "Canvas",
+      changes: "Changes",
       reviews: "Reviews",
       issues: "Issues",
       timeline: "Timeline",
@@ -38,6 +39,7 @@ export const useWords = defineWords(
     views: {
       board: "看板",
       canvas: "画布",
+      changes: "改动",
       reviews: "评审",
       issues: "问题",
       timeline: "时间线",

@@ -10,7 +10,7 @@ interface Props {
   description?: string;
   onClose: () => void;
   /** The main button. The dialog closes when `run` succeeds, unless it `stays`, and shows what it throws. */
-  submit?: { label: string; run: () => unknown; danger?: boolean; stays?: boolean };
+  submit?: { label: string; run: () => unknown; danger?: boolean; stays?: boolean; disabled?: boolean };
   wide?: boolean;
   children?: ReactNode;
 }
@@ -33,7 +33,7 @@ export function Dialog({ title, description, onClose, submit, wide, children }: 
   async function onSubmit(event: SyntheticEvent) {
     event.preventDefault();
     event.stopPropagation();
-    if (isBusy) return;
+    if (isBusy || submit?.disabled) return;
     setBusy(true);
     setFault("");
     try {
@@ -70,7 +70,11 @@ export function Dialog({ title, description, onClose, submit, wide, children }: 
             <Button variant="ghost" onClick={onClose}>
               {words.cancel}
             </Button>
-            <Button type="submit" variant={submit.danger ? "danger" : "primary"} aria-disabled={isBusy}>
+            <Button
+              type="submit"
+              variant={submit.danger ? "danger" : "primary"}
+              aria-disabled={isBusy || submit.disabled}
+            >
               {submit.label}
             </Button>
           </div>

@@ -1,8 +1,9 @@
 import "./reviews.css";
 import { FileDiff, FileText, Inbox, ShieldQuestion, Wrench } from "lucide-react";
-import { useEffect } from "react";
+import { useEffect, useState } from "react";
 import { useQuery } from "../../api/queries";
 import { openItem, useWaiting } from "../../board/inbox";
+import { CodeReview } from "../../changes/CodeReview";
 import { go, usePlace, useRun } from "../../store";
 import { Button, Empty, Section, useKeys } from "../../ui";
 import { Failure, LongList } from "../common/parts";
@@ -29,13 +30,18 @@ export function useInboxCount(): number {
 export function ReviewInbox() {
   const words = useWords();
   const { project, run, error, isKnown, reviews, requests, elsewhere } = useInbox();
+  const [askedFor] = useState(usePlace.getState().item);
   const entries = [
     ...reviews.map((review) => ({
       id: review.artifactId,
-      Icon: review.amendment ? FileDiff : FileText,
+      Icon: review.amendment || review.isCode ? FileDiff : FileText,
       title: review.artifactId,
       about: [review.amendment && words.amendment, words.revision(review.revision)].filter(Boolean).join(" · "),
-      sheet: <Review key={`${run!.context}/${review.artifactId}`} run={run!} review={review} />,
+      sheet: review.isCode ? (
+        <CodeReview isAskedFor={askedFor === review.artifactId} />
+      ) : (
+        <Review key={`${run!.context}/${review.artifactId}`} run={run!} review={review} />
+      ),
     })),
     ...requests.map((request) => ({
       id: request.id,
