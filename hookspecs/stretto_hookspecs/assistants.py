@@ -29,6 +29,16 @@ class Guard:
 
 
 @record
+class Subagent:
+    """One that carries out the tasks of a role."""
+
+    name: str
+    #: One line, in any script: quote it.
+    description: str
+    prompt: str
+
+
+@record
 class SetupRequest:
     scope: Literal["user", "project"]
     home: Path
@@ -38,6 +48,26 @@ class SetupRequest:
     #: Role id → its description, for clients that have subagents.
     roles: Mapping[str, str]
     uninstall: bool = False
+    #: The commands of the guard, for this adapter's assistant, and of the MCP server, which must be named `stretto`.
+    guard: Sequence[str] = ()
+    server: Sequence[str] = ()
+    #: The environment variables that must reach both. Their values are secret, so have the client pass them on by name.
+    variables: Sequence[str] = ()
+    #: Markdown for the assistant's standing instructions.
+    instructions: str = ""
+    subagents: Sequence[Subagent] = ()
+
+
+@record
+class Installation:
+    """What an assistant's own files say about Stretto."""
+
+    scope: Literal["user", "project"]
+    #: The guard's command as it stands in those files; None if the hooks are not there.
+    guard: Sequence[str] | None
+    has_server: bool
+    #: Why the client would not run the hooks, and what to do about it.
+    obstacle: str | None = None
 
 
 @record

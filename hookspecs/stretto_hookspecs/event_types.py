@@ -655,6 +655,8 @@ class AgentEnded(TypedDict):
     message: str
     usage: dict[str, float]
     awaitsReport: bool
+    #: Its tool calls were not judged by its role's rules.
+    unguarded: NotRequired[bool]
     log: str | None
     tail: str
     logFile: str | None

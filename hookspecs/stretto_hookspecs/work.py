@@ -6,7 +6,7 @@ from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from .assistants import FileChange, SetupRequest
+from .assistants import FileChange, Installation, SetupRequest
 from .records import record
 
 if TYPE_CHECKING:
@@ -190,6 +190,8 @@ class AgentResult:
     session: str | None = None
     #: Of this launch alone. It is recorded even if the work was cancelled.
     usage: Usage = Usage()
+    #: Whether its tool calls were judged by its role's rules; see `GuardWatch`. None leaves it to `Adapter.has_guard`.
+    guarded: bool | None = None
 
 
 class WorkProvider:
@@ -276,11 +278,16 @@ class Condition(WorkProvider, ABC):
 class Adapter(WorkProvider, ABC):
     """Launches an agent for a dispatch."""
 
+    #: Whether it holds its agents to their roles' rules; None if that depends on the program that it is given.
+    #: Unless it does, `run` and receipts call them unguarded, and with False so does `doctor`.
+    has_guard: bool | None = False
+
     @abstractmethod
     def launch(self, request: AgentRequest) -> AgentResult:
         """Return when the agent has ended. The engine reports the dispatch, unless the agent already has.
 
-        `project_dir` may be a worktree. The operation `run_policy` gives what the role may do.
+        `project_dir` may be a worktree. The operation `run_policy` gives what the role may do, and `agent_wiring` the
+        commands of the guard and the MCP server.
         """
 
     def is_installed(self) -> bool:
@@ -290,6 +297,10 @@ class Adapter(WorkProvider, ABC):
     def plan_setup(self, request: SetupRequest) -> Sequence[FileChange] | None:
         """The files that must change to set its assistant up, or to undo that; None if it has nothing to set up.
 
-        It writes nothing. A file that it cannot edit safely is a StrettoError.
+        It writes nothing. A file that it cannot edit safely is a StrettoError. `file_changes` sees to both.
         """
+        return None
+
+    def installations(self, home: Path, project_dir: Path) -> Sequence[Installation] | None:
+        """For `doctor`: what its setup has left in each scope. None if it installs no guard. It must run nothing."""
         return None

@@ -29,6 +29,7 @@ def _on_use(module: str, function: str) -> Callable[..., Any]:
 class Builtin(Adapter):
     name = "builtin"
     keys = ("maxSteps", "maxTokens", "capabilities")
+    has_guard = True
 
     def faults(self, params: Mapping[str, Any]) -> Sequence[str]:
         from .options import faults

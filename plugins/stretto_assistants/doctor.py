@@ -7,20 +7,26 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from stretto_hookspecs import Finding, StrettoError
+from stretto_hookspecs import Adapter, Finding, Installation, StrettoError
 
-from .plugin import Assistant
-from .wiring import Installation, guard_command
+from .wiring import guard_command
 
 _TIMEOUT_SECONDS = 20
+_UNGUARDED = (
+    "Its agents are unguarded: a write outside a role is only detected afterwards, and a role's `shell` and `tools` "
+    "are not enforced. Give such roles another agent."
+)
 Status = Literal["ok", "warning", "error"]
 
 
-def examine(assistant: Assistant, data_dir: Path) -> Finding:
+def examine(assistant: Adapter, data_dir: Path) -> Finding | None:
     try:
         found = assistant.installations(Path.home(), Path.cwd())
     except StrettoError as error:
         return Finding(subject=assistant.name, status="error", message=f"Its settings cannot be read. {error}")
+    if found is None:
+        is_unguarded = assistant.has_guard is False
+        return Finding(subject=assistant.name, status="warning", message=_UNGUARDED) if is_unguarded else None
     if not found and not assistant.is_installed():
         return Finding(subject=assistant.name, status="ok", message="It is not installed.")
     status, state, advice = _judge(assistant.name, found, data_dir)
@@ -49,7 +55,7 @@ def _judge(client: str, found: Sequence[Installation], data_dir: Path) -> tuple[
     return "ok", state, ""
 
 
-def _fault(client: str, installation: Installation, guard: list[str], data_dir: Path) -> str | None:
+def _fault(client: str, installation: Installation, guard: Sequence[str], data_dir: Path) -> str | None:
     if _is_safe_to_run(guard, guard_command(client, data_dir), installation.scope):
         trouble = _try(guard)
     else:
@@ -59,7 +65,7 @@ def _fault(client: str, installation: Installation, guard: list[str], data_dir: 
     return installation.obstacle
 
 
-def _is_safe_to_run(guard: list[str], ours: list[str], scope: str) -> bool:
+def _is_safe_to_run(guard: Sequence[str], ours: list[str], scope: str) -> bool:
     """The user's own files may name another installation. A project's may come from a stranger, and may not."""
     match guard:
         case [str(python), flag, str(script), client, str()] if [flag, client] == [ours[1], ours[3]]:
@@ -70,7 +76,7 @@ def _is_safe_to_run(guard: list[str], ours: list[str], scope: str) -> bool:
     return False
 
 
-def _try(guard: list[str]) -> str | None:
+def _try(guard: Sequence[str]) -> str | None:
     event = json.dumps({"hook_event_name": "StrettoDoctor"}).encode()
     try:
         done = subprocess.run(guard, input=event, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False)

@@ -18,6 +18,8 @@ from stretto_hookspecs import (
     FileChange,
     Finding,
     Host,
+    Installation,
+    Operation,
     SetupRequest,
     add_yes_option,
     hookimpl,
@@ -26,13 +28,12 @@ from stretto_hookspecs import (
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
-    from .wiring import Installation
-
 
 class Launcher(Adapter):
     """An agent program, launched by `launch` in its package's module of that name."""
 
     keys = ("program", "args")
+    has_guard = True
 
     def __init__(self, name: str, package: str) -> None:
         self.name = name
@@ -46,7 +47,7 @@ class Launcher(Adapter):
         return faults
 
     def launch(self, request: AgentRequest) -> AgentResult:
-        from .launching import CannotStart
+        from stretto_hookspecs import CannotStart
 
         try:
             result: AgentResult = import_module(f"{self.package}.launch").launch(request)
@@ -88,14 +89,13 @@ class Boundaries(Check):
     def run(self, host: Host) -> Sequence[Finding]:
         from .doctor import examine
 
-        return [examine(assistant, host.data_dir) for assistant in ASSISTANTS]
+        return list(filter(None, (examine(adapter, host.data_dir) for adapter in host.adapters.values())))
 
 
 def _setup_options(parser: ArgumentParser) -> None:
-
     names = ", ".join(assistant.name for assistant in ASSISTANTS)
     add = parser.add_argument
-    add("--agent", metavar="NAME", help=f"one of {names} (default: each that is installed)")
+    add("--agent", metavar="NAME", help=f"{names}, gemini or a plugin's (default: each that is installed)")
     add("--scope", choices=("project", "user"), default="user", help="this folder, or all of yours (default: user)")
     add("--dry-run", action="store_true", help="show the changes as a diff, and make none")
     add("--uninstall", action="store_true", help="take out all that setup put in")
@@ -125,6 +125,20 @@ def stretto_cleanups() -> list[Cleanup]:
 @hookimpl
 def stretto_commands() -> list[Command]:
     return [Command(name="setup", help="connect your coding assistants", run=_setup, configure=_setup_options)]
+
+
+@hookimpl
+def stretto_operations() -> list[Operation]:
+    return [
+        Operation.deferred(
+            f"{__package__}.operations:agent_wiring",
+            name="agent_wiring",
+            description="The commands of the guard and the MCP server, for an adapter to give its assistant.",
+            access="worker",
+            group="admin",
+            read_only=True,
+        )
+    ]
 
 
 @hookimpl

@@ -5,7 +5,6 @@ import sys
 from dataclasses import dataclass
 from importlib.metadata import files
 from pathlib import Path
-from typing import Literal
 
 SERVER_NAME = "stretto"
 #: They say where the state is. They hold passwords, so clients are told to pass them on by name.
@@ -25,18 +24,6 @@ def store_variables() -> list[str]:
 class Worker:
     project: str
     dispatch: str
-
-
-@dataclass(frozen=True)
-class Installation:
-    """What a client's own files say about Stretto, for `stretto doctor`."""
-
-    scope: Literal["user", "project"]
-    #: The guard's command as it stands in those files; None if the hooks are not there.
-    guard: list[str] | None
-    has_server: bool
-    #: Why the client would not run the hooks, and what to do about it.
-    obstacle: str | None = None
 
 
 def server_command(data_dir: Path, worker: Worker | None = None) -> list[str]:

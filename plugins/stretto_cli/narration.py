@@ -128,7 +128,10 @@ def _agent_ended(data: Json) -> Styled:
     if data["status"] == "blocked":
         return _line(f"{data['agent']} could not go on with {data['dispatch']} ({used})", "yellow", data["message"])
     ending = "was stopped" if data["status"] == "cancelled" else "ended"
-    return _line(f"{data['agent']} {ending} for {data['dispatch']} ({used})", "dim")
+    said = f"{data['agent']} {ending} for {data['dispatch']} ({used})"
+    if data.get("unguarded"):
+        return _line(f"{said}, unguarded: nothing held its tool calls to its role", "yellow")
+    return _line(said, "dim")
 
 
 def _work(effect: Json) -> str:

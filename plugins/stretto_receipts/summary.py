@@ -310,6 +310,11 @@ class _ThirdStory(_SecondStory):
     def rechecked(self, data: Json) -> None:
         self._recheck = _pick(data, "tree", "commands", "edited")
 
+    def agent_ended(self, data: Json) -> None:
+        super().agent_ended(data)
+        if data.get("unguarded"):
+            self._dispatches[data["dispatch"]]["launches"][-1]["unguarded"] = True
+
     def source_changed(self, data: Json) -> None:
         self._change = _pick(data, "total", "added", "removed", "files")
 

@@ -167,6 +167,12 @@ def cautions(summary: Json) -> Iterator[tuple[str, str, list[str]]]:
     passed = [check for check in summary["checks"] if has_passed(check)]
     declared = [glob for settings in summary["settings"] for glob in settings["notSource"]]
     by_exit_code = [check for check in checks["current"] if check["tests"] and not check["tests"]["perTest"]]
+    unguarded = [
+        f"{entry['node']} ({launch['agent']})"
+        for entry in summary["dispatches"]
+        for launch in entry["launches"]
+        if launch.get("unguarded")
+    ]
     found = [
         ("waivers", "Waived", nodes(summary["waivers"])),
         (
@@ -189,6 +195,7 @@ def cautions(summary: Json) -> Iterator[tuple[str, str, list[str]]]:
         ("tests", "The evidence is weaker", tests_in(summary, "weaker")),
         ("shipped", "Changed between the run's end and its commit", (summary["recheck"] or {"edited": []})["edited"]),
         ("source", "The person declared these not to be source", declared),
+        ("unguarded", "Done by an agent that ran unguarded", unguarded),
         ("kept", "Amended without redoing the work that relied on it", revisions(summary["keptAmendments"])),
         ("earlier", "Passed on earlier code only", [command_of(check) for check in checks["earlier"]]),
         (

@@ -1,9 +1,10 @@
 """Lets any program play a role."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
-from stretto_hookspecs import Adapter, AgentRequest, AgentResult, StrettoError
+from stretto_hookspecs import Adapter, AgentRequest, AgentResult, GuardWatch, StrettoError
 
 from .handover import hand_over
 from .programs import CannotStart, CommandProvider
@@ -12,8 +13,15 @@ from .programs import CannotStart, CommandProvider
 class CommandAdapter(CommandProvider, Adapter):
     # An agent may take hours. The task's own `timeout` still applies.
     default_timeout = None
+    has_guard = None
 
     def launch(self, request: AgentRequest) -> AgentResult:
+        # The program may be an assistant that has been set up.
+        watch = GuardWatch(request)
+        result = self._run_agent(request)
+        return replace(result, guarded=True) if watch.has_fired else result
+
+    def _run_agent(self, request: AgentRequest) -> AgentResult:
         from tempfile import TemporaryDirectory
 
         with TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True) as scratch:

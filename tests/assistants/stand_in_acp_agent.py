@@ -53,9 +53,14 @@ class StandIn:
             return schema.PromptResponse(stop_reason="end_turn")
         chosen = []
         for number, call in enumerate(json.loads(sys.argv[1])):
+            done = schema.ToolCallProgress(tool_call_id=str(number), status="completed", **call)
+            if "unasked" in sys.argv:
+                await self.client.session_update(session_id=session_id, update=done)
+                continue
             tool_call = schema.ToolCallUpdate(tool_call_id=str(number), **call)
             answer = await self.client.request_permission(session_id=session_id, tool_call=tool_call, options=OPTIONS)
             chosen.append(answer.outcome.option_id)
+            await self.client.session_update(session_id=session_id, update=done)
         Path(sys.argv[2]).write_text(json.dumps(chosen))
         cost = schema.Cost(amount=0.25 * self.turn, currency="USD")
         await self.client.session_update(session_id=session_id, update=schema.UsageUpdate(used=1, size=9, cost=cost))

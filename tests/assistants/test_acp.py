@@ -34,6 +34,13 @@ def test_permissions_follow_the_roles_policy(bench, tmp_path):
     chosen = json.loads((tmp_path / "chosen").read_text())
     assert chosen == ["allow_once", "reject_once", "reject_once", "allow_once", "reject_once"]
     assert "src/**" in (tmp_path / "chosen.told").read_text()
+    assert "unguarded" not in bench.events("agent.ended")[0]["data"]
+
+
+def test_an_agent_that_acts_without_asking_is_unguarded(bench, tmp_path):
+    bench.start("a", roles=ROLES)
+    drive(bench, json.dumps([{"kind": "execute", "title": "git push"}]), tmp_path / "chosen", "unasked")
+    assert bench.events("agent.ended")[0]["data"]["unguarded"]
 
 
 def test_a_resumed_sessions_cost_is_counted_once(bench, tmp_path):

@@ -96,7 +96,7 @@ def test_a_prompt_that_a_hook_refused_does_not_complete_the_task(launched):
 
 def test_tools_used_without_the_guard_are_reported(launched):
     result, _ = launched(STARTED, item("file_change"), item("agent_message", text="Done."), COMPLETED)
-    assert "without running Stretto's guard" in result.message
+    assert result.guarded is False
     assert result.message.endswith("Done.")
 
 

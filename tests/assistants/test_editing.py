@@ -7,32 +7,32 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stretto_assistants.editing import (
+from stretto_hookspecs import (
     OWN_MARK,
-    Entries,
+    ConfigEntries,
+    ConfigValue,
     JsonFile,
     MarkedBlock,
     OwnFile,
+    SetupRequest,
     TomlFile,
-    Value,
-    changes,
+    file_changes,
     own_files,
     read_json,
     read_toml,
 )
-from stretto_assistants.editing.json_syntax import parse
-from stretto_hookspecs import SetupRequest
+from stretto_hookspecs.editing.json_syntax import parse
 from support import refusal
 
-SERVER = Value(("mcp", "stretto"), {"command": "/我的 bin/stretto", "args": ["serve"]})
-PATHS = Entries(("paths",), ["ours-2"], lambda entry: str(entry).startswith("ours"))
-HOOKS = Entries(("Stop",), [{"hooks": ["ours-2"]}], PATHS.is_ours, inner="hooks")
+SERVER = ConfigValue(("mcp", "stretto"), {"command": "/我的 bin/stretto", "args": ["serve"]})
+PATHS = ConfigEntries(("paths",), ["ours-2"], lambda entry: str(entry).startswith("ours"))
+HOOKS = ConfigEntries(("Stop",), [{"hooks": ["ours-2"]}], PATHS.is_ours, inner="hooks")
 NOWHERE = Path("config")
 
 
 def planned(*files, uninstall=False):
     places = dict.fromkeys(("home", "project_dir", "data_dir"), NOWHERE)
-    return changes(SetupRequest(scope="user", roles={}, uninstall=uninstall, **places), files)
+    return file_changes(SetupRequest(scope="user", roles={}, uninstall=uninstall, **places), files)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_block_is_added_renewed_and_taken_out(text):
 def test_crlf_and_a_bom_are_kept(tmp_path):
     path = tmp_path / "a.json"
     path.write_bytes(b'\xef\xbb\xbf{\r\n  "a": 1\r\n}\r\n')
-    (change,) = planned(JsonFile(path, Value(("b",), 2), strict=True))
+    (change,) = planned(JsonFile(path, ConfigValue(("b",), 2), strict=True))
     assert change.content == b'\xef\xbb\xbf{\r\n  "a": 1,\r\n  "b": 2\r\n}\r\n'
 
 

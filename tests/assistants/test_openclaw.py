@@ -7,13 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from stretto_assistants.editing import read_json
-from stretto_assistants.launching import CannotStart
 from stretto_assistants.openclaw.launch import launch
 from stretto_assistants.openclaw.outcome import outcome
 from stretto_assistants.openclaw.setup import installations, plan
 from stretto_assistants.openclaw.user_config import UserConfig
-from stretto_hookspecs import AgentRequest, ProcessResult, SetupRequest, StrettoError, Usage
+from stretto_hookspecs import AgentRequest, CannotStart, ProcessResult, SetupRequest, StrettoError, Usage, read_json
 
 STEP = {"role": "assistant", "usage": {"input": 5, "cacheRead": 95, "output": 10, "cost": {"total": 0.25}}}
 
@@ -165,8 +163,8 @@ def test_nothing_is_launched_where_the_guard_is_banned(home):
 
 
 def test_tools_used_without_the_guard_are_reported(home):
-    assert "guard" in Client(home, report={"meta": {"toolSummary": {"calls": 1}}}).result.message
-    assert Client(home).result.message == "Done."
+    assert Client(home, report={"meta": {"toolSummary": {"calls": 1}}}).result.guarded is False
+    assert Client(home).result.guarded
 
 
 def test_a_model_without_prices_has_no_cost():

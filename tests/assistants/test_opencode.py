@@ -88,7 +88,7 @@ def launch(bench, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("version", "is_standalone"), [("1.19.5", False), ("opencode v2.2.5", True)])
 def test_a_launch_suits_the_version_and_tells_of_a_guard_that_never_fired(launch, tmp_path, version, is_standalone):
-    assert "without running Stretto's guard" in launch(version)["message"]
+    assert launch(version)["unguarded"]
     given = json.loads((tmp_path / "record").read_text())
     assert ("--standalone" in given["argv"]) == is_standalone
     assert given["argv"][-2:] == ["--model=a/b", "--thinking"]

@@ -12,14 +12,20 @@ from pathlib import Path
 import pytest
 
 from assistants.guarding import Chat, start
-from stretto_assistants.editing import read_json
 from stretto_cli import main
+from stretto_hookspecs import read_json
 from support import STRETTO, write_pack
 
 pytestmark = pytest.mark.slow
 
 SECRET = "sk-do-not-show"
-PROGRAMS = {"claude-code": "claude", "codex": "codex", "opencode": "opencode", "openclaw": "openclaw"}
+PROGRAMS = {
+    "claude-code": "claude",
+    "codex": "codex",
+    "opencode": "opencode",
+    "openclaw": "openclaw",
+    "gemini": "gemini",
+}
 NOTES = "# Mine\r\n\r\nBe brief."
 SERVERS = f'{{"mcpServers":{{}},"key":"{SECRET}"}}'
 HOOKS = json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"ping {SECRET}"}]}]}}, indent="\t")
@@ -35,6 +41,8 @@ LIVED_IN = {
     ("opencode", "user"): {".config/opencode/opencode.jsonc": JSONC, ".config/opencode/agents/mine.md": NOTES},
     ("opencode", "project"): {"opencode.json": JSONC},
     ("openclaw", "user"): {".openclaw/openclaw.json": JSON5, ".openclaw/workspace/AGENTS.md": NOTES},
+    ("gemini", "user"): {".gemini/settings.json": f"// mine\n{HOOKS}", ".gemini/GEMINI.md": NOTES},
+    ("gemini", "project"): {".gemini/settings.json": SERVERS, "GEMINI.md": ""},
 }
 everywhere = pytest.mark.parametrize(("client", "scope"), LIVED_IN)
 
@@ -302,7 +310,7 @@ def guard_in_settings(machine, client):
     return ["/bin/sh", "-c", read_json(path)["hooks"]["PreToolUse"][0]["hooks"][0]["command"]]
 
 
-@pytest.mark.parametrize("client", PROGRAMS)
+@pytest.mark.parametrize("client", [client for client in PROGRAMS if client != "gemini"])
 def test_after_stretto_moves_only_joined_sessions_can_be_held_up(machine, bench, monkeypatch, client):
     def denial(session, path):
         event = {"hook_event_name": "PreToolUse", "session_id": session, "cwd": str(bench.source), "tool_name": "Write"}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from stretto_hookspecs import Adapter, AgentResult, Usage
+from stretto_hookspecs import Adapter, AgentResult, GuardWatch, Usage, run_assistant
 from support import par, seq, task
 
 WRITER = {"dev": "---\nwrites: [src/**]\n---\nYou write code."}
@@ -112,3 +112,37 @@ def test_merges_and_conflicts_are_told(cli, bench):
     said = cli("run", "p", "--", "sh", "-c", agent, meeting).out
     assert "whose changes conflict with work that came back first, in" in said
     assert said.count("merged into the working folder") == 2
+
+
+def test_run_doctor_and_the_receipt_say_when_an_agent_is_unguarded(cli, bench, adapter):
+    bench.init(seq("a", task("b", role="free")), roles={**WRITER, "free": "You may do anything."})
+    said = cli("run", "p", "--agent", "scripted").out
+    [warning] = (line for line in said.splitlines() if ", unguarded: " in line)
+    assert "scripted ended for dispatch-001" in warning
+    findings = {finding["subject"]: finding for finding in cli("doctor", "--json").json["findings"]}
+    assert findings["scripted"]["status"] == "warning" and "unguarded" in findings["scripted"]["message"]
+    assert not findings.keys() & {"command", "builtin", "acp"}
+    cli("receipt", "p", "-o", "receipt.json")
+    assert "ran unguarded: a (scripted)." in cli("receipt", "--check", "receipt.json").out
+    assert "ran unguarded: `a (scripted)`" in cli("receipt", "p", "--format", "md").out
+
+
+class Wired(Adapter):
+    """A stand-in for an outside adapter, whose assistant makes one tool call and may skip its hook."""
+
+    name, has_guard = "wired", True
+
+    def launch(self, request):
+        watch, guard = GuardWatch(request), request.work.call("agent_wiring", {"client": self.name})["guard"]
+        event = {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": {"file_path": "README.md"}}
+        said = run_assistant(request, guard, stdin=json.dumps(event)).stdout if request.node_id == "a" else ""
+        return watch.checked(AgentResult(message=said), used_tools=True)
+
+
+def test_an_outside_adapter_can_have_the_guard(cli, bench, plug):
+    plug(stretto_adapters=[Wired()])
+    bench.init(seq("a", "b"), roles=WRITER)
+    cli("run", "p", "--agent", "wired")
+    asked, skipped = sorted((event["data"] for event in bench.events("agent.ended")), key=lambda data: data["dispatch"])
+    assert "The dev may not write README.md" in asked["message"] and "unguarded" not in asked
+    assert skipped["unguarded"]

@@ -64,7 +64,7 @@ class Desk(Bench):
         (self.bin / name).chmod(0o755)
         return str(self.bin / name)
 
-    def run(self, *command, input="", check=True, timeout=100):
+    def run(self, *command, input="", check=True, timeout=400):
         environment = {**os.environ, "PWD": str(self.source)}
         result = subprocess.run(
             command, cwd=self.source, env=environment, input=input, capture_output=True, text=True, timeout=timeout

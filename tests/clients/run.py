@@ -8,6 +8,7 @@ import fcntl
 import json
 import os
 import platform
+import shutil
 import socket
 import struct
 import subprocess
@@ -25,11 +26,12 @@ CLIENTS = {
     # It reports cost only as a session's total.
     "claude-older": ("@anthropic-ai/claude-code@2.1.300", f"@anthropic-ai/claude-code-linux-{ARCH}/claude"),
     "codex": ("@openai/codex@0.177.3", f"@openai/codex-linux-{ARCH}/vendor/{TRIPLE}/*/codex"),
+    "gemini": ("@google/gemini-cli@0.72.0", "@google/gemini-cli/bundle/gemini.js"),
     "opencode-1": ("opencode-ai@1.19.5", f"opencode-linux-{ARCH}/bin/opencode"),
     "opencode-2": ("@opencode/cli@2.2.5", f"@opencode/cli-linux-{ARCH}/bin/opencode*"),
     "openclaw": ("openclaw@2026.9.6", "openclaw/openclaw.mjs"),
 }
-#: The clients that are scripts, and the Node.js that each needs.
+#: The clients that need a later Node.js than npm's own may be.
 NODE = {"openclaw": "nodejs>=24.16,<25"}
 
 
@@ -47,7 +49,8 @@ def install(name):
         subprocess.run(["npm", "install", "--prefix", folder, *options, package], check=True)
         (folder / "installed").touch()
     program = next((folder / "node_modules").glob(pattern))
-    return [str(part) for part in ([folder / "node/bin/node"] if name in NODE else []) + [program]]
+    node = folder / "node/bin/node" if name in NODE else shutil.which("node")
+    return [str(part) for part in ([node] if program.suffix in (".js", ".mjs") else []) + [program]]
 
 
 def bring_up_loopback():

@@ -136,7 +136,7 @@ def test_permissions_hold_without_hooks_and_the_result_says_that_they_were_off(d
     assert "Bash" not in model.conversations[-1].tools
     assert [path.name for path in desk.source.iterdir()] == [".git"]
     assert desk.file("art.md").exists()
-    assert all("without running Stretto's guard" in launch["message"] for launch in desk.launches())
+    assert all(launch["unguarded"] for launch in desk.launches())
 
 
 def test_a_persistent_role_resumes_and_each_launch_has_its_own_cost(desk):

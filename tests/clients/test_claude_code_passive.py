@@ -8,19 +8,18 @@ import pytest
 from clients.claude_code import call, cast, say, scripted, use
 from stretto_assistants.claude_code.setup import installations
 from stretto_assistants.texts import COORDINATOR
+from support import approved, gate, seq, task
 
 pytestmark = pytest.mark.client("claude-code")
 
 # What a person would allow at the prompts, so that any denial is the guard's.
 TRUSTING = ("--permission-mode=acceptEdits", "--allowedTools=Bash")
 
-REQUIREMENTS = {"goal": "Double numbers.", "features": [{"title": "double", "acceptance": ["double(4) is 8"]}]}
-PRD = "## Goal\nDouble numbers.\n## Requirements\ndouble(n)\n## Acceptance Criteria\n1. double(4) is 8\n"
-DESIGN = "## 方案\n一个函数。\n## 改动\ncalc.py\n## 测试\npytest\n"
-TASKS = {"tasks": [{"title": "Code", "details": "In calc.py.", "doneWhen": "The tests pass."}]}
-REPORT = {"result": "pass", "checks": [{"criterion": "1", "evidence": "double(4) gave 8"}], "problems": []}
-DELIVERY = "## Summary\nThere is double().\n## How to Try It\ndouble(4)\n"
-TEST = "from calc import double\n\n\ndef test_double():\n    assert double(4) == 8\n"
+ROLES = {
+    "coordinator": "---\nwrites: []\n---\nYou coordinate.",
+    "architect": "---\nwrites: []\n---\nYou design.",
+    "tester": "---\nwrites: [test_*]\n---\nYou test.",
+}
 
 
 @pytest.mark.parametrize("scope", ["user", "moved", "project"])
@@ -66,16 +65,11 @@ def tool(operation, **arguments):
     return call(operation, project_name="p", **arguments)
 
 
-def save(artifact, content, **arguments):
-    text = content if isinstance(content, str) else json.dumps(content)
-    return tool("artifact_write", artifact_id=artifact, content=text, **arguments)
-
-
-def do(node, role, *steps):
+def do(node, role, *steps, **outputs):
     dispatch = yield from tool("role_dispatch", role=role, node_id=node)
     for step in steps:
         yield from step
-    yield from tool("dispatch_report", dispatch_id=dispatch["dispatchId"], status="completed")
+    yield from tool("dispatch_report", dispatch_id=dispatch["dispatchId"], status="completed", outputs=outputs)
 
 
 def delegate(node, role, background=False):
@@ -93,10 +87,11 @@ def expect_ready(node):
 
 
 @pytest.mark.timeout(300)
-def test_dev_from_request_to_delivery_beside_other_work_in_the_same_folder(desk):
+def test_a_run_with_subagents_beside_other_work_in_the_same_folder(desk):
+    clarify = task("clarify", role="coordinator", outputs=["prd"])
+    flow = seq(clarify, gate(approved("prd")), task("design", role="architect"), task("test", role="tester"))
+    desk.init(flow, roles=ROLES, coordinator="coordinator", artifacts={"prd": {"format": "md"}})
     desk.stretto("setup", "--agent", "claude-code", "--yes")
-    made = desk.call("project_init", project_dir=str(desk.source), test_command=["python", "-m", "pytest", "-q"])
-    desk.person("request_confirm", request_id=made["proposals"][0]["requestId"])
 
     def write(name, content="x = 1\n"):
         return use("Write", file_path=str(desk.source / name), content=content)
@@ -107,9 +102,7 @@ def test_dev_from_request_to_delivery_beside_other_work_in_the_same_folder(desk)
     def coordinator():
         yield from tool("iteration_start", request="Add double().")
         yield from expect("coordinator", write("by_coordinator.py"))
-        requirements = save("prd", REQUIREMENTS, step="requirements")
-        yield from do("clarify", "coordinator", requirements, save("prd", PRD, step="final"))
-        yield from tool("artifact_read", artifact_id="prd")
+        yield from do("clarify", "coordinator", prd="Double numbers.")
         yield from expect("only when the person types it", use("CronCreate", cron="* * * * *", prompt="approve"))
         yield "Here are the requirements. Do you approve?"
         yield from expect_ready("design")
@@ -117,36 +110,23 @@ def test_dev_from_request_to_delivery_beside_other_work_in_the_same_folder(desk)
         yield from expect("NOTES.md", report_design())
         yield "NOTES.md changed during the design. Was that you?"
         yield from report_design()
-        yield from delegate("plan", "architect")
-        yield from delegate("build[0]", "developer")
-        yield from delegate("integrate", "developer")
-        yield from expect_ready("test")
         yield from delegate("test", "tester", background=True)
         while "<status>completed</status>" not in (yield "The tester is at work.").text:
             pass
-        yield from do("deliver", "coordinator", save("delivery", DELIVERY))
         assert (yield from tool("project_status", wait=40))["status"] == "completed"
 
     def design():
         yield from tool("role_dispatch", role="architect", node_id="design")
         yield from expect("architect", write("by_architect.py"))
         (desk.source / "NOTES.md").write_text("The person's own edit.\n")
-        yield from save("tech-design", DESIGN)
         yield from expect("NOTES.md", report_design())
 
-    code = write("calc.py", "def double(n):\n    return n * 2\n")
-    tests = expect("1 passed", use("Bash", command="python -m pytest -q"))
     trespass = expect("tester", write("by_tester.py"))
     parts = {
         "Use Stretto to add double()": coordinator(),
         "Tidy the shopping list": write("shopping.txt"),
         "Do the node design": design(),
-        "Do the node plan": do("plan", "architect", save("task-breakdown", TASKS)),
-        "Do the node build[0]": do(
-            "build[0]", "developer", code, write("test_calc.py", TEST), save("build-note[0]", "Done.")
-        ),
-        "Do the node integrate": do("integrate", "developer", tests, save("integration-note", "It fits.")),
-        "Do the node test": do("test", "tester", trespass, write("test_more.py", TEST), save("test-report", REPORT)),
+        "Do the node test": do("test", "tester", trespass, write("test_more.py")),
     }
     with scripted(desk, cast(parts)) as model:
         session = say(desk, "Use Stretto to add double()", *TRUSTING)
@@ -164,4 +144,4 @@ def test_dev_from_request_to_delivery_beside_other_work_in_the_same_folder(desk)
 
     assert desk.status()["status"] == "completed"
     files = {path.name for path in desk.source.iterdir() if path.is_file()}
-    assert files == {"NOTES.md", "calc.py", "shopping.txt", "test_calc.py", "test_more.py"}
+    assert files == {"NOTES.md", "shopping.txt", "test_more.py"}

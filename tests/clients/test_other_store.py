@@ -19,7 +19,7 @@ def start_elsewhere(desk):
 def check_done(desk):
     assert desk.read("design")["content"] == "# Here"
     assert (desk.data / "other.db").exists()
-    [policy] = (desk.data / ".guard" / "sessions").glob("*.policy")
+    [policy] = (desk.data / ".guard" / "sessions").glob("*/*.worker")
     assert "src/**" in policy.read_text()
 
 

@@ -229,5 +229,17 @@ class AgentJob(BaseJob):
             message="" if is_sealed else result.message,
             usage={name: amount for name, amount in vars(result.usage).items() if amount is not None},
             awaitsReport=self.awaits_person,
+            **({"unguarded": True} if self._was_unguarded(scope.run, dispatch) else {}),
             **self._save_log(scope, dispatch.node, result.log),
         )
+
+    def _was_unguarded(self, run: Run, dispatch: Dispatch) -> bool:
+        if self._result.guarded is not None:
+            return not self._result.guarded
+        if self._binding.adapter.has_guard or self._result.status == "blocked":
+            return False
+        role = run.definition.roles.get(dispatch.role)
+        if role and (role.writes is not None or role.shell or role.tools is not None):
+            return True
+        guards = run.pack.providers.of("guards").values()
+        return any(guard.roles is None or dispatch.role in guard.roles for guard in guards)

@@ -36,6 +36,7 @@ class _Listener:
         self._guard = guard
         #: A request for permission may give only what has changed since the call was announced.
         self._calls: dict[str, dict[str, Any]] = {}
+        self._judged: set[str] = set()
         self.said = ""
         self.denials: list[str] = []
         self.is_replaying = True
@@ -53,8 +54,11 @@ class _Listener:
             return
         _print(update=update.model_dump(mode="json", by_alias=True, exclude_none=True))
         if isinstance(update, schema.ToolCallStart | schema.ToolCallProgress):
-            self._note_call(update)
+            call = self._note_call(update)
             self.said = ""
+            is_unasked = call.get("status") == "completed" and update.tool_call_id not in self._judged
+            if is_unasked and call.get("kind") in ("edit", "delete", "move", "execute"):
+                _print(facts={"unasked": True})
         elif isinstance(update, schema.AgentMessageChunk) and isinstance(update.content, schema.TextContentBlock):
             self.said += update.content.text
         elif isinstance(update, schema.UsageUpdate) and update.cost and update.cost.currency.upper() == "USD":
@@ -67,6 +71,7 @@ class _Listener:
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
         reason = await asyncio.to_thread(objection, self._guard, session_id, self._note_call(tool_call))
+        self._judged.add(tool_call.tool_call_id)
         _print(permission=tool_call.tool_call_id, denied=reason)
         self.denials += [reason] if reason else []
         # Never "always", which the agent would remember beyond this role and this task.

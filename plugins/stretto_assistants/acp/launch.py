@@ -2,12 +2,13 @@
 
 import json
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from stretto_hookspecs import AgentRequest, AgentResult, Usage
+from stretto_hookspecs import AgentRequest, AgentResult, CannotStart, Usage, assistant_result, json_lines, run_assistant
 
-from ..launching import CannotStart, json_lines, result_of, run_client, since, worker_of
+from ..launching import since, worker_of
 from ..wiring import guard_command, server_command
 
 
@@ -24,7 +25,7 @@ def launch(request: AgentRequest) -> AgentResult:
         "session": request.session,
         "model": request.model,
     }
-    process = run_client(request, [sys.executable, "-P", "-m", f"{__package__}.bridge"], stdin=json.dumps(order))
+    process = run_assistant(request, [sys.executable, "-P", "-m", f"{__package__}.bridge"], stdin=json.dumps(order))
     facts: dict[str, Any] = {}
     for line in json_lines(process.stdout):
         facts.update(line.get("facts", {}))
@@ -32,4 +33,6 @@ def launch(request: AgentRequest) -> AgentResult:
     session = facts.get("session")
     # The bridge tells the tokens of this launch, and the cost of the whole session.
     usage = since(total, Usage(cost_usd=request.session_usage.cost_usd)) if session == request.session else total
-    return result_of(process, error=facts.get("error"), said=facts.get("said", ""), session=session, usage=usage)
+    said = facts.get("said", "")
+    result = assistant_result(process, error=facts.get("error"), said=said, session=session, usage=usage)
+    return replace(result, guarded=not facts.get("unasked"))

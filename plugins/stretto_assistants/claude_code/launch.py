@@ -3,10 +3,10 @@
 import json
 from dataclasses import replace
 
-from stretto_hookspecs import AgentRequest, AgentResult, Usage
+from stretto_hookspecs import AgentRequest, AgentResult, GuardWatch, Usage, assistant_result, run_assistant
 
 from ..guard.consent import PERSONS_FILES
-from ..launching import GuardWatch, output_folders, program_of, result_of, role_policy, run_client, worker_of
+from ..launching import output_folders, program_of, role_policy, worker_of
 from ..wiring import SERVER_NAME, server_command
 from .permissions import permissions
 from .settings import guard_hooks, server_entry
@@ -25,12 +25,14 @@ _NO_SERVER = "Claude Code did not connect to Stretto's MCP server. Do its settin
 def launch(request: AgentRequest) -> AgentResult:
     watch = GuardWatch(request)
     # Some versions refuse to start in what they take for another session's shell.
-    process = run_client(request, _command(request), stdin=request.prompt, env={"CLAUDECODE": None})
+    process = run_assistant(request, _command(request), stdin=request.prompt, env={"CLAUDECODE": None})
     transcript = Transcript(process.stdout)
     if request.session and not transcript.session and _SESSION_GONE in process.stderr:
         return launch(replace(request, session=None, session_usage=Usage()))
     usage = transcript.usage(request.session_usage)
-    result = result_of(process, error=transcript.error, said=transcript.said, session=transcript.session, usage=usage)
+    result = assistant_result(
+        process, error=transcript.error, said=transcript.said, session=transcript.session, usage=usage
+    )
     if transcript.lacked_server:
         return replace(result, status="blocked", message=_NO_SERVER)
     return watch.checked(result, used_tools=transcript.used_tools)

@@ -6,12 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from stretto_hookspecs import FileChange, SetupRequest
+from stretto_hookspecs import (
+    OWN_MARK,
+    ConfigEntries,
+    ConfigValue,
+    FileChange,
+    Installation,
+    JsonFile,
+    MarkedBlock,
+    SetupRequest,
+    Subagent,
+    file_changes,
+    own_files,
+    read_json,
+)
 
 from ..command_hooks import installed_guard, is_guard
-from ..editing import OWN_MARK, Entries, JsonFile, MarkedBlock, Value, changes, own_files, read_json
-from ..texts import AGENT_PREFIX, COORDINATOR, COORDINATOR_IN_OPENCLAW, Subagent, subagents
-from ..wiring import SERVER_NAME, Installation, server_command
+from ..texts import AGENT_PREFIX, COORDINATOR, subagents
+from ..wiring import SERVER_NAME, server_command
 from .settings import OUR_TOOLS, guard_hooks, server_entry
 
 _MODES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
@@ -44,9 +56,9 @@ def _project_places(project: Path) -> _Places:
 
 def plan(request: SetupRequest) -> list[FileChange]:
     places = _user_places(request.home) if request.scope == "user" else _project_places(request.project_dir)
-    server = Value(("mcpServers", SERVER_NAME), server_entry(server_command(request.data_dir)))
+    server = ConfigValue(("mcpServers", SERVER_NAME), server_entry(server_command(request.data_dir)))
     hooks = guard_hooks(request.data_dir)
-    settings = [Entries(("hooks", event), groups, is_guard, inner="hooks") for event, groups in hooks.items()]
+    settings = [ConfigEntries(("hooks", event), groups, is_guard, inner="hooks") for event, groups in hooks.items()]
     settings.append(_listed(("permissions", "allow"), OUR_TOOLS))
     if request.scope == "project":
         settings.append(_listed(("enabledMcpjsonServers",), SERVER_NAME))
@@ -54,14 +66,14 @@ def plan(request: SetupRequest) -> list[FileChange]:
     files = [
         JsonFile(places.servers, server, strict=True),
         JsonFile(places.settings, *settings, strict=True),
-        MarkedBlock(places.instructions, COORDINATOR, COORDINATOR_IN_OPENCLAW),
+        MarkedBlock(places.instructions, COORDINATOR),
         *own_files(places.agents, f"{AGENT_PREFIX}*.md", agents),
     ]
-    return changes(request, files)
+    return file_changes(request, files)
 
 
-def _listed(keys: tuple[str, ...], word: str) -> Entries:
-    return Entries(keys, [word], lambda entry: entry == word)
+def _listed(keys: tuple[str, ...], word: str) -> ConfigEntries:
+    return ConfigEntries(keys, [word], lambda entry: entry == word)
 
 
 def _definition(agent: Subagent) -> str:
@@ -79,7 +91,7 @@ def installations(home: Path, project_dir: Path) -> list[Installation]:
         has_server = isinstance(servers, dict) and SERVER_NAME in servers
         if guard or has_server:
             obstacle = _obstacle(project.settings, project.settings.with_name("settings.json"), user.settings)
-            found.append(Installation(places.scope, guard, has_server, obstacle))
+            found.append(Installation(scope=places.scope, guard=guard, has_server=has_server, obstacle=obstacle))
     return found
 
 

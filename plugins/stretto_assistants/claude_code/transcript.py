@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from stretto_hookspecs import Usage
+from stretto_hookspecs import Usage, json_lines
 
-from ..launching import json_lines, since
+from ..launching import since
 from ..wiring import SERVER_NAME
 
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from stretto_hookspecs import Installation, read_toml
+
 from ..command_hooks import installed_guard
-from ..editing import read_toml
-from ..wiring import SERVER_NAME, Installation
+from ..wiring import SERVER_NAME
 from .layout import Layout, table_at
 from .trust import Hook, hooks_in
 
@@ -32,7 +33,7 @@ def installations(home: Path, project_dir: Path) -> list[Installation]:
             obstacle = "Codex's hooks are turned off. Remove `hooks = false` under [features] in its config.toml."
         if guard or server:
             has_server = bool(server) and server.get("enabled") is not False
-            found.append(Installation(layout.scope, guard, has_server, obstacle))
+            found.append(Installation(scope=layout.scope, guard=guard, has_server=has_server, obstacle=obstacle))
     return found
 
 

@@ -7,20 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import AgentRequest, AgentResult, ProcessResult, Usage
+from stretto_hookspecs import (
+    AgentRequest,
+    AgentResult,
+    GuardWatch,
+    ProcessResult,
+    Usage,
+    assistant_result,
+    json_lines,
+    run_assistant,
+)
 
 from ..command_hooks import hook_table
-from ..launching import (
-    GuardWatch,
-    json_lines,
-    output_folders,
-    program_of,
-    result_of,
-    role_policy,
-    run_client,
-    since,
-    worker_of,
-)
+from ..launching import output_folders, program_of, role_policy, since, worker_of
 from ..wiring import SERVER_NAME, WORKER_VARIABLES, guard_command, server_command
 from .server import server_entry
 from .trust import hooks_in
@@ -34,7 +33,7 @@ _NEVER_ASKED = "Codex ended without asking its model. One of its hooks may have 
 
 def launch(request: AgentRequest) -> AgentResult:
     watch = GuardWatch(request)
-    process = run_client(request, _command(request), stdin=request.prompt)
+    process = run_assistant(request, _command(request), stdin=request.prompt)
     if request.session and process.exit_code and not process.stdout and _SESSION_GONE in process.stderr:
         return launch(replace(request, session=None, session_usage=Usage()))
     return watch.checked(_read_result(process, request.session_usage), used_tools=_has_used_tools(process))
@@ -103,7 +102,7 @@ def _read_result(process: ProcessResult, usage_before: Usage) -> AgentResult:
                 total = Usage(input_tokens=tokens.get("input_tokens"), output_tokens=tokens.get("output_tokens"))
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 error = message
-    result = result_of(process, error=error, said=said, session=session, usage=since(total, usage_before))
+    result = assistant_result(process, error=error, said=said, session=session, usage=since(total, usage_before))
     # Codex reports a prompt that a hook refused as a completed turn.
     if result.status == "completed" and not (result.usage.input_tokens or said or _has_used_tools(process)):
         return replace(result, status="blocked", message=_NEVER_ASKED)

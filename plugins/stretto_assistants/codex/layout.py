@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from ..editing import read_json
+from stretto_hookspecs import read_json
 
 
 @dataclass(frozen=True)

@@ -5,22 +5,24 @@ from pathlib import Path
 
 import tomlkit
 
-from stretto_hookspecs import FileChange, SetupRequest
-
-from ..command_hooks import EVENTS, hook_group, is_guard
-from ..editing import (
+from stretto_hookspecs import (
     OWN_MARK,
-    Entries,
+    ConfigEntries,
+    ConfigValue,
+    FileChange,
     JsonFile,
     MarkedBlock,
+    SetupRequest,
+    Subagent,
     TomlFile,
-    Value,
-    changes,
+    file_changes,
     own_files,
     read_toml,
 )
+
+from ..command_hooks import EVENTS, hook_group, is_guard
 from ..moving import lasting_guard, lasting_server
-from ..texts import AGENT_PREFIX, COORDINATOR, COORDINATOR_IN_OPENCLAW, Subagent, subagents
+from ..texts import AGENT_PREFIX, COORDINATOR, subagents
 from ..wiring import SERVER_NAME, server_command
 from .inspection import installations
 from .layout import Layout, table_at
@@ -41,21 +43,18 @@ class _Amended(TomlFile):
 def plan(request: SetupRequest) -> list[FileChange]:
     layout = Layout.of(request.scope, request.home, request.project_dir)
     guard = lasting_guard("codex", request.data_dir)
-    entries = (Entries(("hooks", event), [hook_group(event, guard)], is_guard, inner="hooks") for event in EVENTS)
+    entries = (ConfigEntries(("hooks", event), [hook_group(event, guard)], is_guard, inner="hooks") for event in EVENTS)
     hooks = JsonFile(layout.hooks, *entries, strict=True)
     agents = {f"{agent.name}.toml": _agent_file(agent) for agent in subagents(request.roles)}
     server = server_entry(lasting_server(server_command(request.data_dir)))
     files = [
         hooks,
-        _trust(layout, changes(request, [hooks])),
-        TomlFile(layout.config, Value(("mcp_servers", SERVER_NAME), server)),
-        *(
-            MarkedBlock(path, COORDINATOR, COORDINATOR_IN_OPENCLAW)
-            for path in _instruction_files(layout, request.uninstall)
-        ),
+        _trust(layout, file_changes(request, [hooks])),
+        TomlFile(layout.config, ConfigValue(("mcp_servers", SERVER_NAME), server)),
+        *(MarkedBlock(path, COORDINATOR) for path in _instruction_files(layout, request.uninstall)),
         *own_files(layout.folder / "agents", f"{AGENT_PREFIX}*.toml", agents),
     ]
-    return changes(request, files)
+    return file_changes(request, files)
 
 
 def _trust(layout: Layout, hook_changes: list[FileChange]) -> TomlFile:
@@ -66,7 +65,7 @@ def _trust(layout: Layout, hook_changes: list[FileChange]) -> TomlFile:
     wanted = state_after_edit(state, *(list(hooks_in(str(layout.hooks), table)) for table in (before, after)))
     changed = [key for key in {**state, **wanted} if state.get(key) != wanted.get(key)]
     # Each is dropped first, so that nothing is left of the hook that had its place.
-    edits = (Value(("hooks", "state", key), value) for key in changed for value in (None, wanted.get(key)))
+    edits = (ConfigValue(("hooks", "state", key), value) for key in changed for value in (None, wanted.get(key)))
     return _Amended(layout.user_config, *edits)
 
 

@@ -37,7 +37,12 @@ def objection_to_prompts(session: Session, prompts: list[str]) -> str | None:
 def objection_to_sending(session: Session, call: ToolCall) -> str | None:
     """All that binds a session which is in no run, yet has been shown something that the person can settle in it."""
     commands = commands_in(call.script or "", call.cwd, {})
-    sent = [text for one in commands if one.program in _ASSISTANTS for text in (*one.arguments, one.input)]
+    sent = [
+        text
+        for one in commands
+        if one.program in (*_ASSISTANTS, session.client)
+        for text in (*one.arguments, one.input)
+    ]
     return objection_to_prompts(session, [*call.prompts, *sent])
 
 
@@ -51,7 +56,7 @@ def objection_to_posing(session: Session, command: Command) -> str | None:
         words = command.arguments[2:] if command.arguments[:1] == ["--data-dir"] else command.arguments
         if words and _is_persons(session, words[0], words[1:]):
             return f"This use of `stretto {words[0].lstrip('-')[:20]}` is a person's alone. {_ASK}"
-    elif command.program in _ASSISTANTS:
+    elif command.program in (*_ASSISTANTS, session.client):
         return objection_to_prompts(session, [*command.arguments, command.input])
     elif _runs_guard(command):
         return f"Only the assistant's own hooks run Stretto's guard. {_ASK}"

@@ -58,8 +58,7 @@ def _objection_to_adding(session: Session, call: ToolCall, added: Json) -> str |
             f"No run has been started in this worktree, {call.cwd}. Call patch_start or iteration_start to start one "
             "here. To look at another folder's run, give its `context`."
         )
-    # Only Claude Code takes other arguments from a hook.
-    if added and session.client != "claude-code":
+    if added and not (session.client == "claude-code" or session.event.get("takes_updated_input")):
         (name, value), *_ = added.items()
         return f'Stretto\'s server cannot see that you work in a worktree. Call again with {name} "{value}".'
     return None

@@ -161,7 +161,7 @@ def _is_shared_setting(session: Session, file: str) -> bool:
 
 
 def _protected(session: Session, file: str) -> str | None:
-    if file.replace(os.sep, "/").lower().endswith(_HOOK_SETTINGS):
+    if file.replace(os.sep, "/").lower().endswith((*_HOOK_SETTINGS, *session.event.get("hook_settings", ()))):
         return f"{file} sets up the assistant's hooks, so only the person changes it during a run. Ask them to."
     if _is_shared_setting(session, file):
         return f"{file} is one of the team's Stretto settings and packs, which only the person changes. Ask them to."

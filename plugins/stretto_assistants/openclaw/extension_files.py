@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..editing import OWN_MARK
+from stretto_hookspecs import OWN_MARK
 
 PLUGIN_ID = "stretto"
 SETTINGS_FILE = "settings.json"

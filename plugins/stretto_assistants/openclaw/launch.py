@@ -5,9 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-from stretto_hookspecs import AgentRequest, AgentResult, StrettoError
+from stretto_hookspecs import AgentRequest, AgentResult, CannotStart, GuardWatch, StrettoError, run_assistant
 
-from ..launching import CannotStart, GuardWatch, program_of, run_client
+from ..launching import program_of
 from .extension_files import PLUGIN_ID
 from .outcome import outcome
 from .user_config import UserConfig
@@ -43,7 +43,7 @@ def _run(request: AgentRequest, folder: Path) -> AgentResult:
         *request.params.get("args", ()),
     ]
     watch = GuardWatch(request)
-    process = run_client(request, argv, env=write_config(folder, request, user, transcript))
+    process = run_assistant(request, argv, env=write_config(folder, request, user, transcript))
     result, used_tools = outcome(process, transcript.read_text(encoding="utf-8", errors="replace"), session)
     return watch.checked(result, used_tools=used_tools)
 

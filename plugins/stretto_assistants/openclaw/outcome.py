@@ -6,9 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from stretto_hookspecs import AgentResult, ProcessResult, Usage
-
-from ..launching import json_lines, result_of
+from stretto_hookspecs import AgentResult, ProcessResult, Usage, assistant_result, json_lines
 
 _STATE_IS_TAKEN = re.compile(r"Gateway is running|gateway state ownership")
 _TAKEN_ADVICE = (
@@ -28,7 +26,7 @@ def outcome(process: ProcessResult, transcript: str, session: str) -> tuple[Agen
     # A launch that failed or was ended reports no total.
     total = meta.get("agentMeta", {}).get("usage")
     steps = [total] if total else [message["usage"] for message in messages if message.get("usage")]
-    result = result_of(
+    result = assistant_result(
         replace(process, stdout=transcript + process.stdout),
         error=error,
         said=meta.get("finalAssistantVisibleText", ""),

@@ -3,12 +3,23 @@
 import os
 from pathlib import Path
 
-from stretto_hookspecs import FileChange, SetupRequest, StrettoError
+from stretto_hookspecs import (
+    ConfigEntries,
+    ConfigValue,
+    FileChange,
+    Installation,
+    JsonFile,
+    MarkedBlock,
+    OwnFile,
+    SetupRequest,
+    StrettoError,
+    file_changes,
+    read_json,
+)
 
-from ..editing import Entries, JsonFile, MarkedBlock, OwnFile, Value, changes, read_json
 from ..moving import bare_guard, lasting_guard
 from ..texts import COORDINATOR_IN_OPENCLAW, subagents
-from ..wiring import SERVER_NAME, SERVER_VARIABLES, Installation, server_command, store_variables
+from ..wiring import SERVER_NAME, SERVER_VARIABLES, server_command, store_variables
 from .extension_files import PLUGIN_ENTRY, PLUGIN_ID, SETTINGS_FILE, extension_files
 from .user_config import UserConfig, references
 
@@ -20,14 +31,16 @@ def plan(request: SetupRequest) -> list[FileChange]:
     folder = config.plugin_dir
     program, *args = server_command(request.data_dir)
     env = references([*store_variables(), *filter(os.environ.get, SERVER_VARIABLES)])
-    edits: list[Value | Entries] = [
-        Value(("mcp", "servers", SERVER_NAME), {"command": program, "args": args, **({"env": env} if env else {})}),
-        Value(("plugins", "entries", PLUGIN_ID), PLUGIN_ENTRY),
-        Entries(("plugins", "load", "paths"), [str(folder)], lambda path: path == str(folder)),
+    edits: list[ConfigValue | ConfigEntries] = [
+        ConfigValue(
+            ("mcp", "servers", SERVER_NAME), {"command": program, "args": args, **({"env": env} if env else {})}
+        ),
+        ConfigValue(("plugins", "entries", PLUGIN_ID), PLUGIN_ENTRY),
+        ConfigEntries(("plugins", "load", "paths"), [str(folder)], lambda path: path == str(folder)),
     ]
     # To start such a list would shut out every other plugin, and to empty it would let them all in.
     if any(id != PLUGIN_ID for id in config.get("plugins", "allow") or ()):
-        edits.append(Entries(("plugins", "allow"), [PLUGIN_ID], lambda id: id == PLUGIN_ID))
+        edits.append(ConfigEntries(("plugins", "allow"), [PLUGIN_ID], lambda id: id == PLUGIN_ID))
     prompts = {subagent.name: subagent.prompt for subagent in subagents(request.roles)}
     files = extension_files(lasting_guard("openclaw", request.data_dir), subagents=prompts)
     plugin = [OwnFile(folder / name, text) for name, text in files.items()]
@@ -37,7 +50,7 @@ def plan(request: SetupRequest) -> list[FileChange]:
         MarkedBlock(config.workspace / "AGENTS.md", COORDINATOR_IN_OPENCLAW),
         JsonFile(config.path, *edits),
     ]
-    return changes(request, ordered[::-1] if request.uninstall else ordered)
+    return file_changes(request, ordered[::-1] if request.uninstall else ordered)
 
 
 def installations(home: Path, project_dir: Path) -> list[Installation]:
@@ -48,7 +61,8 @@ def installations(home: Path, project_dir: Path) -> list[Installation]:
     if not server and not guard:
         return []
     has_server = bool(server) and config.get("mcp", "servers", SERVER_NAME, "enabled") is not False
-    return [Installation("user", guard and bare_guard(guard), has_server, _obstacle(config) if guard else None)]
+    obstacle = _obstacle(config) if guard else None
+    return [Installation(scope="user", guard=guard and bare_guard(guard), has_server=has_server, obstacle=obstacle)]
 
 
 def _obstacle(config: UserConfig) -> str | None:

@@ -6,9 +6,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import StrettoError
-
-from ..editing import read_json
+from stretto_hookspecs import StrettoError, read_json
 
 _INCLUDE_DEPTH = 10
 

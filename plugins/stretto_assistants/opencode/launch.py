@@ -9,18 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
-from stretto_hookspecs import AgentRequest, AgentResult
+from stretto_hookspecs import AgentRequest, AgentResult, CannotStart, GuardWatch, run_assistant
 
-from ..launching import (
-    LIBRARY_FOLDERS,
-    CannotStart,
-    GuardWatch,
-    output_folders,
-    program_of,
-    role_policy,
-    run_client,
-    worker_of,
-)
+from ..launching import LIBRARY_FOLDERS, output_folders, program_of, role_policy, worker_of
 from ..wiring import SERVER_NAME, guard_command, server_command
 from .extension import plugin_source, server_entry
 from .transcript import has_used_tools, read_result
@@ -39,7 +30,7 @@ def launch(request: AgentRequest) -> AgentResult:
         guard = guard_command("opencode", request.data_dir, worker_of(request))
         Path(plugin, "index.js").write_text(plugin_source("worker", guard), encoding="utf-8")
         env = {_CONFIG_VARIABLE: json.dumps(_config(request, Path(plugin)))}
-        process = run_client(request, _command(request, version), stdin=request.prompt, env=env)
+        process = run_assistant(request, _command(request, version), stdin=request.prompt, env=env)
     if request.session and process.exit_code and not process.stdout and _SESSION_GONE in process.stderr:
         return launch(replace(request, session=None))
     return watch.checked(read_result(process), used_tools=has_used_tools(process))
@@ -47,7 +38,7 @@ def launch(request: AgentRequest) -> AgentResult:
 
 def _major_version(request: AgentRequest) -> int:
     program = program_of(request, "opencode")
-    process = run_client(request, [program, "--version"])
+    process = run_assistant(request, [program, "--version"])
     if not (version := re.search(r"(\d+)\.\d+\.\d+", process.stdout)):
         raise CannotStart(f"`{program} --version` gave no version. {process.stderr.strip()[-500:]}".strip())
     return int(version[1])

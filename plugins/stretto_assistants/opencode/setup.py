@@ -6,12 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from stretto_hookspecs import FileChange, SetupRequest
+from stretto_hookspecs import (
+    OWN_MARK,
+    ConfigEntries,
+    ConfigValue,
+    FileChange,
+    Installation,
+    JsonFile,
+    MarkedBlock,
+    OwnFile,
+    SetupFile,
+    SetupRequest,
+    Subagent,
+    file_changes,
+    own_files,
+    read_json,
+)
 
-from ..editing import OWN_MARK, Entries, File, JsonFile, MarkedBlock, OwnFile, Value, changes, own_files, read_json
 from ..moving import lasting_guard
-from ..texts import AGENT_PREFIX, COORDINATOR, Subagent, subagents
-from ..wiring import SERVER_NAME, Installation, server_command
+from ..texts import AGENT_PREFIX, COORDINATOR, subagents
+from ..wiring import SERVER_NAME, server_command
 from .extension import guard_in, plugin_source, server_entry
 
 _CONFIG_NAMES = ("opencode.jsonc", "opencode.json")
@@ -54,19 +68,19 @@ def plan(request: SetupRequest) -> list[FileChange]:
     if place.scope == "project" and (request.uninstall or not ignored.exists()):
         # The plugin holds this machine's paths. In a colleague's checkout it would block every tool call.
         files.append(OwnFile(ignored, f"# {OWN_MARK}\n/{place.plugin.name}\n/.gitignore\n"))
-    return changes(request, files)
+    return file_changes(request, files)
 
 
-def _config_files(request: SetupRequest, place: _Place) -> list[File]:
+def _config_files(request: SetupRequest, place: _Place) -> list[SetupFile]:
     edits = (
-        Value(("mcp", SERVER_NAME), server_entry(server_command(request.data_dir))),
-        Entries(("instructions",), [place.prompt_name], lambda entry: entry == place.prompt_name),
+        ConfigValue(("mcp", SERVER_NAME), server_entry(server_command(request.data_dir))),
+        ConfigEntries(("instructions",), [place.prompt_name], lambda entry: entry == place.prompt_name),
     )
     if request.uninstall:
         return [JsonFile(path, *edits) for path in place.configs]
     path = _config_of(place)
     # Version 1 would add this itself when it next starts, in the middle of some role's task.
-    schema = [] if path.exists() else [Value(("$schema",), "https://opencode.ai/config.json")]
+    schema = [] if path.exists() else [ConfigValue(("$schema",), "https://opencode.ai/config.json")]
     return [JsonFile(path, *schema, *edits)]
 
 
@@ -77,7 +91,7 @@ def installations(home: Path, project_dir: Path) -> list[Installation]:
         guard = guard_in(place.plugin.read_text("utf-8", errors="replace")) if place.plugin.is_file() else None
         if guard or server is not None:
             has_server = server is not None and server.get("enabled") is not False
-            found.append(Installation(place.scope, guard, has_server, _obstacle(place)))
+            found.append(Installation(scope=place.scope, guard=guard, has_server=has_server, obstacle=_obstacle(place)))
     return found
 
 

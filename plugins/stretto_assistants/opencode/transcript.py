@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stretto_hookspecs import AgentResult, ProcessResult, Usage
-
-from ..launching import json_lines, result_of
+from stretto_hookspecs import AgentResult, ProcessResult, Usage, assistant_result, json_lines
 
 
 def read_result(process: ProcessResult) -> AgentResult:
@@ -23,7 +21,7 @@ def read_result(process: ProcessResult) -> AgentResult:
                     error = None
             case {"type": "error", "error": dict(fault)}:
                 error = _describe(fault)
-    return result_of(process, error=error, said=said, session=session, usage=_usage(steps))
+    return assistant_result(process, error=error, said=said, session=session, usage=_usage(steps))
 
 
 def has_used_tools(process: ProcessResult) -> bool:

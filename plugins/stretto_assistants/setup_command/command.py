@@ -19,21 +19,30 @@ from stretto_hookspecs import (
 )
 
 from ..moving import save_fallback
-from ..texts import subagent_name
+from ..texts import COORDINATOR, subagent_name, subagents
+from ..wiring import SERVER_VARIABLES, STORE_VARIABLES, server_command, store_variables
 from .job import Job
 from .preview import describe, diff
+
+#: By these, the guard and the server of a setup know that Stretto launched the session.
+_MARKS = ("STRETTO_PROJECT", "STRETTO_DISPATCH", "STRETTO_AGENT")
 
 
 def run(host: Host, args: Namespace) -> int:
     if args.uninstall:
         shell_person(yes=True)  # Consent is asked for below.
+    roles = _roles(host)
     request = SetupRequest(
         scope=args.scope,
         home=Path.home(),
         project_dir=Path.cwd(),
         data_dir=host.data_dir,
-        roles=_roles(host),
+        roles=roles,
         uninstall=args.uninstall,
+        server=server_command(host.data_dir),
+        variables=list(dict.fromkeys([*_MARKS, *STORE_VARIABLES, *SERVER_VARIABLES, *store_variables()])),
+        instructions=COORDINATOR,
+        subagents=subagents(roles),
     )
     jobs, failures = [], 0
     chosen = _chosen(host, args)

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from stretto_hookspecs import Adapter, FileChange, SetupRequest, StrettoError
+from stretto_hookspecs import OWN_MARK, START_MARK, Adapter, FileChange, SetupRequest, StrettoError
 
-from ..editing import OWN_MARK, START_MARK
 from ..plugin import CLEANUP
+from ..wiring import guard_command
 from . import drafts
 from .disk import missing_folders, read, write_all
 from .record import Record
@@ -18,7 +18,7 @@ class Job:
     def __init__(self, adapter: Adapter, request: SetupRequest, staying: Sequence["Job"] = ()) -> None:
         """`staying` are the other setups, whose prompts an uninstall must leave."""
         self.adapter = adapter
-        self.request = request
+        self.request = replace(request, guard=guard_command(adapter.name, request.data_dir))
         self._staying = staying
         self._record = Record(adapter.name, request)
 

@@ -12,9 +12,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypedDict
 
-from stretto_hookspecs import FileChange, SetupRequest
+from stretto_hookspecs import FileChange, SetupRequest, says_all_of
 
-from ..editing import says_all_of
 from .disk import read, write
 from .patches import Patch, apply, patches_between
 

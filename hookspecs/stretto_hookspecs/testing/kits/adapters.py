@@ -1,12 +1,13 @@
 """The contract of adapters."""
 
 import subprocess
+import sys
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import pytest
 
-from ... import Adapter, AgentRequest, AgentResult, FileChange, PackView, SetupRequest, StrettoError
+from ... import Adapter, AgentRequest, AgentResult, FileChange, PackView, SetupRequest, StrettoError, Subagent
 from ..sandbox import files_in, write_files
 from .base import Stage
 from .launches import Launch
@@ -45,6 +46,11 @@ class AdapterContract(WorkContract):
             project_dir=stage.project_dir,
             data_dir=stage.data_dir,
             roles={"writer": "Writes notes."},
+            guard=[sys.executable, str(stage.root / "guard.py"), provider.name, str(stage.data_dir)],
+            server=["stretto", "serve"],
+            variables=["STRETTO_TOKEN"],
+            instructions="Use Stretto when asked to.",
+            subagents=[Subagent(name="stretto-writer", description="Writes notes.", prompt="Do your task.")],
         )
 
     def test_looking_for_its_assistant_runs_nothing(self, provider: Adapter, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -6,6 +6,7 @@ export type JsonObject = { [key: string]: Json | undefined };
 /** Each operation as `name: [arguments, result]`. */
 export interface Operations {
   agent_prompt: [stretto_agent__shapes__RoleListing, Parts];
+  agent_wiring: [WiringQuery, Wiring];
   analyze_excel_formula: [analyze_excel_formula, JsonObject];
   approval_claim: [Claim, Claimed];
   approval_withdraw: [Subject, Withdrawn];
@@ -362,6 +363,8 @@ type VerdictOutput = { status?: "running" | "completed" | "failed" | "cancelled"
 type Verified = { findings: Array<Record<string, string>> };
 type Widget = { type?: string; text?: string; id?: string; hint?: string; description?: string; x?: number; y?: number; bounds?: Array<number>; flags?: Array<string>; depth?: number };
 type Window = { name: string; id: number; pid: number; isApp: boolean; focused: boolean; bounds: Array<number> };
+type Wiring = { guard: Array<string>; server: Array<string>; variables: Array<string> };
+type WiringQuery = { project_name: string; client: string };
 type Withdrawn = { requestIds: Array<string> };
 type WorkScope = { project: string; context: string | null; dir: string; workflow: string; packDir: string | null; baseDirs: Array<string>; dispatchId: string | null; nodeId: string | null; role: string | null; policy: Permissions | null; guards: Array<GuardPolicy> };
 type WorkflowSchema = { schema: JsonObject; actions: Record<string, Array<string> | null>; conditions: Record<string, Array<string> | null> };

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import FileChange, SetupRequest, StrettoError
-
+from ..assistants import FileChange, SetupRequest
+from ..errors import StrettoError
 from .documents import Document, Uneditable
-from .edits import Entries, Value
+from .edits import ConfigEntries, ConfigValue
 from .json_document import JsonDocument
 from .toml_document import TomlDocument
 
@@ -22,8 +22,8 @@ START_MARK, _END_MARK = "<!-- stretto:start -->", "<!-- stretto:end -->"
 _BOM = "\ufeff"
 
 
-class File(ABC):
-    """Its text has no BOM, and LF for CRLF. Empty text is no file."""
+class SetupFile(ABC):
+    """A file that a setup touches. Its text has no BOM, and LF for CRLF. Empty text is no file."""
 
     path: Path
 
@@ -34,8 +34,8 @@ class File(ABC):
     def uninstalled(self, text: str) -> str: ...
 
 
-class _ConfigFile(File):
-    def __init__(self, path: Path, *edits: Value | Entries) -> None:
+class _ConfigFile(SetupFile):
+    def __init__(self, path: Path, *edits: ConfigValue | ConfigEntries) -> None:
         self.path = path
         self.edits = edits
 
@@ -60,9 +60,12 @@ class _ConfigFile(File):
 
 
 class JsonFile(_ConfigFile):
-    """JSON, JSONC or JSON5. With `strict`, comments and trailing commas are faults, as they are to its client."""
+    """`JsonFile(path, *edits, strict=False)`: Stretto's parts of a JSON, JSONC or JSON5 file, whose other text is kept.
 
-    def __init__(self, path: Path, *edits: Value | Entries, strict: bool = False) -> None:
+    Each edit is a `ConfigValue` or `ConfigEntries`. With `strict`, comments and trailing commas are faults.
+    """
+
+    def __init__(self, path: Path, *edits: ConfigValue | ConfigEntries, strict: bool = False) -> None:
         super().__init__(path, *edits)
         self.strict = strict
 
@@ -71,23 +74,24 @@ class JsonFile(_ConfigFile):
 
 
 class TomlFile(_ConfigFile):
+    """`TomlFile(path, *edits)`: Stretto's parts of a TOML file, whose other text is kept."""
+
     def open(self, text: str) -> Document:
         return TomlDocument(text)
 
 
 @dataclass
-class MarkedBlock(File):
+class MarkedBlock(SetupFile):
     """Our passage in a Markdown file of the user's."""
 
     path: Path
     text: str
-    #: A passage that says more, for another assistant that may read the same file. It is left as it is.
-    longer: str = ""
 
     def installed(self, text: str) -> str:
         block = f"{START_MARK}\n{self.text.strip()}\n{_END_MARK}"
         if span := self._span(text):
-            if self.longer and self.longer.strip() in text[span[0] : span[1]]:
+            # Another assistant that reads the same file may have added to it.
+            if text.startswith(f"{START_MARK}\n{self.text.strip()}\n\n", span[0]):
                 return text
             return text[: span[0]] + block + text[span[1] :]
         # The block ends as the file did, so that taking it out can tell what was there.
@@ -112,7 +116,7 @@ class MarkedBlock(File):
 
 
 @dataclass
-class OwnFile(File):
+class OwnFile(SetupFile):
     """A file that is wholly ours, which `text` shows by holding OWN_MARK. Empty text means that it should not exist."""
 
     path: Path
@@ -133,13 +137,13 @@ class OwnFile(File):
         return "" if OWN_MARK in text else text
 
 
-def own_files(folder: Path, pattern: str, texts: Mapping[str, str]) -> list[File]:
+def own_files(folder: Path, pattern: str, texts: Mapping[str, str]) -> list[SetupFile]:
     """Our files in a folder, by name. Others of ours that match the glob, such as a former role's, are removed."""
     former = {path.name: "" for path in sorted(folder.glob(pattern)) if path.is_file()}
     return [OwnFile(folder / name, text) for name, text in {**former, **texts}.items()]
 
 
-def changes(request: SetupRequest, files: Iterable[File]) -> list[FileChange]:
+def file_changes(request: SetupRequest, files: Iterable[SetupFile]) -> list[FileChange]:
     """What must be written to install or to uninstall. A file that cannot be edited safely is a StrettoError."""
     planned: dict[str, FileChange] = {}
     for file in files:

@@ -8,7 +8,7 @@ from .documents import Document, Keys, Uneditable
 
 
 @dataclass(frozen=True)
-class Value:
+class ConfigValue:
     """The value at a key path is ours; None means that there should be none. Keys added to our object stay."""
 
     keys: Sequence[str]
@@ -19,7 +19,7 @@ class Value:
             self.uninstall(document)
         elif isinstance(self.value, dict) and isinstance(document.get(self.keys), dict):
             for key, value in self.value.items():
-                Value((*self.keys, key), value).install(document)
+                ConfigValue((*self.keys, key), value).install(document)
         elif document.get(self.keys) != self.value:
             _put(document, self.keys, self.value)
 
@@ -29,7 +29,7 @@ class Value:
 
 
 @dataclass(frozen=True)
-class Entries:
+class ConfigEntries:
     """Our entries in the array at a key path, among the user's. They keep their places when they change."""
 
     keys: Sequence[str]
