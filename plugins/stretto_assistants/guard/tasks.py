@@ -101,10 +101,14 @@ def _objection_to_report(session: Session, arguments: Json) -> str | None:
 
 
 def objection_to_spawning(session: Session, call: ToolCall) -> str | None:
-    """Unless it is told otherwise, Codex gives a subagent the conversation so far."""
-    role = str(call.arguments.get("agent_type")).removeprefix(ROLE_PREFIX)
-    if "task_name" in call.arguments and call.arguments.get("fork_turns") != "none" and _needs_fresh(session, role):
+    """Codex has two sets of tools for subagents. The newer hands on the conversation unless it is told not to."""
+    given = call.arguments
+    if not _needs_fresh(session, role := str(given.get("agent_type")).removeprefix(ROLE_PREFIX)):
+        return None
+    if "task_name" in given and given.get("fork_turns") != "none":
         return f'The {role} must not have seen the work so far. Start it with fork_turns "none".'
+    if given.get("fork_context"):
+        return f"The {role} must not have seen the work so far. Start it without fork_context."
     return None
 
 
