@@ -268,6 +268,7 @@ class _ThirdStory(_SecondStory):
         super().__init__()
         self._change: Json | None = None
         self._closing_note: Json | None = None
+        self._notes: dict[str, Json] = {}
         #: The latest artifact that is named as a note, and that no later task has outdated.
         self._note: Json = {}
         self._last_tree: str | None = None
@@ -324,9 +325,11 @@ class _ThirdStory(_SecondStory):
 
     def dispatch_ended(self, data: Json) -> None:
         super().dispatch_ended(data)
-        if data["status"] == "completed" and (data.get("note") or self._note):
-            node = self._dispatches[data["dispatch"]]["node"]
-            self._closing_note = {"node": node, "note": data.get("note"), **_pick(self._note, "artifact", "revision")}
+        node = self._dispatches[data["dispatch"]]["node"]
+        # A task that is redone may leave its note unchanged.
+        written = self._notes[node] = self._note or self._notes.get(node, {})
+        if data["status"] == "completed" and (data.get("note") or written):
+            self._closing_note = {"node": node, "note": data.get("note"), **_pick(written, "artifact", "revision")}
 
     def artifact_written(self, data: Json) -> None:
         super().artifact_written(data)

@@ -74,6 +74,17 @@ def test_the_closing_note_is_the_last_tasks_note_artifact(repo, receipt):
     assert "Mended" not in receipt("json")
 
 
+def test_a_note_that_was_left_unchanged_still_closes_the_run(repo, receipt):
+    tasks = (task(id, outputs=[f"{id}-note"]) for id in ("mend", "last"))
+    repo.start(seq(*tasks), artifacts={"mend-note": {}, "last-note": {}})
+    for mended, last in (("One.", "The whole."), ("Two.", "unchanged")):
+        if last == "unchanged":
+            repo.bench.person("run_rewind", node_id="mend")
+        repo.bench.report(repo.bench.dispatch("mend"), outputs={"mend-note": mended})
+        repo.bench.report(repo.bench.dispatch("last"), outputs={"last-note": last})
+    assert "The whole." in section(receipt("md"), "Why")
+
+
 @pytest.mark.parametrize(
     ("review", "said"),
     [({}, "2 lines changed, and a review is asked for above 50."), ({"code": False}, "that review was switched off")],

@@ -75,7 +75,7 @@ def refusal(subject: str, found: list[Violation]) -> StrettoError:
     errors = fit(({"code": violation.code, "message": clip(violation.message, 300)} for violation in found), 2500)
     return StrettoError(
         "invalid_artifact",
-        f'"{subject}" was not saved: {summary(found)}. Mend all of this and write it again; '
+        f'"{subject}" was not saved: {summary(found)}. Mend all of this and make the same call again; '
         "artifact_schema gives the full requirements.",
         {"errors": errors},
     )

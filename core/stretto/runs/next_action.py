@@ -190,7 +190,8 @@ def _needs_of_person(project: Project, run: Run, asked: list[Request], context: 
             yield f"The person must {act} {request.id} with {how_to_settle(name, request)}."
     if ids := [request.id for request in asked if request.kind == "command"]:
         yield f"The person must confirm or decline {', '.join(ids)} with {command_line('confirm', name, *ids)}."
-    for node in run.stuck.values():
+    proposed = {request.data["name"] for request in asked if request.kind == "command"}
+    for node in (node for node in run.stuck.values() if node.missing_command not in proposed):
         line = command_line("decide", name, "retry", "--node", node.id, *context)
         yield f'"{node.id}" is held: {clip(node.hold or "", 400)} It tries again on {line}.'
     if not run.stuck:

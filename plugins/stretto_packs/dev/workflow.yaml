@@ -56,9 +56,9 @@ root:
       inputArtifacts: [prd, tech-design, setup-note]
       outputs: [acceptance-tests]
       brief: >-
-        Give each `new` and `kept` criterion its tests, where the test command finds them, and run them. Each test of a
-        `new` one must fail without the feature, and pass with it. Those of a `kept` one must pass throughout; old
-        tests will do. Where you can, import a name that does not exist yet inside the test, so that its file loads.
+        Give each `new` and `kept` criterion its tests, where the test command finds them. Run them, and any linter.
+        Each test of a `new` one must fail without the feature, and pass with it. Those of a `kept` one must pass
+        throughout; old tests will do. Import a name that does not exist yet inside the test, so that its file loads.
       onFailed: {goto: write-tests, maxRetries: 4, onExhausted: escalate}
 
     - type: gate

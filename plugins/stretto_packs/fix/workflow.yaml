@@ -12,8 +12,8 @@ root:
       outputs: [reproduction]
       brief: >-
         Write the smallest test that fails today and will pass once the bug is fixed, where the test command finds it.
-        Run it, and see it fail for the reported reason. Its file must still load. If a test fails for that reason
-        already, write none and name that one. Fix nothing yet: the engine must see it fail.
+        Run it, and see it fail for the reported reason. Its file must load, and pass any linter. If a test fails for
+        that reason already, write none and name that one. Fix nothing yet: the engine must see it fail.
       onFailed: {goto: reproduce, maxRetries: 2, onExhausted: escalate}
 
     - type: gate
