@@ -79,9 +79,9 @@ def test_a_note_that_was_left_unchanged_still_closes_the_run(repo, receipt):
     repo.start(seq(*tasks), artifacts={"mend-note": {}, "last-note": {}})
     for mended, last in (("One.", "The whole."), ("Two.", "unchanged")):
         if last == "unchanged":
-            repo.bench.person("run_rewind", node_id="mend")
-        repo.bench.report(repo.bench.dispatch("mend"), outputs={"mend-note": mended})
-        repo.bench.report(repo.bench.dispatch("last"), outputs={"last-note": last})
+            repo.person("run_rewind", node_id="mend")
+        repo.report(repo.dispatch("mend"), outputs={"mend-note": mended})
+        repo.report(repo.dispatch("last"), outputs={"last-note": last})
     assert "The whole." in section(receipt("md"), "Why")
 
 
