@@ -56,7 +56,7 @@ class Ending:
 
 class CommandProvider(WorkProvider):
     name = "command"
-    keys = ("run", "name", "timeout")
+    keys = ("run", "name", "args", "timeout")
     default_timeout: float | None = 600
 
     def faults(self, params: Mapping[str, Any]) -> Sequence[str]:
@@ -76,6 +76,7 @@ class CommandProvider(WorkProvider):
             argv, folder = [_as_argument(value) for value in params["run"]], str(request.project_dir)
         elif command := request.commands.get(label or ""):
             argv, folder, env["PATH"] = list(command.argv), command.folder, command.path
+            argv += map(_as_argument, params.get("args", ()))
             timeout = command.timeout or timeout
         else:
             raise CannotStart(f'The project has no "{label}" command. A person sets it with `stretto config`.')
@@ -102,7 +103,10 @@ def _subject(argv: Sequence[str], label: str | None) -> str:
 
 def _program_faults(params: Mapping[str, Any]) -> Iterator[str]:
     run, name = params.get("run"), params.get("name")
-    if "run" not in params:
+    if "args" in params and ("run" in params or not isinstance(params["args"], list)):
+        yield '"args" is a list of further words for the command that "name" gives. It does not go with "run".'
+    elif "run" not in params:
+        yield from _word_faults("args", params.get("args", ()))
         if not (isinstance(name, str) and name.strip()):
             yield 'give "run", a list of a program and its arguments, or "name", one of the project\'s commands.'
     elif isinstance(run, str):
@@ -111,10 +115,14 @@ def _program_faults(params: Mapping[str, Any]) -> Iterator[str]:
     elif not (isinstance(run, list) and run and isinstance(run[0], str) and run[0].strip()):
         yield '"run" must be a list that starts with a program, such as ["pytest", "-q"].'
     else:
-        for value in run:
-            # YAML would turn 3.10 into 3.1, and a bare `true` or `~` into something that was never meant.
-            if type(value) not in (str, int):
-                yield f'"run" holds {_as_argument(value)}, which is not text. Put it in quotes.'
+        yield from _word_faults("run", run)
+
+
+def _word_faults(key: str, words: Sequence[Any]) -> Iterator[str]:
+    for value in words:
+        # YAML would turn 3.10 into 3.1, and a bare `true` or `~` into something that was never meant.
+        if type(value) not in (str, int):
+            yield f'"{key}" holds {_as_argument(value)}, which is not text. Put it in quotes.'
 
 
 def _timeout_faults(params: Mapping[str, Any]) -> Iterator[str]:

@@ -62,6 +62,16 @@ def test_init_asks_once_on_a_terminal(cli, second, spawn):
     assert process.finish() == 0 and "(workflow team)" in process.text
 
 
+def test_a_shared_command_takes_the_place_of_ones_own_and_a_teammate_hears_that_theirs_wins(cli, first):
+    cli("config", "--yes", "commands.deploy", "--", "mine")
+    cli("config", "--shared", "--yes", "commands.deploy", "--", "ours")
+    assert cli("config", "commands.deploy").out == "ours\n"
+    cli("config", "--yes", "commands.deploy", "--", "mine")
+    (first / ".stretto/settings.json").write_text('{"commands": {"deploy": ["pulled"]}}')
+    assert "Your own commands" in " ".join(cli("confirm", "--yes").out.split())
+    assert cli("config", "commands.deploy").out == "mine\n"
+
+
 def test_a_workflow_that_does_not_exist_is_not_shared(cli, first):
     assert 'Did you mean "dev"' in cli("config", "--shared", "workflow", "deb", "--yes", status=1).err
     assert not (first / ".stretto").exists()

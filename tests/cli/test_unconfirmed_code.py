@@ -11,7 +11,7 @@ from stretto import Caller, StrettoError
 from stretto_cli import main
 from support import PERSON, STRETTO, write_pack
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 #: These confirm it, or run whatever program they are given.
 MEANT_TO = ("confirm", "request_confirm", "run_command", "run_python")

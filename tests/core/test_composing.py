@@ -107,7 +107,7 @@ def test_params_come_from_the_default_the_settings_or_the_start(bench):
     bench.call("iteration_start", params={"topic": "${run.dir}"})
     assert "Measure ${run.dir}." in bench.dispatch("measure")["prompt"]
     assert bench.ok("measure", score={"percent": 79})["type"] == "failed"
-    bench.person("config_set", key="params.least", value=70)
+    bench.person("config_set", key="params.least", value=70.0)
     bench.call("iteration_start", params={"topic": "x"})
     assert bench.ok("measure", score={"percent": 79})["type"] == "completed"
     bench.person("iteration_start", params={"topic": "x", "least": "90"})

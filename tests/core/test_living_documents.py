@@ -13,7 +13,7 @@ TASKS = """# Tasks
   - [ ] with an index
 
 ## Page
-1. [ ] Show it
+1.\u00a0[ ] Show it
 
 ```
 - [ ] An example

@@ -90,18 +90,26 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
         elif call.caller.scope is not None:
             raise call.not_shared("writing into a repository")
         elif content := repository.set_value(tx, args.key, _portable(tx, place) if place else args.value):
+            # Their own value, which `init` may have set, would hide the one that they have just given.
+            if args.value is not None and _is_own(tx, args.key):
+                overrides.set_value(tx, args.key, None)
             confirm_repository(tx, content)
         repository.notice(tx)
         settle_all(tx)
         config = _config(tx)
         warnings = unused_warnings(call, tx, name) if place else []
-        if args.shared and args.value is not None and walk(config["overrides"], args.key) is not MISSING:
+        if args.shared and args.value is not None and _is_own(tx, args.key):
             warnings.append(f"On this machine your own {args.key} still wins, until you unset it.")
         if args.key == "workflow" and tx.project.is_workflow_chosen and args.value not in (None, tx.project.workflow):
             warnings.append(f"On this machine {tx.project.workflow} stays the default, since `stretto init` named it.")
         if warnings:
             config["warnings"] = warnings
         return config
+
+
+def _is_own(tx: Transaction, key: str) -> bool:
+    """Whether the person's file has a value that wins over the repository's. The globs of both count."""
+    return key != "notSource" and walk(overrides.read_raw(tx), key) is not MISSING
 
 
 def _portable(tx: Transaction, command: CommandSetting) -> Any:

@@ -76,6 +76,8 @@ def _typed(name: str, param: fmt.Param, value: Any) -> Any:
             read = value
     elif param.type == "string" and type(value) in (int, float):
         read = str(value)
+    if param.type == "integer" and isinstance(read, float) and read.is_integer():
+        read = int(read)
     if value is not None and type(read) not in _TYPES[param.type]:
         raise StrettoError(
             "invalid_arguments",

@@ -127,7 +127,10 @@ def notice(tx: Transaction) -> str | None:
     if opened is None:
         before = _confirmed_files(tx)
         data = {"content": tx.put_blob(canonical(files)), "detail": tx.put_blob("\n".join(_difference(before, files)))}
-        opened = requests.open(tx, "repository", _summary(before, files, project.shared, shared), data)
+        summary, teams = _summary(before, files, project.shared, shared), shared.get("commands", {})
+        if own := [name for name, argv in _own_commands(tx).items() if name in teams and teams[name]["argv"] != argv]:
+            summary += f" Your own commands {listing(own)} win over these, until you unset them."
+        opened = requests.open(tx, "repository", summary, data)
     return f"{REPOSITORY} is not used as it is now until the person runs {requests.how_to_settle(tx.name, opened)}."
 
 
@@ -197,6 +200,11 @@ def portable(tx: Transaction, command: CommandSetting) -> Any:
     if folder != source:
         more["folder"] = folder.relative_to(source).as_posix()
     return {"argv": argv, **more} if more else argv
+
+
+def _own_commands(tx: Transaction) -> dict[str, list[str]]:
+    teams, commands = tx.project.shared.get("commands", {}), overrides.in_force(tx.project.settings)["commands"]
+    return {name: argv for name, argv in commands.items() if argv != teams.get(name, {}).get("argv")}
 
 
 def _confirmed_files(tx: Transaction) -> Files:

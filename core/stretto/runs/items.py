@@ -61,7 +61,8 @@ def open_boxes(markdown: str) -> list[dict[str, str]]:
     """An item for each outermost box of a task list that is not ticked: its `title`, `details` and `section`."""
     from markdown_it import MarkdownIt
 
-    body = split_front_matter(markdown)[1]
+    # After a pasted no-break space, Markdown would see no list, and a task would be skipped unnoticed.
+    body = re.sub(r"[^\S\n\t]", " ", split_front_matter(markdown)[1])
     tokens, lines = MarkdownIt().parse(body), body.split("\n")
     items, section, inside_until = [], "", 0
     for token, following, text in zip(tokens, tokens[1:], tokens[2:], strict=False):

@@ -52,7 +52,7 @@ class BoxesTicked(Condition):
     keys = ("list",)
 
     def check(self, request: ConditionRequest) -> ConditionResult:
-        if left := re.findall(r"(?m)^\s*(?:[-*+]|\d+[.)])\s+\[ \]\s+(.+)", request.params["list"]):
+        if left := re.findall(r"(?m)^\s*(?:[-*+]|\d+[.)])\s+\[\s\]\s+(.+)", request.params["list"]):
             return ConditionResult(status="unmet", message=f"These tasks are still open: {'; '.join(left)}")
         return ConditionResult(status="met")
 

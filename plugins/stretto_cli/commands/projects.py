@@ -26,6 +26,7 @@ def init(session: Session) -> None:
     state = " is registered" if result["created"] else " was registered already, and stays"
     if _confirm_repository(session):  # The team's workflow may need other commands.
         result = session.call("project_init", project_dir=source)
+        session.confirmed_commands += session.call("config_get")["shared"].get("commands", {})
     session.terminal.say(
         Styled(session.project, "bold"), f"{state} at {result['dir']} (workflow {result['workflow']})."
     )

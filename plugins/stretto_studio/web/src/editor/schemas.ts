@@ -13,6 +13,7 @@ const USUAL_KEYS: Record<string, Schema> = {
   name: TEXT,
   artifact: TEXT,
   run: { type: "array", items: TEXT },
+  args: { type: "array", items: TEXT },
   timeout: { type: "number", minimum: 0 },
   repeatable: { type: "boolean", default: false },
 };
