@@ -1,7 +1,9 @@
 """`.stretto`: what a repository shares counts only as this person has confirmed it."""
 
 import json
+import os
 import shutil
+import venv
 from contextlib import suppress
 
 import pytest
@@ -185,3 +187,13 @@ def test_an_agent_that_asks_for_the_base_gets_what_the_team_has_made_of_it(bench
     assert bench.call("iteration_start", workflow="small")["workflow"] == "small"
     assert bench.call("iteration_start", workflow="plain", replaces="iter-1")["workflow"] == "team"
     assert bench.person("iteration_start", workflow="plain", force=True)["workflow"] == "plain"
+
+
+def test_an_environment_that_is_made_after_confirming_is_found_by_a_persons_init(bench, shared):
+    register(bench)
+    settle(bench)
+    venv.create(bench.source / ".venv", symlinks=True)
+    register(bench)
+    assert ".venv" not in in_force(bench)["commands"]["test"]["path"].replace(os.environ["PATH"], "")
+    bench.person("project_init", project_dir=str(bench.source))
+    assert in_force(bench)["commands"]["test"]["path"].startswith(str(bench.source / ".venv"))

@@ -22,6 +22,7 @@ from ..runs.next_action import HOW_TO_START
 from ..store.ledger import REGISTRY, Transaction
 from . import commands
 from .call import ADMIN, CoreCall, InProject, Listing, Operations
+from .settings import find_new_environments
 
 operations = Operations()
 
@@ -80,6 +81,8 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
                 is_chosen=(bool(chosen) and call.is_person) or tx.project.is_workflow_chosen,
             )
             overrides.follow_move(tx, before)
+        if call.is_person and call.caller.scope is None:
+            find_new_environments(tx)
         unconfirmed = repository.notice(tx)
         if has_shared := repository.offers_commands(tx):  # The team has chosen its commands.
             guesses = {"test": guesses["test"]} if args.test_command else {}

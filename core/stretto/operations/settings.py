@@ -117,15 +117,32 @@ def _portable(tx: Transaction, command: CommandSetting) -> Any:
     return repository.portable(tx, command)
 
 
-def confirm_repository(tx: Transaction, content: str) -> None:
-    """Its commands get the environments that are found here, such as a .venv, as proposed commands do."""
+def _environments(tx: Transaction) -> dict[str, str]:
+    """Folder → what goes in front of the PATH there, such as a .venv, as for proposed commands."""
     providers, folder = tx.ledger.catalog.plugins.providers, Path(tx.project.source)
     guesses = (
         command
         for provider in (*providers.conditions.values(), *providers.actions.values())
         for command in provider.propose_commands(folder).values()
     )
-    repository.confirm(tx, content, {command.folder: command.path for command in guesses if command.path})
+    return {command.folder: command.path for command in guesses if command.path}
+
+
+def find_new_environments(tx: Transaction) -> None:
+    """A fresh clone is often confirmed before its environment has been made."""
+    if tx.project.repository and (shared := tx.project.shared.get("commands")):
+        found = _environments(tx)
+        commands = (
+            command
+            for name, command in tx.project.settings["commands"].items()
+            if name in shared and shared[name]["argv"] == command["argv"]
+        )
+        if any(not command["path"].startswith(found.get(command["folder"], "")) for command in commands):
+            repository.confirm(tx, tx.project.repository, found)
+
+
+def confirm_repository(tx: Transaction, content: str) -> None:
+    repository.confirm(tx, content, _environments(tx))
     if tx.ledger.catalog.keeps_last_good:  # In development, open runs follow their packs.
         for run in list(tx.project.open_runs.values()):
             if (edited := adoption.latest(tx, run)[0]) and adoption.is_edit_of(tx, run, edited):
