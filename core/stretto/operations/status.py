@@ -263,7 +263,7 @@ def _open_runs(call: CoreCall, project: Project) -> list[OpenRun]:
 def _check_entries(run: Run, in_full: bool) -> Iterator[CheckEntry]:
     for node in run.nodes.values() if run.effects_requested else ():
         for check in node.checks.values():
-            if summary := check.evidence.get("summary"):
+            if summary := check.evidence.get("summary") or check.evidence.get("reviewQuestion"):
                 answer = run.answers.get(check.log or "") if check.status == "ask" else None
                 status = {"confirmed": "accepted"}.get(answer.status, answer.status) if answer else check.status
                 entry = CheckEntry(

@@ -83,6 +83,7 @@ export function ShipDialog({ run, onClose }: { run: InRun; onClose: () => void }
   }
 
   if (done) return <Shipped shipment={done} onClose={onClose} />;
+  const edited = error instanceof ApiError && error.details.reason === "edited" && (error.details.paths as string[]);
   const commits = !plan?.commit;
   const label = order.pr ? words.openPullRequest : order.push ? words.push(commits) : words.commit;
   const hasWork = commits || order.push || order.pr || order.branch;
@@ -142,7 +143,9 @@ export function ShipDialog({ run, onClose }: { run: InRun; onClose: () => void }
           tone="danger"
           actions={error instanceof ApiError && <WaysOn error={error} order={order} onChoose={change} />}
         >
-          <Prose>{messageOf(error)}</Prose>
+          <Prose>
+            {edited ? words.editedSince(edited.slice(0, 10).join(", "), edited.length - 10) : messageOf(error)}
+          </Prose>
         </Notice>
       )}
       {plan && <Plan plan={plan} isUnchecked={!!order.unchecked} />}
