@@ -95,7 +95,7 @@ class Boundaries(Check):
 def _setup_options(parser: ArgumentParser) -> None:
     names = ", ".join(assistant.name for assistant in ASSISTANTS)
     add = parser.add_argument
-    add("--agent", metavar="NAME", help=f"{names}, gemini or a plugin's (default: each that is installed)")
+    add("--agent", metavar="NAME", action="append", help=f"{names}, gemini or a plugin's (default: all installed)")
     add("--scope", choices=("project", "user"), default="user", help="this folder, or all of yours (default: user)")
     add("--dry-run", action="store_true", help="show the changes as a diff, and make none")
     add("--uninstall", action="store_true", help="take out all that setup put in")

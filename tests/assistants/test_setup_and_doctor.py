@@ -158,6 +158,11 @@ def test_a_broken_config_is_reported_and_nothing_is_written(machine, client, sco
     assert str(config) in machine.doctor(client, status=1)
 
 
+def test_each_assistant_that_is_named_is_set_up(machine):
+    said = machine.setup("claude-code", "user", "--agent", "codex")
+    assert "claude-code: set up" in said and "codex: set up" in said
+
+
 def test_what_changed_since_stays_and_what_setup_displaced_returns(machine):
     by_hand = {"mcpServers": {"stretto": {"command": "stretto", "env": {"A": "b"}}}}
     servers = machine.write(

@@ -105,9 +105,9 @@ def _chosen(host: Host, args: Namespace) -> list[Adapter]:
     able = _able(host)
     names = ", ".join(able)
     if args.agent:
-        if args.agent not in able:
-            raise StrettoError("unknown_agent", f'"{args.agent}" is no assistant that can be set up. Choose: {names}.')
-        return [able[args.agent]]
+        if unknown := next((name for name in args.agent if name not in able), None):
+            raise StrettoError("unknown_agent", f'"{unknown}" is no assistant that can be set up. Choose: {names}.')
+        return [able[name] for name in dict.fromkeys(args.agent)]
     # An assistant's files outlive its program.
     found = [adapter for adapter in able.values() if args.uninstall or adapter.is_installed()]
     if not found:
