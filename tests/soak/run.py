@@ -13,6 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from soak import faults
 from soak.crew import Failure
+from soak.shipping import kills_while_shipping
 from soak.workload import PROJECTS, Player, set_up
 from stretto import Engine
 
@@ -23,6 +24,7 @@ FAULTS = {
     "read-only": (faults.read_only_folder, 6),
     "damage": (faults.damaged_database, 400),
     "clock": (faults.jumping_clock, 50),
+    "shipping": (kills_while_shipping, 100),
 }
 
 
