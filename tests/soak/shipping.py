@@ -5,6 +5,7 @@ import multiprocessing
 import random
 import time
 import traceback
+from pathlib import Path
 
 from soak.crew import Failure
 from stretto import Engine, StrettoError
@@ -104,8 +105,7 @@ def _take_through(engine, name):
             call("artifact_approve", PERSON, context=context, artifact_id="code", approved=True)
         elif action["tasks"] or action["running"]:
             dispatch = call("role_dispatch", context=context, role="dev", node_id="build")
-            with open(f"{status['dir']}/{name}.txt", "w") as file:
-                file.write(name)
+            Path(status["dir"], f"{name}.txt").write_text(name)
             call("dispatch_report", dispatch_id=dispatch["dispatchId"], status="completed")
         elif action["type"] != "wait":
             raise StrettoError("stuck", action["instructions"])
