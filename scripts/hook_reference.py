@@ -40,7 +40,7 @@ INTRODUCTION = """\
 <!-- Written by scripts/hook_reference.py. Edit the docstrings, then run it. -->
 
 Every name on this page is imported from `stretto_hookspecs`. A plugin marks its hooks with `@hookimpl`, and may leave
-out any argument. See [plugins](plugins.md) to write one, and [testing](testing.md) for the contracts."""
+out any argument. [The guide](plugins.md) shows how to write and test one."""
 
 
 def render() -> str:

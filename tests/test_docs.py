@@ -40,7 +40,7 @@ def test_the_embedding_samples_print_what_their_comments_say(tmp_path, monkeypat
 
 
 def test_every_sample_of_a_plugin_has_its_test_here():
-    assert [len(samples(page, "python")) for page in ("plugins.md", "lights.md")] == [8, 1]
+    assert [len(samples(page, "python")) for page in ("plugins.md", "lights.md")] == [9, 1]  # A kit's is in contracts/.
 
 
 def test_the_condition_sample(tmp_path):

@@ -19,7 +19,7 @@ HOOKS = [name for name, member in vars(Hooks).items() if hasattr(member, "strett
 
 def test_every_hook_has_a_kit_and_is_in_the_manuals():
     assert sorted(kits()) == sorted(HOOKS)
-    reference, manual = ((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("hooks.md", "testing.md"))
+    reference, manual = ((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("hooks.md", "plugins.md"))
     assert [hook for hook in HOOKS if f"\n## {hook}\n" not in reference] == []
     assert [kit for kit in testing.__all__ if f"| `{kit}` |" not in manual] == []
 
