@@ -22,6 +22,9 @@ def scripted(desk, script=None):
         desk.setenv("ANTHROPIC_BASE_URL", model.url)
         desk.setenv("ANTHROPIC_API_KEY", "dummy-key-for-tests")
         desk.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
+        # On a busy machine it would begin without the server.
+        for name in ("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS"):
+            desk.setenv(name, "100000")
         for name in _OFFLINE:
             desk.setenv(name, "1")
         yield model

@@ -3,6 +3,7 @@
 import json
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -205,11 +206,14 @@ def test_a_question_reaches_the_person_and_the_answer_the_agent(desk):
     assert desk.status()["status"] == "completed"
 
 
-def test_a_timeout_ends_all_that_the_agent_started(desk):
-    desk.start(seq(task("hang", timeout=20)))
-    command = 'sleep 600 & echo "$CLAUDE_PID $$ $!" > pids; wait'
-    with scripted(desk, cast({"# Task hang": use("Bash", command=command)})):
-        drive(desk, status=1)
+def test_an_abort_ends_all_that_the_agent_started(desk):
+    desk.start("hang")
+    command = 'sleep 600 & echo "$CLAUDE_PID $$ $!" > draft; mv draft pids; wait'
+    with scripted(desk, cast({"# Task hang": use("Bash", command=command)})), ThreadPoolExecutor() as pool:
+        driving = pool.submit(drive, desk, status=1)
+        eventually(lambda: (desk.source / "pids").exists() or driving.done(), seconds=100)
+        desk.person("run_abort")
+        driving.result()
     pids = [int(pid) for pid in (desk.source / "pids").read_text().split()]
     assert len(pids) == 3
     eventually(lambda: not any(map(is_alive, pids)))
