@@ -6,10 +6,12 @@ import sqlite3
 import stat
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 
 from stretto import Engine
+from stretto.store.wal import IdleCheckpoints
 from support import PERSON, STRETTO, approved, eventually, field, gate, goto, refusal, seq, task
 
 IN_DOCS = {"spec": {"output": "{project}/docs"}}
@@ -128,6 +130,20 @@ def test_a_copy_that_has_lost_its_last_events_is_refused(bench, tmp_path):
     (copy / "stretto.db-head").unlink()
     with Engine(copy, installed=False) as engine:
         assert engine.call("project_status", {"project_name": "p"})["nextAction"]["type"] == "dispatch"
+
+
+def test_no_idle_checkpoint_runs_beside_a_writer(tmp_path):
+    """Older SQLite can lose a commit that meets the start of a checkpoint."""
+    path = tmp_path / "a.db"
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t (a); BEGIN IMMEDIATE")
+        size = path.stat().st_size
+        for is_writing in (True, False):
+            checkpoints = IdleCheckpoints(path)
+            checkpoints.after_commit()
+            checkpoints.close()
+            assert (path.stat().st_size == size) == is_writing
+            db.rollback()
 
 
 def files_holding(bench, text):

@@ -76,11 +76,17 @@ class IdleCheckpoints:
                 return
 
     def _checkpoint(self) -> bool:
-        """False if a reader or a fault kept it from copying everything."""
+        """False if a reader, a writer or a fault kept it from copying everything."""
         try:
-            with closing(sqlite3.connect(self._address, uri=True)) as db:
+            with closing(self._connect()) as lock, closing(self._connect()) as db:
                 db.execute("PRAGMA checkpoint_fullfsync=ON")
+                # Before SQLite 3.51.3, a commit at the start of a checkpoint can be lost: its "WAL-reset bug".
+                # A FULL checkpoint would not do, since it goes on without the lock where it cannot get it.
+                lock.execute("BEGIN IMMEDIATE")
                 is_busy, pages, copied = db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
         except sqlite3.Error:
             return False
         return not is_busy and bool(pages == copied)
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._address, uri=True, timeout=0, isolation_level=None)
