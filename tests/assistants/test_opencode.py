@@ -120,6 +120,14 @@ def apply(request):
         change.path.unlink() if change.content is None else change.path.write_bytes(change.content)
 
 
+def test_setup_follows_opencodes_own_config_folder(request_, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "xdg"))
+    monkeypatch.setenv("OPENCODE_CONFIG_DIR", str(tmp_path / "own"))
+    apply(replace(request_, scope="user"))
+    assert (tmp_path / "own/plugins/stretto.js").is_file() and not (tmp_path / "xdg").exists()
+    assert [found.has_server for found in installations(request_.home, request_.project_dir)] == [True]
+
+
 @pytest.mark.parametrize(
     ("scope", "name"), [("user", "xdg/opencode/opencode.jsonc"), ("project", "我的 project/opencode.json")]
 )

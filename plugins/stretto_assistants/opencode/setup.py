@@ -47,7 +47,9 @@ class _Place:
 
 def _place(scope: Literal["user", "project"], home: Path, project_dir: Path) -> _Place:
     if scope == "user":
-        folder = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "opencode")
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "opencode")
+        # Version 1 reads this folder as well as the usual one, and version 2 in its place.
+        folder = Path(os.environ.get("OPENCODE_CONFIG_DIR") or usual).absolute()
         return _Place(scope, folder, [folder / name for name in _CONFIG_NAMES], (folder / "stretto.md").as_posix())
     folder = project_dir / ".opencode"
     configs = [parent / name for parent in (project_dir, folder) for name in _CONFIG_NAMES]
