@@ -45,7 +45,7 @@ def refusal(error: StrettoError) -> Response:
     status = _STATUS_OF_CODE.get(error.code) or _STATUS_OF_PREFIX.get(error.code.partition("_")[0], _CONFLICT)
     response = reply(error.to_dict(), status)
     if status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
+        response.headers["WWW-Authenticate"] = 'Bearer realm="Stretto"'
     if status == 429:
         response.headers["Retry-After"] = str(error.details.get("retryAfter", 1))
     if status == 405:

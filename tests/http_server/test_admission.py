@@ -39,7 +39,7 @@ def test_only_the_whole_token_in_its_header_counts(url):
     with client_of(url, token=None) as client:
         for value in (AGENT, f"Basic {AGENT}", f"Bearer {AGENT[:-1]}", "Bearer", "Bearer é".encode()):
             response = client.get("/reports", headers={"Authorization": value})
-            assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+            assert (response.status_code, response.headers["www-authenticate"]) == (401, 'Bearer realm="Stretto"')
         assert client.get("/reports", params={"token": AGENT}).status_code == 401
         assert client.get("/reports", headers={"Authorization": f"bearer  {AGENT}"}).status_code == 200
         assert client.get("/health", headers={"Host": "192.0.2.7:7878"}).json() == {"status": "ok"}

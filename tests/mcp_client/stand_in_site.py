@@ -23,6 +23,8 @@ class Site(loopback.Server):
         self.person_agrees = True
         #: The query of the last login.
         self.asked = {}
+        #: The authorization server that it names, and a scope that a call needs.
+        self.issuer, self.call_scope = self.origin, None
 
 
 class Handler(loopback.Handler):
@@ -34,12 +36,12 @@ class Handler(loopback.Handler):
         site, (path, _, query) = self.server, self.path.partition("?")
         site.paths.append(path)
         if path.startswith("/.well-known/oauth-protected-resource"):
-            self.reply(200, {"resource": site.url, "authorization_servers": [site.origin]})
-        elif path == "/.well-known/oauth-authorization-server":
+            self.reply(200, {"resource": site.url, "authorization_servers": [site.issuer]})
+        elif path == "/.well-known/oauth-authorization-server" + site.issuer.removeprefix(site.origin):
             paths = {"authorization": "authorize", "token": "token", "registration": "register", "revocation": "revoke"}
             endpoints = {f"{kind}_endpoint": f"{site.origin}/{path}" for kind, path in paths.items()}
             offers = {"response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"]}
-            self.reply(200, {"issuer": site.origin, **endpoints, **offers})
+            self.reply(200, {"issuer": site.issuer, **endpoints, **offers})
         elif path == "/authorize":
             asked, code = dict(parse_qsl(query)), secrets.token_hex()
             site.asked = asked
@@ -93,6 +95,8 @@ class Handler(loopback.Handler):
             return self.reply(202)
         if message["method"] == "tools/call":
             site.calls.append(message["params"]["name"])
+            if site.call_scope and site.call_scope not in site.asked.get("scope", "").split():
+                return self.reply(403, WWW_Authenticate=f'Bearer error="insufficient_scope", scope="{site.call_scope}"')
             if site.troubles:
                 return self.reply(site.troubles.pop(0))
         headers = {}

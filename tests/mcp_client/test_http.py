@@ -7,6 +7,7 @@ from urllib.request import urlopen
 
 import pytest
 
+from stretto_mcp.client.client import client_of
 from support import PERSON, STRETTO, eventually, refusal
 
 
@@ -83,6 +84,34 @@ def test_oauth_from_login_to_logout(desk, site):
     assert as_person(desk, "mcp_logout") == {"revoked": True}
     assert not site.refresh_tokens
     assert "needs a login" in desk.tool("s.look")["error"]
+
+
+def log_in(desk):
+    urlopen(as_person(desk, "mcp_login")["url"]).close()
+    for login in client_of(desk.engine).logins.values():
+        login.result()
+
+
+def test_a_call_that_needs_more_scopes_names_them(desk, site):
+    site.gate, site.call_scope = ("Authorization", set()), "files:write"
+    desk.declare(s={"url": site.url, "oauth": True})
+    log_in(desk)
+    error = desk.tool("s.send")["error"]
+    assert '["files:write"]' in error and '"scopes"' in error and "stretto mcp login s" in error
+    desk.declare(s={"url": site.url, "oauth": {"scopes": ["files:write"]}})
+    log_in(desk)
+    assert desk.data_of("s.send") == "done"
+
+
+def test_a_client_id_does_not_follow_the_server_to_another_issuer(desk, site):
+    site.gate = ("Authorization", set())
+    desk.declare(s={"url": site.url, "oauth": {"clientId": "ours"}})
+    log_in(desk)
+    site.issuer += "/other"
+    assert f"now names {site.issuer}" in refusal("login_failed", as_person, desk, "mcp_login").message
+    desk.declare(s={"url": site.url, "oauth": {"clientId": "ours", "issuer": site.issuer}})
+    log_in(desk)
+    assert desk.data_of("s.look") == "done"
 
 
 def test_client_credentials(desk, site, monkeypatch):

@@ -1,11 +1,12 @@
 """What an exception means for a call: what to tell, whether to try again, and whether the tool may have run."""
 
+import json
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import httpx2
-from mcp.client.oauth import AuthorizationRequiredError, OAuthError, OAuthUnavailableError
+from mcp.client.oauth import AuthorizationRequiredError, Challenge, OAuthError, OAuthUnavailableError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from stretto_hookspecs import StrettoError
@@ -64,6 +65,10 @@ def _judge(error: BaseException) -> Failure:
     match error:
         case StrettoError(message=message):
             return Failure(message, needs_person=True)
+        case AuthorizationRequiredError(challenge=Challenge(insufficient_scope=True, scopes=scopes)) if scopes:
+            # A login has no challenge to go by, and would ask for the same scopes again.
+            advice = 'A person adds those to "scopes" in its "oauth", and runs `stretto mcp login SERVER`.'
+            return Failure(f"It needs the scopes {json.dumps(scopes)}. {advice}", needs_person=True)
         case AuthorizationRequiredError():
             return Failure("It needs a login. A person gives it with `stretto mcp login SERVER`.", needs_person=True)
         case OAuthUnavailableError():

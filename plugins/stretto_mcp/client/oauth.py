@@ -11,6 +11,7 @@ from mcp.client.oauth import (
     FileOAuthStore,
     InMemoryOAuthStore,
     OAuthApp,
+    OAuthError,
     OAuthSteps,
     RegisteredClient,
     ServerSettings,
@@ -27,13 +28,17 @@ FOLDER = ".oauth"
 
 
 class _KnownClient(OAuthSteps):
-    """A client that is registered already, with whichever authorization server the MCP server names."""
+    """A client that is registered already, with the authorization server that the MCP server first names."""
 
     def __init__(self, client_id: str) -> None:
         self._client_id = client_id
 
     async def get_client(self, ctx: StepContext, discovery: Discovery, scopes: Sequence[str], /) -> RegisteredClient:
-        return RegisteredClient(issuer=discovery.authorization_server.issuer, client_id=self._client_id)
+        issuer, known = discovery.authorization_server.issuer, ctx.tokens and ctx.tokens.client
+        if known and known.client_id == self._client_id and known.issuer != issuer:
+            cause = f'its "clientId" belongs to {known.issuer}, but the server now names {issuer}'
+            raise OAuthError(f'{cause}; if that is right, give it as "issuer"')
+        return RegisteredClient(issuer=issuer, client_id=self._client_id)
 
 
 def _redirect_uri(oauth: OAuth) -> str | None:
