@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 from typing import Literal
@@ -55,7 +56,9 @@ class RunnerRequest:
 
     def relative(self, path: Path | str) -> str:
         """A path, absolute or relative to `cwd`, as results give it. One outside the root stays absolute."""
-        found = (self.cwd / path).resolve()
+        found = self.cwd / path
+        with suppress(OSError, RuntimeError, ValueError):  # A report may name what no file could be called.
+            found = found.resolve()
         return (found.relative_to(self.root) if found.is_relative_to(self.root) else found).as_posix()
 
 

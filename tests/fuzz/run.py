@@ -12,11 +12,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-NAMES = ("references", "paths", "schemas", "guard", "harmonia")
+NAMES = ("references", "paths", "schemas", "guard", "harmonia", "events", "go", "cargo", "junit", "logs")
 #: Coverage of these guides the fuzzer. Watching the whole engine would only slow it down.
 WATCHED = (
     *("stretto.packs", "stretto_harmonia.schemas", "stretto.documents", "stretto.names", "stretto.runs"),
     *("stretto_assistants.guard", "stretto_shellwords", "stretto_harmonia", "stretto_toolkit.places"),
+    *("stretto_tests.runners", "stretto_tests.findings"),
 )
 _LONGEST = 12_000
 

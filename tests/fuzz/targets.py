@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 from assistants import guarding
+from fuzz.outputs import OUTPUTS, SEPARATOR
 from harmonia.generated import Folder, fingerprint
 from stretto import StrettoError
 from stretto.packs.references import fill, references_in
@@ -22,8 +23,6 @@ from stretto_shellwords import shell
 from stretto_toolkit.places import Workspace
 from stretto_toolkit.sources import Failure
 from support import PERSON, Bench, each, seq, task
-
-SEPARATOR = b"\n=====\n"
 
 
 def texts(data, count):
@@ -273,6 +272,7 @@ class Harmonia(Target):
 
 
 TARGETS = {"references": References, "paths": Paths, "schemas": Schemas, "guard": Guard, "harmonia": Harmonia}
+TARGETS |= OUTPUTS
 
 
 def seeds_of(target):

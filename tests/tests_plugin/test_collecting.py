@@ -81,5 +81,5 @@ def test_secrets_stay_out_of_ids_and_messages(sample):
 def test_the_entry_module_imports_no_runner():
     code = "import sys, stretto_tests; stretto_tests.stretto_runners(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    ours = {name for name in modules if name.startswith(("stretto_tests", "junitparser"))}
+    ours = {name for name in modules if name.startswith(("stretto_tests", "xml"))}
     assert ours == {"stretto_tests", "stretto_tests.providers"}

@@ -51,6 +51,16 @@ def test_go_behind_make(go):
     assert "\noff\n" in result.log and '"Action"' not in result.log and not result.stopped
 
 
+def test_go_names_a_package_that_fails_after_its_tests(go):
+    leak = 'func TestMain(m *testing.M) { m.Run(); println("a leak"); os.Exit(1) }\nfunc TestA(t *testing.T) {}'
+    two = "func TestA(t *testing.T) { t.Fail() }\nfunc TestB(t *testing.T) {}"
+    go.write({"a/a_test.go": GO + leak, "b/a_test.go": GO + two})
+    result = go.run("go", "test", "./...", GOFLAGS="-failfast")
+    expected = {"a::TestA": "passed", "a": "failed", "b::TestA": "failed", "b::TestB": "passed"}
+    assert outcomes(result) == {f"shop/{name}": outcome for name, outcome in expected.items()}
+    assert "a leak" in by_id(result)["shop/a"].message and not result.stopped
+
+
 def test_go_vet_still_fails(go):
     go.write({"a.go": "package p\nfunc f() { x := 1; x = x }"})
     result = go.run("go", "vet")
@@ -106,6 +116,12 @@ pub fn f() {}
         }
         assert "left: 1" in by_id(result)["src/lib.rs::bad"].message
         assert result.exit_code == 101 and not result.stopped and '"reason"' not in result.log
+
+
+def test_cargo_takes_no_line_that_a_test_prints_for_a_test(cargo):
+    cargo.write({"src/lib.rs": '#[test] fn ui() { println!("\\ntest ui/a.rs ... ok\\ntest ui/b.rs ... mismatch"); }'})
+    result = cargo.run("cargo", "test", "--lib", "--", "--nocapture", RUST_TEST_THREADS="1")
+    assert (outcomes(result), result.stopped) == ({"src/lib.rs::ui": "passed"}, False)
 
 
 def test_cargo_names_what_does_not_compile(cargo):

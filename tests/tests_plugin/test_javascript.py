@@ -117,3 +117,27 @@ def test_a_failed_hook_fails_the_tests_behind_it(sample, runner):
 def test_only_the_named_tests_run(sample, runner):
     result = npm_test(sample, runner, {"a.test.js": TESTS.replace("fails", "fails (a+b)")}, only=["fails (a+b)"])
     assert {id for id, outcome in outcomes(result).items() if outcome != "skipped"} == {"a.test.js::cart > fails (a+b)"}
+
+
+@pytest.mark.parametrize(
+    ("runner", "script", "code"),
+    [("jest", None, "it.failing"), ("vitest", None, "it.fails"), ("mocha", "mocha --dry-run a.test.js", "it")],
+)
+def test_a_broken_test_that_the_runner_calls_passed_is_skipped(sample, runner, script, code):
+    result = npm_test(sample, runner, {"a.test.js": f'{code}("a", () => {{ throw new Error("no"); }});'}, script)
+    assert (outcomes(result), result.exit_code) == ({"a.test.js::a": "skipped"}, 0)
+
+
+def test_vitests_unhandled_errors_are_a_failure(sample):
+    code = 'it("a", async () => { Promise.reject(new Error("lost")); await new Promise((done) => setTimeout(done)); });'
+    result = npm_test(sample, "vitest", {"a.test.js": code})
+    assert outcomes(result) == {"a.test.js::a": "passed", "Unhandled errors": "failed"}
+    assert "lost" in by_id(result)["Unhandled errors"].message
+
+
+def test_nodes_junit_report_has_tests_outside_any_suite(sample):
+    sample.runners = [runner for runner in sample.runners if runner.fallback]
+    script = "node --test --test-reporter=junit --test-reporter-destination=out.xml"
+    code = 'it("a", () => { throw new Error("no"); }); describe("cart", () => { it("b", () => {}); });'
+    result = npm_test(sample, "node", {"a.test.js": code}, script, junit="out.xml")
+    assert sorted(outcomes(result).values()) == ["failed", "passed"]

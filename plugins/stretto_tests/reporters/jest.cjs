@@ -31,6 +31,7 @@ Reporter.prototype = {
       var fields = place(test, result);
       emit("start", fields);
       fields.outcome = result.status === "passed" || result.status === "failed" ? result.status : "skipped";
+      if (result.failing && result.status === "passed") fields.outcome = "skipped";
       fields.message = events.describe((result.failureMessages || []).join("\n"));
       emit("result", fields);
     });

@@ -38,7 +38,8 @@ function watch(runner) {
     emit("start", place(test));
   });
   on("pass", function (test) {
-    result(test, "passed");
+    // `--dry-run` passes every test without running it.
+    result(test, runner._opts && runner._opts.dryRun ? "skipped" : "passed");
   });
   on("pending", function (test) {
     emit("start", place(test));

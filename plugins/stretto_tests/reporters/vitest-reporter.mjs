@@ -8,6 +8,7 @@ const place = (test) => ({ file: test.module.moduleId, name: test.fullName });
 export default class Reporter {
   onInit(vitest) {
     this.emit = events.open();
+    this.config = vitest.config;
     // One failure must not hide the other tests.
     for (const { config } of [vitest, ...(vitest.projects ?? [])]) config.bail = 0;
   }
@@ -30,11 +31,11 @@ export default class Reporter {
 
   onTestRunEnd(modules, errors, reason) {
     this.interrupted = reason === "interrupted";
-    this.onFinished(modules.map((module) => module.task));
+    this.onFinished(modules.map((module) => module.task), errors);
   }
 
   // All that Vitest calls before version 3.
-  onFinished(files = []) {
+  onFinished(files = [], errors = []) {
     if (this.ended) return;
     this.ended = true;
     for (const file of files) {
@@ -42,6 +43,9 @@ export default class Reporter {
       else if (file.result?.state === "fail") this.emit("load", { file: file.filepath, message: describe(file) });
       else if (!file.result && file.mode === "run") this.interrupted = true;
     }
+    // They fail the run and no test, so a test that fails already would hide them.
+    if (errors.length && !this.config.dangerouslyIgnoreUnhandledErrors)
+      this.emit("result", { name: "Unhandled errors", outcome: "failed", message: errors.map(events.describe).join("\n") });
     this.emit("end", { complete: !this.interrupted });
   }
 
@@ -53,7 +57,8 @@ export default class Reporter {
       return;
     }
     const state = task.result?.state ?? task.mode;
-    const outcome = inherited ? "failed" : { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" }[state];
+    const pass = task.fails ? "skipped" : "passed";
+    const outcome = inherited ? "failed" : { pass, fail: "failed", skip: "skipped", todo: "skipped" }[state];
     const name = names.join(" > ");
     this.emit("start", { file, name });
     if (outcome) this.emit("result", { file, name, outcome, message: outcome === "failed" ? message : "" });

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
@@ -61,7 +62,7 @@ def go(program: str, words: list[str], folder: Path) -> NoReturn:
     if words[start : start + 1] != ["test"] or flags & {"c", "n", "h", "help", "list"}:
         pass_on([program, *words])
     report = open_report(folder, "jsonl", [program, *words])
-    rest = [word for word in words[start + 1 :] if word != "-failfast"]
+    rest = [word for word in words[start + 1 :] if not re.fullmatch(r"--?(test\.)?failfast(=.*)?", word)]
     # `-C` has to be the first flag. Without `-count`, Go would replay results from its cache.
     place, first = words[:start], (2 if rest[0] == "-C" else 1) if rest and rest[0].startswith("-C") else 0
     place, rest = place + rest[:first], rest[first:]
@@ -70,6 +71,8 @@ def go(program: str, words: list[str], folder: Path) -> NoReturn:
     modules = dict(line.split(" ", 1) for line in listed.splitlines() if " " in line)
     report.write(json.dumps({"Modules": modules}).encode() + b"\n")
     added = ["-json", *([] if "count" in flags else ["-count=1"]), *([f"-run={PATTERN}"] if ONLY else [])]
+    # One failure must not hide the other tests, whatever GOFLAGS or `go env -w` say.
+    added.append("-failfast=false")
     process = subprocess.Popen([program, *place, "test", *added, *rest], stdout=subprocess.PIPE)
     for line in process.stdout or ():
         try:
@@ -105,9 +108,11 @@ def cargo(program: str, words: list[str], folder: Path) -> NoReturn:
     for piece in pieces(process):
         report.write(re.sub(rb"\x1b(?:\[[0-9;]*m|\(B)", b"", piece))
         if building and piece.startswith(b'{"reason":') and piece.endswith(b"}\n"):
-            event = json.loads(piece)
-            building = event["reason"] != "build-finished"
-            piece = (event.get("message", {}).get("rendered") or "").encode(errors="replace")
+            # A macro may print anything among Cargo's own lines.
+            with suppress(ValueError, AttributeError):
+                event = json.loads(piece)
+                building = event["reason"] != "build-finished"
+                piece = (event.get("message", {}).get("rendered") or "").encode(errors="replace")
         show(piece)
     leave(process)
 

@@ -6,7 +6,7 @@ its `complete` says whether every test was reached.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 from stretto_hookspecs import CaseResult, LoadFailure, Runner, RunnerOutput, RunnerReport, RunnerRequest
 
 _SEVERITY = {"passed": 0, "skipped": 1, "failed": 2}
+_FIELDS = {**dict.fromkeys(("event", "file", "name", "group", "outcome", "message"), str), "complete": bool}
 
 
 def files_in_order(folder: Path, suffix: str) -> list[Path]:
@@ -21,10 +22,25 @@ def files_in_order(folder: Path, suffix: str) -> list[Path]:
     return sorted(folder.glob(f"*.{suffix}"))
 
 
-def json_lines(path: Path) -> Iterator[dict[str, Any]]:
+def json_lines(path: Path, types: Mapping[str, type]) -> Iterator[dict[str, Any] | None]:
+    """Each line's object without its nulls, or None for a line that is no object with fields of those types."""
     with path.open(encoding="utf-8", errors="replace", newline="\n") as lines:
         # A kill may have cut the last one short.
-        yield from (json.loads(line) for line in lines if line.endswith("\n"))
+        yield from (json_object(line, types) for line in lines if line.endswith("\n"))
+
+
+def json_object(text: str, types: Mapping[str, type]) -> dict[str, Any] | None:
+    try:
+        return typed(json.loads(text), types)
+    except (ValueError, RecursionError):
+        return None
+
+
+def typed(value: object, types: Mapping[str, type]) -> dict[str, Any] | None:
+    if not isinstance(value, dict):
+        return None
+    fields = {name: value[name] for name in types if value.get(name) is not None}
+    return fields if all(isinstance(field, types[name]) for name, field in fields.items()) else None
 
 
 def merged(reports: list[RunnerReport]) -> RunnerReport | None:
@@ -49,11 +65,14 @@ def _read(path: Path, request: RunnerRequest) -> RunnerReport:
     latest: dict[str, int] = {}
     running: dict[str, str] = {}
     failures = []
-    complete = False
-    for event in json_lines(path):
+    complete, is_damaged = False, False
+    for event in json_lines(path, _FIELDS):
+        if event is None or (event.get("event") == "result" and event.get("outcome") not in _SEVERITY):
+            is_damaged = True
+            continue
         file = relative(event["file"]) if event.get("file") else ""
         name = "::".join(filter(None, [file, event.get("name")]))
-        match event["event"]:
+        match event.get("event"):
             case "start" | "enter" as kind:
                 running[name] = file
                 if kind == "start":
@@ -73,7 +92,7 @@ def _read(path: Path, request: RunnerRequest) -> RunnerReport:
             case "load":
                 failures.append(LoadFailure(file=name, message=event.get("message") or ""))
             case "end":
-                complete = event["complete"]
+                complete = event.get("complete", False)
     named = {file for name, file in running.items() if name != file}
     unfinished = [] if complete else [name for name in running if name not in named]
-    return RunnerReport(tests=tests, load_failures=failures, stopped=not complete, running=unfinished)
+    return RunnerReport(tests=tests, load_failures=failures, stopped=is_damaged or not complete, running=unfinished)

@@ -7,13 +7,16 @@ from contextlib import suppress
 from dataclasses import replace
 from glob import glob
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
+from xml.etree import ElementTree
 
 from stretto_hookspecs import CaseResult, LoadFailure, Runner, RunnerOutput, RunnerReport, RunnerRequest, RunnerSetup
 
 from .events import merged
 
 _PARAMETERS = re.compile(r"[\[(].*", re.DOTALL)
+#: GoogleTest and CTest say only with `status` that a test is disabled.
+_NOT_RUN = ("notrun", "disabled", "skipped")
 
 
 def note_stale(request: RunnerRequest, paths: Iterable[Path]) -> None:
@@ -37,21 +40,21 @@ def _stamps(paths: Iterable[Path]) -> dict[str, list[int]]:
 
 def read_report(path: Path, request: RunnerRequest, module: Path | None = None) -> RunnerReport:
     """`module` is the folder of a Maven or Gradle module, since two of those may have a class of one name."""
-    from junitparser import JUnitXml, JUnitXmlError
-
     try:
-        suites = list(JUnitXml.fromfile(str(path)))
-    except (SyntaxError, ValueError, LookupError, OSError, JUnitXmlError) as error:
+        top = ElementTree.parse(path).getroot()
+        if top.tag not in ("testsuites", "testsuite"):
+            raise ValueError(f"its top element is <{top.tag}>")
+    except (SyntaxError, ValueError, LookupError, OSError) as error:
         failure = LoadFailure(file=request.relative(path), message=f"It is not JUnit XML: {error}")
         return RunnerReport(load_failures=[failure], stopped=True)
     prefix = request.relative(module) if module and module != request.root else ""
     files: dict[tuple[str, str], str] = {}
     tests = []
-    for suite in suites:
-        for case in suite:
-            owner, name = case.classname or suite.name or "", case.name or ""
-            # junitparser has no property for this attribute, which only some writers give.
-            key = owner, case._elem.get("file", "")
+    # Node's reporter puts a test that is in no suite directly under <testsuites>.
+    for suite in top if top.tag == "testsuites" else [top]:
+        for case in suite.iter("testcase"):
+            owner = case.get("classname") or ("" if case is suite else suite.get("name", ""))
+            name, key = case.get("name", ""), (owner, case.get("file", ""))
             if key not in files:
                 files[key] = _source(request, module, *key)
             function = _PARAMETERS.sub("", name.removesuffix("()"))
@@ -64,13 +67,12 @@ def read_report(path: Path, request: RunnerRequest, module: Path | None = None) 
     return RunnerReport(tests=tests)
 
 
-def _outcome(case: Any) -> tuple[Literal["passed", "failed", "skipped"], str]:
-    from junitparser import Error, Failure
-
-    for result in case.result:
-        if isinstance(result, Failure | Error):
-            return "failed", result.message or result.text or result.type or "It failed."
-    return "skipped" if case.result else "passed", ""
+def _outcome(case: ElementTree.Element) -> tuple[Literal["passed", "failed", "skipped"], str]:
+    for part in case:
+        if part.tag in ("failure", "error"):
+            return "failed", part.get("message") or part.text or part.get("type") or "It failed."
+    is_skipped = case.find("skipped") is not None or case.get("status") in _NOT_RUN
+    return "skipped" if is_skipped else "passed", ""
 
 
 def _source(request: RunnerRequest, module: Path | None, owner: str, named: str) -> str:
