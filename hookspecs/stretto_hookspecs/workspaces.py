@@ -206,8 +206,11 @@ class Workspace(ABC):
         """The project's folder in another working copy of it, if `inside` lies in one. It is asked at most calls."""
         return None
 
-    def make_folder(self) -> Path:
-        """A new working copy for the run that is about to start, with the code as it was last committed."""
+    def make_folder(self, never_started: Sequence[str] = ()) -> Path:
+        """A new working copy for the run that is about to start, with the code as it was last committed.
+
+        What was made for the ids in `never_started`, whose starts were cut short, can be cleared away.
+        """
         raise StrettoError("no_workspace", 'A run gets a folder of its own from a workspace plugin, such as "git".')
 
     def own_place(self) -> Place | None:

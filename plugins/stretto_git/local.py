@@ -51,10 +51,10 @@ class LocalWorkspace(GitWorkspace):
 
         return other_folder(inside, Path(self._request.source), self._request.data_dir / self._request.project)
 
-    def make_folder(self) -> Path:
+    def make_folder(self, never_started: Sequence[str] = ()) -> Path:
         from .run_worktrees import make_worktree
 
-        return make_worktree(self._request)
+        return make_worktree(self._request, never_started)
 
     def own_place(self) -> "WorktreeEnvironment | None":
         if (origin := self._request.origin) is None:

@@ -4,7 +4,7 @@ import filecmp
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -27,7 +27,7 @@ _CREATED = "branch: Created for"
 _BUILD_RECORD = re.compile(r"\.egg-info/|\.tsbuildinfo$")
 
 
-def make_worktree(request: WorkspaceRequest) -> Path:
+def make_worktree(request: WorkspaceRequest, never_started: Sequence[str] = ()) -> Path:
     """The project's folder in a new worktree, on a new branch at the present commit."""
     source, home = Path(request.source), _home(request)
     top, prefix, commit = _starting_point(source)
@@ -35,6 +35,8 @@ def make_worktree(request: WorkspaceRequest) -> Path:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         for record in home.glob(f"*{_UNFINISHED}"):
             _undo(top, record)
+        for name in never_started:
+            _make_room(top, home / name)
         path = next(path for name in _numbered(request.context) if _make_room(top, path := home / name))
         branch, record = _free_branch(top, request.context), path.with_suffix(_UNFINISHED)
         # Apart from the worktree, so that only a branch that was made here is ever taken back.

@@ -9,7 +9,7 @@ import pytest
 
 from git.test_source_snapshots import write
 from stretto import Caller
-from stretto_git.run_worktrees import clear_if_shipped
+from stretto_git.run_worktrees import clear_if_shipped, make_worktree
 from stretto_hookspecs import WorkspaceRequest
 from support import git, refusal, seq
 
@@ -87,8 +87,6 @@ def test_a_project_in_a_subfolder_is_found_in_every_kind_of_worktree(bench):
 
 @pytest.mark.parametrize("left", ["half made", "untouched", "with work"])
 def test_what_an_earlier_start_left_is_replaced_unless_it_holds_work(repo, left):
-    from stretto_git.run_worktrees import make_worktree
-
     old = make_worktree(WorkspaceRequest(str(repo.source), repo.data, "p", "iter-1"))
     if left == "half made":
         old.with_suffix(".unfinished").write_text(f"stretto/iter-1 {git(old, 'rev-parse', 'HEAD')}")
@@ -184,3 +182,11 @@ def test_an_aborted_runs_worktree_goes_only_if_it_is_untouched_and_free(repo):
         repo.decide("abort", context=context)
     repo.person("iteration_start", replaces="iter-3")
     assert [folder.exists() for folder in (untouched, touched, taken_over)] == [False, True, True]
+
+
+def test_the_worktree_of_a_start_that_never_came_to_a_run_is_cleared_unless_it_holds_work(repo):
+    left = [make_worktree(WorkspaceRequest(str(repo.source), repo.data, "p", f"iter-{n}")) for n in (1, 2)]
+    write(left[1], {"app.txt": "new"})
+    make_worktree(WorkspaceRequest(str(repo.source), repo.data, "p", "iter-4"), ["iter-1", "iter-2"])
+    assert [path.exists() for path in left] == [False, True]
+    assert branches(repo) == ["main", "stretto/iter-2", "stretto/iter-4"]

@@ -35,6 +35,8 @@ def kills_while_shipping(folder, seed, count):
             lanes[lane] = begin(lane, is_last=True)
         for process in lanes:
             process.join(_PATIENCE_SECONDS)
+        lanes.append(begin(LANES, is_last=True))  # A start clears what killed starts have left.
+        lanes[-1].join(_PATIENCE_SECONDS)
         problems = ["A run is not shipped in the end." for process in lanes if process.exitcode != 0]
     finally:
         for process in lanes:

@@ -25,7 +25,11 @@ class OutsetPlan:
         """`leaving` is the open run that will be ended for the new one, which with `carries_on` keeps its work."""
         project = tx.project
         self._kind, self._settings, self._is_remote = kind, project.settings, project.folder is None
-        self._turn, self._number = turn, turn.reserve(next_run(tx, kind)[1])
+        free = next_run(tx, kind)[1]
+        self._turn, self._number = turn, turn.reserve(free)
+        self._never_started = [
+            id for n in range(max(1, free - 20), free) if (id := context_of(kind, n)) not in project.runs
+        ]
         self._request = WorkspaceRequest(project.source, tx.ledger.data_dir, tx.name, context_of(kind, self._number))
         self._outset = Outset(
             own_folder, baselines=baselines.inherited(tx, own_folder, None if carries_on else leaving)
@@ -42,11 +46,11 @@ class OutsetPlan:
             _check_needs_no_folder(pack)
             return Outset()
         if wants_own_folder:
-            outset = Outset(str(self._workspace(services, None).make_folder()))
+            outset = Outset(str(self._workspace(services, None).make_folder(self._never_started)))
         elif works_on_source and not outset.replaces and (busy := self._busy_neighbours()):
             outset.warnings.append(f"It shares its folder with {listing(busy)}, whose unfinished changes are there.")
             with suppress(StrettoError):
-                outset = Outset(str(self._workspace(services, None).make_folder()))
+                outset = Outset(str(self._workspace(services, None).make_folder(self._never_started)))
         if outset is not self._outset:  # Nobody else has its new folder.
             self._turn.let_next_in()
         workspace = self._workspace(services, outset.own_folder)
