@@ -27,7 +27,7 @@ class NodeView:
     item: Any
     #: Why it was sent back.
     why: str | None
-    #: Why it has failed; and why it last did, which outlasts a retry.
+    #: Why it has failed; and why it last did, which lasts until it has passed.
     error: str | None
     last_failure: str | None
     #: Why it is blocked or held.
@@ -36,6 +36,8 @@ class NodeView:
     #: In milliseconds since the epoch.
     started_at: int | None
     seconds: float | None
+    #: The project's command for want of which it is held.
+    missing_command: str | None = None
 
 
 @record
@@ -148,7 +150,7 @@ class RunView(Protocol):
     def running(self) -> Sequence[DispatchView]: ...
 
     def prompt(self, dispatch: str) -> str | None:
-        """As it would read now; None if the pack no longer has its role."""
+        """As it was handed over, which the log up to then gives; None for one that was imported."""
 
     def place(self, dispatch: str) -> tuple[Path | None, Sequence[Guard]]:
         """The folder that a dispatch works in, if this machine has one, and the rules that hold there."""

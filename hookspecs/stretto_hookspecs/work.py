@@ -290,6 +290,10 @@ class Adapter(WorkProvider, ABC):
         commands of the guard and the MCP server.
         """
 
+    def check_model(self, model: str, data_dir: Path) -> None:
+        """Raise a StrettoError if it can tell, without a request to anybody, that it has no such model."""
+        return
+
     def is_installed(self) -> bool:
         """Whether its assistant is on this machine, for `stretto setup` to pick it unasked. It must run nothing."""
         return False

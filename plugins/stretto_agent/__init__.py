@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from stretto_hookspecs import (
@@ -35,6 +36,11 @@ class Builtin(Adapter):
         from .options import faults
 
         return faults(params)
+
+    def check_model(self, model: str, data_dir: Path) -> None:
+        from .profiles import load
+
+        load(data_dir).resolve(model)
 
     def launch(self, request: AgentRequest) -> AgentResult:
         from .tasks import launch

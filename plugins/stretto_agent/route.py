@@ -113,7 +113,7 @@ def _take(chat: Chat, turn: _Turn, emit: Callable[[Json], None], stop: threading
         chat.turn(turn.text, turn.verdict, listener=emit, on_text=on_text, cancelled=stop.wait)
         return
     except StrettoError as error:
-        code, message = error.code, error.message
+        code, message = error.code, error.cause
     except Exception:
         logger.exception("A turn of %s failed", chat.id)
         code, message = "internal", "The turn failed, through a fault in a plugin. See the server's log."

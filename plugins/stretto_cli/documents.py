@@ -40,6 +40,8 @@ def show_review(session: Session, review: Json, whole: bool = False) -> None:
         language = "diff" if changes else _LEXERS.get(review["format"], "text")
         show_source(terminal, changes or review["content"], language)
     terminal.say()
+    for rejection in reversed(review["rejections"]):
+        terminal.say(Styled(f"Revision {rejection['revision']} was rejected: ", "yellow"), rejection["comment"].strip())
     if review["redo"] and not getattr(session.args, "keep", False):
         terminal.say(Styled(f"Approving it redoes {', '.join(review['redo'])}, and what follows.", "yellow"))
 

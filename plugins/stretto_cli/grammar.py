@@ -116,7 +116,7 @@ COMMANDS = {spec.name: spec for spec in (
         ("[PROJECT]",), "--context --yes"),
     CommandSpec("resume", "runs", "carry on with a paused run",
         ("[PROJECT]",), "--context --yes"),
-    CommandSpec("abort", "runs", "end a run for good",
+    CommandSpec("abort", "runs", "end a run",
         ("[PROJECT]",), "--context --yes"),
     CommandSpec("rewind", "history", "send a run back to a node, keeping its history",
         ("[PROJECT] NODE [--code]", "[PROJECT] --bring-back N"),

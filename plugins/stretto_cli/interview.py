@@ -84,7 +84,7 @@ def _decision(session: Session, need: Need, is_wanted: IsWanted) -> bool:
     terminal = session.terminal
     terminal.say("\n", Styled(need.summary, "yellow"))
     choice = terminal.choose("What now?", ("retry", "skip", "abort"), is_wanted)
-    if not choice or (choice == "abort" and not terminal.agrees(f"End {session.context} for good?")):
+    if not choice or (choice == "abort" and not terminal.agrees(f"End {session.context}?")):
         return False
     session.call("run_decide", choice=choice, node_id=need.subject)
     return True

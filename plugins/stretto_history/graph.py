@@ -30,7 +30,7 @@ class GraphNode(NodeEntry, total=False):
     #: The siblings that it waits for, and the nodes that it can jump back to.
     needs: list[str]
     goto: list[str]
-    #: Why it last failed. It outlasts a retry.
+    #: Why it last failed. It lasts until the node has passed.
     lastFailure: str
 
 

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Call, DispatchView, RunView, timestamp
+from stretto_hookspecs import Call, DispatchView, NodeView, RunView, timestamp
 
 from .arguments import InRun
 
@@ -28,6 +28,13 @@ class DispatchEntry(TypedDict):
     usage: NotRequired[dict[str, float]]
 
 
+class Escalation(TypedDict):
+    nodeId: str
+    #: What its agent reported, and the artifacts that it wrote.
+    note: str | None
+    outputs: list[str]
+
+
 class NodeDetail(TypedDict):
     context: str
     nodeId: str
@@ -42,7 +49,7 @@ class NodeDetail(TypedDict):
     #: Why it was sent back, and why it last failed or now waits.
     why: str | None
     note: str | None
-    #: Its last dispatch's, as that would read now.
+    #: Its last dispatch's, as it was handed over.
     prompt: str | None
     inputs: list[str]
     outputs: list[str]
@@ -50,6 +57,10 @@ class NodeDetail(TypedDict):
     dispatches: list[DispatchEntry]
     #: Of its last agent, action or check.
     log: str | None
+    #: The project's command for want of which it is held.
+    missingCommand: str | None
+    #: While it is out of retries: the floating task that it was handed to.
+    escalation: Escalation | None
 
 
 def node_read(call: Call, args: NodeQuery) -> NodeDetail:
@@ -73,7 +84,21 @@ def node_read(call: Call, args: NodeQuery) -> NodeDetail:
             "outputs": list(run.outputs(node.id)),
             "dispatches": [_dispatch_entry(dispatch) for dispatch in dispatches[:_LISTED_DISPATCHES]],
             "log": run.log(node.id),
+            "missingCommand": node.missing_command,
+            "escalation": _escalation(run, node),
         }
+
+
+def _escalation(run: RunView, node: NodeView) -> Escalation | None:
+    if not any(entry["id"] == node.id and entry.get("blocked") for entry in run.summaries()):
+        return None
+    floating = {handler.on_exhausted for handler in node.blueprint.handlers() if handler.on_exhausted}
+    latest = (dispatch for id in floating for dispatch in run.dispatches(id)[:1])
+    last = max(latest, key=lambda dispatch: dispatch.opened_at, default=None)
+    if last is None or run.node(last.node).status not in ("completed", "failed"):
+        return None
+    written = [key for key in run.outputs(last.node, optional=True) if key in run.written()]
+    return {"nodeId": last.node, "note": last.note, "outputs": written}
 
 
 def _usage_in(run: RunView, top: str) -> dict[str, float]:

@@ -121,6 +121,8 @@ def _describe(subject: _Subject, review: Mapping[str, Any]) -> str:
         nodes = ", ".join(review["redo"])
         redo = f" Approving it redoes {nodes} and what follows, unless you keep the work." if nodes else ""
         lines.append(f"It changes a document that the run already relies on.{redo}")
+    for rejection in review["rejections"][:1]:
+        lines.append(f"Revision {rejection['revision']} was rejected: {rejection['comment'].strip()[:1000]}")
     content, is_code = review["content"].replace("\r\n", "\n"), review["format"] == "diff"
     if is_code and review["previous"]:
         lines.append(f"For the run's whole change: `stretto review {words} --whole`.")

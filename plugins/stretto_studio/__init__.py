@@ -46,6 +46,10 @@ def stretto_operations() -> list[Operation]:
         operation("editing.operations", "pack_open", "A pack's workflow and roles, even if it has faults.", True),
         operation("editing.operations", "pack_create", "Make a pack in the data folder, empty or as a copy."),
         operation("editing.operations", "pack_save", "Write edits into a pack's files, keeping all else as it is."),
+        operation("editing.operations", "pack_rename", "Rename a pack in the data folder. Its projects follow."),
+        operation(
+            "editing.operations", "pack_delete", "Move a pack out of the data folder's packs, unless it is in use."
+        ),
         operation("driving", "drive_start", "Launch an agent for each ready task, on workers or else here."),
         operation("driving", "drive_stop", "End the agents that drive_start launched. Their tasks stay open."),
         operation("driving", "drive_status", "The runs that are being driven, and the agents on offer.", True),

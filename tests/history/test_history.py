@@ -1,7 +1,7 @@
 """What a program that draws a run is told."""
 
 from stretto_hookspecs import Adapter, AgentResult, Usage
-from support import exists, gate, goto, par, refusal, seq, task
+from support import each, exists, gate, goto, par, refusal, seq, task
 
 
 def test_the_graph_has_edges_and_remembers_why_a_gate_failed(bench):
@@ -35,3 +35,32 @@ def test_a_node_tells_of_all_its_attempts_to_a_person_alone(bench):
     assert (node["usage"], node["log"], "Mind the gap." in node["prompt"]) == ({"costUsd": 0.5}, "Attempt 2", True)
     assert bench.person("node_read", node_id="main")["usage"] == {"costUsd": 0.75}
     refusal("needs_person", bench.call, "node_read", node_id="a")
+
+
+def test_a_prompt_stays_as_it_was_handed_over_but_for_what_is_erased(bench):
+    bench.start(seq(task("a", outputs=["x"]), task("b", inputArtifacts=["x"]), "c"), artifacts={"x": {}})
+    bench.ok("a", x="The first words.")
+    bench.report(sent := bench.dispatch("b"))
+    bench.person("config_set", key="commands.test", value=["later"])
+    bench.person("run_rewind", node_id="a", comment="Other words.")
+    bench.ok("a", x="The second words.")
+    assert bench.person("node_read", node_id="b")["prompt"] == sent["prompt"]
+    bench.person("content_erase", artifact_id="x", revision=1)
+    assert "The first words." not in bench.person("node_read", node_id="b")["prompt"]
+
+
+def test_a_rewind_keeps_the_attempts_and_no_failure_that_was_mended(bench):
+    root = seq(
+        task("plan", outputs=["plan"]), each("plan.parts", "part"), "fix", gate(exists("x"), fail=goto("fix", 1))
+    )
+    bench.start(root, artifacts={"plan": {"format": "json"}, "x": {}})
+    bench.ok("plan", plan={"parts": [1]})
+    [part] = bench.ready()
+    bench.ok(part)
+    bench.ok("fix")
+    assert bench.ok("fix", x="Here.")["type"] == "completed"
+    bench.person("run_rewind", node_id="plan")
+    bench.ok("plan", plan={"parts": [1]})
+    bench.ok(part)
+    assert len(bench.person("node_read", node_id=part)["dispatches"]) == 2
+    assert not any("lastFailure" in node for node in bench.call("run_graph")["nodes"])

@@ -145,8 +145,17 @@ def test_a_project_an_iteration_and_a_patch_are_started_and_told_apart(bench, st
     press(page, "Add a project")
     page.get_by_label("Folder").fill(str(bench.source / "p"))
     page.get_by_role("dialog").get_by_label("Workflow").select_option("flow")
+    press(page.get_by_role("dialog"), "Add a project")
+    expect(page.get_by_role("alert")).to_contain_text("There is no folder")
+    page.get_by_label("Make this folder").check()
     submit(page, "Add a project")
     press(page, "Start a run")
+    press(page.get_by_role("dialog"), "Start")
+    expect(page.get_by_role("alert")).to_contain_text("Say what the run is to do")
+    page.get_by_label("Request").fill("Build it.")
+    for _ in range(2):
+        page.keyboard.press("Escape")
+    expect(page.get_by_label("Request")).to_have_value("Build it.")
     submit(page, "Start")
     bench.ok("build")
     expect(node(page, "build")).to_contain_text("Reported")
@@ -159,6 +168,14 @@ def test_a_project_an_iteration_and_a_patch_are_started_and_told_apart(bench, st
     expect(node(page, "build")).to_be_visible()
     page.go_back()
     expect(node(page, "mend")).to_be_visible()
+
+    # An iteration that a later one has replaced cannot go back.
+    bench.ok("mend")
+    bench.call("iteration_start")
+    page.get_by_role("button", name="iter-1").click()
+    node(page, "build").click()
+    expect(page.get_by_text("Attempts")).to_be_visible()
+    expect(page.get_by_role("button", name="Rewind to here")).to_have_count(0)
 
 
 def test_a_long_run_draws_only_what_is_in_view_which_follows_the_work_and_the_minimap(bench, studio):

@@ -1,11 +1,13 @@
 import json
+import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from studio.harness import drag, node, piece
+from studio.harness import drag, node, piece, press, submit
 from studio.test_saving import ANNOTATED, put
-from support import par, seq
+from support import field, gate, par, seq, task
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +32,10 @@ def test_nodes_are_moved_connected_and_deleted_and_each_step_can_be_undone(bench
     group, last = saved_root(bench)["children"]
     assert (group["children"][1]["needs"], last["id"]) == (["left"], "first")
 
+    node(page, "right").click()
+    chips = page.get_by_role("group", name="Waits for").get_by_role("button")
+    expect(chips).to_have_text(["left"])
+    chips.press("Backspace")
     node(page, "left").click()
     page.keyboard.press("Delete")
     save(page)
@@ -123,3 +129,54 @@ def test_a_repositorys_pack_that_extends_another_is_drawn_whole_and_saved_as_cha
     assert "remove: last" in text
     kept = [line for line in text.splitlines() if "remove: last" not in line]
     assert kept == HEIR.replace("notes.md", "log.md").splitlines()
+
+
+def test_a_slip_is_kept_a_tool_is_picked_and_roles_and_workflows_are_renamed_and_deleted(bench, studio):
+    server = {"command": sys.executable, "args": ["-S", str(Path(__file__).with_name("one_tool_server.py"))]}
+    root = seq(task("write", outputs=["plan"]), gate(field("plan", "size", "eq", 1)), task("sum", outputs=["note"]))
+    bench.init(root, artifacts={"plan": {"format": "json"}, "note": {}}, roles={"idle": "You rest."})
+    (bench.data / "mcp.json").write_text(json.dumps({"mcpServers": {"desk": server}}))
+    page = studio.open(view="editor", project="p", pack="flow")
+    value, dialog = page.get_by_label("Value"), page.get_by_role("dialog")
+    node(page, "gate").click()
+    value.fill('{"a": 1')
+    node(page, "write").click()
+    expect(page.get_by_role("button", name="Run", exact=True)).to_be_disabled()
+    press(page, "Save")
+    expect(value).to_have_value('{"a": 1')
+    value.fill("small")
+    node(page, "write").click()
+    piece(page, "Gate").click()
+    piece(page, "Tool").click()
+    page.get_by_label("MCP server", exact=True).select_option("desk")
+    page.get_by_role("combobox", name="Tool", exact=True).select_option("desk.file")
+    page.get_by_label("drawer").fill("3")
+    assert studio.violations() == []
+    save(page)
+    _, new, tool, old, _ = saved_root(bench)["children"]
+    assert (new["conditions"][0]["artifact"], old["conditions"][0]["value"]) == ("plan", "small")
+    assert tool["with"] == {"tool": "desk.file", "arguments": {"drawer": 3}}
+
+    page.set_viewport_size({"width": 800, "height": 800})
+    expect(page.get_by_role("complementary")).to_be_hidden()
+    page.locator(".editor-bar .badge").click()
+    expect(page.get_by_role("navigation")).to_be_hidden()
+    assert page.locator(".canvas").bounding_box()["width"] > 300
+    press(page, "dev")
+    expect(dialog.get_by_role("button", name="Delete")).to_be_disabled()
+    dialog.get_by_label("Id", exact=True).fill("writer")
+    submit(page, "Save")
+    press(page, "idle")
+    press(dialog, "Delete")
+    submit(page, "Delete")
+    assert saved_root(bench)["children"][0]["role"] == "writer"
+    press(page, "Rename the workflow")
+    dialog.get_by_label("Name").fill("notes")
+    submit(page, "Rename")
+    assert [role["id"] for role in bench.call("role_list")["roles"]] == ["writer"]
+    press(page, "Delete the workflow")
+    press(dialog, "Delete")
+    expect(dialog.get_by_role("alert")).to_contain_text("It is the workflow of p")
+    bench.person("project_update", workflow="fix")
+    submit(page, "Delete")
+    assert [path.name for path in bench.data.glob(".workflows/.deleted/notes-*/roles/*")] == ["writer.md"]

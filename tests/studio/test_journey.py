@@ -47,6 +47,7 @@ def draw_a_reviewed_task(page):
 
 def run_it(page, folder, program):
     press(page, "Run")
+    folder.mkdir()
     page.get_by_label("Folder").fill(str(folder))
     press(page.get_by_role("dialog"), "Add a project")
     page.get_by_label("Request").fill("Plan the release.")
@@ -71,6 +72,8 @@ def use_the_bar(page):
     expect(bar).to_have_css("opacity", "0.7")
     page.get_by_role("complementary").get_by_role("textbox").fill("Plan the next one.")
     developer.dblclick()
+    expect(page.get_by_role("dialog").get_by_label("Workflow")).to_have_value("release")
+    submit(page, "Start")
     expect(page.get_by_role("main").get_by_role("heading", name="iter-2")).to_be_visible()
     expect(page.get_by_role("main")).to_contain_text("Plan the next one.")
 
@@ -100,7 +103,7 @@ def test_a_workflow_is_drawn_run_and_reviewed(tab, tmp_path):
     (tmp_path / "shop/go").touch()
     expect(page.get_by_role("main")).to_contain_text("on Friday")
     expect(page.get_by_role("button", name="Approve")).to_be_enabled()
-    page.keyboard.press("a")
+    page.keyboard.press("Alt+a")
     expect(light).to_have_text("Success")
     expect(page.locator('.glow[data-effect="wave"] i')).to_have_count(4)
     page.get_by_role("tab", name="Canvas").click()

@@ -13,6 +13,10 @@ from support import PERSON, eventually, par, seq, task
 pytestmark = pytest.mark.slow
 
 SCRIPT = '<img src="x" onerror="window.ran = 1">'
+HOLD_ROUTING = """() => {
+    const real = fetch, held = new Promise((resolve) => (window.release = resolve));
+    window.fetch = async (path, init) => (path === "api/route" && await held, real(path, init));
+}"""
 ROLES = {
     "dev": role(description="Fixes bugs and writes code.", askFirst="[write_file]"),
     "clerk": role("You keep the books.", description="Sorts invoices.", tools="[read_file]", workflow="month-end"),
@@ -86,9 +90,30 @@ def test_the_bar_shows_each_status_and_takes_every_gesture_and_its_key(bench, st
     bench.report(dispatch)
     bench.ok("books", role="clerk")
     expect(page.get_by_role("button", name="Completed iter-1")).to_be_visible()
+    page.get_by_label("Message", exact=True).fill("Close March.")
+    page.reload()
     agent(page, "clerk").dblclick()
+    expect(dialog.get_by_label("Request")).to_have_value("Close March.")
+    dialog.get_by_role("button", name="Start").click()
     eventually(lambda: bench.status()["context"] == "iter-2")
     assert bench.ready() == ["close"]
+
+
+def test_auto_minds_neither_a_later_click_nor_a_role_that_is_gone(bench, studio, model):
+    bench.init("code", roles=ROLES)
+    model.then("Sorted.", "Hello.")
+    page = studio.open(project="p")
+    page.evaluate(HOLD_ROUTING)
+    say(page, "Sort the invoices")
+    agent(page, "dev").click()
+    page.evaluate("release()")
+    expect(page.get_by_role("log")).to_contain_text("Sorted.")
+    assert "You keep the books." in str(model.requests[0].body)
+    agent(page, "Auto").click()
+    (bench.data / ".workflows/flow/roles/clerk.md").unlink()
+    say(page, "Good morning")
+    expect(page.get_by_role("log")).to_contain_text("Hello.")
+    assert "You keep the books." not in str(model.requests[1].body)
 
 
 def test_a_message_is_routed_and_its_reply_streams_with_its_tool_calls(bench, studio, model):
@@ -96,7 +121,7 @@ def test_a_message_is_routed_and_its_reply_streams_with_its_tool_calls(bench, st
     (bench.source / "march.txt").write_text("Three invoices.")
     plan = Use("update_plan", {"steps": [{"title": "Read", "status": "done"}, {"title": "Sum", "status": "active"}]})
     model.then(["I will look.", Use("read_file", {"path": "march.txt"})], Stall(f"There are **three** {SCRIPT}"))
-    page = studio.open()
+    page = studio.open(project="p")
     log = page.get_by_role("log")
     say(page, "Sort the invoices")
     # The reply has not ended, and never will.
@@ -159,7 +184,7 @@ def test_a_driven_task_is_followed_and_its_question_is_answered(bench, studio, m
 
 def test_a_message_that_cannot_be_sent_is_not_lost_and_the_way_on_is_told(bench, studio, monkeypatch):
     bench.init("code")
-    page = studio.open()
+    page = studio.open(project="p")
     expect(page.get_by_text("No model is set up")).to_be_visible()
     say(page, "Hello")
     expect(page.get_by_role("log").get_by_role("alert")).to_contain_text("stretto model set")

@@ -48,7 +48,7 @@ def verdicts(bench):
 
 def press(page, key, button):
     expect(page.get_by_role("button", name=button, exact=True)).to_be_enabled()
-    page.keyboard.press(key)
+    page.keyboard.press(f"Alt+{key}")
 
 
 def test_comments_reach_the_author_and_one_key_gives_the_verdict(bench, studio):
@@ -62,8 +62,8 @@ def test_comments_reach_the_author_and_one_key_gives_the_verdict(bench, studio):
     assert article.locator("img, script").count() == 0 and page.evaluate("window.ran") is None
 
     page.evaluate(SELECT, [article.element_handle(), "in local time"])
-    press(page, "c", "Comment")
-    # These letters are verdicts too, outside a field.
+    expect(page.get_by_role("button", name="Comment", exact=True)).to_be_visible()
+    # With Alt, some of these letters are verdicts.
     page.keyboard.type("Rather UTC, as agreed.")
     assert studio.violations() == []
     page.reload()
@@ -75,8 +75,11 @@ def test_comments_reach_the_author_and_one_key_gives_the_verdict(bench, studio):
 
     bench.write("prd", PRD.replace("local time", "UTC"))
     bench.report(dispatch)
-    page.locator(".inbox-sheet").get_by_role("tab", name="Changes").click()
+    expect(page.locator(".earlier-comment")).to_contain_text("Rather UTC, as agreed.")
+    page.locator(".document-bar").get_by_role("tab", name="Changes").click()
     expect(article.locator("ins")).to_have_text("- [ ] Dates are in UTC")
+    expect(page.get_by_role("button", name="Reject")).to_be_enabled()
+    page.keyboard.type("rework")
     expect(page.get_by_label("Overall comment")).to_have_value("")
     press(page, "a", "Approve")
     assert eventually(bench.ready) == ["build"]
@@ -90,7 +93,7 @@ def test_a_revision_that_arrives_meanwhile_is_not_approved_unseen(bench, studio)
     expect(page.get_by_role("article")).to_have_text("First.")
     bench.write("prd", "Second.")
     expect(page.get_by_role("button", name="Approve")).to_be_disabled()
-    page.keyboard.press("a")
+    page.keyboard.press("Alt+a")
     page.get_by_role("button", name="Show it").click()
     expect(page.get_by_role("article")).to_have_text("Second.")
     assert verdicts(bench) == []
@@ -189,7 +192,7 @@ def test_requests_are_confirmed_edited_or_declined(bench, studio):
     page.get_by_label("Comment").fill("Not there.")
     page.get_by_role("button", name="Decline").click()
     expect(page.get_by_text("three", exact=True)).to_be_visible()
-    page.keyboard.press("e")
+    page.keyboard.press("Alt+e")
     page.get_by_label("Arguments").fill("[1]")
     page.get_by_role("button", name="Confirm as edited").click()
     expect(page.get_by_role("alert")).to_contain_text("must be a JSON object")

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from agent.rig import role
 from mcp_client.stand_in_site import Site
-from support import Bench, eventually
+from support import Bench, eventually, task
 
 pytestmark = pytest.mark.slow
 
@@ -125,7 +125,7 @@ def test_profiles_skills_and_role_bindings(bench, studio):
     page.get_by_role("tab", name="Roles").click()
     page.get_by_role("button", name="Edit dev").click()
     dialog.get_by_label("Agent", exact=True).select_option("builtin")
-    dialog.get_by_label("Model").fill("local")
+    dialog.get_by_label("Model").select_option("local")
     dialog.get_by_label("Kind").select_option("skill")
     dialog.get_by_label("Skill or tool").fill("tidy")
     assert studio.violations() == []
@@ -133,6 +133,21 @@ def test_profiles_skills_and_role_bindings(bench, studio):
     assert bench.call("config_get")["overrides"]["roles"] == {
         "dev": {"agent": "builtin", "model": "local", "capabilities": {"search": {"type": "skill", "tool": "tidy"}}}
     }
+    # The run keeps a binding that is removed, and the page tells the two apart.
+    bench.call("iteration_start")
+    page.get_by_role("button", name="Remove the binding of dev").click()
+    dialog.get_by_role("button", name="Remove").click()
+    row = page.get_by_role("main").get_by_role("listitem").first
+    expect(row).to_contain_text("iter-1 keeps builtin, local.")
+    expect(row).to_contain_text("As chosen when a run is driven")
+    bench.pack(task("a", role="critic"), name="other", roles={"critic": "You find faults."})
+    page.reload()
+    page.get_by_role("main").get_by_label("Workflow").select_option("other")
+    page.get_by_role("button", name="Edit critic").click()
+    dialog.get_by_label("Agent", exact=True).select_option("builtin")
+    save(page)
+    page.get_by_role("main").get_by_label("Workflow").select_option("flow")
+    expect(page.locator(".section", has_text="Bound for other workflows")).to_contain_text("critic")
     page.get_by_role("tab", name="Appearance").click()
     page.get_by_label("Motion").select_option("reduced")
     expect(page.locator("html")).to_have_attribute("data-motion", "reduced")

@@ -117,6 +117,18 @@ def test_a_name_that_is_no_file_name_is_refused(bench, name):
     assert call(bench, "pack_open")["version"] == version
 
 
+def test_a_pack_is_neither_renamed_nor_deleted_from_under_another(bench):
+    bench.pack(seq("a"))
+    (heir := bench.data / ".workflows/heir").mkdir()
+    (heir / "workflow.yaml").write_text("extends: flow\n")
+    refusal("pack_in_use", call, bench, "pack_rename", to="other")
+    refusal("pack_in_use", call, bench, "pack_delete")
+    refusal("name_taken", call, bench, "pack_rename", to="HEIR")
+    refusal("invalid_name", call, bench, "pack_rename", to="../out")
+    refusal("read_only", call, bench, "pack_delete", pack="fix")
+    assert call(bench, "pack_open")["editable"]
+
+
 def test_a_name_is_not_given_twice(bench):
     call(bench, "pack_create")
     refusal("name_taken", call, bench, "pack_create", pack="FLOW")

@@ -55,7 +55,7 @@ def test_a_member_signs_in_is_offered_only_what_works_and_gives_a_verdict(server
     page.get_by_role("tab", name="Plan").click()
     expect(page.get_by_role("main")).to_contain_text("build")
     press(page, "Settings")
-    expect(page.get_by_role("main").get_by_role("tab")).to_have_text(["Roles", "Appearance"])
+    expect(page.get_by_role("main").get_by_role("tab")).to_have_text(["Roles", "Project", "Appearance"])
     expect(page.get_by_role("button", name="Edit dev")).to_be_visible()
     press(page, "Add a project")
     expect(page.get_by_label("Git URL")).to_be_visible()

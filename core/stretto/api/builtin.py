@@ -12,7 +12,7 @@ from ..work.folder import FolderProvider
 
 #: Each module of `stretto.operations`, with the operations that it defines.
 _OPERATIONS = {
-    "projects": "project_init project_folders project_unregister",
+    "projects": "project_init project_folders project_update project_unregister",
     "commands": "command_propose",
     "settings": "config_get config_set",
     "runs": "iteration_start patch_start",

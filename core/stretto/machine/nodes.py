@@ -54,7 +54,7 @@ class Node:
     #: It was passed without being done or judged here.
     granted: Literal["waived", "imported"] | None = None
     timed_out: bool = False
-    #: These outlast a reset: why it last failed, its last dispatch, and the hash of its last log.
+    #: These outlast a reset: why it failed unless it has passed since, its last dispatch, and the hash of its last log.
     last_failure: str | None = None
     #: For a gate that did not pass: its unmet conditions, in brief.
     cause: str | None = None

@@ -124,6 +124,8 @@ class Dispatch:
     #: It was withdrawn because its worker was lost.
     lost: bool = False
     opened_at: int = 0
+    #: The seq of the event after which its prompt was last handed over; 0 for one that was imported.
+    prompted: int = 0
     #: What its `beforeDispatch` actions gave; None until they have run and its folder is ready.
     injected: list[str] | None = None
     #: The blob that lists the project's commands as they must be typed in its worktree.

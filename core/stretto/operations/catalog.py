@@ -38,11 +38,11 @@ def pack_in_use(call: CoreCall, project: str | None, workflow: str | None) -> tu
             run = tx.project.active
             if run and workflow in (None, run.definition.source["name"]):
                 return run.pack, run.settings["roles"]
-            return _named(workflow, partial(repository.load_pack, tx)), overrides.for_new_run(tx)["roles"]
-    return _named(workflow or "dev", call.catalog.load), {}
+            return named_pack(workflow, partial(repository.load_pack, tx)), overrides.for_new_run(tx)["roles"]
+    return named_pack(workflow or "dev", call.catalog.load), {}
 
 
-def _named(workflow: str | None, load: Callable[[Any], Pack]) -> Pack:
+def named_pack(workflow: str | None, load: Callable[[Any], Pack]) -> Pack:
     """Loading a folder would run its hooks.py."""
     if workflow and Path(workflow).is_absolute():
         raise StrettoError("unknown_workflow", "Give the workflow by its name.")
@@ -85,6 +85,8 @@ def role_prompt(call: CoreCall, args: RoleQuery) -> RolePrompt:
 class RoleListing(Listing):
     workflow: str | None = None
     project_name: str | None = None
+    #: As the pack's files have them now: without the project's overrides, and whatever a run has kept.
+    as_written: bool = False
 
 
 class Roles(TypedDict):
@@ -97,7 +99,12 @@ class Roles(TypedDict):
 @operations.add(group=ADMIN, read_only=True)
 def role_list(call: CoreCall, args: RoleListing) -> Roles:
     """The roles of a pack, or of a project's."""
-    pack, changed = pack_in_use(call, args.project_name, args.workflow)
+    changed: dict[str, Any] = {}
+    if args.as_written and args.project_name is not None:
+        with call.project(args.project_name) as tx:
+            pack = named_pack(args.workflow, partial(repository.load_pack, tx))
+    else:
+        pack, changed = pack_in_use(call, args.project_name, args.workflow)
     entries = ({"id": id, **_settings(role, changed.get(id, {}))} for id, role in pack.definition.roles.items())
     result = Roles(workflow=pack.definition.source["name"], roles=[])
     call.add_page(result, "roles", entries, args.offset)

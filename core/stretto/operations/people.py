@@ -20,6 +20,7 @@ from ..machine.nodes import Node
 from ..machine.records import Request
 from ..registry import overrides, repository
 from ..registry.projects import check_run_open
+from ..registry.runs import check_issue_free
 from ..runs import dispatches
 from ..runs.next_action import NextAction, next_action
 from ..store.journals import plain
@@ -54,6 +55,8 @@ def run_decide(call: CoreCall, args: Decision) -> Decided:
             raise StrettoError("run_ended", f"{run.id} has failed, so nothing is left to skip. Choose retry or abort.")
         elif args.choice == "retry" and scope.tx.project.is_superseded(run):
             raise StrettoError("run_ended", f"A later iteration has taken the place of {run.id}. Go on with that one.")
+        elif args.choice == "retry":
+            check_issue_free(scope.tx.project, run.issue)
         if args.choice == "skip" and run.amendments:
             raise StrettoError("amendment_pending", f"Review the amendment to {listing(run.amendments)} first.")
         scope.emit(events.RunDecided, choice=args.choice, node=node.id if node else None, comment=args.comment)
@@ -82,7 +85,7 @@ def _node_to_decide(scope: RunScope, node_id: str | None) -> Node:
 
 @operations.add("person", ADMIN)
 def run_abort(call: CoreCall, args: InRun) -> Moved:
-    """End a run for good, cancelling whatever is running."""
+    """End a run, cancelling whatever is running. Only a rewind opens it again."""
     decided = run_decide(call, Decision(project_name=args.project_name, context=args.context, choice="abort"))
     return {"context": decided["context"], "nextAction": decided["nextAction"]}
 

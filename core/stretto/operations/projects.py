@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NotRequired
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import ProjectCommand, StrettoError, WorkspaceRequest, fit, is_url
@@ -33,6 +34,7 @@ class ProjectInit(InProject):
     project_dir: str = Field(description="Absolute path")
     workflow: str | None = None
     test_command: list[str] | None = Field(None, description="Proposed to the person", min_length=1, max_length=100)
+    make_folder: SkipJsonSchema[bool] = True  # False refuses a folder that does not exist.
 
 
 class Registered(TypedDict):
@@ -40,6 +42,8 @@ class Registered(TypedDict):
     dir: str
     workflow: str
     created: bool
+    #: The folder did not exist, and was made.
+    madeFolder: NotRequired[bool]
     roles: list[str]
     proposals: list[commands.Proposal]
     #: `test`, if the workflow runs it and it is neither set nor proposed.
@@ -58,6 +62,9 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
     if not (is_known and call.caller.scope is not None):
         given = _source(call, args.project_dir, name)
         folder = folder if is_known else given
+    is_new = not (is_known or is_url(folder) or Path(folder).is_dir())
+    if is_new and not args.make_folder:
+        raise StrettoError("not_found", f"There is no folder {folder}. Mend the path, or have the folder made.")
     with ledger.transaction(name, call.caller) as tx:
         # A project that was unregistered with its data kept has a workflow still.
         chosen = None if is_known or not args.workflow else repository.name_workflow(tx, folder, args.workflow)
@@ -88,6 +95,7 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
             guesses = {"test": guesses["test"]} if args.test_command else {}
         proposals = commands.propose(tx, guesses, insist=["test"] if args.test_command else [])
         steps = [] if created else [f'"{name}" was registered already, and keeps its folder and workflow.']
+        steps += [f"{folder} did not exist, so it was made. If that is a slip, tell the person."] if is_new else []
         missing = [] if "test" in {*tx.project.settings["commands"], *(one["name"] for one in proposals)} else ["test"]
         missing = [command for command in missing if pack.uses_command(command) and not has_shared]
         steps += filter(None, [unconfirmed])
@@ -101,6 +109,7 @@ def project_init(call: CoreCall, args: ProjectInit) -> Registered:
             "dir": tx.project.source,
             "workflow": tx.project.workflow,
             "created": created,
+            **({"madeFolder": True} if is_new else {}),  # type: ignore[typeddict-item]
             "roles": list(pack.definition.roles)[:50],
             "proposals": fit(proposals, call.budget and 4000),
             "missingCommands": missing,
@@ -146,6 +155,35 @@ def project_folders(call: CoreCall, args: Listing) -> Folders:
             if not is_url(source) and (found := open_workspace(call.ledger, request).other_folder(Path(inside))):
                 result.setdefault("elsewhere", {})[name] = str(found)
     return result
+
+
+class ProjectUpdate(InProject):
+    project_dir: str | None = Field(None, description="Where its folder is now")
+    workflow: str | None = Field(None, description="The one that its runs follow by default")
+
+
+class Updated(TypedDict):
+    project: str
+    dir: str
+    workflow: str
+
+
+@operations.add("person", ADMIN, shared=False)
+def project_update(call: CoreCall, args: ProjectUpdate) -> Updated:
+    """Point a project to the folder that it has moved to, or give it another workflow. Its runs and commands stay."""
+    with call.project(args.project_name, registry=True) as tx:
+        project, before = tx.project, tx.project.settings
+        folder = project.source if args.project_dir is None else str(source_folder(args.project_dir, tx.folder))
+        if folder != project.source and project.folder is None:
+            raise StrettoError("invalid_path", "A remote project has no folder to move. Register the folder by itself.")
+        if folder != project.source and not Path(folder).is_dir():
+            raise StrettoError("not_found", f"There is no folder {folder}. Mend the path.")
+        if chosen := args.workflow and repository.name_workflow(tx, folder, args.workflow):
+            repository.load_pack(tx, chosen)
+        is_chosen = bool(chosen) or project.is_workflow_chosen
+        register_project(tx, folder, chosen or project.own_workflow, makes_folders=False, is_chosen=is_chosen)
+        overrides.follow_move(tx, before)
+        return {"project": tx.name, "dir": project.source, "workflow": project.workflow}
 
 
 class Unregister(InProject):

@@ -1,12 +1,12 @@
 """Verdicts. One comes from a person, and holds for one exact revision."""
 
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Annotated, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError, listing, timestamp
+from stretto_hookspecs import StrettoError, clip, fit, listing, timestamp
 
 from .. import artifacts
 from ..artifacts import copies
@@ -150,11 +150,18 @@ class ReviewQuery(OnArtifact):
     offset: Offset = 0
 
 
+class Rejection(TypedDict):
+    revision: int
+    comment: str
+
+
 class Review(Moved, ReviewEntry):
     format: str
     content: str
     #: The last revision that had a verdict or was relied on, with which this one is to be compared.
     previous: int | None
+    #: What the person said of the revisions that they have rejected since the last approval, the latest first.
+    rejections: list[Rejection]
     #: The nodes that an approval sends back to be done again, unless it says `keep`.
     redo: list[str]
     nextOffset: NotRequired[int]
@@ -168,7 +175,16 @@ def review_read(call: CoreCall, args: ReviewQuery) -> Review:
         earlier = artifact.revisions[: number - 1]
         judged = (revision for revision in reversed(earlier) if revision.verdict in ("approved", "rejected"))
         previous = artifact.before_amendment or next(judged, None)
+        unapproved = takewhile(lambda revision: revision.verdict != "approved", reversed(earlier))
+        rejections = (
+            Rejection(
+                revision=revision.number, comment=clip(revision.comment, 1000) if call.budget else revision.comment
+            )
+            for revision in unapproved
+            if revision.verdict == "rejected" and revision.comment
+        )
         result = Review(
+            rejections=fit(rejections, call.budget and 2000),
             format=scope.run.spec_of(artifact.key).format,
             content="",
             previous=previous.number if previous else None,

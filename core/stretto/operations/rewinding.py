@@ -18,6 +18,7 @@ from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..packs.format import CODE_APPROVED, ArtifactCondition
 from ..registry import overrides
+from ..registry.runs import check_issue_free
 from ..registry.workspaces import workspace_of
 from ..runs import adoption, attempts, code, dispatches
 from ..store.scope import RunScope
@@ -140,6 +141,8 @@ def _target(scope: RunScope, node_id: str) -> Node:
     node = dispatches.find_node(run, node_id)
     if not run.is_open and project.is_superseded(run):
         raise StrettoError("run_ended", f"A later iteration has taken the place of {run.id}. Rewind that one.")
+    if not run.is_open:
+        check_issue_free(project, run.issue)
     if run.amendments:
         raise StrettoError("amendment_pending", f"Review the amendment to {listing(run.amendments)} first.")
     if node in run.floating or node.status == "pending" or (node.status == "skipped" and not node.succeeded):

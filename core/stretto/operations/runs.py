@@ -16,7 +16,7 @@ from ..packs.catalog import Pack
 from ..packs.params import check_complete
 from ..registry import overrides, repository
 from ..registry.projects import check_run_open, find_run
-from ..registry.runs import Outset, base_iteration, next_run, start_run
+from ..registry.runs import Outset, base_iteration, check_issue_free, next_run, start_run
 from ..registry.workspaces import other_folder
 from ..runs import baselines, evaluator
 from ..store.ledger import Transaction
@@ -30,6 +30,7 @@ from .settings import override_warnings
 operations = Operations()
 
 Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked]
+_NO_REQUEST = "The run has no request, so its agents are not told what to change. Tell them, or start one that has."
 
 
 def _masked(value: Any) -> Any:
@@ -152,6 +153,7 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
                 f"start a patch although {listing(rejected)} of {base.id} was rejected: {quoted(args.description, 300)}"
             )
         issue = find_issue(tx, args.issue_id) if args.issue_id else None
+        check_issue_free(tx.project, issue.id if issue else None)
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
         last = base.definition.source["name"] if base else None
         is_other = last != Path(tx.project.workflow).name and last in call.catalog.folders(repository.packs(tx))
@@ -230,6 +232,7 @@ def _start(
     call: CoreCall, tx: Transaction, pack: Pack, kind: str, request: str, outset: Outset, issue: str | None
 ) -> Started:
     number = max(outset.number, next_run(tx, kind)[1])
+    check_issue_free(tx.project, issue)
     run = start_run(tx, pack, kind, number, request, overrides.for_new_run(tx), issue, outset)
     overrides.notice_edit(tx)
     scope = call.enter(tx, run)
@@ -241,6 +244,8 @@ def _start(
     baselines.request_slow(scope)
     scope.machine.start(run.root)
     result = Started(workflow=pack.definition.source["name"], dir=run.source, context=run.id, nextAction=onward(scope))
-    if warnings := [*outset.warnings, *override_warnings(run), *filter(None, [repository.notice(tx)])]:
+    is_aimless = not request.strip() and pack.definition.works_on_source
+    notes = [repository.notice(tx), _NO_REQUEST if is_aimless else None]
+    if warnings := [*outset.warnings, *override_warnings(run), *filter(None, notes)]:
         result["warnings"] = warnings
     return result

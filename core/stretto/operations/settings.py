@@ -2,6 +2,7 @@
 
 import os
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -18,6 +19,7 @@ from ..runs import adoption, evaluator
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
 from .call import ADMIN, CoreCall, InProject, Operations
+from .catalog import named_pack
 
 operations = Operations()
 
@@ -32,17 +34,26 @@ class Config(TypedDict):
     inForce: dict[str, Any]
     #: The open request for an edit of the file that has not been confirmed.
     unconfirmed: NotRequired[str]
+    #: From config_get, if it was given a workflow.
+    missingCommands: NotRequired[list[str]]
     #: From config_set, about what it has set.
     warnings: NotRequired[list[str]]
 
 
+class ConfigQuery(InProject):
+    workflow: str | None = Field(None, description="Also name the commands that this one needs and lacks")
+
+
 @operations.add(group=ADMIN, read_only=True)
-def config_get(call: CoreCall, args: InProject) -> Config:
+def config_get(call: CoreCall, args: ConfigQuery) -> Config:
     """A project's overrides: what the file says, and what is in force."""
     with call.project(args.project_name) as tx:
         overrides.notice_edit(tx)
         repository.notice(tx)
-        return _config(tx)
+        config = _config(tx)
+        if args.workflow is not None:
+            config["missingCommands"] = _missing_commands(tx, args.workflow)
+        return config
 
 
 def _config(tx: Transaction) -> Config:
@@ -56,12 +67,19 @@ def _config(tx: Transaction) -> Config:
     return config
 
 
+def _missing_commands(tx: Transaction, workflow: str | None) -> list[str]:
+    pack, known = named_pack(workflow, partial(repository.load_pack, tx)), tx.project.settings["commands"]
+    work = (use for tree in pack.definition.trees for use in pack.work_in(tree))
+    return list(dict.fromkeys(name for provider, params in work for name in provider.missing_commands(params, known)))
+
+
 class ConfigSet(InProject):
     key: str = Field(description="A dotted path, such as review.prd or commands.test", max_length=200)
     value: Any = Field(None, description="Left out, the setting is removed")
     folder: str | None = Field(None, description="Where a command runs, if not in the project's folder")
     timeout: float | None = Field(None, description="The seconds that a command may take", gt=0)
     junit: str | None = Field(None, description="A glob of the JUnit XML files that a command writes", max_length=500)
+    keep_path: bool = Field(False, description="A command keeps the PATH that it has, in place of this process's")
     shared: bool = Field(False, description="Set it in the repository's .stretto/settings.json")
 
 
@@ -80,11 +98,15 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
         place = None
         if section == "commands" and name and args.value is not None:
             folder = command_folder(tx.project.source, args.folder or ".")
-            place = CommandSetting(argv=args.value, folder=folder, path=os.environ.get("PATH", os.defpath))
+            old = tx.project.settings["commands"].get(name) if args.keep_path else None
+            path = old["path"] if old else os.environ.get("PATH", os.defpath)
+            place = CommandSetting(argv=args.value, folder=folder, path=path)
             if args.timeout:
                 place["timeout"] = args.timeout
             if args.junit:
                 place["junit"] = args.junit
+        if section == "roles" and args.value is not None and call.caller.scope is None and not call.manager.executor:
+            _check_bindings(tx, args)
         if not args.shared:
             overrides.set_value(tx, args.key, args.value, place)
         elif call.caller.scope is not None:
@@ -110,6 +132,17 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
 def _is_own(tx: Transaction, key: str) -> bool:
     """Whether the person's file has a value that wins over the repository's. The globs of both count."""
     return key != "notSource" and walk(overrides.read_raw(tx), key) is not MISSING
+
+
+def _check_bindings(tx: Transaction, args: ConfigSet) -> None:
+    """Only those that change, and only where agents are launched on this machine."""
+    raw, adapters = overrides.read_raw(tx), tx.ledger.catalog.plugins.providers.adapters
+    before = overrides.parse(tx, raw)["roles"]
+    after = overrides.parse(tx, overrides.with_value(raw, args.key, args.value), f"{args.key} cannot be set to that")
+    for role, binding in after["roles"].items():
+        adapter = adapters.get(binding.get("agent"))
+        if adapter and binding.get("model") and binding != before.get(role):
+            adapter.check_model(binding["model"], tx.ledger.data_dir)
 
 
 def _portable(tx: Transaction, command: CommandSetting) -> Any:

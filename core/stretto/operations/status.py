@@ -89,6 +89,8 @@ class Status(TypedDict, total=False):
     context: str | None
     status: NodeStatus | None
     paused: bool
+    #: It has ended and a later iteration has taken its place, so it cannot be retried or rewound.
+    superseded: bool
     request: str
     approvals: str
     contexts: dict[str, NodeStatus]
@@ -244,6 +246,8 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
     )
     if checks := fit(_check_entries(run, not call.budget), call.budget and 1200):
         status["checks"] = checks
+    if not run.is_open and project.is_superseded(run):
+        status["superseded"] = True
     if run.change:
         status["changes"] = {**run.change, "files": deepcopy(fit(run.change["files"], call.budget and 600))}
     if len(project.open_runs) > run.is_open and not call.caller.dispatch:

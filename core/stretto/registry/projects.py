@@ -73,6 +73,8 @@ def register_project(
     tx: Transaction, folder: Path | str, workflow: str, makes_folders: bool = True, is_chosen: bool = False
 ) -> None:
     for other, its_folder in tx.ledger.registered().items():
+        if other == tx.name:
+            continue
         is_known = tx.caller.reaches(other)
         owner = f'the project "{other}"' if is_known else "another project"
         if other.casefold() == tx.name.casefold():

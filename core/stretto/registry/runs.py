@@ -4,9 +4,11 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
+from stretto_hookspecs import StrettoError
 from stretto_hookspecs import event_types as events
 from stretto_hookspecs.event_types import Settings
 
+from ..machine.project import Project
 from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..store.ledger import Transaction
@@ -77,3 +79,9 @@ def start_run(
 def base_iteration(tx: Transaction, own_folder: str | None) -> Run | None:
     """The iteration whose artifacts a patch in that folder reads."""
     return tx.project.latest_iteration_in(own_folder) or tx.project.latest("iteration")
+
+
+def check_issue_free(project: Project, issue: str | None) -> None:
+    other = next((run for run in project.open_runs.values() if run.issue == issue), None)
+    if issue and other:
+        raise StrettoError("run_open", f"{other.id} is at work on {issue} already. Go on with it, or abort it first.")

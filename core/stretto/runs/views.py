@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from stretto_hookspecs import (
     CheckView,
@@ -33,6 +35,9 @@ from ..store.scope import RunScope
 from . import attempts, dispatches, evaluator, prompts
 from .pack_view import ReadOnlyPack
 from .summaries import node_entries
+
+#: The prompt that was last read, by its dispatch and seq. An erasure replaces the project, and so drops it.
+_last_prompt: WeakKeyDictionary[Project, tuple[tuple[str, int], str]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -165,10 +170,15 @@ class ReadOnlyRun:
         return self._tx.blob(found.last_log) if found.last_log and not is_hidden else None
 
     def dispatches(self, node: str) -> list[DispatchView]:
-        found, dispatch = [], self._node(node).last_dispatch
-        while dispatch:
-            found.append(_dispatch_view(self._run, dispatch))
-            dispatch = dispatch.previous
+        return [_dispatch_view(self._run, dispatch) for dispatch in self._dispatches.get(self._node(node).id, ())]
+
+    @cached_property
+    def _dispatches(self) -> dict[str, list[Dispatch]]:
+        """By the node's id, since going back makes the nodes of an `each` anew."""
+        found: dict[str, list[Dispatch]] = {}
+        for dispatch in reversed(self._project.dispatches.values()):
+            if dispatch.context == self.context and dispatch.node.spec.type == "task":
+                found.setdefault(dispatch.node.id, []).append(dispatch)
         return found
 
     def spans(self, node: str) -> tuple[list[Span], list[Span]]:
@@ -182,7 +192,14 @@ class ReadOnlyRun:
 
     def prompt(self, dispatch: str) -> str | None:
         found = dispatches.find_dispatch(self._project, dispatch)
-        return prompts.build(self._tx, self._run, found) if found.role in self._run.definition.roles else None
+        if not found.prompted:
+            return None
+        key, last = (dispatch, found.prompted), _last_prompt.get(self._project)
+        if last is None or last[0] != key:
+            then = _past_project(self._tx, found.prompted)
+            last = key, prompts.build(self._tx, then.runs[found.context], then.dispatches[dispatch])
+            _last_prompt[self._project] = last
+        return last[1]
 
     def place(self, dispatch: str) -> tuple[Path | None, Sequence[Guard]]:
         place = place_of(self._tx, self._run, dispatches.find_dispatch(self._project, dispatch))
@@ -241,6 +258,7 @@ def _node_view(node: Node) -> NodeView:
         timed_out=node.timed_out,
         started_at=node.began_at or None,
         seconds=node.seconds,
+        missing_command=node.missing_command if node.hold else None,
     )
 
 

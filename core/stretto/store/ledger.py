@@ -140,7 +140,7 @@ class Ledger:
         """The project as it was after that event."""
         with self.connection as store:
             cache = self._blank(name)
-            cache.apply(store.read(name, 1), seq)
+            cache.apply(store.read(name, 1, seq), seq)
         return cache.project
 
     def rebuild(self, name: str) -> None:

@@ -1,5 +1,6 @@
 """Gets a run's folder, first snapshot and quick baselines ready. That can be slow, so no transaction is open."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -45,6 +46,10 @@ class OutsetPlan:
         if self._is_remote:  # Each run has a branch anyway, and a worker takes the baselines from its start.
             _check_needs_no_folder(pack)
             return Outset()
+        if not os.path.isdir(folder := outset.own_folder or self._request.source):  # noqa: PTH112 (Path can raise)
+            raise StrettoError(
+                "invalid_path", f"{folder} is gone. Put it back, or point the project to where it is now."
+            )
         if wants_own_folder:
             outset = Outset(str(self._workspace(services, None).make_folder(self._never_started)))
         elif works_on_source and not outset.replaces and (busy := self._busy_neighbours()):

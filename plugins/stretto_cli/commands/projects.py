@@ -30,6 +30,9 @@ def init(session: Session) -> None:
     session.terminal.say(
         Styled(session.project, "bold"), f"{state} at {result['dir']} (workflow {result['workflow']})."
     )
+    if result.get("madeFolder"):
+        undo = command_line("unregister", session.project)
+        show_step(session, "That folder did not exist, so it was made. If its name is a slip:", undo, "yellow")
     proposed = {proposal["requestId"] for proposal in result["proposals"]}
     proposals = [request for request in session.call("request_list")["requests"] if request["id"] in proposed]
     if session.args.yes:

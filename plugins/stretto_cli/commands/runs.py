@@ -40,7 +40,7 @@ def _make_sure_of_abort(session: Session) -> None:
     if status["status"] in ("active", "failed"):
         # Another run may become the active one while the person thinks.
         session.context = status["context"]
-        session.make_sure(f"End {session.context} of {session.project} for good?")
+        session.make_sure(f"End {session.context} of {session.project}?")
 
 
 def _report(session: Session, done: str) -> None:

@@ -3,6 +3,7 @@
 import re
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -14,7 +15,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Call, StrettoError
+from stretto_hookspecs import Call, StrettoError, listing
 
 from .files import PackFiles, TextFile
 
@@ -39,7 +40,20 @@ class NewPack(BaseModel, extra="forbid"):
 class PackEdit(PackName):
     version: str = Field(description="As pack_open or the last pack_save gave it")
     workflow: dict[str, Any] | None = None
-    roles: dict[str, str] = Field({}, description="Role → the whole text of its file, for those to add or change")
+    roles: dict[str, str | None] = Field({}, description="Role → the whole text of its file, or null to delete it")
+
+
+class OwnPack(BaseModel, extra="forbid"):
+    pack: str
+
+
+class Renaming(OwnPack):
+    to: str
+
+
+class Deleted(TypedDict):
+    #: Where its files were put.
+    keptIn: str
 
 
 class OpenPack(TypedDict):
@@ -65,7 +79,7 @@ def pack_create(call: Call, args: NewPack) -> OpenPack:
     source = None if args.copy_of is None else _folder_of(call, args.copy_of)
     with _writing(call) as home, TemporaryDirectory(prefix=".", dir=home) as scratch:
         if taken := [path for path in home.iterdir() if path.name.casefold() == args.pack.casefold()]:
-            raise StrettoError("name_taken", f"{taken[0]} exists already. Choose another name.")
+            raise StrettoError("name_taken", f'You have a workflow "{taken[0].name}" already. Choose another name.')
         made = Path(scratch, args.pack)
         if source:
             shutil.copytree(source, made, ignore=shutil.ignore_patterns("__pycache__", ".*"))
@@ -83,11 +97,11 @@ def pack_save(call: Call, args: PackEdit) -> OpenPack:
         shared = _shared_folder(call, args.project_name, args.pack)
         folder = shared or _folder_of(call, args.pack)
         if not shared and folder.parent != home:
-            raise StrettoError("read_only", f'"{args.pack}" is not in {home}. Make a copy there with pack_create.')
+            raise StrettoError("read_only", f'"{args.pack}" is installed, so it cannot be changed. Edit a copy.')
         files = PackFiles(folder)
         if files.version != args.version:
             raise StrettoError(
-                "pack_changed", f"{folder} has changed since it was opened, so nothing was saved. Open it again."
+                "pack_changed", f'"{args.pack}" has changed since it was opened, so nothing was saved. Open it again.'
             )
         for role in args.roles.keys() - files.roles.keys():
             _check_name("role", role)
@@ -96,8 +110,74 @@ def pack_save(call: Call, args: PackEdit) -> OpenPack:
         if args.workflow is not None:
             files.workflow_file.write(files.text_for(args.workflow))
         for role, text in args.roles.items():
-            files.roles.get(role, TextFile(files.roles_folder / f"{role}.md")).write(text.replace("\r\n", "\n"))
+            if text is not None:
+                files.roles.get(role, TextFile(files.roles_folder / f"{role}.md")).write(text.replace("\r\n", "\n"))
+        # Last, so that a role that is being renamed always has a file.
+        for role, file in files.roles.items():
+            if args.roles.get(role, "") is None:
+                file.path.unlink()
         return _opened(call, folder, args.pack, args.project_name if shared else None)
+
+
+def pack_rename(call: Call, args: Renaming) -> OpenPack:
+    _check_name("pack", args.to)
+    with _writing(call) as home:
+        folder, taken = _own_folder(call, home, args.pack), _installed(call)
+        if args.to in taken or args.to.casefold() in map(str.casefold, taken.keys() - {args.pack}):
+            raise StrettoError("name_taken", f'There is a workflow "{args.to}" already. Choose another name.')
+        _check_not_extended(home, args.pack)
+        users, renamed = _projects_of(call, args.pack), folder.rename(home / args.to)
+        try:
+            for project in users:
+                call.call("project_update", {"project_name": project, "workflow": args.to})
+        except StrettoError:  # It has faults, so the first project has refused it.
+            renamed.rename(folder)
+            raise
+        return _opened(call, renamed, args.to)
+
+
+def pack_delete(call: Call, args: OwnPack) -> Deleted:
+    with _writing(call) as home:
+        folder, users = _own_folder(call, home, args.pack), _projects_of(call, args.pack)
+        (home / ".deleted").mkdir(exist_ok=True)
+        kept = folder.rename(home / ".deleted" / f"{args.pack}-{time.time_ns() // 1_000_000}")
+        try:
+            if args.pack not in _installed(call):  # Otherwise the one that it hid takes its place.
+                _check_not_extended(home, args.pack)
+                if users:
+                    raise StrettoError(
+                        "pack_in_use", f"It is the workflow of {listing(users)}. Give them another first."
+                    )
+        except StrettoError:
+            kept.rename(folder)
+            raise
+        return {"keptIn": str(kept)}
+
+
+def _own_folder(call: Call, home: Path, name: str) -> Path:
+    if (folder := _folder_of(call, name)).parent != home:
+        raise StrettoError("read_only", f'"{name}" is installed, so it cannot be changed. Edit a copy.')
+    return folder
+
+
+def _installed(call: Call) -> dict[str, Path]:
+    return {pack["name"]: Path(pack["path"]) for pack in call.call("pack_list")["packs"]}
+
+
+def _projects_of(call: Call, pack: str) -> list[str]:
+    projects = call.call("project_status")["projects"]
+    named = (entry["project"] for entry in projects if entry["workflow"] == pack)
+    return [project for project in named if not _shared_folder(call, project, pack)]
+
+
+def _check_not_extended(home: Path, name: str) -> None:
+    for other in home.glob("[!.]*/"):
+        try:
+            base = PackFiles(other).workflow().get("extends")
+        except StrettoError:
+            continue
+        if base == name and other.name != name:
+            raise StrettoError("pack_in_use", f'"{other.name}" extends it. Change that first.')
 
 
 def _opened(call: Call, folder: Path, name: str, project: str | None = None) -> OpenPack:
@@ -127,7 +207,7 @@ def _folder_of(call: Call, name: str) -> Path:
     # The person's own pack wins, and listing the others would load them all.
     if _NAME.fullmatch(name) and (own := call.data_dir / ".workflows" / name).is_dir():
         return own
-    folders = {pack["name"]: Path(pack["path"]) for pack in call.call("pack_list")["packs"]}
+    folders = _installed(call)
     if name not in folders:
         known = get_close_matches(name[:100], folders) or list(folders)[:10]
         raise StrettoError("unknown_workflow", f"There is no pack {name[:100]!r}. Try one of: {', '.join(known)}.")

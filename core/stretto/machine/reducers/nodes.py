@@ -110,6 +110,8 @@ def node_unstuck(run: Run, node: Node, data: events.NodeUnstuck, row: EventRow) 
 def node_completed(run: Run, node: Node, data: events.NodeCompleted, row: EventRow) -> None:
     _move(run, node, "completed")
     node.ended_at = row.at
+    if node.branch != "fail":
+        node.last_failure = None
     if run.advice:
         run.advice = [advice for advice in run.advice if advice.until != node.id]
 
@@ -218,7 +220,7 @@ def gate_judged(run: Run, node: Node, data: events.GateJudged, row: EventRow) ->
     rely(run, node, data.get("relies") or {})
     _set_proofs(run, node, data.get("proofs") or [])
     node.granted = "waived" if "waived" in data else node.granted
-    node.last_failure = data.get("why", node.last_failure)
+    node.last_failure = None if data["passed"] else data.get("why", node.last_failure)
     node.cause = data.get("cause")
     if not data["passed"] and (branch := node.chosen_branch()):
         branch.why, branch.fresh = data["why"], False

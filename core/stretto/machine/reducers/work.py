@@ -42,7 +42,7 @@ def dispatch_opened(project: Project, data: events.DispatchOpened, row: EventRow
     session = run.idle_sessions[role][resumed] if (resumed := data.get("session")) else None
     dispatch = Dispatch(
         data["dispatch"], run.id, node, role, data["brief"], dict(data.get("inputs") or ()), data.get("round"),
-        node.retries + 1, None, session, opened_at=row.at, previous=node.last_dispatch,
+        node.retries + 1, None, session, opened_at=row.at, previous=node.last_dispatch, prompted=row.seq,
     )  # fmt: skip
     _place(project, run, dispatch, data)
     attempts.begin(run, dispatch.id, node, role, has_place=dispatch.place is not None)
@@ -103,7 +103,7 @@ def _globs(run: Run, role: str) -> tuple[str, ...]:
 @on_project
 def dispatch_prepared(project: Project, data: events.DispatchPrepared, row: EventRow) -> None:
     dispatch = project.dispatches[data["dispatch"]]
-    dispatch.injected, dispatch.commands = data["texts"], data.get("commands")
+    dispatch.injected, dispatch.commands, dispatch.prompted = data["texts"], data.get("commands"), row.seq
     if dispatch.watch:
         dispatch.watch.manifest, dispatch.conflicts = data.get("manifest"), data.get("conflicts") or []
 
@@ -121,7 +121,7 @@ def worktree_conflicted(project: Project, data: events.WorktreeConflicted, row: 
 @on_project
 def agent_started(project: Project, data: events.AgentStarted, row: EventRow) -> None:
     dispatch = project.dispatches[data["dispatch"]]
-    dispatch.agent, dispatch.model = data["agent"], data["model"]
+    dispatch.agent, dispatch.model, dispatch.prompted = data["agent"], data["model"], row.seq
     project.runs[row.context].parked = None
     if dispatch.deadline is None:
         set_deadline(project.runs[row.context], dispatch, row.at)

@@ -11,6 +11,9 @@ export class ApiError extends Error {
   }
 }
 
+/** A refusal that has a `then` ends with a sentence that tells an agent which tool to call. */
+const causeOf = (message: string, then?: string) => (then ? message.replace(/\s+\w+ \w+\.$/, "") : message);
+
 const TOKEN_KEY = `stretto.token:${location.pathname}`;
 
 /** Moves the token out of the address bar, into storage that lasts as long as the tab. */
@@ -53,8 +56,8 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
     return request(path, init);
   }
   const body = await response.json().catch(() => ({}));
-  const { code = "http_error", message = response.statusText, ...rest } = body.error ?? {};
-  throw new ApiError(response.status === 401 ? "unauthorized" : code, message, rest.details ?? rest);
+  const { code = "http_error", message = response.statusText, then, ...rest } = body.error ?? {};
+  throw new ApiError(response.status === 401 ? "unauthorized" : code, causeOf(message, then), rest.details ?? rest);
 }
 
 export async function call<N extends OperationName>(name: N, args: Args<N>, signal?: AbortSignal): Promise<Result<N>> {

@@ -15,6 +15,7 @@ export const useWords = defineWords(
     branches: { pass: "If it passes", fail: "If it fails" },
     bases: {
       verified: ["Verified", "Stretto ran this itself, and it passed."],
+      stale: ["Code changed", "This passed, but on code that has changed since."],
       approved: ["Approved", "A person approved this exact revision."],
       reported: ["Reported", "An agent said that this is done. Stretto has checked only the form of its outputs."],
       relayed: ["Relayed", "An agent said that a person had approved."],
@@ -47,6 +48,7 @@ export const useWords = defineWords(
     branches: { pass: "通过时", fail: "未通过时" },
     bases: {
       verified: ["已验证", "由 Stretto 亲自运行并通过。"],
+      stale: ["代码已变", "当时已通过，但代码此后已有改动。"],
       approved: ["已批准", "有人批准了这一确切版本。"],
       reported: ["仅报告", "智能体称已完成，Stretto 只检查了产物的格式。"],
       relayed: ["经转述", "智能体称已有人批准。"],

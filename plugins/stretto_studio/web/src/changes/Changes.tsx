@@ -19,7 +19,7 @@ import { refresh, useQuery } from "../api/queries";
 import { useTeam } from "../api/team";
 import { Failure, isAbsent, NoRun } from "../panels/common/parts";
 import { askToStart } from "../projects/starting";
-import { canRewindTo, RewindDialog } from "../run/Rewind";
+import { RewindDialog, useCanRewindTo } from "../run/Rewind";
 import { go, usePlace, useRun } from "../store";
 import { Button, Count, Empty, IconButton, Notice, Select, Tabs } from "../ui";
 import { loadHighlighter } from "./colours";
@@ -66,6 +66,7 @@ function ChangesOf({ run, status, review }: { run: Required<InRun>; status: Stat
   const tasks = status.nodes?.filter(({ type, status }) => type === "task" && status !== "skipped") ?? [];
   const item = usePlace((place) => place.item);
   const task = tasks.find(({ id }) => id === item);
+  const canRewindTo = useCanRewindTo();
   // A verdict is on what the person has seen, so a newer revision never takes its place unasked.
   const [seen, setRevision] = useState(review?.revision);
   const [judged, setJudged] = useState<number>();

@@ -36,6 +36,7 @@ export function VerdictDialog({ run, draftKey, artifact, revision, approved, onJ
 
   return (
     <Dialog
+      keepsText
       title={(approved ? words.approveTitle : words.rejectTitle)(revision)}
       description={approved ? words.approveHint : words.rejectHint}
       onClose={onClose}

@@ -5,6 +5,7 @@ import { ApiError } from "../api/client";
 import { Canvas } from "../canvas/Canvas";
 import { layOut } from "../canvas/layout";
 import { askToStart } from "../projects/starting";
+import { showDetailsIfRoom } from "../shell/columns";
 import { usePlace, useSide } from "../store";
 import {
   attempt,
@@ -19,9 +20,24 @@ import {
   toast,
   useCommonWords,
   useKeys,
+  useSlips,
 } from "../ui";
 import { treesOf } from "./boxes";
-import { check, type Draft, edit, hasTree, isUnsaved, load, redo, save, select, shown, undo, useDraft } from "./draft";
+import {
+  check,
+  type Draft,
+  edit,
+  hasTree,
+  isUnsaved,
+  load,
+  redo,
+  save,
+  select,
+  shown,
+  slipsOf,
+  undo,
+  useDraft,
+} from "./draft";
 import { DragLayer, grab } from "./dragging";
 import { removeSelected, stepSelected } from "./Inspector";
 import { askForPack } from "./NewPackDialog";
@@ -46,7 +62,7 @@ export function Editor() {
         (error) => setFault(messageOf(error)),
       );
     void look();
-    useSide.setState({ tab: "details" });
+    showDetailsIfRoom();
     addEventListener("focus", look);
     return () => removeEventListener("focus", look);
   }, [pack, project]);
@@ -78,6 +94,12 @@ function Workbench({ draft }: { draft: Draft }) {
   async function trySave(): Promise<boolean> {
     // A field that takes effect when it is left must do so now.
     if (isTyping(document.activeElement)) document.querySelector<HTMLElement>(".canvas")?.focus();
+    const [slip] = slipsOf(draft);
+    if (slip) {
+      showDetails(slip.key);
+      toast(words.slipped(slip.label), "danger");
+      return false;
+    }
     try {
       if (saved.editable) await save();
       return true;
@@ -88,14 +110,17 @@ function Workbench({ draft }: { draft: Draft }) {
     }
   }
 
+  const removeFromCanvas = ({ target, repeat }: KeyboardEvent) =>
+    !repeat && target instanceof Element && target.closest(".canvas") && removeSelected(drawn);
+
   useKeys(
     {
       "mod+s": trySave,
       "mod+z": undo,
       "mod+shift+z": redo,
       "mod+y": redo,
-      delete: () => removeSelected(drawn),
-      backspace: () => removeSelected(drawn),
+      delete: removeFromCanvas,
+      backspace: removeFromCanvas,
       "alt+arrowup": () => stepSelected(drawn, "earlier"),
       "alt+arrowdown": () => stepSelected(drawn, "later"),
       "alt+arrowleft": () => stepSelected(drawn, "out"),
@@ -151,6 +176,11 @@ function show(key: string | undefined) {
   if (key) useSide.setState({ tab: "details" });
 }
 
+function showDetails(key: string | undefined) {
+  select(key);
+  useSide.setState({ tab: "details" });
+}
+
 function onNeeds(from: string, to: string, isNeeded: boolean) {
   edit((workflow) => setNeed(siteAt(workflow, to)!.node, siteAt(workflow, from)!.node.id, isNeeded));
 }
@@ -159,17 +189,14 @@ function EditorBar({ draft, trySave }: { draft: Draft; trySave: () => Promise<bo
   const words = useWords();
   const common = useCommonWords();
   const { saved, problems } = draft;
-  const faults = problems?.filter((problem) => problem.isFault).length ?? 0;
-  const hasEdits = isUnsaved(draft);
+  const slips = slipsOf(draft, useSlips());
+  const faults = slips.length + (problems?.filter((problem) => problem.isFault).length ?? 0);
+  const count = slips.length + (problems?.length ?? 0);
+  const hasEdits = isUnsaved(draft) || slips.length > 0;
 
   function showTree(tree: Tree) {
     if (hasTree(draft, tree)) select(undefined, tree);
     else edit((copy) => (copy[tree] = { type: "sequence", id: "patch", children: [] }));
-  }
-
-  function showProblems() {
-    select(undefined);
-    useSide.setState({ tab: "details" });
   }
 
   async function run() {
@@ -192,10 +219,10 @@ function EditorBar({ draft, trySave }: { draft: Draft; trySave: () => Promise<bo
       )}
       <span className="grow" />
       {problems && (
-        <button onClick={showProblems}>
+        <button onClick={() => showDetails(slips[0]?.key)}>
           <StatusBadge
-            state={faults ? "failed" : problems.length ? "warning" : "completed"}
-            label={problems.length ? words.problems(problems.length) : words.noProblems}
+            state={faults ? "failed" : count ? "warning" : "completed"}
+            label={count ? words.problems(count) : words.noProblems}
           />
         </button>
       )}

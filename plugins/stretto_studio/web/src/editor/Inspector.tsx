@@ -4,21 +4,23 @@ import {
   FileText,
   IndentDecrease,
   IndentIncrease,
+  Pencil,
   Plus,
   Trash2,
   UserRound,
   Workflow,
 } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import type { JsonObject } from "../api/operations";
 import { useQuery } from "../api/queries";
 import { ICONS } from "../canvas/boxes";
 import { useWords as useCanvasWords } from "../canvas/words";
-import { Button, Fold, IconButton, Notice, SchemaForm } from "../ui";
+import { Button, Fold, forgetHiddenSlips, IconButton, Notice, SchemaForm, SlipScope } from "../ui";
 import { kindOf, problemsAt } from "./boxes";
 import { ArtifactDialog, RoleDialog } from "./dialogs";
 import { allArtifactsOf, type Draft, edit, rolesOf, select, shown, useDraft, type Vocabulary } from "./draft";
 import { NodeForm } from "./NodeForm";
+import { DeletePackDialog, RenamePackDialog } from "./packDialogs";
 import { COMPOSITION, definition, LABELS } from "./schemas";
 import { useWords } from "./words";
 import { freshId, isCore, listOf, move, remove, set, type Site, siteAt, sitesOf, stepFrom } from "./workflow";
@@ -47,7 +49,9 @@ export function Inspector() {
       tabIndex={(site ? drawn : draft).saved.editable ? undefined : 0}
     >
       {site && drawn !== draft && draft.saved.editable && <Inherited draft={draft} site={site} />}
-      {site ? <OfNode draft={drawn} site={site} vocabulary={vocabulary} /> : <OfWorkflow draft={draft} />}
+      <SlipScope root={[draft.saved.pack, site?.node.id ?? ""]}>
+        {site ? <OfNode draft={drawn} site={site} vocabulary={vocabulary} /> : <OfWorkflow draft={draft} />}
+      </SlipScope>
     </div>
   );
 }
@@ -89,6 +93,7 @@ function OfNode({ draft, site, vocabulary }: { draft: Draft; site: Site; vocabul
   const kind = kindOf(node);
   const Icon = ICONS[kind];
   const problems = problemsAt(draft.problems, site);
+  useEffect(() => forgetHiddenSlips([draft.saved.pack, node.id]), [node]);
   return (
     <fieldset className="bare-fieldset" disabled={!draft.saved.editable}>
       <div className="sheet-head">
@@ -130,7 +135,7 @@ function OfNode({ draft, site, vocabulary }: { draft: Draft; site: Site; vocabul
 
 function OfWorkflow({ draft }: { draft: Draft }) {
   const words = useWords();
-  const [dialog, setDialog] = useState<{ kind: "role" | "artifact"; name?: string }>();
+  const [dialog, setDialog] = useState<{ kind: "role" | "artifact" | "rename" | "delete"; name?: string }>();
   const { workflow, saved, problems = [] } = draft;
   const drawn = shown(draft).workflow;
   const sites = [...sitesOf(drawn, draft.tree), ...sitesOf(drawn, draft.tree === "root" ? "patchRoot" : "root")];
@@ -164,6 +169,12 @@ function OfWorkflow({ draft }: { draft: Draft }) {
             {saved.file.split(/[\\/]/).at(-1)}
           </p>
         </div>
+        {saved.editable && !saved.project && (
+          <div className="inspector-moves">
+            <IconButton small icon={Pencil} label={words.renamePack} onClick={() => setDialog({ kind: "rename" })} />
+            <IconButton small icon={Trash2} label={words.deletePack} onClick={() => setDialog({ kind: "delete" })} />
+          </div>
+        )}
       </div>
       <fieldset className="bare-fieldset sheet-part" disabled={!saved.editable}>
         <SchemaForm
@@ -208,6 +219,8 @@ function OfWorkflow({ draft }: { draft: Draft }) {
           })}
         </Fold>
       )}
+      {dialog?.kind === "rename" && <RenamePackDialog draft={draft} onClose={close} />}
+      {dialog?.kind === "delete" && <DeletePackDialog draft={draft} onClose={close} />}
       {dialog?.kind === "role" && <RoleDialog draft={draft} role={dialog.name} onClose={close} />}
       {dialog?.kind === "artifact" && <ArtifactDialog draft={draft} artifact={dialog.name} onClose={close} />}
     </>

@@ -6,8 +6,10 @@ import { ArtifactDialog, RoleDialog } from "./dialogs";
 import { allArtifactsOf, type Draft, edit, rolesOf, type Vocabulary } from "./draft";
 import { Conditions, Toggles } from "./pickers";
 import { definition, formOfKeys, LABELS, pick } from "./schemas";
+import { ToolFields } from "./ToolFields";
 import { useWords } from "./words";
 import {
+  awaitable,
   canNeed,
   FLOATING,
   type FlowNode,
@@ -15,10 +17,10 @@ import {
   isNode,
   isObject,
   isWithin,
+  lastWritten,
   listOf,
   rename,
   set,
-  siblingsOf,
   type Site,
   siteAt,
   sitesOf,
@@ -62,7 +64,7 @@ export function NodeForm(props: Props) {
   const { node } = site;
   const { change, put } = editorOf(site);
   const own = definition(vocabulary, node.type);
-  const known = { vocabulary, artifacts: allArtifactsOf(draft) };
+  const known = { vocabulary, artifacts: allArtifactsOf(draft), preset: lastWritten(draft.workflow, site) };
   const fields = (...keys: string[]) => <Fields {...props} schema={pick(own, keys, LABELS)} />;
   const jumpsIfUnmet = node.type === "gate" && !isNode(node.fail);
   const ownKeys = Object.keys(own?.properties ?? node).filter((key) => !SHARED_KEYS.includes(key));
@@ -79,7 +81,7 @@ export function NodeForm(props: Props) {
         {canNeed(site) && (
           <Toggles
             label={words.fields.needs!}
-            choices={siblingsOf(sitesOf(draft.workflow, draft.tree), site).map((other) => other.node.id)}
+            choices={awaitable(sitesOf(draft.workflow, draft.tree), site)}
             chosen={textsOf(node.needs)}
             onChange={(needs) => put("needs", needs)}
           />
@@ -179,6 +181,7 @@ function ActionFields(props: Props) {
   const action = String(site.node.action);
   const keys = vocabulary.actions[action];
   const params = isObject(site.node.with) ? site.node.with : {};
+  const picksTool = action === "mcp.call";
 
   function choose(next: string) {
     const kept = Object.entries(params).filter(([key]) => vocabulary.actions[next]?.includes(key) ?? true);
@@ -197,9 +200,14 @@ function ActionFields(props: Props) {
           ))}
         </Select>
       </Field>
+      {picksTool && (
+        <ToolFields params={params} onChange={(next, field) => put("with", next, field && `with/${field}`)} />
+      )}
       {keys ? (
         <SchemaForm
-          schema={formOfKeys([...keys, ...Object.keys(params)])}
+          schema={formOfKeys(
+            [...keys, ...Object.keys(params)].filter((key) => !picksTool || !["tool", "arguments"].includes(key)),
+          )}
           labels={words.fields}
           value={params}
           onChange={(next, key) => put("with", next, `with/${key}`)}

@@ -7,7 +7,17 @@ import { allArtifactsOf, rolesOf, type Draft, edit } from "./draft";
 import { grab } from "./dragging";
 import { patternsOf } from "./schemas";
 import { useWords } from "./words";
-import { type Destination, FLOATING, type FlowNode, freshId, holdsNodes, insert, siteAt } from "./workflow";
+import {
+  type Destination,
+  FLOATING,
+  type FlowNode,
+  freshId,
+  holdsNodes,
+  insert,
+  lastWritten,
+  siteAt,
+  siteOf,
+} from "./workflow";
 
 interface Piece {
   kind: Kind;
@@ -83,6 +93,8 @@ function PieceButton({ piece: { kind, title, hint, stem, keys }, draft }: { piec
       const { type, ...rest } = structuredClone(keys);
       const node: FlowNode = { type, id: freshId(workflow, stem), ...rest };
       insert(workflow, node, kind === "floating" ? { key: FLOATING, where: "inside" } : to);
+      const artifact = kind === "gate" && lastWritten(workflow, siteOf(workflow, node)!);
+      if (artifact) node.conditions = [{ type: "artifact_approved", artifact }];
       return node;
     });
   }

@@ -5,7 +5,7 @@ import { Button, Dialog, Field, Input, type Schema, SchemaForm, TextArea, useCom
 import { allArtifactsOf, type Draft, edit, save } from "./draft";
 import { LABELS } from "./schemas";
 import { useWords } from "./words";
-import { isObject, siteAt, textsOf } from "./workflow";
+import { isObject, renameRole, siteAt, textsOf } from "./workflow";
 
 interface RoleProps {
   draft: Draft;
@@ -15,16 +15,36 @@ interface RoleProps {
 }
 
 /** A role is a file of its own, which is written at once: the check reads it from there. */
-export function RoleDialog({ draft: { saved }, role, onSaved, onClose }: RoleProps) {
+export function RoleDialog({ draft: { saved, workflow }, role, onSaved, onClose }: RoleProps) {
   const words = useWords();
   const common = useCommonWords();
   const [id, setId] = useState(role ?? "");
   const [text, setText] = useState((role && saved.roles[role]) ?? "");
+  const [isDeleting, setDeleting] = useState(false);
+  const isOwn = !!role && Object.hasOwn(saved.roles, role) && saved.editable;
+  const isUsed = isOwn && renameRole(structuredClone(workflow), role, role);
 
   async function run() {
-    if (!role && Object.hasOwn(saved.roles, id.trim())) throw new Error(words.idTaken);
-    await save({ [id.trim()]: text.endsWith("\n") ? text : `${text}\n` });
-    onSaved?.(id.trim());
+    const name = id.trim();
+    if (name !== role && Object.hasOwn(saved.roles, name)) throw new Error(words.idTaken);
+    const written = { [name]: text.endsWith("\n") ? text : `${text}\n` };
+    if (isOwn && name !== role) {
+      const renamed = structuredClone(workflow);
+      await save({ ...written, [role]: null }, renameRole(renamed, role, name) ? renamed : undefined);
+    } else await save(written);
+    onSaved?.(name);
+  }
+
+  if (isDeleting && role) {
+    const submit = { label: words.deleteIt, danger: true, run: () => save({ [role]: null }) };
+    return (
+      <Dialog
+        key="delete"
+        title={words.deleteNamed(role)}
+        description={words.deleteRoleHint}
+        {...{ onClose, submit }}
+      />
+    );
   }
 
   return (
@@ -35,8 +55,8 @@ export function RoleDialog({ draft: { saved }, role, onSaved, onClose }: RolePro
       onClose={onClose}
       submit={saved.editable ? { label: common.save, run } : undefined}
     >
-      {!role && (
-        <Field label={words.fields.id!}>
+      {(!role || isOwn) && (
+        <Field label={words.fields.id!} hint={isUsed && id.trim() !== role && words.renameRoleHint}>
           <Input required placeholder="reviewer" value={id} onChange={({ target }) => setId(target.value)} />
         </Field>
       )}
@@ -49,6 +69,14 @@ export function RoleDialog({ draft: { saved }, role, onSaved, onClose }: RolePro
           onChange={({ target }) => setText(target.value)}
         />
       </Field>
+      {isOwn && (
+        <div className="row">
+          <Button small variant="danger" icon={Trash2} disabled={isUsed} onClick={() => setDeleting(true)}>
+            {words.deleteIt}
+          </Button>
+          {isUsed && <span className="muted small">{words.roleInUse}</span>}
+        </div>
+      )}
     </Dialog>
   );
 }

@@ -3,9 +3,9 @@ import { call } from "../api/client";
 import type { JsonObject, Result } from "../api/operations";
 import { refresh } from "../api/queries";
 import { usePlace } from "../store";
-import type { Schema } from "../ui";
+import { type Schema, useSlips } from "../ui";
 import { artifactsOf } from "./schemas";
-import { type FlowNode, siteAt, siteOf, type Tree, treeOf } from "./workflow";
+import { type FlowNode, siteAt, siteOf, sitesOf, type Tree, treeOf } from "./workflow";
 
 export type OpenPack = Result<"pack_open">;
 
@@ -78,10 +78,24 @@ export function useDraft(): Draft | undefined {
 export const isUnsaved = ({ workflow, saved }: Draft) =>
   workflow !== saved.workflow && JSON.stringify(workflow) !== JSON.stringify(saved.workflow);
 
-addEventListener(
-  "beforeunload",
-  (event) => [...useDrafts.getState().drafts.values()].some(isUnsaved) && event.preventDefault(),
-);
+/** The fields whose text could not be read, each with its node's key if it is a node's. */
+export function slipsOf({ workflow, saved }: Draft, slips = useSlips.getState()) {
+  const ours = Object.values(slips).filter(({ place }) => place[0] === saved.pack);
+  const sites = ours.length ? [...sitesOf(workflow, "root"), ...sitesOf(workflow, "patchRoot")] : [];
+  return ours.flatMap(({ place: [, id], label }) => {
+    const key = sites.find(({ node }) => node.id === id)?.key;
+    return key || !id ? [{ key, label }] : [];
+  });
+}
+
+addEventListener("beforeunload", (event) => {
+  if ([...useDrafts.getState().drafts.values()].some((draft) => isUnsaved(draft) || slipsOf(draft).length))
+    event.preventDefault();
+});
+
+export function forgetDraft(pack: string): void {
+  useDrafts.setState(({ drafts }) => ({ drafts: new Map([...drafts].filter(([name]) => name !== pack)) }));
+}
 
 /** Takes what is on disk, unless that would drop edits. With `overEdits` it does, as a step that can be undone. */
 export async function load(pack: string, overEdits = false): Promise<void> {
@@ -140,8 +154,11 @@ export function redo(): void {
 
 let lastSave: Promise<unknown> = Promise.resolve();
 
-/** Saves the workflow or, if they are given, only these roles. Saves take turns, since each needs the last one's version. */
-export function save(roles?: Record<string, string>): Promise<void> {
+/**
+ * Saves the workflow or, if they are given, only these roles and the workflow that goes with them.
+ * Saves take turns, since each needs the last one's version.
+ */
+export function save(roles?: Record<string, string | null>, matching?: JsonObject): Promise<void> {
   const pack = usePlace.getState().pack!;
   const saving = lastSave.then(async () => {
     const { saved, workflow } = draftOf(pack)!;
@@ -149,9 +166,14 @@ export function save(roles?: Record<string, string>): Promise<void> {
       pack,
       project_name: saved.project,
       version: saved.version,
-      ...(roles ? { roles } : { workflow }),
+      ...(roles ? { roles, workflow: matching } : { workflow }),
     });
-    update({ saved: { ...now, workflow: roles ? saved.workflow : workflow }, lastField: undefined }, pack);
+    update(
+      { saved: { ...now, workflow: matching ?? (roles ? saved.workflow : workflow) }, lastField: undefined },
+      pack,
+    );
+    // The earlier steps name a role that is gone.
+    if (matching) update({ workflow: matching, past: [], future: [] }, pack);
     refresh();
   });
   lastSave = saving.catch(() => {});

@@ -1,7 +1,7 @@
 import { Check, Plus, X } from "lucide-react";
 import { type ReactNode, useId } from "react";
 import type { Json, JsonObject } from "../api/operations";
-import { Button, IconButton, SchemaForm, Select, useCommonWords } from "../ui";
+import { Button, IconButton, SchemaForm, Select, SlipScope, useCommonWords } from "../ui";
 import type { Vocabulary } from "./draft";
 import { conditionForm } from "./schemas";
 import { useWords } from "./words";
@@ -51,6 +51,8 @@ interface ConditionsProps {
   onChange: (conditions: Json[], field?: string) => void;
   vocabulary: Vocabulary;
   artifacts: string[];
+  /** The one that a new condition is about. */
+  preset?: string;
   isSingle?: boolean;
 }
 
@@ -62,7 +64,7 @@ export function Conditions({ conditions, onChange, isSingle, ...known }: Conditi
   const types = [...CORE_CONDITIONS, ...Object.keys(known.vocabulary.conditions)];
 
   function fresh(type: string, old: JsonObject = {}): JsonObject {
-    const artifact = old.artifact ?? known.artifacts.at(-1);
+    const artifact = old.artifact ?? known.preset ?? known.artifacts.at(-1);
     if (type === "any") return { type, conditions: [old] };
     if (type === "not") return { type, condition: old };
     if (type === "artifact_field") return { type, artifact, operator: "eq" };
@@ -77,45 +79,47 @@ export function Conditions({ conditions, onChange, isSingle, ...known }: Conditi
         const change = (next: JsonObject, field?: string) =>
           onChange(conditions.with(index, next), field && `${index}/${field}`);
         return (
-          <div key={index} className="stack condition">
-            <div className="row">
-              <Select
-                aria-label={words.condition}
-                value={type}
-                onChange={({ target }) => change(fresh(target.value, condition))}
-              >
-                {[...new Set([...types, type])].map((one) => (
-                  <option key={one} value={one}>
-                    {words.conditionTypes[one] ?? one}
-                  </option>
-                ))}
-              </Select>
-              {!isSingle && (
-                <IconButton icon={X} label={remove} onClick={() => onChange(conditions.toSpliced(index, 1))} />
+          <SlipScope key={index} name={String(index)}>
+            <div className="stack condition">
+              <div className="row">
+                <Select
+                  aria-label={words.condition}
+                  value={type}
+                  onChange={({ target }) => change(fresh(target.value, condition))}
+                >
+                  {[...new Set([...types, type])].map((one) => (
+                    <option key={one} value={one}>
+                      {words.conditionTypes[one] ?? one}
+                    </option>
+                  ))}
+                </Select>
+                {!isSingle && (
+                  <IconButton icon={X} label={remove} onClick={() => onChange(conditions.toSpliced(index, 1))} />
+                )}
+              </div>
+              {type === "any" ? (
+                <Conditions
+                  {...known}
+                  conditions={listOf(condition.conditions)}
+                  onChange={(inner, field) => change({ ...condition, conditions: inner }, field)}
+                />
+              ) : type === "not" ? (
+                <Conditions
+                  {...known}
+                  isSingle
+                  conditions={[condition.condition ?? {}]}
+                  onChange={([inner], field) => change({ ...condition, condition: inner }, field)}
+                />
+              ) : (
+                <SchemaForm
+                  schema={conditionForm(known.vocabulary, condition, known.artifacts)}
+                  labels={words.fields}
+                  value={condition}
+                  onChange={change}
+                />
               )}
             </div>
-            {type === "any" ? (
-              <Conditions
-                {...known}
-                conditions={listOf(condition.conditions)}
-                onChange={(inner, field) => change({ ...condition, conditions: inner }, field)}
-              />
-            ) : type === "not" ? (
-              <Conditions
-                {...known}
-                isSingle
-                conditions={[condition.condition ?? {}]}
-                onChange={([inner], field) => change({ ...condition, condition: inner }, field)}
-              />
-            ) : (
-              <SchemaForm
-                schema={conditionForm(known.vocabulary, condition, known.artifacts)}
-                labels={words.fields}
-                value={condition}
-                onChange={change}
-              />
-            )}
-          </div>
+          </SlipScope>
         );
       })}
       {!isSingle && (

@@ -32,7 +32,7 @@ export const holdsNodes = (node: FlowNode) => ["sequence", "parallel", "loop"].i
 export const treeOf = (key: string): Tree => (key.startsWith("patchRoot") ? "patchRoot" : "root");
 export const isWithin = (key: string, outer: string) => `${key}/`.startsWith(`${outer}/`);
 export const siblingsOf = (sites: Site[], site: Site) =>
-  sites.filter((other) => other.holder === site.holder && other !== site);
+  sites.filter((other) => other.holder === site.holder && other.node !== site.node);
 export const canNeed = (site: Site) => site.parent?.node.type === "parallel" && Array.isArray(site.holder);
 
 /** Every node of a tree, each before those inside it. A plugin's node is not looked into. */
@@ -118,6 +118,40 @@ export function move(workflow: JsonObject, key: string, to: Destination): FlowNo
   detach(workflow, site);
   insert(workflow, site.node, { ...to, key: siteOf(workflow, target?.node)?.key ?? FLOATING });
   return site.node;
+}
+
+/** The siblings that it could wait for: not those that wait for it, however far round. */
+export function awaitable(sites: Site[], site: Site): string[] {
+  const [siblings, waiting] = [siblingsOf(sites, site).map(({ node }) => node), new Set([site.node.id])];
+  for (const id of waiting) for (const one of siblings) if (textsOf(one.needs).includes(id)) waiting.add(one.id);
+  return siblings.map(({ id }) => id).filter((id) => !waiting.has(id));
+}
+
+/** The artifact that was last written before the node, or inside it if it is a loop. */
+export function lastWritten(workflow: JsonObject, { key, node }: Site): string | undefined {
+  const sites = sitesOf(workflow, treeOf(key));
+  const end = sites.findLastIndex((other) => (node.type === "loop" ? isWithin(other.key, key) : other.key === key));
+  return sites
+    .slice(0, end + 1)
+    .flatMap((other) => textsOf(other.node.outputs))
+    .at(-1);
+}
+
+const NEVER_ROLES = ["id", "type", "name", "description", "needs", "inputArtifacts", "outputs", "artifact", "brief"];
+
+/** Renames a role wherever the workflow names it, and says whether it does. */
+export function renameRole(value: Json | undefined, from: string, to: string): boolean {
+  if (Array.isArray(value)) return value.map((inner) => renameRole(inner, from, to)).includes(true);
+  if (!isObject(value)) return false;
+  // A pattern has keys of its own for its members.
+  const isPattern = typeof value.type === "string" && "id" in value && !CORE_TYPES.includes(value.type);
+  const found = Object.entries(value).map(([key, inner]) => {
+    const namesRoles = ["role", "coordinator"].includes(key) || (isPattern && !NEVER_ROLES.includes(key));
+    const isNamed = namesRoles && (Array.isArray(inner) ? inner.includes(from) : inner === from);
+    if (isNamed) value[key] = Array.isArray(inner) ? inner.map((one) => (one === from ? to : one)) : to;
+    return (!["with", "params", "conditions", "until"].includes(key) && renameRole(value[key], from, to)) || isNamed;
+  });
+  return found.includes(true);
 }
 
 export function setNeed(node: FlowNode, need: string, isNeeded: boolean): void {

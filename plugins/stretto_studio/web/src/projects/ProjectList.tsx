@@ -1,5 +1,5 @@
 import "./projects.css";
-import { Folder, FolderOpen, FolderPlus, Plus, Sparkles, Workflow } from "lucide-react";
+import { Folder, FolderOpen, FolderPlus, Plus, SlidersHorizontal, Sparkles, Workflow } from "lucide-react";
 import { useEffect } from "react";
 import type { ProjectEntry } from "../api/operations";
 import { isTurnOfRun, useQuery } from "../api/queries";
@@ -105,6 +105,12 @@ function Runs() {
         <button className="item" onClick={() => askToStart({ kind: "iteration" })}>
           <Plus aria-hidden />
           <span className="muted">{words.newRun}</span>
+        </button>
+      </li>
+      <li>
+        <button className="item" onClick={() => go({ view: "settings", item: "project" })}>
+          <SlidersHorizontal aria-hidden />
+          <span className="muted">{words.setUp}</span>
         </button>
       </li>
     </ul>

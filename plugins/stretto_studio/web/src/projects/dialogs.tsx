@@ -1,12 +1,13 @@
 import { useState } from "react";
 import { create } from "zustand";
-import { call } from "../api/client";
+import { type ApiError, call } from "../api/client";
 import type { Status } from "../api/operations";
 import { useQuery } from "../api/queries";
 import { useTeam } from "../api/team";
+import { CommandDialog } from "../panels/settings/Commands";
 import { AgentFields, useLastChoice } from "../run/driving";
 import { go, usePlace, useRun } from "../store";
-import { Checkbox, Dialog, Field, Input, Select, Tabs, TextArea, toast } from "../ui";
+import { Button, Checkbox, Dialog, Field, Input, Notice, Select, Tabs, TextArea, toast } from "../ui";
 import { type StartRequest, startRun, useStartDialog } from "./starting";
 import { useWords } from "./words";
 
@@ -23,7 +24,7 @@ export function ProjectDialogs() {
   return asked && project && status && <StartDialog project={project} status={status} asked={asked} />;
 }
 
-function PackField({
+export function PackField({
   project,
   value,
   onChange,
@@ -60,14 +61,22 @@ function AddDialog({ asked }: { asked?: StartRequest }) {
       .findLast(Boolean)
       ?.replace(/\.git$/, "") ??
     "";
+  const [missing, setMissing] = useState<{ folder: string; isMade: boolean }>();
+  const isMissing = missing?.folder === folder;
   const source = useTeam().member ? words.repository : words.folder;
 
   async function add() {
-    const { project, created } = await call("project_init", {
+    const asked = {
       project_name: name.trim(),
       project_dir: folder.trim(),
+
       // The default gives way to a workflow that the repository names.
       workflow: workflow === "dev" ? undefined : workflow,
+      make_folder: isMissing && missing.isMade,
+    };
+    const { project, created } = await call("project_init", asked).catch((error: ApiError) => {
+      if (error.code === "not_found") setMissing({ folder, isMade: false });
+      throw error;
     });
     if (!created) toast(words.exists(project), "waiting");
     go({ view: "canvas", project });
@@ -94,6 +103,13 @@ function AddDialog({ asked }: { asked?: StartRequest }) {
           onChange={({ target }) => setFolder(target.value)}
         />
       </Field>
+      {isMissing && (
+        <Checkbox
+          label={words.makeFolder}
+          checked={missing.isMade}
+          onChange={({ target }) => setMissing({ folder, isMade: target.checked })}
+        />
+      )}
       <Field label={words.name}>
         <Input required value={name} onChange={({ target }) => setName(target.value)} />
       </Field>
@@ -110,48 +126,72 @@ function StartDialog({ project, status, asked }: { project: string; status: Stat
   const [lastId, lastStatus] = iterations.at(-1) ?? [];
   const { isLocal } = useTeam();
   const isPatch = form.kind === "patch";
+  const missing = useQuery("config_get", { project_name: project, workflow: form.workflow }).data?.missingCommands;
+  const [setting, setSetting] = useState<string>();
+
+  function start() {
+    if (!form.request?.trim() && !form.issueId) throw new Error(words.noRequest);
+    return startRun(project, form, choice);
+  }
+
   return (
-    <Dialog
-      title={words.startTitle(project)}
-      description={isPatch ? words.patchHint : words.iterationHint}
-      onClose={() => useStartDialog.setState({ asked: undefined })}
-      submit={{ label: words.start, run: () => startRun(project, form, choice) }}
-    >
-      {lastId && !form.issueId && (
-        <Tabs
-          label={words.kind}
-          value={form.kind}
-          onChange={(kind) => setForm({ ...form, kind })}
-          tabs={[
-            { id: "iteration", label: words.iteration },
-            { id: "patch", label: words.patch },
-          ]}
-        />
-      )}
-      <Field label={words.request} hint={form.issueId && words.issue(form.issueId)}>
-        <TextArea
-          placeholder={words.requestPlaceholder}
-          value={form.request ?? ""}
-          onChange={({ target }) => setForm({ ...form, request: target.value })}
-        />
-      </Field>
-      <PackField project={project} value={form.workflow} onChange={(workflow) => setForm({ ...form, workflow })} />
-      <AgentFields allowsNone project={project} choice={choice} onChange={setChoice} />
-      {isLocal && (
-        <Checkbox
-          label={words.worktree}
-          checked={!!form.worktree}
-          onChange={({ target }) => setForm({ ...form, worktree: target.checked, force: false })}
-        />
-      )}
-      {!isPatch && !form.worktree && lastStatus === "active" && (
-        <Checkbox
-          required
-          label={words.abandon(lastId!)}
-          checked={!!form.force}
-          onChange={({ target }) => setForm({ ...form, force: target.checked })}
-        />
-      )}
-    </Dialog>
+    <>
+      <Dialog
+        title={words.startTitle(project)}
+        description={isPatch ? words.patchHint : words.iterationHint}
+        onClose={() => useStartDialog.setState({ asked: undefined })}
+        submit={{ label: words.start, run: start }}
+      >
+        {lastId && !form.issueId && (
+          <Tabs
+            label={words.kind}
+            value={form.kind}
+            onChange={(kind) => setForm({ ...form, kind })}
+            tabs={[
+              { id: "iteration", label: words.iteration },
+              { id: "patch", label: words.patch },
+            ]}
+          />
+        )}
+        <Field label={words.request} hint={form.issueId && words.issue(form.issueId)}>
+          <TextArea
+            placeholder={words.requestPlaceholder}
+            value={form.request ?? ""}
+            onChange={({ target }) => setForm({ ...form, request: target.value })}
+          />
+        </Field>
+        <PackField project={project} value={form.workflow} onChange={(workflow) => setForm({ ...form, workflow })} />
+        {missing?.map((name) => (
+          <Notice
+            key={name}
+            tone="running"
+            actions={
+              <Button small onClick={() => setSetting(name)}>
+                {words.setCommand}
+              </Button>
+            }
+          >
+            {words.noCommand(name)}
+          </Notice>
+        ))}
+        <AgentFields allowsNone project={project} choice={choice} onChange={setChoice} />
+        {isLocal && (
+          <Checkbox
+            label={words.worktree}
+            checked={!!form.worktree}
+            onChange={({ target }) => setForm({ ...form, worktree: target.checked, force: false })}
+          />
+        )}
+        {!isPatch && !form.worktree && lastStatus === "active" && (
+          <Checkbox
+            required
+            label={words.abandon(lastId!)}
+            checked={!!form.force}
+            onChange={({ target }) => setForm({ ...form, force: target.checked })}
+          />
+        )}
+      </Dialog>
+      {setting && <CommandDialog project={project} name={setting} onClose={() => setSetting(undefined)} />}
+    </>
   );
 }

@@ -1,6 +1,7 @@
 import { create } from "zustand";
 import { call } from "../api/client";
-import { type Choice, drive, useLastChoice } from "../run/driving";
+import { changeSeat, seatIn } from "../panels/conversation/chat";
+import { type Choice, drive } from "../run/driving";
 import { go } from "../store";
 import { attempt, toast } from "../ui";
 
@@ -21,15 +22,12 @@ export const useStartDialog = create<{ asked?: StartRequest }>(() => ({}));
 export const askToStart = (asked: StartRequest) => useStartDialog.setState({ asked });
 
 /** Starts a run, drives it unless no agent is chosen, and shows it. */
-export async function startRun(
-  project: string,
-  asked: StartRequest,
-  choice: Choice = useLastChoice.getState(),
-): Promise<void> {
+export async function startRun(project: string, asked: StartRequest, choice: Choice): Promise<void> {
   const { kind, workflow, request = "", issueId, force, worktree } = asked;
   const { context, warnings = [] } = await (kind === "patch"
     ? call("patch_start", { project_name: project, description: request, issue_id: issueId, workflow, worktree })
     : call("iteration_start", { project_name: project, request, workflow, force, worktree }));
+  if (seatIn(project).draft.trim() === request.trim()) changeSeat(project, { draft: "" });
   go({ view: "canvas", project, context: worktree ? context : undefined, item: undefined, at: undefined });
   for (const warning of warnings) toast(warning, "waiting");
   // The run has started, so a refusal must not leave the dialog offering to start it again.

@@ -9,7 +9,7 @@ export const useWords = defineWords(
     folder: {
       description: "A project is a source folder with a name. Stretto keeps its own data elsewhere.",
       label: "Folder",
-      hint: "Its absolute path. It is made if it does not exist.",
+      hint: "Its absolute path.",
       example: "~/code/todo",
     },
     repository: {
@@ -24,6 +24,7 @@ export const useWords = defineWords(
     welcomeHint: "Add a project to run a workflow on it, or draw a workflow of your own first.",
     newWorkflow: "New workflow",
     newRun: "New run",
+    setUp: "Folder and commands",
     broken: "Does not load",
     startTitle: (project: string) => `Start a run in ${project}`,
     kind: "Kind of run",
@@ -37,6 +38,10 @@ export const useWords = defineWords(
     worktree: "In a worktree of its own, beside the other runs",
     abandon: (run: string) => `Abandon ${run}, which is not finished`,
     start: "Start",
+    makeFolder: "Make this folder",
+    noRequest: "Say what the run is to do. Its agents go by that request.",
+    noCommand: (name: string) => `This workflow runs the command “${name}”, and the project has none.`,
+    setCommand: "Set it",
   },
   {
     projects: "项目",
@@ -46,7 +51,7 @@ export const useWords = defineWords(
     folder: {
       description: "项目是一个有名字的源码文件夹。Stretto 自己的数据保存在别处。",
       label: "文件夹",
-      hint: "填写绝对路径；若不存在则会创建。",
+      hint: "填写绝对路径。",
       example: "~/code/todo",
     },
     repository: {
@@ -61,6 +66,7 @@ export const useWords = defineWords(
     welcomeHint: "添加项目即可运行工作流，也可以先画一个自己的工作流。",
     newWorkflow: "新建工作流",
     newRun: "新建运行",
+    setUp: "文件夹与命令",
     broken: "无法加载",
     startTitle: (project) => `在 ${project} 中开始运行`,
     kind: "运行类型",
@@ -74,5 +80,9 @@ export const useWords = defineWords(
     worktree: "在独立的工作树中运行，与其他运行并行",
     abandon: (run) => `放弃尚未完成的 ${run}`,
     start: "开始",
+    makeFolder: "创建此文件夹",
+    noRequest: "请说明这次运行要做什么，智能体以此为准。",
+    noCommand: (name) => `此工作流会运行命令“${name}”，但项目尚未设置。`,
+    setCommand: "去设置",
   },
 );

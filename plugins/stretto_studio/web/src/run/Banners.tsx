@@ -1,10 +1,10 @@
-import { useState } from "react";
 import { call } from "../api/client";
 import type { InRun, Status } from "../api/operations";
 import { openItem, useWaiting } from "../board/inbox";
 import { useWords as useBoardWords } from "../board/words";
 import { go, useSide } from "../store";
-import { attempt, Button, Dialog, Field, Notice, TextArea, useCommonWords } from "../ui";
+import { attempt, Button, Notice } from "../ui";
+import { DecisionBanner } from "./Decision";
 import { useDrives } from "./driving";
 import { useWords } from "./words";
 
@@ -22,25 +22,31 @@ export function Banners({ run, status }: { run: Required<InRun>; status: Status 
   const problems = useDrives(run.project_name)?.drives[run.context]?.problems ?? (parked ? [parked] : []);
   const undecided = status.nodes?.filter((node) => node.needsDecision) ?? [];
   const { reviews = [], requests = [] } = status.nextAction ?? {};
-  const retryRun = () => attempt(call("run_decide", { ...run, choice: "retry" }));
+  const decide = (choice: "retry" | "abort") => attempt(call("run_decide", { ...run, choice }));
   return (
     <div className="run-banners">
       {status.status === "failed" && (
         <Notice
           tone="danger"
           actions={
-            <Button small onClick={retryRun}>
-              {words.retry}
-            </Button>
+            !status.superseded && (
+              <>
+                <Button small onClick={() => decide("retry")}>
+                  {words.retry}
+                </Button>
+                <Button small onClick={() => decide("abort")}>
+                  {words.giveUp}
+                </Button>
+              </>
+            )
           }
         >
           {words.runFailed}
         </Notice>
       )}
+      {status.freshness === "stale" && status.status === "completed" && <Notice tone="running">{words.stale}</Notice>}
       {undecided.slice(0, MOST_OF_A_KIND).map((node) => (
-        <Notice key={node.id} tone="waiting" actions={<Decision run={run} node={node.id} />}>
-          {words.needsDecision(node.id)}
-        </Notice>
+        <DecisionBanner key={node.id} run={run} node={node.id} />
       ))}
       {reviews[0] && (
         <Notice
@@ -94,37 +100,5 @@ export function Banners({ run, status }: { run: Required<InRun>; status: Status 
         </Notice>
       ))}
     </div>
-  );
-}
-
-export function Decision({ run, node }: { run: InRun; node: string }) {
-  const words = useWords();
-  const { optional } = useCommonWords();
-  const [choice, setChoice] = useState<"retry" | "skip">();
-  const [comment, setComment] = useState("");
-  return (
-    <>
-      <Button small onClick={() => setChoice("retry")}>
-        {words.retry}
-      </Button>
-      <Button small onClick={() => setChoice("skip")}>
-        {words.skip}
-      </Button>
-      {choice && (
-        <Dialog
-          title={choice === "retry" ? words.retryTitle(node) : words.skipTitle(node)}
-          description={choice === "skip" ? words.skipHint : undefined}
-          onClose={() => setChoice(undefined)}
-          submit={{
-            label: words[choice],
-            run: () => call("run_decide", { ...run, choice, node_id: node, comment: comment || undefined }),
-          }}
-        >
-          <Field label={words.comment} note={optional}>
-            <TextArea value={comment} onChange={({ target }) => setComment(target.value)} />
-          </Field>
-        </Dialog>
-      )}
-    </>
   );
 }

@@ -2,16 +2,16 @@ import { FileDiff, FileText, MousePointerClick, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import type { Basis, CheckEntry, InRun, NodeDetail } from "../api/operations";
 import { useQuery } from "../api/queries";
-import { BasisBadge } from "../canvas/BasisBadge";
+import { BasisBadge, useMarkOf } from "../canvas/BasisBadge";
 import { ICONS } from "../canvas/boxes";
 import { useWords as useCanvasWords } from "../canvas/words";
 import { formatCost, formatCount, formatSeconds, formatTime } from "../i18n";
 import { HistoryDialog } from "../panels/documents/HistoryDialog";
 import { go, usePlace } from "../store";
 import { Button, CodeBlock, Empty, Fold, Notice, type State, StatusBadge, StatusIcon } from "../ui";
-import { Decision } from "./Banners";
+import { Decision, Escalation } from "./Decision";
 import { kindOf, stateOf, subtitleOf } from "./graph";
-import { canRewindTo, RewindDialog } from "./Rewind";
+import { RewindDialog, useCanRewindTo } from "./Rewind";
 import { useShownRun } from "./shown";
 import { useWords } from "./words";
 
@@ -21,6 +21,7 @@ export function NodeDetails() {
   const id = usePlace((place) => place.item);
   const node = shown?.nodes.find((one) => one.id === id);
   const present = now?.nodes.find((one) => one.id === id);
+  const canRewindTo = useCanRewindTo();
   const [isRewinding, setRewinding] = useState(false);
   const detail = useQuery("node_read", run && node && !at ? { ...run, node_id: node.id } : null).data;
   if (!run || !shown || !node)
@@ -42,6 +43,7 @@ export function NodeDetails() {
       </div>
       <div className="stack sheet-part">
         {note && node.status !== "completed" && <Notice tone={hasFailed ? "danger" : "neutral"}>{note}</Notice>}
+        {detail?.escalation && <Escalation run={run} escalation={detail.escalation} />}
         {node.basis && <Evidence basis={node.basis} />}
         {shown.status.checks?.map((check, index) => check.nodeId === node.id && <Check key={index} check={check} />)}
         {detail && <Facts detail={detail} retries={node.retryCount} isActive={node.status === "active"} />}
@@ -100,7 +102,7 @@ export function NodeDetails() {
 }
 
 function Evidence({ basis }: { basis: Basis }) {
-  const [, meaning] = useCanvasWords().bases[basis];
+  const [, meaning] = useCanvasWords().bases[useMarkOf()(basis)];
   return (
     <div className="run-evidence">
       <BasisBadge basis={basis} />

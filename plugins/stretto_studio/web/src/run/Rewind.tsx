@@ -1,16 +1,22 @@
 import { useState } from "react";
 import { call } from "../api/client";
 import type { InRun, NodeEntry } from "../api/operations";
+import { useQuery } from "../api/queries";
 import { useTeam } from "../api/team";
 import { noteReplaced } from "../changes/Replaced";
 import { useWords as useChangesWords } from "../changes/words";
-import { go } from "../store";
+import { go, useRun } from "../store";
 import { Checkbox, Dialog, Field, TextArea, toast, useCommonWords } from "../ui";
 import { useWords } from "./words";
 
-/** A run goes back only to a node that it has reached. */
-export const canRewindTo = ({ floating, status, waived }: NodeEntry) =>
-  !floating && status !== "pending" && (status !== "skipped" || !!waived);
+/** The run in view goes back only to a node that it has reached, and not while an amendment waits or once it is replaced. */
+export function useCanRewindTo() {
+  const { run, status: whole } = useRun();
+  const reviews = useQuery("review_list", whole?.nextAction?.reviews.length ? run : null).data?.reviews;
+  const isAble = !whole?.superseded && !reviews?.some(({ amendment }) => amendment);
+  return ({ floating, status, waived }: NodeEntry) =>
+    isAble && !floating && status !== "pending" && (status !== "skipped" || !!waived);
+}
 
 export function RewindDialog({
   run,

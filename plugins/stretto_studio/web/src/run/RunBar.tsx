@@ -3,7 +3,7 @@ import { useState } from "react";
 import { call } from "../api/client";
 import type { InRun, Status } from "../api/operations";
 import { useWaiting } from "../board/inbox";
-import { isChecked } from "../canvas/BasisBadge";
+import { isChecked, useMarkOf } from "../canvas/BasisBadge";
 import { formatCost } from "../i18n";
 import { attempt, Button, Dialog, IconButton, StatusBadge } from "../ui";
 import { DriveDialog, useDrives } from "./driving";
@@ -18,7 +18,7 @@ export function RunBar({ run, status }: { run: Required<InRun>; status: Status }
     status.nodes?.filter((node) => node.type === "task" && !node.floating && node.status !== "skipped") ?? [];
   const done = tasks.filter((task) => task.status === "completed").length;
   const bases = status.nodes?.flatMap((node) => node.basis ?? []) ?? [];
-  const checked = bases.filter(isChecked).length;
+  const checked = bases.map(useMarkOf()).filter(isChecked).length;
   const isWaiting = useWaiting(run.project_name, run.context).length > 0;
   const isOpen = status.status === "active";
   const close = () => setDialog(undefined);

@@ -19,6 +19,9 @@ function openColumn(side: "left" | "right") {
 export const toggleColumn = (side: "left" | "right") =>
   useColumns.getState()[side] ? useColumns.setState({ [side]: false }) : openColumn(side);
 
+/** In a window with room for one column, the details would cover the view that they belong to. */
+export const showDetailsIfRoom = () => ROOM_FOR.left.matches && useSide.setState({ tab: "details" });
+
 // Whoever brings a tab to the front wants it seen.
 useSide.subscribe(() => openColumn("right"));
 // With no room at all, a column lies over the view that was just chosen in it.

@@ -1,5 +1,5 @@
 import { X } from "lucide-react";
-import { type ReactNode, type SyntheticEvent, useId, useLayoutEffect, useRef, useState } from "react";
+import { type ReactNode, type SyntheticEvent, useEffect, useId, useLayoutEffect, useRef, useState } from "react";
 import { Button, IconButton } from "./Button";
 import { Notice } from "./parts";
 import { messageOf } from "./toasts";
@@ -12,16 +12,27 @@ interface Props {
   /** The main button. The dialog closes when `run` succeeds, unless it `stays`, and shows what it throws. */
   submit?: { label: string; run: () => unknown; danger?: boolean; stays?: boolean; disabled?: boolean };
   wide?: boolean;
+  /** What is typed in it is kept elsewhere, so closing it loses nothing. */
+  keepsText?: boolean;
   children?: ReactNode;
 }
 
 /** A modal form. It is open for as long as it is rendered. */
-export function Dialog({ title, description, onClose, submit, wide, children }: Props) {
+export function Dialog({ title, description, onClose, submit, wide, keepsText, children }: Props) {
   const words = useWords();
   const titleId = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   const [isBusy, setBusy] = useState(false);
   const [fault, setFault] = useState("");
+  const [hasText, setHasText] = useState(false);
+  const [isAsking, setAsking] = useState(false);
+
+  useEffect(() => {
+    if (!hasText) return;
+    const ask = (event: Event) => event.preventDefault();
+    addEventListener("beforeunload", ask);
+    return () => removeEventListener("beforeunload", ask);
+  }, [hasText]);
 
   useLayoutEffect(() => {
     const element = dialog.current!;
@@ -38,8 +49,9 @@ export function Dialog({ title, description, onClose, submit, wide, children }: 
     setFault("");
     try {
       await submit?.run();
-      if (submit?.stays) setBusy(false);
-      else onClose();
+      if (!submit?.stays) return onClose();
+      setBusy(false);
+      setHasText(false);
     } catch (error) {
       setFault(messageOf(error));
       setBusy(false);
@@ -47,8 +59,25 @@ export function Dialog({ title, description, onClose, submit, wide, children }: 
   }
 
   return (
-    <dialog ref={dialog} className="dialog" data-wide={wide} aria-labelledby={titleId} onCancel={onClose}>
+    <dialog
+      ref={dialog}
+      className="dialog"
+      data-wide={wide}
+      aria-labelledby={titleId}
+      onCancel={onClose}
+      onKeyDown={(event) => {
+        // A browser lets a page refuse only the first `cancel`, so the key itself is stopped.
+        if (event.key !== "Escape" || !hasText) return;
+        event.preventDefault();
+        setAsking(!event.nativeEvent.isComposing);
+      }}
+    >
       <form
+        onInput={({ target }) => {
+          if (submit && !keepsText && (target as Element).matches("textarea, input:not([type=checkbox])"))
+            setHasText(true);
+          setAsking(false);
+        }}
         onSubmit={onSubmit}
         onKeyDown={(event) =>
           event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit()
@@ -67,6 +96,9 @@ export function Dialog({ title, description, onClose, submit, wide, children }: 
         </div>
         {submit && (
           <div className="dialog-foot row">
+            <span className="grow small muted" role="status">
+              {isAsking && words.hasText}
+            </span>
             <Button variant="ghost" onClick={onClose}>
               {words.cancel}
             </Button>

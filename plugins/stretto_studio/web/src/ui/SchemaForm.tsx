@@ -1,6 +1,7 @@
 import { useState } from "react";
 import type { Json, JsonObject } from "../api/operations";
 import { Checkbox, Field, Input, Select, TextArea } from "./fields";
+import { SlipScope, useLeftSlip, useSlip } from "./slips";
 import { useWords } from "./words";
 
 /** As much of JSON Schema as a form can use. Whatever else a value is, it is edited as JSON. */
@@ -71,12 +72,14 @@ export function SchemaForm({ schema, value, onChange, labels = {}, root = schema
           return (
             <fieldset key={key} className="fieldset">
               <legend>{label}</legend>
-              <SchemaForm
-                schema={isRequired || current ? field : { ...field, required: [] }}
-                value={(current ?? {}) as JsonObject}
-                onChange={(inner) => set(key, Object.keys(inner).length ? inner : undefined)}
-                {...{ labels, root, depth: depth + 1 }}
-              />
+              <SlipScope name={key}>
+                <SchemaForm
+                  schema={isRequired || current ? field : { ...field, required: [] }}
+                  value={(current ?? {}) as JsonObject}
+                  onChange={(inner) => set(key, Object.keys(inner).length ? inner : undefined)}
+                  {...{ labels, root, depth: depth + 1 }}
+                />
+              </SlipScope>
             </fieldset>
           );
         }
@@ -87,13 +90,16 @@ export function SchemaForm({ schema, value, onChange, labels = {}, root = schema
             hint={field.description}
             note={isRequired || !required.length ? undefined : words.optional}
           >
-            <Control
-              kind={kind === "string" && LONG_TEXT.test(key) ? "multiline" : kind}
-              schema={field}
-              required={isRequired}
-              value={current}
-              onChange={(next) => set(key, next)}
-            />
+            <SlipScope name={key}>
+              <Control
+                label={label}
+                kind={kind === "string" && LONG_TEXT.test(key) ? "multiline" : kind}
+                schema={field}
+                required={isRequired}
+                value={current}
+                onChange={(next) => set(key, next)}
+              />
+            </SlipScope>
           </Field>
         );
       })}
@@ -125,13 +131,14 @@ function kindOf(schema: Schema, root: Schema, value: Json | undefined): string {
 
 interface ControlProps {
   kind: string;
+  label: string;
   schema: Schema;
   required: boolean;
   value: Json | undefined;
   onChange: (value: Json | undefined) => void;
 }
 
-function Control({ kind, schema, required, value, onChange }: ControlProps) {
+function Control({ kind, label, schema, required, value, onChange }: ControlProps) {
   const words = useWords();
   const fallback = schema.default == null || typeof schema.default === "object" ? undefined : String(schema.default);
   const shared = { required, placeholder: fallback, value: String(value ?? "") };
@@ -176,36 +183,47 @@ function Control({ kind, schema, required, value, onChange }: ControlProps) {
     case "lines":
       return (
         <Parsed
-          {...{ required, value, onChange }}
+          {...{ label, required, value, onChange }}
           placeholder={words.onePerLine}
           show={(lines) => (lines as string[]).join("\n")}
           parse={(text) => text.split("\n").filter(Boolean)}
         />
       );
-    default:
+    default: {
+      const types = [schema.type ?? schema.anyOf?.flatMap((one) => one.type ?? "string") ?? "string"].flat();
+      const takesWords = types.includes("string");
       return (
         <Parsed
-          {...{ required, value, onChange }}
-          placeholder="JSON"
-          show={(json) => JSON.stringify(json, null, 2)}
-          parse={JSON.parse}
+          {...{ label, required, value, onChange }}
+          placeholder={takesWords ? words.wordOrJson : "JSON"}
+          show={(json) =>
+            takesWords && typeof json === "string" && isPlain(json) ? json : JSON.stringify(json, null, 2)
+          }
+          parse={(text) => (takesWords && isPlain(text.trim()) ? text.trim() : JSON.parse(text))}
         />
       );
+    }
   }
 }
 
-interface ParsedProps extends Pick<ControlProps, "required" | "value" | "onChange"> {
+/** Text that is not JSON, and was not meant to be. */
+const isPlain = (text: string) =>
+  text === text.trim() && !/^([[{"]|(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)?$)/.test(text);
+
+interface ParsedProps extends Pick<ControlProps, "label" | "required" | "value" | "onChange"> {
   placeholder: string;
   show: (value: Json) => string;
   parse: (text: string) => Json;
 }
 
 /** Text that stands for a value. It stays as it was typed for as long as the value is the one that it gave. */
-function Parsed({ value, onChange, show, parse, ...rest }: ParsedProps) {
+function Parsed({ label, value, onChange, show, parse, ...rest }: ParsedProps) {
   const words = useWords();
-  const [typed, setTyped] = useState<{ text: string; gave?: string; isValid: boolean }>();
+  const left = useLeftSlip();
+  const [typed, setTyped] = useState<{ text: string; gave?: string; isValid?: boolean } | undefined>(left);
   const draft = typed?.gave === JSON.stringify(value) ? typed : undefined;
   const fault = draft && !draft.isValid ? words.notJson : "";
+  useSlip(draft && fault ? { label, text: draft.text, gave: draft.gave } : undefined);
 
   function onInput(text: string) {
     try {

@@ -11,7 +11,9 @@ export const isTyping = (target: EventTarget | null) =>
 export function useKeys(handlers: Record<string, (event: KeyboardEvent) => unknown>, whileTyping: string[] = []) {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const held = [(event.ctrlKey || event.metaKey) && "mod", event.altKey && "alt", event.shiftKey && "shift"];
-    const name = [...held.filter(Boolean), event.key?.toLowerCase()].join("+");
+    // On a Mac, Alt turns a letter into another sign.
+    const isChanged = event.altKey && event.code?.startsWith("Key") && !/^[a-z]$/i.test(event.key);
+    const name = [...held.filter(Boolean), (isChanged ? event.code.slice(3) : event.key)?.toLowerCase()].join("+");
     const handler = handlers[name];
     if (!handler || event.defaultPrevented || event.isComposing || document.querySelector("dialog[open]")) return;
     if (isTyping(event.target) && !whileTyping.includes(name)) return;

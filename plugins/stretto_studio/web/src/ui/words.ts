@@ -7,9 +7,11 @@ export const useWords = defineWords(
     save: "Save",
     add: "Add",
     remove: "Remove",
+    hasText: "Cancel discards what you typed.",
     optional: "optional",
     unset: "Not set",
     onePerLine: "One on each line",
+    wordOrJson: "Text or JSON",
     notJson: "This is not valid JSON.",
     offline: "The studio's server cannot be reached.",
     states: {
@@ -33,9 +35,11 @@ export const useWords = defineWords(
     save: "保存",
     add: "添加",
     remove: "移除",
+    hasText: "点“取消”会丢弃已输入的内容。",
     optional: "可选",
     unset: "未设置",
     onePerLine: "每行一项",
+    wordOrJson: "文本或 JSON",
     notJson: "这不是有效的 JSON。",
     offline: "无法连接工作室服务。",
     states: {

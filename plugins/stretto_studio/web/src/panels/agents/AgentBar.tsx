@@ -5,14 +5,13 @@ import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import type { Status } from "../../api/operations";
 import { useQuery } from "../../api/queries";
-import { askToStart, startRun } from "../../projects/starting";
+import { askToStart } from "../../projects/starting";
 import { usePlace, useRun, useSide } from "../../store";
 import { Dialog, IconButton, Kbd, type State, StatusIcon, useKeys } from "../../ui";
 import { type Request, useRequests } from "../common/requests";
 import { Avatar, type Role, useRoles } from "../common/roles";
 import { changeSeat, seatIn, useSeat } from "../conversation/chat";
 import { useConversations } from "../conversation/transcripts";
-import { useOnce } from "../reviews/verdicts";
 import { RoleTools } from "../tools/RoleTools";
 import { useGestures } from "./gestures";
 import { useWords } from "./words";
@@ -48,7 +47,6 @@ export function AgentBar() {
   const [fades, setFades] = useState(0);
   const [dialog, setDialog] = useState<{ toolsOf?: string } | "help">();
   const bar = useRef<HTMLDivElement>(null);
-  const once = useOnce();
 
   function stateOfChat(role: string): State | undefined {
     if (chatting === role) return "active";
@@ -62,13 +60,10 @@ export function AgentBar() {
     changeSeat(project, { agent, fault: undefined, ...(agent && { open: latest }) });
   }
 
-  /** It starts at once if it has what it needs and displaces nothing. Otherwise the person is asked. */
+  /** A gesture is easily made by mistake, so the dialog first names what would start. */
   function runWorkflow(role?: Role) {
-    const request = seatIn(project).draft.trim();
-    const asked = { kind: "iteration" as const, workflow: role?.workflow, request };
-    if (Object.values(present?.contexts ?? {}).includes("active")) return askToStart({ ...asked, kind: "patch" });
-    if (!request && !role?.workflow) return askToStart(asked);
-    void once(() => startRun(project, asked).then(() => changeSeat(project, { draft: "" })));
+    const kind = Object.values(present?.contexts ?? {}).includes("active") ? "patch" : "iteration";
+    askToStart({ kind, workflow: role?.workflow, request: seatIn(project).draft.trim() });
   }
 
   function fade(change: number) {

@@ -2,7 +2,7 @@ import { ArrowUp, Play, Route, Square } from "lucide-react";
 import { useEffect, useState } from "react";
 import { askToStart } from "../../projects/starting";
 import { Button, IconButton } from "../../ui";
-import { Avatar } from "../common/roles";
+import { Avatar, useRoles } from "../common/roles";
 import { changeSeat, destination, type Match, matchesFor, takeTurn, useSeat } from "./chat";
 import { submitOnEnter } from "./Questions";
 import { useWords } from "./words";
@@ -12,6 +12,7 @@ const PAUSE_MS = 250;
 export function Composer({ project, role: current, isAsked }: { project?: string; role?: string; isAsked: boolean }) {
   const words = useWords();
   const { agent, open, draft, turn } = useSeat(project, (seat) => seat);
+  const roles = useRoles(project).data?.roles;
   const [matches, setMatches] = useState<Match[]>([]);
   useEffect(() => {
     if (agent || !draft.trim()) return setMatches([]);
@@ -24,7 +25,7 @@ export function Composer({ project, role: current, isAsked }: { project?: string
       stopped.abort();
     };
   }, [project, agent, draft]);
-  const { id, role, reason } = destination(project, matches);
+  const { id, role, reason } = destination(project, { agent, open }, matches, roles);
   const leaves = !!open && !id && !!draft.trim();
   return (
     <form
@@ -46,7 +47,7 @@ export function Composer({ project, role: current, isAsked }: { project?: string
         <span className="grow truncate small muted" title={reason}>
           {role ? (leaves ? words.newWith : words.to)(role) : project && words.byIntent}
         </span>
-        {leaves && !agent && current && role !== current && (
+        {leaves && !agent && current !== role && roles?.some(({ id }) => id === current) && (
           <Button small variant="ghost" onClick={() => changeSeat(project, { agent: current })}>
             {words.stay}
           </Button>

@@ -1,7 +1,7 @@
-import { type KeyboardEvent, useState } from "react";
+import { type KeyboardEvent } from "react";
 import { call } from "../../api/client";
 import { useRun } from "../../store";
-import { Button, StatusIcon, TextArea } from "../../ui";
+import { Button, StatusIcon, TextArea, useKept } from "../../ui";
 import { type Request, useRequests } from "../common/requests";
 import { Markdown } from "../documents/Markdown";
 import { useOnce } from "../reviews/verdicts";
@@ -29,10 +29,13 @@ export function Questions({ project }: { project: string }) {
 function Question({ project, question }: { project: string; question: Request }) {
   const words = useWords();
   const { status } = useRun();
-  const [answer, setAnswer] = useState("");
+  const [answer, setAnswer] = useKept(project, question.id);
   const once = useOnce();
   const role = status?.context === question.context && status.nodes?.find(({ id }) => id === question.nodeId)?.role;
-  const send = () => once(() => call("question_answer", { project_name: project, question_id: question.id, answer }));
+  const send = () =>
+    once(() =>
+      call("question_answer", { project_name: project, question_id: question.id, answer }).then(() => setAnswer("")),
+    );
   return (
     <form
       className="stack asking"

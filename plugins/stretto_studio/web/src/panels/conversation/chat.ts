@@ -1,9 +1,11 @@
 import { create } from "zustand";
+import { createJSONStorage, persist } from "zustand/middleware";
 import { ApiError, call, request } from "../../api/client";
 import { onEvent, readEvents } from "../../api/events";
 import type { Result } from "../../api/operations";
 import { refresh } from "../../api/queries";
 import type { Settlement } from "../common/requests";
+import type { Role } from "../common/roles";
 import { addEntries, awaitedIn, type Entry, entriesOf, keyOf } from "./transcripts";
 
 export type Match = Result<"route">["roles"][number];
@@ -20,7 +22,14 @@ export interface Seat {
 }
 
 const VACANT: Seat = { draft: "" };
-const useSeats = create<Record<string, Seat>>(() => ({}));
+const useSeats = create<Record<string, Seat>>()(
+  persist(() => ({}), {
+    name: "stretto.messages",
+    storage: createJSONStorage(() => sessionStorage),
+    partialize: (seats: Record<string, Seat>) =>
+      Object.fromEntries(Object.entries(seats).map(([key, { draft }]) => [key, { draft }])),
+  }),
+);
 
 export const seatIn = (project?: string) => useSeats.getState()[keyOf(project)] ?? VACANT;
 
@@ -41,20 +50,26 @@ export async function matchesFor(project: string | undefined, text: string, sign
 
 /**
  * Where a message goes. A chat has one role, so the open one goes on unless the person has chosen another role, or
- * the text fits another and not this one.
+ * the text fits another and not this one. A role that is not among `roles` any more gets nothing.
  */
 export function destination(
   project: string | undefined,
+  { agent, open }: Pick<Seat, "agent" | "open">,
   matches: Match[],
+  roles: { id: string }[] | undefined,
 ): { id?: string; role?: string; reason?: string } {
-  const { agent, open } = seatIn(project);
   const entries = entriesOf(project, open);
   const opening = entries[0]?.type === "opened" ? entries[0] : undefined;
-  const current = opening?.role ?? undefined;
-  const stays = !!awaitedIn(entries) && opening?.kind === "chat";
+  const isGone = !!opening?.role && !!roles && !roles.some(({ id }) => id === opening.role);
+  const current = (!isGone && opening?.role) || undefined;
+  const stays = !isGone && !!awaitedIn(entries) && opening?.kind === "chat";
   const match = agent || stays ? undefined : (matches.find(({ id }) => id === current) ?? matches[0]);
   const role = stays ? current : (agent ?? match?.id ?? current);
-  return { id: opening?.kind === "chat" && role === current ? open : undefined, role, reason: match?.reason };
+  return {
+    id: opening?.kind === "chat" && !isGone && role === current ? open : undefined,
+    role,
+    reason: match?.reason,
+  };
 }
 
 type Frame =
@@ -69,7 +84,9 @@ export async function takeTurn(
   project: string | undefined,
   said: { id?: string; text?: string; approval?: Settlement },
 ) {
-  if (seatIn(project).turn) return;
+  // As it is now: what the person clicks while the message is routed is meant for the next one.
+  const seat = seatIn(project);
+  if (seat.turn) return;
   const { text, approval } = said;
   const stopped = new AbortController();
   let turn: NonNullable<Seat["turn"]> = { id: said.id, streamed: "", stop: () => stopped.abort() };
@@ -77,8 +94,13 @@ export async function takeTurn(
   let isHeard = false;
   changeSeat(project, { turn, fault: undefined, ...(text && { draft: "" }) });
   try {
-    const matches = text && !seatIn(project).agent ? await matchesFor(project, text, stopped.signal) : [];
-    const { id, role } = text ? destination(project, matches) : { id: said.id, role: undefined };
+    const [matches, listed] = await Promise.all([
+      text && !seat.agent ? matchesFor(project, text, stopped.signal) : [],
+      text && project ? call("role_list", { project_name: project }).catch(() => undefined) : undefined,
+    ]);
+    const { id, role } = text
+      ? destination(project, seat, matches, listed?.roles as Role[] | undefined)
+      : { id: said.id, role: undefined };
     const body = JSON.stringify({ project_name: project, conversation_id: id, role, text, approval });
     const response = await request("agent/chat", { method: "POST", body, signal: stopped.signal });
     for await (const frame of readEvents<Frame>(response)) {

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { call } from "../../api/client";
-import { Field, Notice, TextArea, toast, useCommonWords } from "../../ui";
+import { Field, Notice, TextArea, toast, useCommonWords, useKept } from "../../ui";
 import { Arguments, EditDialog, isObject, type Request, type Settlement, spelledOut } from "../common/requests";
 import { useWords as usePanelWords } from "../common/words";
 import { Patch } from "../documents/Diff";
@@ -16,7 +16,7 @@ export function callOf({ subject }: Request) {
 
 export function RequestSheet({ project, request }: { project: string; request: Request }) {
   const words = { ...usePanelWords(), ...useCommonWords(), ...useWords() };
-  const [comment, setComment] = useState("");
+  const [comment, setComment] = useKept(project, request.id);
   const [isEditing, setEditing] = useState(false);
   const once = useOnce();
   const disabled = !useSeen();
@@ -30,6 +30,7 @@ export function RequestSheet({ project, request }: { project: string; request: R
       comment: comment.trim() || undefined,
       ...settlement,
     });
+    setComment("");
     toast(settlement.confirmed ? words.confirmed : words.declined);
   }
 

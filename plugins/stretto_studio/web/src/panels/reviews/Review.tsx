@@ -1,10 +1,11 @@
 import { MessageSquarePlus, X } from "lucide-react";
-import { type KeyboardEvent, useRef, useState } from "react";
+import { type KeyboardEvent, useEffect, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { call } from "../../api/client";
 import type { InRun, Result } from "../../api/operations";
 import { useQuery } from "../../api/queries";
 import { formatTime } from "../../i18n";
-import { Button, IconButton, Notice, Section, TextArea, toast } from "../../ui";
+import { Button, IconButton, isTyping, Notice, Section, TextArea, toast } from "../../ui";
 import { Failure } from "../common/parts";
 import { Document, useHistory, useRevision } from "../documents/Document";
 import { asComment, useDraft } from "./drafts";
@@ -21,7 +22,11 @@ export function Review({ run, review }: { run: Required<InRun>; review: PendingR
   const [revision, setRevision] = useState(review.revision);
   const history = useHistory(run, artifact);
   const isRead = !!useRevision(run, artifact, revision).data;
-  const redo = useQuery("review_read", amendment ? { ...run, artifact_id: artifact } : null).data?.redo ?? [];
+  const isLater = amendment || review.revision > 1;
+  const { redo = [], rejections = [] } =
+    useQuery("review_read", isLater ? { ...run, artifact_id: artifact } : null, ({ type }) =>
+      type.startsWith("artifact."),
+    ).data ?? {};
   const { draft, change, discard } = useDraft(JSON.stringify([run.project_name, run.context, artifact]));
   const sheet = useRef<HTMLElement>(null);
   const passage = usePassage(sheet);
@@ -50,6 +55,19 @@ export function Review({ run, review }: { run: Required<InRun>; review: PendingR
     change({ comments: [...draft.comments, { id, quote: passage!.quote, text: "" }] });
     getSelection()!.removeAllRanges();
   }
+
+  // Typing over a selected passage comments on it. The letter goes on into the field that opens.
+  useEffect(() => {
+    if (!passage) return;
+    const onType = (event: globalThis.KeyboardEvent) => {
+      const isLetter = (event.key.length === 1 && event.key !== " ") || event.key === "Process";
+      if (!isLetter || event.ctrlKey || event.metaKey || event.altKey || isTyping(event.target)) return;
+      event.stopPropagation();
+      flushSync(addComment);
+    };
+    addEventListener("keydown", onType, true);
+    return () => removeEventListener("keydown", onType, true);
+  });
 
   /** Leaving a field gives the keys back to the verdict. */
   function onKeyDown({ key, ctrlKey, metaKey, nativeEvent }: KeyboardEvent) {
@@ -106,21 +124,26 @@ export function Review({ run, review }: { run: Required<InRun>; review: PendingR
           />
         )}
         {passage && (
-          <KeyButton
-            shortcut="C"
+          <Button
             className="comment-button"
             icon={MessageSquarePlus}
             style={{ left: passage.x, top: passage.y }}
             onMouseDown={(event) => event.preventDefault()}
-            run={addComment}
+            onClick={addComment}
           >
             {words.comment}
-          </KeyButton>
+          </Button>
         )}
       </section>
       <div className="inbox-comments" onKeyDown={onKeyDown}>
         <Section title={words.comments}>
           <div className="stack">
+            {rejections.map(({ revision, comment }) => (
+              <div key={revision} className="earlier-comment small">
+                <strong>{words.rejectedWith(revision)}</strong>
+                <p className="wrap">{comment.trim()}</p>
+              </div>
+            ))}
             {draft.comments.map(({ id, quote, text }) => (
               <div key={id} className="comment">
                 <div className="row">

@@ -2,6 +2,7 @@ import { type ComponentProps, useEffect, useRef, useState } from "react";
 import { attempt, Button, Kbd, useKeys } from "../../ui";
 
 const GLANCE_MS = 400;
+const ALT = /Mac|iP/.test(navigator.platform) ? "⌥" : "Alt ";
 
 /** False for a moment after an item appears, so that a key meant for the one before cannot judge it. */
 export function useSeen(): boolean {
@@ -24,19 +25,25 @@ export function useOnce() {
   };
 }
 
-/** A button with a key of its own. A key that is held down counts once, so it cannot judge the next item unseen. */
+/**
+ * A button with a letter of its own, which takes Alt so that no typing presses it.
+ * A key that is held down counts once, so it cannot judge the next item unseen.
+ */
 export function KeyButton({
   shortcut,
   run,
   children,
   ...rest
 }: ComponentProps<typeof Button> & { shortcut: string; run: () => unknown }) {
-  useKeys({ [shortcut.toLowerCase()]: (event) => !event.repeat && !rest.disabled && run() });
+  useKeys({ [`alt+${shortcut.toLowerCase()}`]: (event) => !event.repeat && !rest.disabled && run() });
   return (
-    <Button aria-keyshortcuts={shortcut} onClick={(event) => event.detail < 2 && run()} {...rest}>
+    <Button aria-keyshortcuts={`Alt+${shortcut}`} onClick={(event) => event.detail < 2 && run()} {...rest}>
       {children}
-      <span aria-hidden>
-        <Kbd>{shortcut}</Kbd>
+      <span className="key-hint" aria-hidden>
+        <Kbd>
+          {ALT}
+          {shortcut}
+        </Kbd>
       </span>
     </Button>
   );

@@ -4,14 +4,22 @@ import { go, type Preferences, usePlace, usePreferences } from "../../store";
 import { Select, Tabs } from "../../ui";
 import { Models } from "./Models";
 import { Heading } from "./parts";
+import { Project } from "./Project";
 import { Roles } from "./Roles";
 import { Servers } from "./Servers";
 import { Skills } from "./Skills";
 import { useWords } from "./words";
 
-const PAGES = { models: Models, servers: Servers, skills: Skills, roles: Roles, appearance: Appearance };
+const PAGES = {
+  models: Models,
+  servers: Servers,
+  skills: Skills,
+  project: Project,
+  roles: Roles,
+  appearance: Appearance,
+};
 const TABS = Object.keys(PAGES) as (keyof typeof PAGES)[];
-const TEAM_TABS: typeof TABS = ["roles", "appearance"];
+const TEAM_TABS: typeof TABS = ["roles", "project", "appearance"];
 
 export function Settings() {
   const words = useWords();

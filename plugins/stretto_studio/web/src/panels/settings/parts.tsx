@@ -23,20 +23,25 @@ export function RowActions({
   name,
   onEdit,
   remove,
+  removal,
 }: {
   name: string;
   onEdit: () => void;
   remove?: () => Promise<unknown>;
+  /** What that is called, if it is not the removal of the whole row. */
+  removal?: string;
 }) {
   const words = { ...useCommonWords(), ...useWords() };
   const [isAsking, setAsking] = useState(false);
   return (
     <div className="row settings-actions">
       <IconButton icon={Pencil} label={words.edit(name)} onClick={onEdit} />
-      {remove && <IconButton icon={Trash2} label={words.removeNamed(name)} onClick={() => setAsking(true)} />}
+      {remove && (
+        <IconButton icon={Trash2} label={removal ?? words.removeNamed(name)} onClick={() => setAsking(true)} />
+      )}
       {isAsking && remove && (
         <Dialog
-          title={words.removeNamed(name)}
+          title={removal ?? words.removeNamed(name)}
           onClose={() => setAsking(false)}
           submit={{ label: words.remove, run: remove, danger: true }}
         />

@@ -2,7 +2,7 @@ import "./timeline.css";
 import { ChevronLeft, ChevronRight, FileText, ReceiptText, Undo2 } from "lucide-react";
 import { useMemo, useState } from "react";
 import type { InRun } from "../../api/operations";
-import { canRewindTo, RewindDialog } from "../../run/Rewind";
+import { RewindDialog, useCanRewindTo } from "../../run/Rewind";
 import { RunCanvas } from "../../run/RunView";
 import { useShownRun } from "../../run/shown";
 import { go, usePlace, useRun } from "../../store";
@@ -42,6 +42,7 @@ function RunTimeline({ run }: { run: Required<InRun> }) {
       )
     : moments.length;
   const current = moments[position];
+  const canRewindTo = useCanRewindTo();
   const target = now?.nodes.find((node) => node.id === selected && canRewindTo(node));
   const { artifact, revision } = current?.event.data ?? {};
   const close = () => setDialog(undefined);
