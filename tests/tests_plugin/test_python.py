@@ -207,9 +207,3 @@ def test_only_the_named_tests_run(sample, runner):
     sample.write({"test_x.py": tests})
     result = sample.run(*runner, only=["test_b"])
     assert (outcomes(result), result.stopped) == ({"test_x.py::A::test_b": "passed"}, False)
-
-
-def test_too_many_warnings_do_not_make_a_suite_partial(sample):
-    sample.write({"test_a.py": "import warnings\ndef test_a(): warnings.warn('old')"})
-    result = sample.run(*PYTEST, "--max-warnings=0")
-    assert (result.exit_code, result.stopped, outcomes(result)) == (6, False, {"test_a.py::test_a": "passed"})

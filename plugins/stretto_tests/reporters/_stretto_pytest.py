@@ -86,9 +86,8 @@ class Reporter(object):
 
     def pytest_sessionfinish(self, session, exitstatus):
         # `pytest.exit` ends the session in good order, with any status that it likes.
-        # 6 is for more warnings than `--max-warnings` allows.
         expected = session.testscollected - self.repeats
-        self.complete = exitstatus in (0, 1, 5, 6) and len(self.finished) >= expected
+        self.complete = exitstatus in (0, 1, 5) and len(self.finished) >= expected
 
     def pytest_unconfigure(self):
         self.report.end(self.complete)
