@@ -24,7 +24,7 @@ RECORDED = {
     "studio/drive_stopped": ("", "A person stopped that."),
     "tools/called": (
         "tool arguments edited outcome error latencyMs attempts dispatch role",
-        "A tool was called through [the bridge](tool-bridge.md), or the call was refused.",
+        "A tool was called through [the bridge](agent-tools.md), or the call was refused.",
     ),
 }
 _INTRODUCTION = """# Events

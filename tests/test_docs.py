@@ -40,7 +40,8 @@ def test_the_embedding_samples_print_what_their_comments_say(tmp_path, monkeypat
 
 
 def test_every_sample_of_a_plugin_has_its_test_here():
-    assert [len(samples(page, "python")) for page in ("plugins.md", "lights.md")] == [9, 1]  # A kit's is in contracts/.
+    pages = ("plugins.md", "notifications.md")
+    assert [len(samples(page, "python")) for page in pages] == [9, 1]  # A kit's is in contracts/.
 
 
 def test_the_condition_sample(tmp_path):
@@ -101,7 +102,7 @@ def test_the_samples_of_a_declared_hook(tmp_path, caplog):
 
 def test_the_light_sample(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    with Bench(tmp_path, [plugin_from("lights.md", "stretto_lights")]) as bench:
+    with Bench(tmp_path, [plugin_from("notifications.md", "stretto_lights")]) as bench:
         for look in LOOKS:
             bench.engine.lights["bell"].show(look)
     assert capsys.readouterr().err == "\a"
@@ -109,7 +110,7 @@ def test_the_light_sample(tmp_path, monkeypatch, capsys):
 
 def test_the_table_of_lights_is_the_one_in_use():
     rows = re.findall(
-        r"^\| `(\w+)` \|.*\| (#\w+) \|.*\| (\w+) edges? \| (\d+) \|", (ROOT / "docs/lights.md").read_text(), re.M
+        r"^\| `(\w+)` \|.*\| (#\w+) \|.*\| (\w+) edges? \| (\d+) \|", (ROOT / "docs/notifications.md").read_text(), re.M
     )
     assert rows == [(look.state, look.colour, look.edges, str(look.brightness)) for look in LOOKS]
 

@@ -1,4 +1,4 @@
-"""The samples and tables of agent.md and models.md."""
+"""The samples and tables of agent.md."""
 
 import re
 
@@ -30,13 +30,13 @@ def test_the_role_and_the_skill(rig):
 
 
 def test_the_profile_and_its_settings():
-    assert parse(samples("models.md", "json")[0].encode()).models["local"].context_window == 32768
-    row = re.search(r"^\| `settings` \|[^|]*\|(.*)", (ROOT / "docs/models.md").read_text(), re.MULTILINE)[1]
+    assert parse(samples("agent.md", "json")[0].encode()).models["local"].context_window == 32768
+    row = re.search(r"^\| `settings` \|[^|]*\|(.*)", (ROOT / "docs/agent.md").read_text(), re.MULTILINE)[1]
     assert re.findall(r"`(\w+)`", row) == list(Settings.model_fields)
 
 
 def test_a_plugin_sends_an_image(rig):
     model, sample = rig.script("A cat."), {}
-    exec(samples("models.md", "python")[0], sample)
+    exec(samples("agent.md", "python")[0], sample)
     assert sample["describe"](rig.engine, b"\x89PNG") == "A cat."
     assert model.requests[0].images == [("image/png", b"\x89PNG")]

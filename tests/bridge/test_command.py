@@ -86,7 +86,7 @@ def test_the_real_command_on_a_pipe_and_on_a_terminal(tmp_path):
 
 
 def test_the_manuals_sample_prints_what_its_comments_say(capsys):
-    page = (Path(__file__).parents[2] / "docs/tool-bridge.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/agent-tools.md").read_text(encoding="utf-8")
     [source] = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     exec(source, {"__name__": "sample"})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", source) != []

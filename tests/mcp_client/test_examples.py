@@ -53,8 +53,8 @@ def test_release_notes_without_the_server(tmp_path):
 
 
 def test_the_manuals_workflow(desk):
-    manual = (EXAMPLES.parent / "docs/mcp-client.md").read_text(encoding="utf-8")
+    manual = (EXAMPLES.parent / "docs/agent-tools.md").read_text(encoding="utf-8")
     desk.declare(weather={"command": sys.executable, "args": [str(EXAMPLES / "weather/pack/server.py")]})
-    desk.init(**YAML(typ="safe").load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]))
+    desk.init(**YAML(typ="safe").load(re.search(r"```yaml\n(root:.*?)```", manual, re.DOTALL)[1]))
     desk.call("iteration_start", request="Seville")
     assert desk.settled()["type"] == "completed"

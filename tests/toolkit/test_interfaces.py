@@ -37,7 +37,7 @@ def test_an_operation_takes_the_workers_role_and_the_folders_project(new_desk, m
 
 
 def test_the_manual_has_every_tool_with_its_arguments():
-    page = (Path(__file__).parents[2] / "docs/toolkit.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/agent-tools.md").read_text(encoding="utf-8")
     rows = {name: re.findall(r"`(\w+)`", cell) for name, cell in re.findall(r"^\| `(\w+)` \|([^|]*)\|", page, re.M)}
     assert {name: rows.get(name) for name in ENTRIES} == {
         name: list(ENTRIES[name].model.model_fields) for name in ENTRIES
