@@ -62,9 +62,6 @@ class Selection:
     def is_included(self, path: str) -> bool:
         return any(given in (".", path) or path.startswith(f"{given}/") for given in self._include)
 
-    def is_untracked(self, path: str) -> bool:
-        return path not in self._base
-
     def is_as_run_left_it(self, path: str, id: str | None) -> bool:
         return id == self._id(self._end, path)
 
