@@ -73,6 +73,12 @@ def milestone(event: Json) -> Styled | None:
             return _line(f"{node} merged into the working folder")
         case "dispatch.opened":
             return _line(f"{node} given to {data['role']}", "cyan")
+        case "effect.requested" if data["kind"] == "setup":
+            return _line("setting up the run's folder", "cyan")
+        case "effect.requested" if data["kind"] == "baseline":
+            return _line("seeing how the checks do before any change", "cyan")
+        case "effect.requested" if data["provider"] == "code_approved":
+            return _line(f"{node} looks at the change", "cyan")
         case "effect.requested" if data["kind"] != "survey":
             return _line(f"{node} runs {_work(data)}", "cyan")
         case "effect.finished" if data.get("message"):

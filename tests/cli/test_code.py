@@ -88,9 +88,37 @@ def test_run_drives_the_run_that_is_meant(cli, repo, monkeypatch):
     assert "Name the context" in cli("approve", "code", "--yes", status=1).err
 
     monkeypatch.chdir(folder_of(repo, "iter-1"))
-    cli("approve", "code", "--yes")
-    assert "stretto ship p --context iter-1" in cli("run", *AGENT).out
+    assert "stretto ship p --context iter-1" in cli("approve", "code", "--yes").out
     assert repo.status()["contexts"] == {"iter-1": "completed", "patch-1": "active", "iter-2": "active"}
+
+
+def test_with_no_server_the_approved_code_ships_at_once_and_no_other_run_moves(cli, repo):
+    git(repo.source, "config", "user.name", "Owner")
+    git(repo.source, "config", "user.email", "owner@example.invalid")
+    repo.start(REVIEWED)
+    build(repo, app="one\n2\n")
+    repo.reopen(effects=False)
+    cli("config", "p", "commands.setup", "--yes", "--", sys.executable, "-Sc", "pass")
+    cli("start", "p", "Another", "--worktree")
+    assert "stretto review p code --context iter-1" in cli("inbox").out
+
+    assert "stretto ship p --context iter-1" in cli("approve", "p", "code", "--context", "iter-1", "--yes").out
+    assert repo.status(context="iter-2")["nextAction"]["working"]
+    assert "stretto ship" in repo.status(context="iter-1")["nextAction"]["instructions"]
+    cli("ship", "p", "--context", "iter-1", "--yes")
+    assert git(repo.source, "show", "HEAD:app.py") == "one\n2\n"
+    assert "is complete, and was shipped. For" in repo.status(context="iter-1")["nextAction"]["instructions"]
+
+
+def test_run_tells_of_a_setup_and_says_once_why_a_gate_failed(cli, repo):
+    check = {"type": "command", "run": [sys.executable, "-Sc", "raise SystemExit(7)"]}
+    repo.init(seq("build", gate(check, id="check")))
+    cli("config", "p", "commands.setup", "--yes", "--", sys.executable, "-Sc", "pass")
+    repo.reopen(effects=False)
+    said = cli("run", "p", "One", "--worktree", *AGENT, status=1).out
+    assert said.index("setting up the run's folder") < said.index("build given to")
+    before, found, _ = said.partition("  check did not pass\n")
+    assert found and "exited with code 7" in before
 
 
 def test_the_code_is_shown_harmless_and_comments_name_lines_of_the_revision_shown(cli, repo):

@@ -282,6 +282,7 @@ class Engine:
         `agents` maps a role, or "*" for any, to `{"agent": adapter, "with": {…}, "model": …}`. Leaving the block ends
         the agents that are still running; their dispatches stay open for whoever comes next. No agent is launched once
         the run's recorded cost has reached `budget` US dollars; the run keeps the last budget that it was given.
+        With `jobs=0`, only the engine's own work on this run is done.
         """
         with self._ledger.transaction(stored_name(project)) as tx:
             run = find_run(tx, context)

@@ -106,6 +106,10 @@ class Project:
         changed = self.touched_since(seq)
         return list(self.open_runs) if "" in changed else [id for id in changed if id in self.open_runs]
 
+    def note_record(self, context: str, type: str, seq: int) -> None:
+        if run := self.runs.get(context):
+            run.recorded[type] = seq
+
     def last_event_of(self, context: str) -> int:
         return max(self.last_events.get(context, 0), self.last_events.get("", 0))
 

@@ -27,6 +27,8 @@ class Run:
         self.started_at = at
         #: The seq of the event that last ended it.
         self.end_seq = 0
+        #: By type, the seq of the last event that a plugin recorded of it.
+        self.recorded: dict[str, int] = {}
         self.move_to(started["folder"])
         #: The project's folder, if the run works in a folder of its own.
         self.origin: str | None = started.get("origin")

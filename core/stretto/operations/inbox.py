@@ -87,7 +87,7 @@ def _describe(project: Project, item: InboxItem) -> tuple[str, str]:
     context = project.context_option(run)
     if item.kind == "review":
         what = "an amendment to " if item.subject in run.amendments else ""
-        return f'Review {what}"{item.subject}".', requests.command_line("review", project.name, *context)
+        return f'Review {what}"{item.subject}".', requests.command_line("review", project.name, item.subject, *context)
     if item.kind == "parked":
         return run.parked or "", requests.command_line("run", project.name, *context)
     if not run.is_open:

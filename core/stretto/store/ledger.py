@@ -50,7 +50,9 @@ class _Cache:
         for row in rows[:limit]:
             if row.type in REDUCERS:
                 REDUCERS[row.type](project, json.loads(row.data), row)
-            elif not is_plugin_event(row.type):
+            elif is_plugin_event(row.type):
+                project.note_record(row.context, row.type, row.seq)
+            else:
                 raise chain.newer(project.name, row)
             self.seq, self.hash, project.updated_at = row.seq, row.hash, row.at
             project.note_event(row.context, row.seq)
@@ -252,7 +254,9 @@ class Transaction:
         self._rows.append(row)
         cache.seq, cache.hash = row.seq, row.hash
         self.project.note_event(row.context, row.seq)
-        if not is_plugin_event(type):
+        if is_plugin_event(type):
+            self.project.note_record(row.context, type, row.seq)
+        else:
             REDUCERS[type](self.project, data, row)
 
     def update_inbox(self, since: int = 0) -> None:

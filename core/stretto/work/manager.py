@@ -115,7 +115,7 @@ class WorkManager:
         _check_agents(run, agents)
         if budget is not None and not 0 <= budget < math.inf:
             raise StrettoError("invalid_arguments", f"A budget is a number of US dollars from 0 up, not {budget}.")
-        drive = Drive(agents=agents, jobs=max(1, jobs), since=tx.now, is_detached=is_detached)
+        drive = Drive(agents=agents, jobs=max(0, jobs), since=tx.now, is_detached=is_detached)
         self.scheduler.start_driving(tx.name, run.id, drive)
         if budget not in (None, run.budget):
             tx.emit(run.id, events.RunBudgetSet, budget=budget)

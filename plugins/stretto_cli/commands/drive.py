@@ -8,14 +8,12 @@ from stretto_hookspecs import Driver, StrettoError, agent_for_all
 
 from .. import exits, spending
 from ..interview import Interview
-from ..progress import Progress
+from ..progress import POLL_SECONDS, Progress
 from ..session import Json, Session, UsageError
 from ..steps import Need, needs, on_run, open_runs, show_next, show_ship, show_step
 from ..terminal import Styled, one_line
 from .starting import begin, check_place, is_in, show_folder, workflow_given
 from .status import show_spending
-
-_POLL_SECONDS = 0.2
 
 
 def run(session: Session) -> int:
@@ -100,7 +98,7 @@ def _follow(session: Session, driver: Driver, progress: Progress) -> int:
     announced: list[Need] = []
     may_have_more = True
     while True:
-        is_idle = driver.wait(_POLL_SECONDS)
+        is_idle = driver.wait(POLL_SECONDS)
         moved = progress.catch_up()
         if is_idle or (interview and (moved or may_have_more)):
             status = session.call("project_status")
@@ -120,7 +118,7 @@ def _follow(session: Session, driver: Driver, progress: Progress) -> int:
                     _show_needs(session, status, waiting)
                 if waiting and not session.args.wait:
                     return exits.NEEDS_PERSON
-                time.sleep(_POLL_SECONDS)
+                time.sleep(POLL_SECONDS)
         progress.spin()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from stretto_hookspecs import StrettoError
 
 from ..documents import is_code, read_review, show_review
+from ..progress import finish_engine_work
 from ..session import Json, Session, UsageError
 from ..steps import command_line, show_next, show_step
 from ..team import server_url
@@ -133,4 +134,11 @@ def _judge(session: Session, **verdict: object) -> None:
     word = Styled("Approved", "green") if judged["review"] == "approved" else Styled("Rejected", "red")
     session.terminal.say(word, f" revision {judged['revision']} of {judged['artifactId']}.")
     session.context = judged["context"]
+    # Only the last checks stand between the code's approval and `ship`, and there may be no server to do them.
+    if judged["review"] == "approved" and "working" in judged["nextAction"] and _is_of_code(session, judged):
+        finish_engine_work(session)
     show_next(session)
+
+
+def _is_of_code(session: Session, judged: Json) -> bool:
+    return is_code(session.call("artifact_read", artifact_id=judged["artifactId"]))
