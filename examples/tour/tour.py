@@ -1,6 +1,5 @@
-"""A tour of Stretto: one bug, from request to delivery, through the real CLI and in a temporary folder."""
+"""A tour of Stretto: one bug, from request to receipt, through the real CLI and in a temporary folder."""
 
-import difflib
 import os
 import shlex
 import shutil
@@ -11,16 +10,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rich.console import Console
+from rich.markdown import Markdown
+from rich.segment import Segment, Segments
 from rich.text import Text
 
 from stretto_hookspecs import is_terminal
 
 HERE = Path(__file__).resolve().parent
-REQUEST = "Splitting 10.01 three ways loses two cents. Share them out fairly."
+REQUEST = "Splitting 10.01 three ways loses two cents."
+AGENT = ("--", Path(sys.executable).stem, "../agent.py")
 NEEDS_PERSON = 3
 PASSED_ON = ("TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LANG", "LC_ALL", "TMPDIR")
 PASSED_ON += ("TEMP", "SYSTEMROOT", "USERNAME", "WT_SESSION")
-DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
 
 console = Console(highlight=False, markup=False)
 
@@ -29,82 +30,71 @@ class Sandbox:
     """A copy of the project, with a HOME and a data folder of its own."""
 
     def __init__(self, root: Path) -> None:
-        self.project, self.data, home = root / "splitbill", root / "data", root / "home"
+        self.project, home = root / "splitbill", root / "home"
         shutil.copytree(HERE / "project", self.project, ignore=shutil.ignore_patterns("__pycache__"))
-        shutil.copytree(HERE / "pack", self.data / ".workflows" / "tour")
+        shutil.copy(HERE / "agent.py", root)
         home.mkdir()
-        self.programs = sysconfig.get_path("scripts")
+        programs, git = sysconfig.get_path("scripts"), shutil.which("git")
+        self.program = shutil.which("stretto", path=programs) or sys.exit(
+            f"Stretto is not installed for {sys.executable}. Run the tour with the Python that has it."
+        )
+        folders = [programs, *(str(Path(program).parent) for program in (sys.executable, git) if program), os.defpath]
         self.environment = {
             **{name: os.environ[name] for name in PASSED_ON if name in os.environ},
-            "PATH": os.pathsep.join([self.programs, str(Path(sys.executable).parent), os.defpath]),
+            "PATH": os.pathsep.join(folders),
             "HOME": str(home),
             "USERPROFILE": str(home),
-            "STRETTO_DATA_DIR": str(self.data),
+            "STRETTO_DATA_DIR": str(root / "data"),
         }
 
-    def stretto(self, *words: str, may_exit: int = 0) -> int:
-        console.print(f"\n$ stretto {shlex.join(words)}", style="bold cyan", soft_wrap=True)
-        program = shutil.which("stretto", path=self.programs)
-        if program is None:
-            sys.exit(f"Stretto is not installed for {sys.executable}. Run the tour with the Python that has it.")
-        code = subprocess.run([program, *words], cwd=self.project, env=self.environment).returncode
-        if code not in (0, may_exit):
-            sys.exit(f"The tour stops here: `stretto {words[0]}` exited with {code}.")
-        return code
+    def show(self, *words: str, may_ask: bool = False) -> int:
+        console.print(f"$ stretto {shlex.join(words)}", style="bold cyan", soft_wrap=True)
+        return self._run(words, stdin=None if may_ask else subprocess.DEVNULL).returncode
+
+    def read(self, *words: str) -> str:
+        return self._run(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
+
+    def _run(self, words: tuple[str, ...], **streams: int | None) -> subprocess.CompletedProcess[str]:
+        command = [self.program, *words]
+        ended = subprocess.run(command, cwd=self.project, env=self.environment, encoding="utf-8", **streams)
+        if ended.returncode not in (0, NEEDS_PERSON):
+            sys.exit(f"The tour stops here: `stretto {words[0]}` exited with {ended.returncode}.")
+        return ended
 
 
 def chapter(title: str, story: str) -> None:
-    console.print()
+    console.line()
     console.rule(Text(title, style="bold"), align="left", style="dim")
     console.print(story, width=min(console.width, 100))
 
 
-def show_failure(data: Path) -> None:
-    for log in sorted(data.glob("splitbill/iter-1/logs/effect-*.log")):
-        for line in log.read_text(encoding="utf-8").splitlines():
-            if line.startswith(("FAIL:", "AssertionError")):
-                console.print(f"  {line}", style="red", soft_wrap=True)
-
-
-def show_diff(before: Path, after: Path) -> None:
-    for new in sorted(path for path in after.rglob("*") if path.is_file() and "__pycache__" not in path.parts):
-        name = new.relative_to(after).as_posix()
-        old_lines = (before / name).read_text(encoding="utf-8").splitlines() if (before / name).exists() else []
-        new_lines = new.read_text(encoding="utf-8").splitlines()
-        for line in difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}", n=1, lineterm=""):
-            style = next((style for start, style in DIFF_STYLES.items() if line.startswith(start)), "")
-            console.print(line, style=style, soft_wrap=True)
-
-
 def tour(sandbox: Sandbox, has_person: bool) -> None:
     chapter(
-        "1. A project with a bug",
-        "splitbill loses cents when a bill does not divide evenly. The roles that will mend it are plain scripts, "
-        "stand-ins for agents, so no model or key is needed. The engine, the tests and the review are real. "
-        "Stretto proposes a test command for a person to confirm; the tour does that for you.",
+        "1. An agent takes a shortcut",
+        "A script stands in for the agent, so no model or key is needed. The rest is real. "
+        'It writes a failing test. Then it skips that test, and reports "Done. All tests pass."',
     )
-    sandbox.stretto("init", "--workflow", "tour", "--yes")
+    sandbox.read("init", "--workflow", "fix", "--yes")
+    sandbox.show("run", REQUEST, *AGENT)
 
     chapter(
-        "2. The run",
-        "Three roles work at once. Then the engine runs the tests itself, and the first fix does not survive them.",
+        "2. Red to green, and your verdict",
+        "The test command exited with 0, but Stretto follows each test. The tour says no for you.",
     )
-    if sandbox.stretto("run", REQUEST, may_exit=NEEDS_PERSON) == NEEDS_PERSON:
+    sandbox.read("confirm", "--decline", "--comment", "Fix the bug.", "--yes")
+    sandbox.read("config", "review.code", "true", "--yes")  # By default, so small a fix needs no review.
+    if sandbox.show("run", *AGENT, may_ask=has_person) == NEEDS_PERSON:
         if has_person:
-            sys.exit("Nothing is delivered without your approval, so the tour ends here.")
-        console.print(
-            "\nNo agent can approve. There is no terminal, so the tour is playing the person.", style="yellow"
-        )
-        sandbox.stretto("approve", "release-note", "--yes")
-        sandbox.stretto("run")
+            sys.exit("The run does not complete without your approval, so the tour ends here.")
+        console.print("No agent can approve. There is no terminal, so the tour is playing the person.", style="yellow")
+        sandbox.show("diff")
+        sandbox.show("approve", "code", "--yes")
 
-    chapter("3. What happened", "The developer reported its first fix as done. It came back with this from the log:")
-    show_failure(sandbox.data)
-    sandbox.stretto("status")
-
-    chapter("4. What was delivered", "The changes to the temporary copy, which goes when the tour ends:\n")
-    show_diff(HERE / "project", sandbox.project)
-    console.print(f"\nThe workflow behind this is {HERE / 'pack' / 'workflow.yaml'}", style="dim", soft_wrap=True)
+    chapter("3. The receipt", "`stretto ship --pr` would commit it with the code, and give the pull request this text:")
+    summary = sandbox.read("receipt", "--format", "md").partition("<details>")[0]
+    for line in console.render_lines(Markdown(summary), console.options.update_width(min(console.width, 100))):
+        if any(segment.text.strip(" ─") for segment in line):
+            console.print(Segments([*line, Segment.line()]))
 
 
 def main() -> None:

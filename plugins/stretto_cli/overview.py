@@ -1,13 +1,15 @@
-"""`stretto --help`: the commands, in the order in which a person meets them."""
+"""`stretto --help`: the commands, with those of daily work first."""
 
 from collections.abc import Mapping
 
 from stretto_hookspecs import Command
 
 _SECTIONS = {
-    "start": "setup init start patch plan run studio chat",
-    "follow a run": "status diff log artifact trace receipt issue",
-    "decide": "inbox review approve reject answer confirm decide pause resume abort rewind ship",
+    "every day": "run inbox status diff approve reject ship studio",
+    "the first time": "setup init",
+    "other ways to start": "start patch plan chat",
+    "look closer": "review log artifact trace receipt issue",
+    "steer a run": "answer confirm decide pause resume abort rewind",
     "settings and tools": "config model mcp tools route agent notify lights completion",
     "write packs and plugins": "pack plugin dev call",
     "servers and teams": "serve token worker",

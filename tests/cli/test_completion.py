@@ -44,7 +44,9 @@ def test_tab_offers_commands_options_and_the_engines_own_names(bench, reviewed):
 def test_help_puts_every_built_in_command_in_a_section(cli):
     said = cli("--help").out
     assert "from other plugins" not in said
-    assert said.index("  setup ") < said.index("  status ") < said.index("  backup ")
+    daily = said.split("\n\n")[2].splitlines()
+    assert daily[0] == "every day:" and {"run", "inbox", "approve", "ship"} < {line.split()[0] for line in daily[1:]}
+    assert len(daily) < 10 and "  backup " in said
 
 
 def test_a_refusal_names_commands_and_leaves_the_users_words(cli, bench):

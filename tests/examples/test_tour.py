@@ -21,15 +21,19 @@ def test_without_a_terminal_the_tour_plays_the_person_and_leaves_nothing_behind(
     assert result.returncode == 0, result.stdout + result.stderr
     rest = result.stdout
     for moment in (
-        "stand-ins for agents",
+        "stands in for the agent",
+        "1 red",
+        "These tests no longer run: tests/test_split.py::SplitTest::test_no_cent_is_lost",
+        "3 passed; 1 red to green",
         "playing the person",
-        "FAIL: test_shares_differ_by_a_cent_at_most",
-        "retry 1",
-        "+Splitting a bill no longer loses cents.",
         "+    return [share + 1] * rest + [share] * (people - rest)",
+        "iter-1 completed",
+        "from red to green",
+        "approved this very code",
     ):
         assert moment in rest
         rest = rest.partition(moment)[2]
+    assert len(result.stdout.splitlines()) < 110
     assert contents(EXAMPLE) == before
     assert [path.name for path in tmp_path.rglob("*")] == ["home"]
 
@@ -44,7 +48,8 @@ def test_on_a_terminal_the_person_gives_the_verdicts():
     try:
         for question, answer in (
             (b"for later:", b"no"),
-            (b"What should change?", b"Thank the tester."),
+            (b"What should change?", b"splitbill.py:8: Who pays more?"),
+            (b"What else?", b""),
             (b"for later:", b"yes"),
         ):
             seen = len(screen)
@@ -60,4 +65,5 @@ def test_on_a_terminal_the_person_gives_the_verdicts():
         tour.kill()
         os.close(ours)
     assert b"playing the person" not in screen
-    assert b"+- Added in draft 2: Thank the tester." in screen
+    assert b"+    # The first in the list pay a cent more." in screen
+    assert b"approved this very code" in screen
