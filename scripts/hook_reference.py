@@ -20,6 +20,7 @@ FUNCTIONS = (
     "file_changes",
     "harmless",
     "is_terminal",
+    "how_to_install",
     "json_lines",
     "make_sure",
     "objection_to_write",

@@ -48,6 +48,7 @@ from .executors import Queues as Queues
 from .executors import Ticket as Ticket
 from .executors import WorkerRequest as WorkerRequest
 from .explaining import explain_invalid as explain_invalid
+from .extras import how_to_install as how_to_install
 from .files import save_file as save_file
 from .globs import glob_matcher as glob_matcher
 from .globs import glob_patterns as glob_patterns

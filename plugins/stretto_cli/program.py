@@ -143,7 +143,9 @@ def _start_tracing(terminal: Terminal) -> None:
     try:
         from .telemetry import start_exporting
     except ModuleNotFoundError:
-        terminal.complain('No traces are sent without an extra. In Stretto\'s checkout, run `pip install ".[otel]"`.')
+        from stretto_hookspecs import how_to_install
+
+        terminal.complain(f"No traces are sent without an extra. {how_to_install('otel')}")
     else:
         start_exporting()
 

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, how_to_install
 
 from .delivery import Undelivered
 from .messages import Message
@@ -44,7 +44,7 @@ class Service:
         try:
             from apprise import Apprise, AppriseAsset
         except ImportError:
-            how = 'Install it with `pip install ".[notify]"` in Stretto\'s clone.'
+            how = how_to_install("notify")
             raise StrettoError("missing_extra", f'All but the desktop needs the extra "notify". {how}') from None
         asset = AppriseAsset(app_id="Stretto", app_desc="Stretto", image_url_mask="", image_url_logo="")
         found = None

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from stretto_hookspecs import Store, StoreProvider, StrettoError, hookimpl
+from stretto_hookspecs import Store, StoreProvider, StrettoError, hookimpl, how_to_install
 
 
 class _Postgres(StoreProvider):
@@ -15,7 +15,7 @@ class _Postgres(StoreProvider):
         try:
             from .store import PostgresStore
         except ImportError as error:
-            how = 'Install it with `pip install ".[postgres]"` in Stretto\'s clone.'
+            how = how_to_install("postgres")
             raise StrettoError("missing_extra", f'PostgreSQL needs the extra "postgres" ({error}). {how}') from None
         return PostgresStore(url)
 

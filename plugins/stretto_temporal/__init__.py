@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from stretto_hookspecs import Check, Command, Executor, StrettoError, hookimpl
+from stretto_hookspecs import Check, Command, Executor, StrettoError, hookimpl, how_to_install
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
@@ -23,7 +23,7 @@ class _Temporal(Executor):
         try:
             from .queues import TemporalQueues
         except ImportError as error:
-            how = 'Install it with `pip install ".[temporal]"` in Stretto\'s clone.'
+            how = how_to_install("temporal")
             raise StrettoError("missing_extra", f'Temporal needs the extra "temporal" ({error}). {how}') from None
         return TemporalQueues(url)
 

@@ -15,6 +15,7 @@ from stretto_hookspecs import (
     Operation,
     StrettoError,
     hookimpl,
+    how_to_install,
 )
 
 # Module, name, access, whether it only reads, description.
@@ -41,7 +42,7 @@ class _Wire(ModelApi):
 
             return complete(self.name, request)
         except ImportError as error:
-            how = 'Install the extra with `pip install ".[agent]"` in Stretto\'s clone.'
+            how = f'That is in the extra "agent". {how_to_install("agent")}'
             raise StrettoError("model_not_set_up", f"Models need {error.name or 'more packages'}. {how}") from error
 
 

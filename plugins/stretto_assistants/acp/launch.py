@@ -6,7 +6,16 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from stretto_hookspecs import AgentRequest, AgentResult, CannotStart, Usage, assistant_result, json_lines, run_assistant
+from stretto_hookspecs import (
+    AgentRequest,
+    AgentResult,
+    CannotStart,
+    Usage,
+    assistant_result,
+    how_to_install,
+    json_lines,
+    run_assistant,
+)
 
 from ..launching import since, worker_of
 from ..wiring import guard_command, server_command
@@ -16,7 +25,7 @@ def launch(request: AgentRequest) -> AgentResult:
     if "program" not in request.params:
         raise CannotStart('The agent "acp" needs a program: `stretto run --agent acp -- PROGRAM ARGS...`.')
     if find_spec("acp") is None:
-        raise CannotStart('The agent "acp" needs an extra. In Stretto\'s checkout, run `pip install ".[acp]"`.')
+        raise CannotStart(f'The agent "acp" needs an extra. {how_to_install("acp")}')
     order = {
         "agent": [request.params["program"], *request.params.get("args", ())],
         "server": server_command(request.data_dir, worker_of(request)),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZipFile
 
-from stretto_hookspecs import ToolScope
+from stretto_hookspecs import ToolScope, how_to_install
 
 from ..places import Workspace
 from ..sources import Failure
@@ -57,9 +57,7 @@ def explaining(document: Document) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise Failure(
-            f'This needs the extra "documents" ({error}). Install it with `pip install ".[documents]"` in the clone.'
-        ) from None
+        raise Failure(f'This needs the extra "documents" ({error}). {how_to_install("documents")}') from None
     except (Failure, PermissionError, MemoryError):
         raise
     except Exception as error:  # The libraries raise all sorts on a damaged file.
