@@ -38,6 +38,7 @@ def test_without_a_terminal_the_tour_plays_the_person_and_leaves_nothing_behind(
     assert [path.name for path in tmp_path.rglob("*")] == ["home"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 def test_on_a_terminal_the_person_gives_the_verdicts():
     ours, theirs = os.openpty()
