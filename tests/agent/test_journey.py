@@ -73,7 +73,8 @@ def test_the_fix_pack(rig, api, cli):
     assert "You are repeating one step" in model.requests[10].last
     assert "kept repeating one step" in model.requests[11].text
     assert "fix-note must be written" in model.requests[13].last
-    assert "You show a fault" in model.requests[0].system and model.requests[0].text.count("You show a fault") == 1
+    role = "Test what a user or a caller would see"
+    assert role in model.requests[0].system and model.requests[0].text.count(role) == 1
 
     trace = rig.ask("run_trace")
     assert [(retry["nodeId"], retry["count"]) for retry in trace["retries"]] == [("fix", 1)]

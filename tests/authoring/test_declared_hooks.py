@@ -49,7 +49,9 @@ def words(engine, kind="speakers"):
 
 
 def errors(engine):
-    return {entry["name"]: entry["error"] for entry in engine.call("plugin_list")["plugins"] if entry["error"]}
+    return {
+        entry["name"]: entry["error"] for entry in engine.call("plugin_list", paged=False)["plugins"] if entry["error"]
+    }
 
 
 @pytest.mark.parametrize("optional", [False, True])

@@ -60,7 +60,9 @@ def test_a_save_goes_live_a_broken_one_does_not_and_deleted_hooks_disappear(inst
         assert (save(source("two")).plugins, engine.call("greet")) == (["greeter"], {"word": "two"})
 
         [error] = save("def broken(").errors
-        [entry] = [plugin for plugin in engine.call("plugin_list")["plugins"] if plugin["name"] == "greeter"]
+        [entry] = [
+            plugin for plugin in engine.call("plugin_list", paged=False)["plugins"] if plugin["name"] == "greeter"
+        ]
         assert "SyntaxError" in error and "SyntaxError" in entry["error"]
         assert engine.call("greet") == {"word": "two"}
 

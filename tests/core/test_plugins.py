@@ -37,7 +37,7 @@ def operation(name="count_ready", handler=count_ready, **keys):
 
 
 def record_of(engine, name):
-    return next(entry for entry in engine.call("plugin_list")["plugins"] if entry["name"] == name)
+    return next(entry for entry in engine.call("plugin_list", paged=False)["plugins"] if entry["name"] == name)
 
 
 def install(bench, monkeypatch, source):
