@@ -31,7 +31,7 @@ _INTRODUCTION = """# Events
 
 <!-- Written by scripts/event_reference.py. Edit stretto_hookspecs/event_types.py, then run it. -->
 
-A project's log is a list of events, which `stretto log --json`, `event_list`, [HTTP](http.md) and
+A project's log is a list of events, which `stretto log --json`, `event_list`, [HTTP](servers.md#the-http-server) and
 [observers](plugins.md) give. This page has each `type` and the keys of its `data`. A key with `?` is left out when it
 has no value. Later releases may add types and keys, so pass over those that you do not know.
 """

@@ -16,11 +16,11 @@ _INTRODUCTION = """# Operations
 
 <!-- Written by scripts/operation_reference.py. Edit the operations, then run it. -->
 
-Each can be called with `Engine.call`, `stretto call`, [HTTP](http.md) and, where its group is on, [MCP](mcp-server.md).
+Each can be called with `Engine.call`, `stretto call`, [HTTP](servers.md) and, where its group is on, [MCP](mcp-server.md).
 `GET /api/openapi.json` has the whole schemas of their arguments and results. A refusal has [a code](errors.md).
 
 Required arguments, and the keys that a result always has, are in **bold**. *Who* is the narrowest caller that may: a
-`worker` bound to a dispatch, any `agent`, or only a `person`. *Team* marks what [a team's server](teams.md) offers.
+`worker` bound to a dispatch, any `agent`, or only a `person`. *Team* marks what [a team's server](servers.md) offers.
 """
 _TYPESCRIPT_HEAD = """// Written by scripts/operation_reference.py. Edit the operations, then run it.
 

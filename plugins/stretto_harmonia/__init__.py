@@ -24,7 +24,7 @@ class UnportedScripts(Check):
                 subject=f"workflow {folder.parent.name}",
                 status="warning",
                 message=f"Its JavaScript from Harmonia is not in force. Port what you need of {folder} "
-                "(docs/harmonia.md says how), then delete that folder.",
+                "(docs/data.md says how), then delete that folder.",
             )
             for folder in sorted(host.data_dir.glob(f".workflows/[!.]*/{UNPORTED}"))
         ]

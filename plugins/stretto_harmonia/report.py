@@ -55,4 +55,4 @@ def _workflow(workflow: Json) -> Iterator[str]:
         yield f"  Its name was taken, so here it is {name}."
     if unported := workflow.get("unported"):
         yield from (f"  NOT IN FORCE: {line}" for line in unported)
-        yield f"  The JavaScript is kept in .workflows/{name}/{UNPORTED}. docs/harmonia.md says how to port it."
+        yield f"  The JavaScript is kept in .workflows/{name}/{UNPORTED}. docs/data.md says how to port it."

@@ -1,4 +1,4 @@
-"""Fuzzes Stretto's own parsers with atheris, each in a process of its own. docs/faults.md describes it."""
+"""Fuzzes Stretto's own parsers with atheris, each in a process of its own. docs/data.md describes it."""
 
 import argparse
 import os

@@ -9,7 +9,7 @@ from harmonia.generated import ARTIFACTS, DESIGNING, finish, nodes, planned
 from support import SAMPLES, gate, goto, par, seq, task
 
 SAMPLE = SAMPLES / "harmonia-dev"
-MANUAL = (Path(__file__).parents[2] / "docs/harmonia.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/data.md").read_text()
 
 
 def test_a_taken_name_gets_a_prefix(folder, bring, bench):

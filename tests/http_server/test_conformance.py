@@ -1,4 +1,4 @@
-"""The scenarios of the protocol's own suite that docs/http.md lists, against a real server."""
+"""The scenarios of the protocol's own suite that docs/servers.md lists, against a real server."""
 
 import json
 import re
@@ -41,7 +41,7 @@ def conformance(original_environment):
 
 
 def listed_scenarios(version):
-    rows = re.findall(rf"^\| (`.*`) \|[^|]*{version}", (ROOT / "docs/http.md").read_text(encoding="utf-8"), re.M)
+    rows = re.findall(rf"^\| (`.*`) \|[^|]*{version}", (ROOT / "docs/servers.md").read_text(encoding="utf-8"), re.M)
     return re.findall(r"`([a-z-]+)`", " ".join(rows))
 
 

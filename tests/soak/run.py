@@ -1,4 +1,4 @@
-"""Puts 8 processes on one data folder through each fault, and audits the store. docs/faults.md describes it."""
+"""Puts 8 processes on one data folder through each fault, and audits the store. docs/data.md describes it."""
 
 import argparse
 import math

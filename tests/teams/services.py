@@ -118,7 +118,7 @@ class Postgres(Service):
 class Temporal(Service):
     """The development server. What it holds is lost when it stops."""
 
-    absence = None if _TEMPORAL else "Temporal's CLI is neither on PATH nor in .clients/temporal (see docs/workers.md)."
+    absence = None if _TEMPORAL else "Temporal's CLI is neither on PATH nor in .clients/temporal (see docs/servers.md)."
     _stop_signal = signal.SIGKILL
 
     def _command(self):
