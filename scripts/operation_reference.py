@@ -16,7 +16,7 @@ _INTRODUCTION = """# Operations
 
 <!-- Written by scripts/operation_reference.py. Edit the operations, then run it. -->
 
-Each can be called with `Engine.call`, `stretto call`, [HTTP](servers.md) and, where its group is on, [MCP](mcp-server.md).
+Each can be called with `Engine.call`, `stretto call`, [HTTP](servers.md) and, if its group is on, [MCP](mcp-server.md).
 `GET /api/openapi.json` has the whole schemas of their arguments and results. A refusal has [a code](errors.md).
 
 Required arguments, and the keys that a result always has, are in **bold**. *Who* is the narrowest caller that may: a
