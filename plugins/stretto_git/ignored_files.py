@@ -41,7 +41,9 @@ def scan(top: Path, tracked: Collection[str]) -> Iterator[Ignored]:
         else:
             group = group or prefix
             if PurePosixPath(prefix).name == "node_modules" or _SIGNS_OF_A_FIXED_FOLDER & entries.keys():
-                fixed = fixed or prefix
+                # A repository stands alone, so that an install inside or around it does not speak for its files.
+                is_part = fixed and ".git" not in entries and not os.path.lexists(top / fixed / ".git")
+                fixed = fixed if is_part else prefix
         for name, entry in entries.items():
             path = prefix + name
             if path in tracked or _CACHE.search(path):

@@ -4,18 +4,17 @@ What it replaces is first kept at refs/replaced/RUN/NUMBER, which is never prune
 whose parent has them as they were written.
 """
 
-import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 from stretto_hookspecs import Replaced, Span, StrettoError, WorkspaceRequest, listing
 
-from .command import git
 from .folder_changes import Change, InTheWay, Writer, changing, move_aside, version
+from .ignore_rules import were_ignored
 from .snapshots import Snapshots
 from .timeline import Timeline, labels_of
-from .trees import NOT_KEPT, Edit, Entry, Snapshot, prefix_of
+from .trees import NOT_KEPT, Edit, Entry, Snapshot
 
 
 class Rewinder:
@@ -34,7 +33,8 @@ class Rewinder:
             timeline = Timeline(self._trees, found, own, others)
             edits = timeline.undoing()
             spared = {path for path, edit in edits.items() if any(side and side.mode == NOT_KEPT for side in edit)}
-            spared |= self._were_ignored([path for path, edit in edits.items() if not edit.new], timeline.outset)
+            new, then = [path for path, edit in edits.items() if not edit.new], self._entries(timeline.outset)
+            spared |= were_ignored(self._folder, new, then, lambda path: next(self._trees.read([then[path].id])))
             edits = {path: edit for path, edit in edits.items() if path not in spared}
             if not edits and (last := max(self._copies(), default=0)):
                 # A rewind that was killed before it could say where its copy is has been finished just now.
@@ -114,28 +114,6 @@ class Rewinder:
     def _entries(self, snapshot: Snapshot) -> dict[str, Entry]:
         rows = (row.partition("\t") for row in self._trees.ask("ls-tree", "-r", "-z", snapshot.tree).split("\0")[:-1])
         return {path: Entry(*facts.split()[::2]) for facts, _, path in rows}
-
-    def _were_ignored(self, paths: Collection[str], then: Snapshot) -> set[str]:
-        """A snapshot lacks what was ignored, such as a .env, so that would pass for a new file once it no longer is."""
-        if not paths:
-            return set()
-        prefix = prefix_of(self._folder)
-        rules = {path: entry for path, entry in self._entries(then).items() if f"/{path}".endswith("/.gitignore")}
-        repository = str(self._trees.path)
-        with suppress(StrettoError):
-            repository = git(self._folder, "rev-parse", "--absolute-git-dir")
-        with self._trees.scratch() as top:
-            self._trees.check_out(rules, top / prefix)
-            variables = {"GIT_DIR": repository, "GIT_WORK_TREE": str(top)}
-            for outer, real in zip(PurePosixPath(prefix).parents, self._folder.parents, strict=False):
-                with suppress(FileNotFoundError):
-                    shutil.copy(real / ".gitignore", top / outer)
-            # In a folder that the repository around it ignores, only the folder's own rules count.
-            if prefix and git(top, "check-ignore", "--no-index", prefix, passing=(0, 1), variables=variables):
-                variables = {"GIT_DIR": str(self._trees.path), "GIT_WORK_TREE": str(top / prefix)}
-            words, stdin = ("check-ignore", "--no-index", "-z", "--stdin"), "".join(f"./{path}\0" for path in paths)
-            ignored = git(top / prefix, *words, stdin=stdin, passing=(0, 1), variables=variables).split("\0")[:-1]
-        return {path.removeprefix("./") for path in ignored}
 
 
 def _changes(

@@ -120,6 +120,14 @@ def test_it_is_cleared_only_when_nothing_would_be_lost(repo, work):
     assert str(folder) not in git(repo.source, "worktree", "list")
 
 
+def test_an_install_in_an_ignored_clone_does_not_make_its_other_files_disposable(repo):
+    folder = start(repo)
+    write(folder, {"tool.local/mine.js": "work"})
+    git(folder / "tool.local", "init")
+    write(folder, {"tool.local/node_modules/.package-lock.json": "{}"})
+    assert not clear(repo, folder)
+
+
 def test_submodules_come_along_and_their_commits_are_not_lost(repo, tmp_path):
     write(tmp_path / "lib", {"lib.txt": "lib"})
     git(tmp_path / "lib", "init")

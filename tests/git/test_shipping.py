@@ -218,6 +218,26 @@ def test_the_persons_files_stay_theirs_when_the_run_moves_or_unignores_them(repo
 
 
 @slow
+@pytest.mark.parametrize("way", ["added by force", "ignored further up", "ignored by the person alone"])
+def test_a_file_that_was_ignored_is_the_persons_however_the_run_exposed_it(bench, cli, tmp_path, way):
+    repo = Repo(bench, cli, tmp_path, "shop")
+    rules = {"added by force": "shop/.gitignore", "ignored further up": ".gitignore"}.get(way, ".git/info/exclude")
+    with (repo.top / rules).open("a") as file:
+        file.write(".env\n")
+    git(repo.top, "add", ".")
+    git(repo.top, "commit", "--allow-empty", "-m", "Ignore")
+    repo.put({".env": "KEY=1\n"})
+
+    def work():
+        repo.put({"new.txt": "new\n"})
+        repo.git("add", "--force", ".env") if way == "added by force" else repo.put({".gitignore": "!.env\n"})
+
+    repo.run(work)
+    assert "Stays uncommitted:\n  .env\n" in repo.ship()
+    assert "shop/new.txt" in repo.committed() and "shop/.env" not in repo.committed()
+
+
+@slow
 @pytest.mark.parametrize(("choice", "content"), [(["--without-edits"], "new"), (["--include", "new.txt"], "later")])
 def test_a_later_edit_is_never_committed_unasked(repo, choice, content):
     repo.run()

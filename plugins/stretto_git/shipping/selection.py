@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from stretto_hookspecs import EXECUTABLE, RECEIPTS, StrettoError, is_never_source, listing
 
 from ..command import git, ls_files, tree_ids
+from ..ignore_rules import were_ignored
 from .repository import Files, Repository, differing
 from .runs import CompletedRun
 
@@ -95,22 +96,9 @@ class Selection:
         untracked = {start[path] for path in earlier if path in start and path not in self._base}
         new = [path for path in self._own(list(end)) if path not in start and path not in self._base]
         theirs = untracked - {*self._base.values(), _EMPTY}
-        self._taken_over = {*(path for path in new if end[path] in theirs), *self._ignored_at_start(new)}
+        ignored = were_ignored(self._repository.folder, new, start, partial(self._run.workspace.read, "start"))
+        self._taken_over = {*(path for path in new if end[path] in theirs), *ignored}
         return earlier | self._taken_over
-
-    def _ignored_at_start(self, paths: list[str]) -> list[str]:
-        def is_rules(path: str) -> bool:
-            return path.rpartition("/")[2] == ".gitignore"
-
-        if not (paths and any(map(is_rules, differing(self._start.files, self._end.files)))):
-            return []
-        git(self._scratch, "init", "--quiet", "--template=", rules := self._scratch / "rules")
-        for path in filter(is_rules, self._start.files):
-            (rules / path).parent.mkdir(parents=True, exist_ok=True)
-            (rules / path).write_bytes(self._run.workspace.read("start", path) or b"")
-        asked = "".join(f"./{path}\0" for path in paths)
-        found = git(rules, "check-ignore", "-z", "--stdin", stdin=asked, passing=(0, 1))
-        return [path.removeprefix("./") for path in found.split("\0")[:-1]]
 
     def _choose(self, without_edits: bool) -> None:
         ours = set(self._own(differing(self._start.files, self._end.files)))
