@@ -106,3 +106,24 @@ def test_two_clones_keep_their_first_iterations_apart(bench, tmp_path):
             clone.start(FLOW, artifacts=ARTIFACTS)
             assert propose(clone, id)["context"] == "iter-1"
             assert list(clone.source.rglob("*.md")) == [clone.source / f"changes/{id}/tasks.md"]
+
+
+@pytest.mark.parametrize("before", ["unchanged", "an invalid edit", "a question about the old path"])
+def test_a_document_that_moves_asks_about_the_file_at_its_new_path(bench, before):
+    bench.start(seq(task("propose", outputs=["change", "tasks"]), "build"), artifacts=ARTIFACTS)
+    old, new = (bench.source / f"changes/{id}/tasks.md" for id in ("dark-mode", "night"))
+    for file in (old, new) if before.startswith("a question") else (new,):
+        file.parent.mkdir(parents=True)
+        file.write_text("Theirs.")
+    propose(bench)
+    if before == "an invalid edit":
+        old.write_bytes(b"")
+        assert bench.call("artifact_list")["artifacts"][1]["invalidEdit"]
+    bench.person("run_rewind", node_id="propose")
+    outputs = {"change": {"id": "night"}, "tasks": "unchanged" if before == "unchanged" else TASKS}
+    bench.report(bench.dispatch("propose"), outputs=outputs)
+    assert new.read_text() == "Theirs."
+    (request,) = bench.engine.call("request_list", {"project_name": "p"}, paged=False)["requests"]
+    assert str(new) in request["summary"]
+    bench.person("request_confirm", request_id=request["id"])
+    assert new.read_text() == TASKS

@@ -11,6 +11,7 @@ from stretto_hookspecs import event_types as events
 from ..machine.run import Run
 from ..packs.checks import file_fault
 from ..packs.references import MISSING, MissingValue, as_text, base_id, fill, walk
+from ..registry import requests
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
 from . import copies, validation
@@ -63,6 +64,8 @@ def place(scope: RunScope, key: str, text: str) -> None:
     if (artifact := run.artifacts.get(key)) and artifact.file and artifact.current and key not in run.diverted:
         old = copies.path_of(tx, run, key)
         tx.after_commit[run.id, key, "left"] = partial(_remove_copy, tx, old, artifact.current.sha256)
+    if (asked := run.diverted.get(key)) and asked.status == "open":
+        requests.withdraw(tx, asked)
     scope.emit_as_engine(events.ArtifactPlaced, artifact=key, file=file)
     tx.after_commit[run.id, key, "moved"] = lambda: copies.forget_written(tx, run, key)
 

@@ -116,6 +116,7 @@ def carry_over(scope: RunScope, key: str, sha256: str) -> None:
     text = scope.tx.blob(sha256)
     if scope.run.spec_of(key).file:
         placing.place(scope, key, text)
+        _ask_before_overwriting(scope, scope.run.artifacts[key], [copies.path_of(scope.tx, scope.run, key)], text)
     replaced = copies.hash_of(scope.tx, copies.path_of(scope.tx, scope.run, key))
     add_revision(scope, scope.run.artifacts.get(key) or Artifact(key), text, replaced)
     write_copy(scope, scope.run.artifacts[key], text)

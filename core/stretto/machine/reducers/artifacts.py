@@ -80,4 +80,6 @@ def review_withdrawn(run: Run, artifact: Artifact, data: events.ReviewWithdrawn,
 
 @_on_artifact
 def artifact_placed(run: Run, artifact: Artifact, data: events.ArtifactPlaced, row: EventRow) -> None:
-    artifact.file = data["file"]
+    # What was asked or found about its last path says nothing of this one.
+    artifact.file, artifact.invalid_edit = data["file"], None
+    run.diverted.pop(artifact.key, None)
