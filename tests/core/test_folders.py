@@ -184,3 +184,49 @@ def test_work_moves_up_with_its_code_and_its_issue_but_not_down(repo):
     assert work(repo, larger, "good")["type"] == "completed"
     assert [file["path"] for file in repo.status()["changes"]["files"]] == ["app.txt", "begun.txt"]
     assert repo.call("issue_list", PERSON)["issues"][0]["status"] == "closed"
+
+
+def test_a_task_in_another_folder_does_not_make_a_stray_write_the_starting_point(repo):
+    roles = {"tester": "---\nwrites: [tests/**]\n---\nYou test."}
+    repo.init(seq(task("test", role="tester", onFailed=goto("test", 2))), roles=roles, patchRoot=PATCH)
+    repo.call("iteration_start")
+    first = repo.dispatch("test", "tester")
+    (repo.source / "app.txt").write_text("stray")
+    repo.report(first, "failed")
+    repo.dispatch("mend", context=repo.call("patch_start", worktree=True)["context"])
+    refusal("outside_writes", repo.report, repo.dispatch("test", "tester", context="iter-1"))
+
+
+def test_what_an_iteration_wrote_beside_a_patch_stays_in_its_change(bench):
+    """With no commit, the patch can have no worktree."""
+    bench.init(seq("build", gate({"type": "code_approved"})), patchRoot=PATCH)
+    bench.call("iteration_start")
+    building = bench.dispatch("build")
+    patch = bench.call("patch_start")
+    (bench.source / "feature.txt").write_text("unseen")
+    assert work(bench, patch, "good", "mend")["type"] == "completed"
+    bench.reopen()
+    bench.report(building)
+    assert bench.settled()["type"] == "review"
+    assert "+unseen" in bench.read("code")["content"]
+
+
+def test_a_second_patch_does_not_get_round_a_rejection_of_the_first(repo):
+    repo.init(FLOW, patchRoot=seq("mend", gate({"type": "code_approved"}, otherwise=goto("mend", 3)), id="patch"))
+    assert work(repo, repo.call("patch_start"), "good", "mend")["type"] == "review"
+    repo.reject("code")
+    assert "code of patch-1 was rejected" in refusal("needs_person", repo.call, "patch_start").message
+
+
+@pytest.mark.parametrize("place", ["here", "new"])
+def test_a_start_that_a_person_confirms_is_made_where_it_was_asked_for(repo, tmp_path, place):
+    git(repo.source, "worktree", "add", tmp_path / "mine")
+    repo.init(seq("build", gate({"type": "code_approved"}, otherwise=goto("build", 3))), patchRoot=PATCH)
+    first = repo.call("iteration_start", worktree=True)
+    work(repo, first, "good")
+    repo.reject("code")
+    there = Caller(folder=str(tmp_path / "mine"))
+    asked = refusal("needs_person", repo.call, "patch_start", there, worktree=place == "new")
+    repo.person("request_confirm", request_id=asked.details["requestId"])
+    folder = repo.status(context="patch-1")["dir"]
+    assert folder not in (first["dir"], str(repo.source)) and (folder == there.folder) == (place == "here")

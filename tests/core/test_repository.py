@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from stretto import StrettoError
-from support import PERSON, Bench, approved, gate, refusal, seq, task, write_pack
+from support import PERSON, Bench, approved, gate, goto, refusal, seq, task, write_pack
 
 TEAM = seq(task("team-step", outputs=["doc"]), gate(approved("doc")))
 
@@ -197,3 +197,33 @@ def test_an_environment_that_is_made_after_confirming_is_found_by_a_persons_init
     assert ".venv" not in in_force(bench)["commands"]["test"]["path"].replace(os.environ["PATH"], "")
     bench.person("project_init", project_dir=str(bench.source))
     assert in_force(bench)["commands"]["test"]["path"].startswith(str(bench.source / ".venv"))
+
+
+def test_a_patch_keeps_the_teams_rules_whatever_an_agent_names_or_ran_before(bench, shared):
+    bench.pack("small-step", name="small", patchRoot=seq("lax", id="patch"))
+    write_pack(shared / "workflows/team", "team-step", patchRoot=seq("strict", id="patch"))
+    register(bench)
+    settle(bench)
+    assert bench.call("patch_start", workflow="small")["workflow"] == "team"
+    assert bench.call("iteration_start", workflow="small")["workflow"] == "small"
+    assert bench.call("patch_start")["workflow"] == "team"
+    assert bench.person("patch_start", workflow="small")["workflow"] == "small"
+
+
+def test_a_person_who_confirms_a_start_gets_what_they_were_shown(bench, shared, tmp_path):
+    tree = seq(task("write", outputs=["doc"]), gate(approved("doc"), otherwise=goto("write", "${params.tries}")))
+    bench.pack(tree, name="plain", artifacts={"doc": {}}, params={"tries": {"type": "integer", "default": 2}})
+    (shared / "workflows/team/workflow.json").write_text(json.dumps({"extends": "plain"}))
+    register(bench)
+    settle(bench)
+    bench.call("iteration_start")
+    refusal("needs_person", bench.call, "iteration_start", workflow="plain", force=True)
+    assert "of team" in settle(bench)["summary"] and bench.status()["workflow"] == "team"
+    refusal("needs_person", bench.call, "iteration_start", params={"tries": 9}, force=True)
+    assert "abandon" in settle(bench, confirmed=False)["summary"]
+    bench.ok("write", doc="Text.")
+    bench.reject("doc")
+    refusal("invalid_path", bench.call, "patch_start", workflow=str(write_pack(tmp_path / "mine", "lax")))
+    refusal("needs_person", bench.call, "patch_start", params={"tries": 9})
+    summary = settle(bench, confirmed=False)["summary"]
+    assert "tries" in summary and "was rejected" in summary

@@ -126,7 +126,6 @@ class CoreCall:
         #: The action or agent of this engine's that is calling.
         self.from_work = work
         self._context: str | None = None
-        self._folder: str | None = None
 
     @property
     def work(self) -> Work:
@@ -229,7 +228,7 @@ class CoreCall:
         if (own := self.own_dispatch(tx)) and own.context != run.id:
             raise self.out_of_reach(f"reach {run.id}")
         scope = RunScope(tx, run)
-        self._context, self._folder = run.id, run.own_folder
+        self._context = run.id
         self.work_on(tx.name)
         if folders.notice_move(scope):
             dispatches.catch_up(scope)
@@ -267,13 +266,15 @@ class CoreCall:
         if not arguments.get("project_name") or self.operation.name == "request_confirm":
             return StrettoError("needs_person", f"Only a person can call {self.operation.name}. Ask them to do it.")
         with self.project(arguments["project_name"]) as tx:
-            active = tx.project.active_in(other_folder(tx, self.caller.folder))
-            run = tx.project.runs.get(arguments.get("context") or self._context or "", active)
+            here = other_folder(tx, self.caller.folder)
+            run = tx.project.runs.get(arguments.get("context") or self._context or "", tx.project.active_in(here))
             # By the time the request is confirmed, another run may be active or another node may be waiting.
             if run and "context" in self.operation.input.model_fields:
                 arguments["context"] = run.id
-            if "folder" in self.operation.input.model_fields and self._folder:
-                arguments["folder"] = self._folder
+            # And the person may be in another folder.
+            is_start = {"worktree", "folder"} <= self.operation.input.model_fields.keys()
+            if is_start and self.caller.folder and not (arguments.get("worktree") or arguments.get("folder")):
+                arguments["folder"] = here or tx.project.folder
             if run and self.operation.name == "run_decide" and not arguments.get("node_id"):
                 arguments["node_id"] = next(iter({**run.blocked, **run.stuck}), run.root.id)
                 summary += f' for "{arguments["node_id"]}"'

@@ -70,7 +70,8 @@ class Started(Handed):
 def iteration_start(call: CoreCall, args: IterationStart) -> Started:
     """Start a run. workflow: fix for a bug, dev for a feature."""
     with call.project(args.project_name) as tx:
-        pack = _load(call, tx, args, None)
+        ending = f"end {quoted(args.replaces)} and carry its work on" if args.replaces else "abandon the open iteration"
+        pack = _load(call, tx, args, None, ending if args.replaces or args.force else None)
     with _turn(call, args, pack, "iteration") as turn:
         with call.project(args.project_name) as tx:
             folder, leaving = _room_for_iteration(call, tx, args, pack)
@@ -147,17 +148,20 @@ def patch_start(call: CoreCall, args: PatchStart) -> Started:
         if paused and not call.is_person:
             call.enter(tx, paused)
             raise StrettoError("paused", f"The person has paused {paused.id}. Nothing starts until they resume it.")
-        if base and (rejected := _rejected(base)) and not call.is_person:
-            call.enter(tx, base)
-            raise NeedsPerson(
-                f"start a patch although {listing(rejected)} of {base.id} was rejected: {quoted(args.description, 300)}"
-            )
+        asking = None
+        for run in () if call.is_person else filter(None, (*tx.project.open_in(folder), base)):
+            if rejected := _rejected(run):
+                call.enter(tx, run)
+                what = quoted(args.description, 300)
+                asking = f"start a patch although {listing(rejected)} of {run.id} was rejected: {what}"
         issue = find_issue(tx, args.issue_id) if args.issue_id else None
         check_issue_free(tx.project, issue.id if issue else None)
         about = [args.description, f"{issue.id}: {issue.title}\n{issue.description}" if issue else ""]
         last = base.definition.source["name"] if base else None
         is_other = last != Path(tx.project.workflow).name and last in call.catalog.folders(repository.packs(tx))
-        pack = _load(call, tx, args, last if is_other else None)
+        pack = _load(call, tx, args, last if is_other else None, asking)
+        if asking:
+            raise NeedsPerson(asking)
     with _turn(call, args, pack, "patch") as turn:
         with call.project(args.project_name) as tx:
             plan = OutsetPlan(tx, turn, "patch", folder, None, carries_on=False)
@@ -184,12 +188,13 @@ def _rejected(run: Run) -> list[str]:
     return [key for key, given in verdicts.items() if given[-1:] == ["rejected"]]
 
 
-def _load(call: CoreCall, tx: Transaction, args: Start, default: str | None) -> Pack:
+def _load(call: CoreCall, tx: Transaction, args: Start, default: str | None, also: str | None) -> Pack:
+    """A confirmed request is run as the person's own, so it must name all that takes a person, `also` included."""
     repository.notice(tx)
     tx.keep()
     workflow = repository.name_workflow(tx, tx.project.source, args.workflow) if args.workflow else default
-    if args.workflow and not call.is_person and workflow in _extended(tx):
-        workflow = None  # Asking for `dev` must not shed what the project has added to it.
+    if workflow and not (args.workflow and call.is_person) and _sheds_rules(tx, workflow, isinstance(args, PatchStart)):
+        workflow, call.arguments = None, args.model_copy(update={"workflow": None})
     pack = repository.load_pack(tx, workflow, args.params)
     check_complete(source := pack.definition.source, args.params)
     if args.params and not call.is_person:
@@ -201,13 +206,18 @@ def _load(call: CoreCall, tx: Transaction, args: Start, default: str | None) -> 
             if standing[name] not in (None, source["params"][name])
         }
         if moved:
-            raise NeedsPerson(f"start {source['name']} with {quoted(moved, 2000)}")
+            summary = f"start {source['name']} with {quoted(moved, 2000)}"
+            raise NeedsPerson(f"{summary}, and {also}" if also else summary)
     return pack
 
 
-def _extended(tx: Transaction) -> list[str]:
-    bases = repository.lineage(tx)[1:]
-    return [name for name, folder in tx.ledger.catalog.folders(repository.packs(tx)).items() if folder in bases]
+def _sheds_rules(tx: Transaction, workflow: str, is_patch: bool) -> bool:
+    """Asking for `dev` must not drop what the project has added to it, nor another pack's patch its own."""
+    own, bases = repository.packs(tx), repository.lineage(tx)[1:]
+    if tx.ledger.catalog.folders(own).get(workflow) in bases:
+        return True
+    leaves_team = is_patch and workflow not in own and (bases or tx.project.workflow in own)
+    return bool(leaves_team and repository.load_pack(tx).definition.workflow.patch_root)
 
 
 def _folder(tx: Transaction, args: Start) -> str | None:

@@ -90,7 +90,7 @@ def open_dispatch(
     inputs, relies = _read_inputs(scope, node, names) if names else (None, None)
     _check_may_start(scope, node, spec.role, place)
     role, loop, id = run.definition.roles[spec.role], node.enclosing_loop(), next_dispatch_id(project)
-    last = next(reversed(project.dispatches.values()), None) if role.writes is not None else None
+    last = _last_in_folder(project, run) if role.writes is not None else None
     # A session of the same role may hold another member's sealed output, and an assistant keeps its sessions by folder.
     idle = None if run.writes_sealed(node) or place is not None else run.idle_sessions.get(spec.role)
     may_resume = role.session != "none" and not (role.parallel and run.running_roles[spec.role])
@@ -110,6 +110,11 @@ def open_dispatch(
         unwatched=unwatched or None,
     )
     return run.running[id]
+
+
+def _last_in_folder(project: Project, run: Run) -> Dispatch | None:
+    latest = reversed(project.dispatches.values())
+    return next((one for one in latest if project.runs[one.context].own_folder == run.own_folder), None)
 
 
 def _check_may_start(scope: RunScope, node: Node, role: str, place: Any) -> None:

@@ -56,7 +56,8 @@ def after_sharing(scope: RunScope) -> Callable[[], None] | None:
     tx, run = scope.tx, scope.run
     if not (run.folder and run.definition.works_on_source):
         return None
-    own, waiting = workspace_of(tx, run), [workspace_of(tx, other) for other in tx.project.open_in(run.own_folder)]
+    idle = (other for other in tx.project.open_in(run.own_folder) if not _wrote_since(other, run.started_at))
+    own, waiting = workspace_of(tx, run), [workspace_of(tx, other) for other in idle]
 
     def start_anew() -> None:
         for workspace in waiting:
@@ -64,6 +65,11 @@ def after_sharing(scope: RunScope) -> Callable[[], None] | None:
                 workspace.snapshot("start")
 
     return start_anew if waiting else None
+
+
+def _wrote_since(run: Run, time: int) -> bool:
+    """A task that was under way when the other run came does not stop for it."""
+    return any(attempt.writes != [] and not 0 < attempt.ended_at <= time for attempt in run.attempts.values())
 
 
 def after_abort(scope: RunScope) -> Callable[[], None]:
