@@ -154,5 +154,7 @@ def save(path, text):
     draft.replace(path)
 
 
-def error_of(assistant, plugin):
-    return next(entry["error"] for entry in assistant.call("plugin_list")["plugins"] if entry["name"] == plugin)
+def error_of(assistant, plugin, offset=0):
+    page = assistant.call("plugin_list", offset=offset)
+    errors = {entry["name"]: entry["error"] for entry in page["plugins"]}
+    return errors[plugin] if plugin in errors else error_of(assistant, plugin, page["nextOffset"])
