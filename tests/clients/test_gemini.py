@@ -101,7 +101,7 @@ def test_a_session_plays_a_role_hands_one_on_and_takes_a_verdict(desk):
         assert desk.next()["type"] == "review"
         say(desk, "approve", f"--resume={session}")
         assert "gemini  " in (said := desk.stretto("doctor").stdout) and "enforced (user scope). The guard last" in said
-    assert "One call a task" in model.conversations[0].text
+    assert "work as usual and leave it alone" in model.conversations[0].text
     assert desk.status()["status"] == "completed"
     files = {path.relative_to(desk.source).as_posix() for path in desk.source.rglob("*.py")}
     assert files == {"unrelated.py", "src/a.py", "tests/b.py"}

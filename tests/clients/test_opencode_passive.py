@@ -76,7 +76,7 @@ def test_a_session_is_guarded_from_its_first_call_to_the_approval_in_its_chat(de
             assert desk.next()["type"] == "review"
             first, author = model.conversations[0], model.conversations[-3]
             assert "stretto_project_status" in first.tools
-            assert "One call a task" in first.text
+            assert "work as usual and leave it alone" in first.text
             assert "as the role `author`" in author.text
             assert "docs/**" in author.results[1]
             assert (desk.source / "README.md").read_text() == "Mine."
@@ -104,7 +104,7 @@ def test_a_project_keeps_its_instructions_and_a_broken_guard_blocks_tools(desk, 
         plugin.write_text(plugin.read_text().replace('"guard": ["', '"guard": ["/moved'))
         say(desk, client, "Write it.", *(["--standalone"] if client == "opencode-2" else []))
     last = model.conversations[-1]
-    assert last.text.count("One call a task") == 2
+    assert last.text.count("work as usual and leave it alone") == 2
     assert "stretto_project_status" in model.conversations[0].tools
     # Version 2 reads no CLAUDE.md at all.
     assert "Mind the gap." in last.text or client == "opencode-2"
