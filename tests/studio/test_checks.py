@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from studio.harness import node, press
-from support import gate, git, seq
+from support import gate, git, goto, seq, task
 
 pytestmark = pytest.mark.slow
 
@@ -39,3 +39,11 @@ def test_files_that_every_check_changes_are_put_to_the_person(bench, studio):
     press(page, "Confirm")
     expect(page.get_by_text("no check or receipt covers them")).to_be_hidden()
     assert bench.settled()["type"] == "completed"
+
+
+def test_a_failure_quotes_its_log_without_the_file_in_the_data_folder(bench, studio):
+    fails = {"type": "command", "run": [sys.executable, "-Sc", "raise SystemExit('Too ' + 'few.')"]}
+    bench.start(seq(gate(fails, fail=goto("gate", 0, "help"))), floatingNodes=[task("help")])
+    bench.settled()
+    bench.ok("help")
+    expect(studio.open(project="p").locator(".run-decision")).to_contain_text("Its log ends: Too few.")

@@ -60,7 +60,16 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   throw new ApiError(response.status === 401 ? "unauthorized" : code, causeOf(message, then), rest.details ?? rest);
 }
 
+// Why a check failed names its log's file, for the agent that reworks it. The page shows the log itself.
+const LOG_FILE = / \([^()\n]+[\\/]logs[\\/][\w-]+\.log\)/g;
+const ABOUT_NODES: OperationName[] = ["project_status", "run_graph", "node_read", "inbox_list"];
+const FOR_READING = ["note", "why", "summary", "lastFailure"];
+
 export async function call<N extends OperationName>(name: N, args: Args<N>, signal?: AbortSignal): Promise<Result<N>> {
   const response = await request(`api/${name}`, { method: "POST", body: JSON.stringify(args), signal });
-  return response.json();
+  const text = await response.text();
+  if (!ABOUT_NODES.includes(name) || !text.includes(".log)")) return JSON.parse(text);
+  return JSON.parse(text, (key, value) =>
+    FOR_READING.includes(key) && typeof value === "string" ? value.replace(LOG_FILE, "") : value,
+  );
 }

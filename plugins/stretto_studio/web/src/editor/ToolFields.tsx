@@ -1,7 +1,7 @@
 import { Plus } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import type { JsonObject } from "../api/operations";
-import { useQuery } from "../api/queries";
+import { refresh, useQuery } from "../api/queries";
 import { Failure } from "../panels/common/parts";
 import { shortName, useServers } from "../panels/tools/servers";
 import { go, usePlace } from "../store";
@@ -26,6 +26,7 @@ export function ToolFields({ params, onChange }: Props) {
   const servers = useServers(project_name).data?.servers.filter(({ source }) => source === "mcp");
   const isKnown = servers?.some((one) => one.name === server);
   const { data, error } = useQuery("tool_list", isKnown ? { project_name, server } : null, () => false);
+  useEffect(() => refresh("tool_servers"), [data]);
   const fault = data?.servers.find((one) => one.name === server && one.state === "failed")?.detail;
   const tool = data?.tools.find((one) => one.name === name);
   const given = params.arguments ?? {};
