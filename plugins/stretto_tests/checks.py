@@ -183,6 +183,9 @@ class Project:
         if ended.exit_code != 0:
             raise NotEvidence("The setup command failed in a checkout of the run's start.")
 
+    def folder_of(self, check: Check) -> Path:
+        return self.root / self._inside(check.command.folder)
+
     def _inside(self, folder: str) -> str:
         """Relative to the root, unless it lies elsewhere."""
         path = (self.root / folder).resolve()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
 
 from . import uncommitted
+from .chains import goes_on_after_tests
 from .checks import Check, Result, digest
 from .comparing import Comparison, align, combine, compare
 from .gate import Gate, tail
@@ -243,6 +244,13 @@ class Green(Gate):
                 is_old = before is None or (_is_unexplained(before) and had_none == (not result.suite.tests))
                 is_old = is_old or bool(before and _is_unexplained(before) and not before.suite.has_results)
                 self._unexplained(check, result, is_old)
+            elif result.suite.exit_code and self._ends_early(check):
+                cause = "stops at tests that failed before, so its later steps do not run. Give each its own command"
+                self._waive(f"fails {check.signature}", f'The command "{check.name}" {cause}.')
+
+    def _ends_early(self, check: Check) -> bool:
+        has_passed_once = any(result.is_clean for result in self._ran[check.signature])
+        return not has_passed_once and goes_on_after_tests(check.command, self.project.folder_of(check))
 
     def _unexplained(self, check: Check, result: Result, is_old: bool) -> None:
         if is_old:
