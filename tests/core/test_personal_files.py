@@ -12,6 +12,7 @@ import pytest
 
 from stretto import Engine
 from stretto.store.wal import IdleCheckpoints
+from stretto_agent.conversations import Conversation
 from support import PERSON, STRETTO, approved, eventually, field, gate, goto, refusal, seq, task
 
 IN_DOCS = {"spec": {"output": "{project}/docs"}}
@@ -211,6 +212,49 @@ def test_what_is_erased_is_gone_and_the_log_still_replays_and_verifies(bench, tm
         subprocess.run([*STRETTO, *words], check=True, capture_output=True)
     receipt.write_bytes(subprocess.run([*STRETTO, "receipt", "p", "--format", "json"], capture_output=True).stdout)
     subprocess.run([*STRETTO, "receipt", "--check", receipt], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("format", ["md", "json"])
+def test_what_is_erased_leaves_the_journals_which_go_on_as_they_were(bench, format):
+    line, kept = f'The "clé" is {SECRET}.', "A line that the clean revision has too."
+    first, clean = ({"a": [kept, text]} if format == "json" else f"{kept}\n- {text}\n" for text in (line, "None."))
+    root = task("write", outputs=["prd"], onFailed=goto("write", 2))
+    bench.start(root, artifacts={"prd": {"format": format}})
+    bench.fail("write", note=f"{SECRET}-too")
+    prompt = bench.dispatch("write")["prompt"]
+    bench.write("prd", first)
+    stored = bench.read("prd")["content"]
+    bench.write("prd", clean)
+    conversation = Conversation(bench.engine, "p", "d-1")
+    conversation.add("user", text=prompt)
+    calls = [{"id": "call-1", "name": "save", "arguments": json.dumps({"content": first, "key": f"{SECRET}-too"})}]
+    conversation.add("assistant", text="", calls=calls, carried=None, usage={}, truncated=False)
+    numbered = "\n".join(f"{number}\t{text}" for number, text in enumerate(stored.splitlines()))
+    conversation.add("tool_end", text=numbered, success=True, fingerprint="f")
+    conversation.save()
+    journal = bench.engine.journal("agent/d-1", "p")
+    before = [(event.seq, event.type, event.at) for event in journal.read()]
+
+    bench.person("content_erase", event=bench.events("dispatch.ended")[0]["seq"])
+    bench.person("content_erase", artifact_id="prd", revision=1)
+    assert [(event.seq, event.type, event.at) for event in journal.read()] == before
+    conversation.add("user", text="Go on.")
+    conversation.save()
+    asked, called, result, _ = Conversation(bench.engine, "p", "d-1").history.messages
+    assert SECRET not in repr([asked, called, result]) and kept in result.text
+    assert json.loads(called.calls[0].arguments)["key"] == "[erased]"
+    assert files_holding(bench, SECRET) == []
+
+
+def test_erasing_leaves_the_ids_and_paths_that_a_journal_works_with(bench):
+    bench.start(task("write", outputs=["prd"]), artifacts={"prd": {}})
+    bench.dispatch("write")
+    bench.write("prd", "tests/test_cart.py")
+    bench.write("prd", "Clean.")
+    journal = bench.engine.journal("mine", "p")
+    journal.append(("seen", {"pinned": ["tests/test_cart.py"], "text": "tests/test_cart.py"}))
+    bench.person("content_erase", artifact_id="prd", revision=1)
+    assert journal.read()[0].data == {"pinned": ["tests/test_cart.py"], "text": "[erased]"}
 
 
 def test_content_that_is_written_again_after_it_was_erased_counts(bench):

@@ -18,7 +18,8 @@ from ..artifacts import copies
 from ..common.hashing import canonical, digest
 from ..machine.project import Project
 from ..machine.run import Run
-from ..registry.projects import find_run
+from ..registry.projects import find_run, stored_name
+from ..store import journals
 from ..store.ledger import ERASED, Transaction, is_plugin_event
 from .call import ADMIN, CoreCall, InRun, Operations
 
@@ -32,6 +33,7 @@ _TEXTS = frozenset(
 #: Those that hold data which an open run may still act on.
 _INPUTS = frozenset(("edited", "evidence", "items", "params"))
 _REQUEST_INPUTS = ("arguments", "argv", "subject")
+_JOURNAL_TEXTS = _TEXTS | {"text", "content", *_REQUEST_INPUTS}
 # A shorter text would be found by chance in other events.
 _SHORTEST_COPY = 8
 
@@ -58,16 +60,21 @@ def content_erase(call: CoreCall, args: Erase) -> Erased:
     """Erase an artifact's revision, or an event's texts and log, for good."""
     if (args.artifact_id is None) != (args.revision is None) or (args.artifact_id is None) == (args.event is None):
         raise StrettoError("invalid_arguments", "Give either artifact_id with revision, or event.")
-    with call.project(args.project_name) as tx:
+    name = stored_name(args.project_name)
+    with call.ledger.connection as store:
+        locked = journals.streams_of(store, name)
+    with call.ledger.transaction(name, call.caller, also=locked), call.project(name) as tx:
         rows = tx.store.read(tx.name, 1)
         if args.artifact_id and args.revision:
-            payloads, blobs = (
-                dict[int, str](),
-                {_revision_hash(find_run(tx, args.context), args.artifact_id, args.revision)},
-            )
+            run = find_run(tx, args.context)
+            payloads, blobs = dict[int, str](), {_revision_hash(run, args.artifact_id, args.revision)}
+            others = {revision.sha256 for revision in run.artifacts[args.artifact_id].revisions} - blobs
+            texts = _lines_in(tx, blobs) - _lines_in(tx, others)
         else:
-            payloads, blobs = _erase_event(tx.project, rows, args.event or 0)
+            payloads, blobs, texts = _erase_event(tx.project, rows, args.event or 0)
+            texts = {line for text in texts for line in _lines(text)} | _lines_in(tx, blobs)
         _check_unused(tx.project, blobs)
+        _erase_from_journals(tx, texts)
         try:
             tx.rewrite(payloads, blobs)
         except NotImplementedError:
@@ -86,8 +93,8 @@ def _revision_hash(run: Run, key: str, number: int) -> str:
     return revisions[number - 1].sha256
 
 
-def _erase_event(project: Project, rows: Collection[EventRow], seq: int) -> tuple[dict[int, str], set[str]]:
-    """Seq → new payload, for the event and all that quote it; and the content that the event refers to."""
+def _erase_event(project: Project, rows: Collection[EventRow], seq: int) -> tuple[dict[int, str], set[str], set[str]]:
+    """Seq → new payload, for the event and all that quote it; the content that it refers to; and its texts."""
     target = next((row for row in rows if row.seq == seq), None)
     if target is None:
         raise StrettoError("not_found", f'"{project.name}" has events 1 to {len(rows)}. `stretto log` lists them.')
@@ -113,7 +120,7 @@ def _erase_event(project: Project, rows: Collection[EventRow], seq: int) -> tupl
             f"Event {seq} ({target.type}) holds no text to erase, or only what an open run or request still needs. "
             "Name another, or end that run first.",
         )
-    return {seq: payload for seq, payload in payloads.items() if payload}, blobs
+    return {seq: payload for seq, payload in payloads.items() if payload}, blobs, texts
 
 
 def _changed_payload(project: Project, row: EventRow, change: Change) -> str | None:
@@ -144,6 +151,46 @@ def _change_texts(value: Any, change: Change) -> Any:
     if isinstance(value, list):
         return [_change_texts(inner, change) for inner in value]
     return change(value) if isinstance(value, str) else value
+
+
+def _lines_in(tx: Transaction, blobs: Collection[str]) -> set[str]:
+    contents = ((tx.store.get_blob(tx.name, key) or b"").decode(errors="replace") for key in blobs)
+    return {line for content in contents for line in _lines(content)}
+
+
+def _lines(text: str) -> set[str]:
+    """An agent gets a text in pages, indented or numbered, and JSON in any layout, so only lines recur."""
+    texts: list[str] = []
+
+    def note(inner: str) -> str:
+        texts.append(inner)
+        return inner
+
+    with suppress(ValueError, RecursionError):
+        _change_texts(json.loads(text), note)
+    lines = (line.strip() for inner in texts or [text] for line in inner.splitlines())
+    return {line for line in lines if len(line) >= _SHORTEST_COPY}
+
+
+def _erase_from_journals(tx: Transaction, lines: set[str]) -> None:
+    # A tool's arguments and results are JSON text, which may itself hold a JSON document.
+    for _ in range(2):
+        lines = lines | {json.dumps(line, ensure_ascii=is_ascii)[1:-1] for line in lines for is_ascii in (True, False)}
+    quotes = sorted(lines, key=len, reverse=True)
+
+    def erase(value: Any, is_text: bool = False) -> Any:
+        if isinstance(value, dict):
+            return {key: erase(inner, is_text or key in _JOURNAL_TEXTS) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [erase(inner, is_text) for inner in value]
+        # Elsewhere a single word is an id, a status or a path, which its plugin still acts on.
+        if isinstance(value, str) and (is_text or len(value.split(maxsplit=1)) > 1):
+            for quote in quotes:
+                value = value.replace(quote, ERASED)
+        return value
+
+    for stream in journals.streams_of(tx.store, tx.name) if quotes else ():
+        journals.rewrite(tx.store, stream, erase)
 
 
 def _check_unused(project: Project, blobs: Collection[str]) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import Caller, Event, EventRow, Store, StrettoError, quoted
@@ -26,6 +27,26 @@ def index_of(project: str) -> str:
 def names_in(store: Store, project: str) -> list[str]:
     made = store.slots(index_of(project))
     return sorted(made, key=lambda name: int(made[name]))
+
+
+def streams_of(store: Store, project: str) -> list[str]:
+    return [index_of(project) + name for name in names_in(store, project)]
+
+
+def rewrite(store: Store, stream: str, change: Callable[[Any], Any]) -> None:
+    """Change each entry's data and seal the chain anew. An entry that vouched for this would confuse its readers."""
+    rows = store.read(stream, 1)
+    payloads = [canonical(change(json.loads(row.data))) for row in rows]
+    if payloads == [row.data for row in rows]:
+        return
+    chain.verify(stream, chain.GENESIS, rows)  # Or new seals would hide damage.
+    link, sealed = chain.GENESIS, []
+    for row, payload in zip(rows, payloads, strict=True):
+        changed = row._replace(data=payload, digest=sha256(payload.encode()).digest())
+        link = changed.link(link)
+        sealed.append(changed._replace(hash=link))
+    store.drop(stream)
+    store.append(stream, sealed)
 
 
 def last_row(store: Store, stream: str, known: int = 0) -> EventRow | None:

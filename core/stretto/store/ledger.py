@@ -83,12 +83,14 @@ class Ledger:
         #: By thread.
         self._current: dict[int, Transaction] = {}
 
-    def transaction(self, project: str, caller: Caller = ENGINE, registry: bool = False) -> "Transaction":
-        """A context manager. Inside another transaction it joins that one."""
+    def transaction(
+        self, project: str, caller: Caller = ENGINE, registry: bool = False, also: Sequence[str] = ()
+    ) -> "Transaction":
+        """A context manager, which locks the streams in `also` too. Inside another transaction it joins that one."""
         if current := self._current.get(threading.get_ident()):
             assert current.name == project, "one transaction covers one project"
             return current
-        return Transaction(self, project, caller, registry)
+        return Transaction(self, project, caller, registry, also)
 
     @contextmanager
     def writing(self, stream: str) -> Iterator[Store]:
@@ -209,11 +211,11 @@ class Transaction:
     #: Milliseconds since the epoch.
     now: int
 
-    def __init__(self, ledger: Ledger, name: str, caller: Caller, registry: bool) -> None:
+    def __init__(self, ledger: Ledger, name: str, caller: Caller, registry: bool, also: Sequence[str]) -> None:
         self.ledger = ledger
         self.name = name
         self.caller = caller
-        self._streams = (REGISTRY, name) if registry else (name,)
+        self._streams = (REGISTRY, name, *also) if registry else (name, *also)
         self._rows: list[EventRow] = []
         self._kept = 0
         self._depth = 0
