@@ -144,7 +144,10 @@ class Ledger:
         """The project as it was after that event."""
         with self.connection as store:
             cache = self._blank(name)
-            cache.apply(store.read(name, 1, seq), seq)
+            rows = store.read(name, 1, seq)
+            # Only a later event vouches for an erased one.
+            is_erased = any('"erased":true' in str(row.data) for row in rows)
+            cache.apply(store.read(name, 1) if is_erased else rows, seq)
         return cache.project
 
     def rebuild(self, name: str) -> None:
