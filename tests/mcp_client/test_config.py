@@ -50,6 +50,27 @@ def test_secrets_are_masked_and_ordinary_values_are_not(desk, monkeypatch, tmp_p
     assert about["env"].items() >= {"GH_PAT": "[secret]", "JSON": '{"apiKey": "[secret]"}', **plain}.items()
 
 
+def test_a_variable_that_is_plainly_a_setting_is_not_masked(desk, monkeypatch):
+    plain = {"TARGET": "acme/shop", "AWS_REGION": "eu-central-1", "API_URL": "https://api.example.com/v1"}
+    plain |= {"A": "Big Shop Ltd", "B": "release-2.10"}
+    hidden = {"REPO_TOKEN": "acme/one1", "C": "acme/two2", "D": "acme/three", "DB_USER": "acme-four", "E": "acme/five"}
+    hidden |= {"F": "correct-horse", "PROJECT": "x9Fq/2LmZ7pRt", "HOOK_URL": "https://example.com/my-own-topic"}
+    for name, value in (plain | hidden).items():
+        monkeypatch.setenv(name, value)
+    uses = ["--api-key", "a:${C}", "Authorization:Custom ${D}", "pg://${DB_USER}@db", "--org", "${A}"]
+    env = {"OF_" + name: f"${{{name}}}" for name in plain | hidden} | {"BRANCH": "${B}", "PASSWORD": "1${E}"}
+    desk.declare(s=desk.stand_in(*uses, env=env))
+    seen = desk.data_of("s.about")["env"]
+    assert {name: seen["OF_" + name] for name in plain | hidden} == plain | dict.fromkeys(hidden, "[secret]")
+
+
+@pytest.mark.parametrize("use", [{"headers": {"X-Auth-User": "${ORG}"}}, {"oauth": {"clientId": "${ORG}"}}])
+def test_a_setting_that_signs_in_is_masked(desk, monkeypatch, use):
+    monkeypatch.setenv("ORG", "acme/shop")
+    desk.declare(s=desk.stand_in("${ORG}"), remote={"url": "http://127.0.0.1:1/mcp", **use})
+    assert desk.data_of("s.about")["args"] == ["[secret]"]
+
+
 def test_no_server_gets_the_stores_credentials(desk, monkeypatch):
     monkeypatch.setenv("STRETTO_TOKEN", "hush-team-2")
     desk.declare(s=desk.stand_in("${STRETTO_TOKEN}"))

@@ -21,10 +21,22 @@ _SETTINGS = {"true", "false", "none", "oauth", "basic", "bearer"}
 _ORDINARY_VARIABLES = {"HOME", "USER", "USERNAME", "LOGNAME", "PATH", "LANG", "TERM", "HOSTNAME"}
 #: Masking every "1" or "debug" would wreck results.
 _SHORTEST_UNNAMED = 8
+#: A word or a small number, as a person would write it and a generator of keys would not.
+_WORD = r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15}){0,2}\d{0,2}|[A-Z]{1,6}\d{0,2}|\d{1,5})"
+_WORDS = rf"{_WORD}(?:[ ./_-]{_WORD}){{0,7}}"
+#: A longer path may itself give access, as a webhook's does.
+_ADDRESS = rf"https?://{_WORD}(?:[.-]{_WORD})*(?::\d+)?(?:/api)?(?:/v\d+)?(?:/mcp)?/?"
+_OWNER_AND_NAME = r"[a-z][a-z\d._-]*/[a-z][a-z\d._-]*"
+_SETTING_NAME = re.compile(
+    r"(?:^|[_-])(?:repo|repository|owner|org|organi[sz]ation|project|workspace|team|branch|region|zone|host|domain"
+    r"|url|endpoint|namespace|cluster|bucket|database|schema|model|environment|user|locale)(?:_?name)?$",
+    re.IGNORECASE,
+)
+_SIGNING_IN = re.compile(r"auth(?!or(?!i))|cookie", re.IGNORECASE)
 
 
 def from_environment(read: Mapping[str, str | None], entry: Mapping[str, Any]) -> Iterator[str]:
-    """Whatever came from a variable, unless it is plainly no secret: a path that exists, or a short setting.
+    """Whatever came from a variable, unless it is plainly no secret: a path that exists, or a setting.
 
     Nor is the filled `entry`'s program or folder one, which the person must see when it is not found.
     """
@@ -33,20 +45,42 @@ def from_environment(read: Mapping[str, str | None], entry: Mapping[str, Any]) -
         if not value or name in _ORDINARY_VARIABLES or _is_path(value):
             continue
         is_place = any(place.startswith(value) for place in places)
-        if is_secret_name(name, setting=True) or (len(value) >= _SHORTEST_UNNAMED and not is_place):
+        is_plain = len(value) < _SHORTEST_UNNAMED or is_place or _is_setting(name, value.strip(), entry)
+        if is_secret_name(name, setting=True) or not is_plain:
             yield value.strip()
 
 
-def within(value: Any, name: str = "") -> Iterator[str]:
-    """The texts under secret-looking keys or after such flags, and the secrets inside addresses."""
+def _is_setting(name: str, value: str, entry: Mapping[str, Any]) -> bool:
+    """Plain words may be a passphrase, so it takes a setting's name too, or the form `owner/name`."""
+    if not re.fullmatch(f"{_WORDS}|{_ADDRESS}", value):
+        return False
+    uses = [(key, text) for key, text in _named_texts(entry) if value in text]
+    credentials = [*within(entry), *(text for _, text in _named_texts(entry.get("oauth")))]
+    for key, text in uses:
+        credentials += [text] if _SIGNING_IN.search(f"{key} {text.partition(value)[0]}") else []
+        credentials += re.findall(r"://(.*)@", text)
+    if any(value in text for text in credentials):
+        return False
+    names = [name, *(key for key, text in uses if text == value)]
+    return any(map(_SETTING_NAME.search, names)) or bool(re.fullmatch(_OWNER_AND_NAME, value))
+
+
+def _named_texts(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each text, with the key or flag that it stands under."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from within(item, key)
+            yield from _named_texts(item, key)
     elif isinstance(value, list):
         for before, item in zip(["", *value], value, strict=False):
             is_flag = isinstance(before, str) and before.startswith("-") and not str(item).startswith("-")
-            yield from within(item, before if is_flag and "=" not in before else "")
+            yield from _named_texts(item, before if is_flag and "=" not in before else "")
     elif isinstance(value, str) and value.strip():
+        yield name, value
+
+
+def within(entry: Any) -> Iterator[str]:
+    """The texts under secret-looking keys or after such flags, and the secrets inside addresses."""
+    for name, value in _named_texts(entry):
         found = [value[start:end] for start, end in find_secrets(value, setting=True)]
         found += [*map(unquote, found)]
         if is_secret_name(name, setting=True):
