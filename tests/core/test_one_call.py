@@ -97,6 +97,16 @@ def test_a_fresh_session_fetches_its_own_prompt(bench):
     assert taken["dispatchId"] == reply["dispatch"]["dispatchId"] and "You look afresh." in taken["prompt"]
 
 
+@pytest.mark.parametrize("arguments", [{}, {"next": True}])
+def test_the_status_repeats_how_to_hand_a_task_to_a_fresh_session(bench, arguments):
+    reply = start(bench, seq("a"), roles={"dev": "---\nfresh: true\n---\nYou look afresh."})
+    told = bench.call("project_status", **arguments)["nextAction"]["instructions"]
+    assert reply["nextAction"]["instructions"] in told and "Finish the work" not in told
+    assert "Tell it only" not in bench.dispatch("a")["nextAction"]["instructions"]
+    bench.call("dispatch_report", dispatch_id=reply["dispatch"]["dispatchId"], status="running")
+    assert "Tell it only" not in bench.call("project_status", **arguments)["nextAction"]["instructions"]
+
+
 def test_a_long_prompt_comes_in_pages(bench):
     reply = start(bench, seq(task("a", brief="Many words. " * 1500)))
     assert len(json.dumps(reply)) < 10_000

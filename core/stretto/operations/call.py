@@ -105,10 +105,10 @@ class NeedsPerson(Exception):
         self.summary = summary
 
 
-def onward(scope: RunScope) -> NextAction:
+def onward(scope: RunScope, hands_over: bool = False) -> NextAction:
     """Carry out all that follows from the call, and say what comes next."""
     evaluator.settle(scope)
-    return next_action(scope.tx.project, scope.run)
+    return next_action(scope.tx.project, scope.run, hands_over)
 
 
 class CoreCall:

@@ -1,6 +1,5 @@
 """`next`: wait for the engine's own work, and hand out the task that follows, all in the same call."""
 
-import json
 import time
 from typing import Any, NotRequired
 
@@ -9,7 +8,7 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import StrettoError, page_of_text, wire_size
 
 from ..common import limits
-from ..runs.next_action import NextAction
+from ..runs.next_action import NextAction, for_fresh_session
 from .call import CoreCall, Moved, onward
 
 _DO = "Do the task in dispatch. Then call dispatch_report with its outputs and next: true."
@@ -57,7 +56,7 @@ def hand_on(call: CoreCall, project: str, reply: Any) -> None:
     action = reply["nextAction"] = taken["nextAction"]
     reply["dispatch"] = task
     also = " Tell the person what waits for them." if action["reviews"] or "requests" in action else ""
-    action["instructions"] = (_for_fresh_session(arguments) if needs_fresh else _DO) + also
+    action["instructions"] = (for_fresh_session(arguments) if needs_fresh else _DO) + also
     if not needs_fresh:
         room = max(limits.SMALLEST_PAGE_BYTES, limits.REPLY_BYTES - wire_size(reply) - len(_MORE))
         task["prompt"], rest = page_of_text(taken["prompt"], 0, room if call.paged else None)
@@ -71,15 +70,7 @@ def _await_engine(call: CoreCall, project: str, context: str) -> tuple[NextActio
     deadline = time.monotonic() + limits.WAIT_SECONDS
     while True:
         with call.run(project, context) as scope:
-            run, action, head = scope.run, onward(scope), scope.tx.head
+            run, action, head = scope.run, onward(scope, hands_over=True), scope.tx.head
             if action["tasks"] or not (run.effects and run.is_open) or run.is_held or not call.may_wait(deadline):
                 return action, any(run.definition.roles[task["role"]].fresh for task in action["tasks"][:1])
         call.wait_for_commit(scope.tx.name, head, deadline)
-
-
-def _for_fresh_session(arguments: dict[str, str]) -> str:
-    return (
-        "This task needs a fresh session, such as a subagent. Tell it only: \"Call Stretto's role_dispatch with "
-        f'{json.dumps(arguments, ensure_ascii=False)} and do what its prompt says." '
-        "When it has ended, call project_status with next: true."
-    )

@@ -240,7 +240,7 @@ def _run_status(call: CoreCall, tx: Transaction, project: Project, run: Run) -> 
         },
         budgetUsd=run.budget,
         verifiedTree=run.verified_tree,
-        nextAction=next_action(project, run),
+        nextAction=next_action(project, run, hands_over=not call.caller.dispatch),
         artifacts=fit(artifact_entries(tx, run, paths=False), call.budget and 1200),
         sessions=fit(sessions, call.budget and 500),
     )

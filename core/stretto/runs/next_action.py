@@ -1,5 +1,6 @@
 """The next legal step, which every reply about a run names."""
 
+import json
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, Literal, NotRequired
@@ -58,7 +59,8 @@ _END_TURN = " Tell the person and end your turn. When they are back, call projec
 HOW_TO_START = "Call patch_start for a typo or a tweak, or iteration_start for more."
 
 
-def next_action(project: Project, run: Run) -> NextAction:
+def next_action(project: Project, run: Run, hands_over: bool = False) -> NextAction:
+    """`hands_over` says that the reader may be the main thread, which must not do a fresh role's task itself."""
     tasks = [] if run.is_held else _ready_tasks(run)
     running = list(map(_running, islice(run.running.values(), limits.LISTED_TASKS))) if run.running else []
     reviews: list[PendingReview] = []
@@ -70,7 +72,9 @@ def next_action(project: Project, run: Run) -> NextAction:
     kind, instructions = _instruct(project, run, bool(tasks), reviews, asked)
     if any("fresh" in task for task in tasks):
         instructions += " A task that is marked fresh goes to a new session, which makes those calls itself."
-    if running and (kind == "dispatch" or _is_busy(run)):
+    if hands_over and running and (unclaimed := _unclaimed(run)):
+        instructions = _with_hand_over(instructions, project, run, unclaimed)
+    elif running and (kind == "dispatch" or _is_busy(run)):
         instructions += _RUNNING
     if len(project.open_runs) > 1 and kind in ("dispatch", "wait"):
         instructions += f' Several runs are open: give the context "{run.id}".'
@@ -89,6 +93,35 @@ def next_action(project: Project, run: Run) -> NextAction:
     if len(tasks) + len(running) > 2 or len(instructions) > 300 or reviews or asked:
         _trim(action)
     return action
+
+
+def for_fresh_session(arguments: dict[str, str]) -> str:
+    return (
+        "This task needs a fresh session, such as a subagent. Tell it only: \"Call Stretto's role_dispatch with "
+        f'{json.dumps(arguments, ensure_ascii=False)} and do what its prompt says." '
+        "When it has ended, call project_status with next: true."
+    )
+
+
+def _unclaimed(run: Run) -> list[Dispatch]:
+    """The fresh roles' dispatches of which nothing has been heard. Fetching a prompt leaves no trace."""
+    return [
+        dispatch
+        for dispatch in run.running.values()
+        if run.definition.roles[dispatch.role].fresh
+        and dispatch.status == "dispatched"
+        and not (run.driven or dispatch.agent or dispatch.node.request)
+    ]
+
+
+def _with_hand_over(instructions: str, project: Project, run: Run, unclaimed: list[Dispatch]) -> str:
+    if len(unclaimed) == len(run.running):
+        instructions = instructions.removeprefix(_FINISH)
+    first = unclaimed[0]
+    words = for_fresh_session(
+        {"project_name": project.name, "context": run.id, "role": first.role, "node_id": first.node.id}
+    )
+    return f"{instructions} Unless a session has taken up {first.id}: {words}".lstrip()
 
 
 def _ready_tasks(run: Run) -> list[ReadyTask]:
