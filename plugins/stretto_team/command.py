@@ -14,6 +14,11 @@ from stretto_hookspecs import Host, add_yes_option, harmless, shell_person
 
 Json = dict[str, Any]
 
+_FIRST = (
+    "This is the store's first token. Restart any `stretto serve --http` that is running: until then it refuses this "
+    "token, takes its own, and goes on running commands and agents on its machine."
+)
+
 
 def configure(parser: ArgumentParser) -> None:
     # These options may stand before or after the action, whose defaults must not replace them.
@@ -51,7 +56,8 @@ def _names(text: str) -> list[str]:
 
 
 def run(host: Host, args: Namespace) -> int:
-    result = host.call(f"token_{args.action}", _arguments(args), caller=shell_person(args.yes), paged=False)
+    person = shell_person(args.yes)
+    result = host.call(f"token_{args.action}", _arguments(args), caller=person, paged=False)
     if args.json:
         print(json.dumps(result, indent=2))
     elif args.action == "create":
@@ -63,6 +69,8 @@ def run(host: Host, args: Namespace) -> int:
         print(harmless(f"Revoked {result['id']}, which was {_holder(result)}."))
     else:
         print(_table(result["tokens"]) or "There are none. See `stretto token --help`.")
+    if args.action == "create" and len(host.call("token_list", caller=person, paged=False)["tokens"]) == 1:
+        print(_FIRST, file=sys.stderr)
     return 0
 
 

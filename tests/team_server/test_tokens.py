@@ -26,6 +26,12 @@ def test_a_token_is_shown_once_and_stored_only_as_a_hash(server, cli):
     assert "revoked" in cli("token", "list", "--yes").out
 
 
+@pytest.mark.parametrize("form", [(), ("--json",)])
+def test_the_first_token_says_that_a_running_server_must_be_restarted(cli, form):
+    first, second = (cli("token", "create", "person", name, "--all-projects", "--yes", *form) for name in "AB")
+    assert "Restart" in first.err and "Restart" not in first.out + second.err
+
+
 def test_a_restore_does_not_bring_a_revoked_token_back(server, cli):
     server.tokens["Gone"] = cli("token", "create", "person", "Gone", "--all-projects", "--yes").out.strip()
     cli("backup", "b.zip")
