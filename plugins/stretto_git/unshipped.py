@@ -1,5 +1,6 @@
 """The operation `ship_list`. Unlike a dry run of `ship`, it takes no lock and writes nothing."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import Call, StrettoError
 
 from .command import git
+from .snapshots import ENDED_RUNS_KEPT
 
 
 class Nothing(BaseModel, extra="forbid"):
@@ -26,8 +28,14 @@ class Unshipped(TypedDict):
 
 def ship_list(call: Call, args: Nothing) -> Unshipped:
     runs = call.host.call("run_list", caller=call.caller, paged=False)["runs"]
-    finished = (run for run in runs if run["status"] == "completed" and "change" in run and run["lastInFolder"])
-    return {"runs": [{"project": run["project"], "context": run["context"]} for run in finished if _waits(call, run)]}
+    finished = [run for run in runs if run["status"] == "completed" and "change" in run]
+    seen, waiting = Counter[str](), list[UnshippedRun]()
+    for run in finished:
+        seen[run["project"]] += 1
+        # Older ones may have lost their snapshots, without which nothing is shipped.
+        if (run["lastInFolder"] or seen[run["project"]] <= ENDED_RUNS_KEPT) and _waits(call, run):
+            waiting.append({"project": run["project"], "context": run["context"]})
+    return {"runs": waiting}
 
 
 def _waits(call: Call, run: dict[str, Any]) -> bool:
@@ -43,12 +51,15 @@ def _waits(call: Call, run: dict[str, Any]) -> bool:
     status = ask("project_status")
     if status.get("commit"):  # A remote run's, whose branch waits for its pull request.
         return True
+    folder, base = Path(status["dir"]), status.get("baseCommit")
     try:
-        uncommitted = _uncommitted(Path(status["dir"]))
+        # The person may have committed it by hand, or thrown it away.
+        paths = {file["path"] for file in status["changes"]["files"]} & _uncommitted(folder)
+        if paths and base and not run["lastInFolder"]:  # Then they may be a later run's changes.
+            paths -= set(git(folder, "diff", "--name-only", "--relative", "-z", base, "HEAD").split("\0"))
     except StrettoError:  # The folder is gone, or is in no repository.
         return False
-    # The person may have committed it by hand, or thrown it away.
-    return any(file["path"] in uncommitted for file in status["changes"]["files"])
+    return bool(paths)
 
 
 def _uncommitted(folder: Path) -> set[str]:

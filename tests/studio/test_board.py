@@ -110,7 +110,15 @@ def test_three_projects_go_from_waiting_to_committed_code(bench, studio):
     page.evaluate("dispatchEvent(new Event('focus'))")
     expect(cards("Ready to ship")).to_have_count(2)
     for project in (shop, blog):
-        project.person("run_ship")
+        press(cards("Ready to ship").filter(has_text=project.name), "See and ship")
+        expect(page.get_by_role("heading", name="app.py")).to_be_visible()
+        press(page, "Ship")
+        expect(page.get_by_role("dialog")).to_contain_text("app.py (added)")
+        press(page.get_by_role("dialog"), "Commit")
+        expect(page.get_by_role("dialog")).to_contain_text("It is commit")
+        assert "app.py" in git(project.source, "show", "--name-only")
+        page.reload()
+        back()
     expect(cards("Done")).to_contain_text(["wiki", "blog", "shop", "Mend a typo."])
 
 
