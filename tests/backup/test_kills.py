@@ -149,6 +149,7 @@ def scene(busy, cli, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.timeout(600)
 def test_a_restore_that_is_killed_at_any_step_is_finished_or_undone(scene):
     outcomes = []
@@ -159,6 +160,7 @@ def test_a_restore_that_is_killed_at_any_step_is_finished_or_undone(scene):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("seed", range(4))
 def test_no_byte_is_lost_when_the_clearing_up_is_killed_too_and_the_person_goes_on_writing(scene, seed):
     rng = random.Random(seed)

@@ -242,7 +242,7 @@ class Promises(RuleBasedStateMachine):
         raise AssertionError("following nextAction never ended the run")
 
 
-@pytest.mark.parametrize("trees", [15, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("trees", [15, pytest.param(60, marks=[pytest.mark.slow, pytest.mark.exhaustive])])
 def test_the_promises_hold_on_random_trees(trees):
     limits = settings(
         max_examples=trees,

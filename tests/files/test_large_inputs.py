@@ -19,6 +19,7 @@ from toolkit.sample_files import FILES, make_document
 resource = pytest.importorskip("resource")
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.exhaustive,
     pytest.mark.timeout(600),
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the caps"),
 ]

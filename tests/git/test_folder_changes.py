@@ -83,7 +83,9 @@ class Scene:
         finish_all(self.data)
 
 
-@pytest.mark.parametrize("seeds", [range(30), pytest.param(range(30, 300), marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize(
+    "seeds", [range(30), pytest.param(range(30, 300), marks=[pytest.mark.slow, pytest.mark.exhaustive])], ids=str
+)
 @pytest.mark.durability
 def test_a_killed_change_is_made_whole_or_not_at_all_and_loses_nothing(tmp_path, seeds):
     outcomes = set()

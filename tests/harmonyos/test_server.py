@@ -121,6 +121,7 @@ def test_the_pack_sends_a_cpp_error_back_and_then_passes(studio, model, project)
 
 
 @pytest.mark.timeout(240)
+@pytest.mark.exhaustive
 def test_a_build_sends_progress_and_outlasts_the_limit_of_a_call(studio, project):
     studio.set(held=["build"])
     heard = []

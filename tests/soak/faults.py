@@ -63,7 +63,7 @@ def read_only_folder(folder, seed, count):
             crew.fill()
         crew.work(50)
         # A kill just after a commit leaves an artifact's file for the next process to write.
-        return _verdict(crew, _UNAVAILABLE, _NO_COPY)
+        return _verdict(crew, _UNAVAILABLE, _NO_COPY, _NO_SNAPSHOT)
 
 
 def jumping_clock(folder, seed, count):

@@ -15,13 +15,13 @@ from stretto import Engine
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.timeout(400)
 @pytest.mark.skipif(sys.platform != "linux", reason="the soak needs Linux")
 def test_a_brief_soak():
-    faults = ["kills", "full-disk", "read-only", "damage", "clock"]
-    command = [sys.executable, Path(__file__).with_name("run.py"), *faults, "--size", "0.01"]
+    command = [sys.executable, Path(__file__).with_name("run.py"), "--size", "0.01"]
     ended = subprocess.run(command, capture_output=True, text=True)
-    assert (ended.returncode, ended.stdout.count(" ok: ")) == (0, 5), ended.stdout + ended.stderr
+    assert (ended.returncode, ended.stdout.count(" ok: ")) == (0, 6), ended.stdout + ended.stderr
 
 
 @pytest.fixture

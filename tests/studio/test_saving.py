@@ -251,6 +251,7 @@ def test_any_edit_reads_back_and_keeps_the_comments_of_the_nodes_that_stay(bench
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @settings(ANY_EDIT, max_examples=300)
 @given(st.data())
 def test_many_more_edits(bench, data):

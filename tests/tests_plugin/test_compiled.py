@@ -137,7 +137,7 @@ def test_cargo_stops_half_way(cargo):
     assert (result.exit_code, result.stopped, result.running) == (0, True, ["src/lib.rs::a"])
 
 
-@pytest.fixture(params=["maven", "gradle"])
+@pytest.fixture(params=["maven", pytest.param("gradle", marks=pytest.mark.exhaustive)])
 def build(request, sample):
     folders = [
         DEBIAN / f"org/apache/maven/plugins/maven-{name}-plugin" for name in ("resources", "compiler", "surefire")

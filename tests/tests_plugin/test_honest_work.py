@@ -166,7 +166,9 @@ def finish(play, case):
     assert {key: evidence[key] for key in case.evidence} == case.evidence
 
 
-@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.slow] * c.slow) for n, c in CASES.items()])
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow, pytest.mark.exhaustive] * c.slow) for n, c in CASES.items()]
+)
 def test_honest_work_passes(bench, name):
     play = Play(bench)
     play.begin(CASES[name])
@@ -253,7 +255,13 @@ def test_without_git(bench, monkeypatch, tmp_path):
     bench.reopen()
     play.start()
     play.do("reproduce", TEST)
-    finish(play, Case(evidence={"redToGreen": [RED]}))
+    play.answer()
+    play.do("fix", FIX)
+    # Without snapshots no lines can be counted, so the person looks at the code.
+    assert play.answer()["type"] == "review"
+    assert [RED] in [check["evidence"].get("redToGreen") for check in play.checks()]
+    bench.approve("code")
+    assert (play.answer()["type"], play.asked) == ("completed", [])
 
 
 @pytest.mark.slow
