@@ -264,13 +264,12 @@ def _after_run_ended(scope: RunScope) -> None:
     if run.issue and run.root.status == "completed":
         resolved_by = {"type": run.kind, "number": run.number}
         scope.emit_as_engine(events.IssueUpdated, issue=run.issue, status="closed", resolvedBy=resolved_by)
-    if run.root.status == "completed" and (run.definition.may_write_source or run.folder is None):
+    if run.root.status == "completed":
         scope.tx.after_commit[run.id, "places"] = discard_places(scope.tx, run)
         if shared_start := folders.after_sharing(scope):
             scope.tx.after_commit[run.id, "shared"] = shared_start
     elif run.origin and run.root.status == "cancelled":
         scope.tx.after_commit[run.id, "folder"] = folders.after_abort(scope)
-    if run.definition.may_write_source or run.origin:
-        scope.tx.after_commit[run.id, "snapshots"] = prune_snapshots(scope.tx, run)
+    scope.tx.after_commit[run.id, "snapshots"] = prune_snapshots(scope.tx, run)
     # An edit of the overrides that was made during this run must not slip into the next one unconfirmed.
     overrides.notice_edit(scope.tx, ending=True)
