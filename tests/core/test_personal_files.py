@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from stretto import Engine
-from stretto.store.wal import IdleCheckpoints
+from stretto.store.wal import Checkpoints
 from stretto_agent.conversations import Conversation
 from support import PERSON, STRETTO, approved, eventually, field, gate, goto, refusal, seq, task
 
@@ -140,11 +140,19 @@ def test_no_idle_checkpoint_runs_beside_a_writer(tmp_path):
         db.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t (a); BEGIN IMMEDIATE")
         size = path.stat().st_size
         for is_writing in (True, False):
-            checkpoints = IdleCheckpoints(path)
+            checkpoints = Checkpoints(path)
             checkpoints.after_commit()
             checkpoints.close()
             assert (path.stat().st_size == size) == is_writing
             db.rollback()
+
+
+def test_the_log_stays_short_though_commits_never_pause(tmp_path):
+    with Engine(tmp_path, installed=False) as engine:
+        journal = engine.journal("notes")
+        for number in range(1000):
+            journal.append(("note", {"text": f"{number:2000}"}))
+        assert (tmp_path / "stretto.db-wal").stat().st_size < 2_000_000 < (tmp_path / "stretto.db").stat().st_size
 
 
 def files_holding(bench, text):

@@ -10,7 +10,7 @@ from typing import Any
 from stretto_hookspecs import EventRow, Store, StoreProvider, StrettoError
 
 from ..common.files import make_private
-from .wal import HeadFile, IdleCheckpoints, Position
+from .wal import Checkpoints, HeadFile, Position
 
 FILE_NAME = "stretto.db"
 FORMAT_VERSION = 1
@@ -62,7 +62,7 @@ class SqliteStore(Store):
         self._bases: dict[str, int] = {}
         is_file = path != Path(":memory:")
         self._head = HeadFile(path) if is_file else None
-        self._checkpoints = IdleCheckpoints(path) if is_file else None
+        self._checkpoints = Checkpoints(path) if is_file else None
         #: What the open transaction has done.
         self._last_event_id, self._has_dropped, self._changes_before = 0, False, 0
         try:
@@ -88,6 +88,7 @@ class SqliteStore(Store):
         self._run(f"PRAGMA page_size={_PAGE_BYTES}")
         self._enter_wal_mode()
         self._run("PRAGMA synchronous=FULL")
+        self._run("PRAGMA wal_autocheckpoint=0")
         self._run("PRAGMA cell_size_check=ON")
         # On macOS a plain sync leaves the data in the drive's cache. Other systems ignore this.
         self._run("PRAGMA fullfsync=ON")

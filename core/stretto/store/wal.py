@@ -1,4 +1,4 @@
-"""Guards against the loss of SQLite's write-ahead log, as when the data folder is copied without `stretto.db-wal`."""
+"""Keeps SQLite's write-ahead log short, and guards against its loss, as when a folder is copied without it."""
 
 import os
 import sqlite3
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _IDLE_SECONDS = 0.25
+#: About as many as fill the 1,000 pages at which SQLite would checkpoint by itself.
+_MOST_COMMITS = 250
 _FORMAT = struct.Struct("<QQ")
 
 
@@ -45,17 +47,23 @@ class HeadFile:
             self._descriptor = None
 
 
-class IdleCheckpoints:
-    """Copies the write-ahead log into the database file whenever commits pause."""
+class Checkpoints:
+    """Copies the write-ahead log into the database file whenever commits pause, or go on for long.
+
+    SQLite's own checkpoints are off, since they take no write lock. Before 3.51.3, a commit that meets the start of
+    one can be lost: its "WAL-reset bug".
+    """
 
     def __init__(self, database: Path) -> None:
         self._address = f"{database.absolute().as_uri()}?mode=rw"
-        self._committed_at = 0.0
+        self._commits, self._committed_at = 0, 0.0
         self._thread: threading.Thread | None = None
         self._closing = threading.Event()
 
     def after_commit(self) -> None:
-        self._committed_at = time.monotonic()
+        self._commits, self._committed_at = self._commits + 1, time.monotonic()
+        if self._commits % _MOST_COMMITS == 0:
+            self._checkpoint()
         if self._thread is None:
             self._thread = threading.Thread(target=self._wait_for_pause, name="stretto-checkpoint", daemon=True)
             self._thread.start()
@@ -80,7 +88,6 @@ class IdleCheckpoints:
         try:
             with closing(self._connect()) as lock, closing(self._connect()) as db:
                 db.execute("PRAGMA checkpoint_fullfsync=ON")
-                # Before SQLite 3.51.3, a commit at the start of a checkpoint can be lost: its "WAL-reset bug".
                 # A FULL checkpoint would not do, since it goes on without the lock where it cannot get it.
                 lock.execute("BEGIN IMMEDIATE")
                 is_busy, pages, copied = db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
