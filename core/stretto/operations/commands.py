@@ -58,12 +58,7 @@ def guess(call: CoreCall, pack: Pack, folder: Path) -> dict[str, ProjectCommand]
     found: dict[str, ProjectCommand] = {}
     for provider in (*pack.providers.conditions.values(), *pack.providers.actions.values()):
         found |= provider.propose_commands(folder)
-    needed = {
-        name: provider
-        for tree in pack.definition.trees
-        for provider, params in pack.work_in(tree)
-        for name in provider.needed_commands(params)
-    }
+    needed = {name: provider for provider, params in pack.work() for name in provider.needed_commands(params)}
     found |= {name: own for name, provider in needed.items() if (own := provider.propose_command(name, folder))}
     used = [name for name in found if pack.uses_command(name)]
     return {name: command for name, command in found.items() if name in used or (used and name == "setup")}

@@ -69,8 +69,8 @@ def _config(tx: Transaction) -> Config:
 
 def _missing_commands(tx: Transaction, workflow: str | None) -> list[str]:
     pack, known = named_pack(workflow, partial(repository.load_pack, tx)), tx.project.settings["commands"]
-    work = (use for tree in pack.definition.trees for use in pack.work_in(tree))
-    return list(dict.fromkeys(name for provider, params in work for name in provider.missing_commands(params, known)))
+    missing = (name for provider, params in pack.work() for name in provider.missing_commands(params, known))
+    return list(dict.fromkeys(missing))
 
 
 class ConfigSet(InProject):
@@ -190,8 +190,7 @@ def unused_warnings(call: CoreCall, tx: Transaction, name: str) -> list[str]:
         return []
     if name == "setup" or any(pack.uses_command(name) for pack in packs):
         return []
-    work = (use for tree in packs[0].definition.trees for use in packs[0].work_in(tree))
-    used = listing(dict.fromkeys(glob for provider, params in work for glob in provider.used_commands(params)))
+    used = listing(packs[0].used_commands())
     return [f"No gate of the workflow {tx.project.workflow} uses the command {quoted(name)}. It uses: {used}."]
 
 

@@ -16,7 +16,8 @@ from ..hosting.providers import Providers
 from . import confirmed
 from . import format as fmt
 from .files import Base, PackSource, may_extend, read_description, read_hooks
-from .model import Definition, Parser, Tree
+from .model import Definition, Tree
+from .parsing import Parser
 from .references import base_id
 
 UNCONFIRMED = (
@@ -38,9 +39,9 @@ class Pack:
     stored: str
     digest: str
 
-    def work_in(self, tree: Tree) -> Iterator[tuple[WorkProvider, Mapping[str, Any]]]:
-        """Each use of an action or a plugin's condition, with its parameters."""
-        for blueprint in tree.blueprints:
+    def work(self, tree: Tree | None = None) -> Iterator[tuple[WorkProvider, Mapping[str, Any]]]:
+        """Each use of an action or a plugin's condition, with its parameters: in that tree, or in all."""
+        for blueprint in (node for one in ([tree] if tree else self.definition.trees) for node in one.blueprints):
             if blueprint.spec.type == "task" and blueprint.spec.action in self.providers.actions:
                 yield self.providers.actions[blueprint.spec.action], blueprint.spec.params
             for clause in blueprint.leaves():
@@ -48,8 +49,11 @@ class Pack:
                     yield self.providers.conditions[clause.spec.type], clause.spec.params
 
     def uses_command(self, name: str) -> bool:
-        work = (use for tree in self.definition.trees for use in self.work_in(tree))
-        return any(fnmatchcase(name, glob) for provider, params in work for glob in provider.used_commands(params))
+        return any(fnmatchcase(name, glob) for glob in self.used_commands())
+
+    def used_commands(self) -> list[str]:
+        """As globs."""
+        return list(dict.fromkeys(glob for provider, params in self.work() for glob in provider.used_commands(params)))
 
 
 class Catalog:
@@ -237,12 +241,9 @@ class Catalog:
 
 def _review_what_gates_ask_for(definition: Definition) -> None:
     """A gate that waits for an approval would otherwise pass unasked. The run's copy of the pack keeps this."""
-    clauses = (
-        clause for tree in definition.trees for node in tree.blueprints if node.clauses for clause in node.leaves()
-    )
-    for clause in clauses:
-        if isinstance(clause.spec, fmt.ArtifactCondition) and clause.spec.type == "artifact_approved":
-            name = base_id(clause.spec.artifact)
+    for condition in definition.conditions():
+        if isinstance(condition, fmt.ArtifactCondition) and condition.type == "artifact_approved":
+            name = base_id(condition.artifact)
             spec = definition.artifacts[name]
             if not ("review" in spec.model_fields_set or spec.unmanaged or spec.sealed):
                 spec.review = True

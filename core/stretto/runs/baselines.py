@@ -16,7 +16,7 @@ from ..store.scope import RunScope
 def conditions_of(pack: Pack, kind: str) -> Iterator[tuple[Condition, Mapping[str, Any]]]:
     """Each condition type that such a run uses, with the parameters of its first use."""
     found: dict[str, tuple[Condition, Mapping[str, Any]]] = {}
-    for provider, params in pack.work_in(pack.definition.tree_for(kind)):
+    for provider, params in pack.work(pack.definition.tree_for(kind)):
         if isinstance(provider, Condition):
             found.setdefault(provider.name, (provider, params))
     return iter(found.values())
