@@ -91,7 +91,7 @@ class Reloader:
                     source = run.definition.source
                     if not any(Path(one["folder"]).resolve() in touched for one in (source, *source.get("bases", ()))):
                         continue
-                    if (pack := adoption.latest(tx, run)[0]) and adoption.is_edit_of(tx, run, pack):
+                    if pack := adoption.edited(tx, run):
                         obstacle = adoption.adopt(scope := RunScope(tx, run), pack)
                         evaluator.settle(scope)
                         outcome = f"keeps its pack: {obstacle}" if obstacle else "has taken the edit."

@@ -379,12 +379,7 @@ def _followers(node: Node) -> Iterator[Node]:
                 return
             yield siblings[index]
     else:
-        found = dict.fromkeys(node.dependants)
-        waiting = list(found)
-        for dependant in waiting:
-            waiting.extend(inner for inner in dependant.dependants if inner not in found)
-            found.update(dict.fromkeys(dependant.dependants))
-        yield from waiting
+        yield from node.all_dependants()
 
 
 def _cause(child: Node) -> str:

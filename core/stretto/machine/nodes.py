@@ -131,6 +131,14 @@ class Node:
             nodes.extend(child for child in node.children if not child.fresh)
         return nodes
 
+    def all_dependants(self) -> list[Node]:
+        """The siblings in a parallel that need it, directly or through others."""
+        found, seen = [*self.dependants], set(self.dependants)
+        for dependant in found:
+            found += (inner for inner in dependant.dependants if inner not in seen)
+            seen.update(dependant.dependants)
+        return found
+
     def enclosing_loop(self) -> Node | None:
         node = self.parent
         while node and node.spec.type != "loop":

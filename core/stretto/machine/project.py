@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from stretto_hookspecs import is_url
-from stretto_hookspecs.event_types import Settings
+from stretto_hookspecs.event_types import RequestKind, Settings
 
 from .records import Dispatch, InboxItem, Issue, Request, Watch
 from .run import Run
@@ -82,6 +82,10 @@ class Project:
 
     def open_in(self, own_folder: str | None) -> list[Run]:
         return [run for run in self.open_runs.values() if run.own_folder == own_folder]
+
+    def asking(self, *kinds: RequestKind) -> list[Request]:
+        """The open requests of those kinds, oldest first."""
+        return [request for request in self.open_requests.values() if request.kind in kinds]
 
     def latest(self, kind: str) -> Run | None:
         return next((run for run in reversed(self.runs.values()) if run.kind == kind), None)

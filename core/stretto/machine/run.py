@@ -83,6 +83,7 @@ class Run:
         self.artifacts: dict[str, Artifact] = {}
         #: Artifact key → the request to write over a file in the project. Until it is granted, the copies go elsewhere.
         self.diverted: dict[str, Request] = {}
+        self.dispatches: list[Dispatch] = []
         self.sessions: dict[tuple[str, str], Session] = {}
         self.effects_requested = 0
         self.advice: list[Advice] = []

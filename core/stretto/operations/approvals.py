@@ -71,7 +71,7 @@ def approval_withdraw(call: CoreCall, args: Subject) -> Withdrawn:
     with call.project(args.project_name) as tx:
         own = call.own_dispatch(tx)
         data = {"subject": plain("subject", args.subject), "dispatch": own and own.id}
-        found = [r for r in tx.project.open_requests.values() if r.kind == "approval" and r.data == data]
+        found = [request for request in tx.project.asking("approval") if request.data == data]
         for request in found:
             requests.withdraw(tx, request)
         return Withdrawn(requestIds=[request.id for request in found])

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import StrettoError, WorkProvider
 
 from ..common.models import Model
-from .call import ADMIN, CoreCall, Operations
+from .call import ADMIN, CoreCall, NoArguments, Operations
 
 operations = Operations()
 
@@ -47,10 +47,6 @@ def pack_read(call: CoreCall, args: PackQuery) -> PackDefinition:
     }
 
 
-class Nothing(Model):
-    pass
-
-
 class WorkflowSchema(TypedDict):
     schema: dict[str, Any]
     #: The installed actions and condition types, each with the keys that it takes, or None for any.
@@ -59,7 +55,7 @@ class WorkflowSchema(TypedDict):
 
 
 @operations.add(group=ADMIN, read_only=True)
-def pack_schema(call: CoreCall, args: Nothing) -> WorkflowSchema:
+def pack_schema(call: CoreCall, args: NoArguments) -> WorkflowSchema:
     """The JSON Schema of workflow.json."""
     from ..packs.schema import workflow_schema
 

@@ -2,21 +2,16 @@
 
 from typing import NotRequired
 
-from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError, clip, fit, timestamp
+from stretto_hookspecs import clip, timestamp
 from stretto_hookspecs.summaries import NodeStatus
 
 from ..machine.project import Project
 from ..machine.run import Run
-from .call import ADMIN, CoreCall, Listing, Operations
+from .call import ADMIN, AcrossProjects, CoreCall, Operations
 
 operations = Operations()
-
-
-class RunQuery(Listing):
-    project_name: str | None = Field(None, description="Only this project's")
 
 
 class ChangeSize(TypedDict):
@@ -54,17 +49,10 @@ class RunList(TypedDict):
 
 
 @operations.add(group=ADMIN, read_only=True)
-def run_list(call: CoreCall, args: RunQuery) -> RunList:
+def run_list(call: CoreCall, args: AcrossProjects) -> RunList:
     """Every run in brief, the last to start or end first."""
-    result, entries = RunList(runs=[]), list[RunEntry]()
-    for name in call.projects() if args.project_name is None else [args.project_name]:
-        try:
-            with call.project(name) as tx:
-                entries += _entries(tx.project)
-        except StrettoError as error:
-            if args.project_name is not None:
-                raise
-            result["warnings"] = fit([*result.get("warnings", ()), clip(error.message, 400)], 2000)
+    result = RunList(runs=[])
+    entries = call.gather(result, args.project_name, lambda tx: _entries(tx.project))
     entries.sort(key=lambda entry: entry["endedAt"] or entry["startedAt"], reverse=True)
     call.add_page(result, "runs", entries, args.offset)
     return result

@@ -21,6 +21,7 @@ from stretto_hookspecs import (
     Work,
     add_page,
     clip,
+    fit,
     mask_secrets,
     quoted,
     wire_size,
@@ -53,6 +54,14 @@ _POLL_SECONDS, _LOOK_SECONDS = 0.05, 1.0
 
 class Listing(Model):
     offset: Offset = 0
+
+
+class NoArguments(Model):
+    pass
+
+
+class AcrossProjects(Listing):
+    project_name: str | None = Field(None, description="Only this project's")
 
 
 class InProject(Model):
@@ -196,6 +205,19 @@ class CoreCall:
     def projects(self) -> dict[str, str]:
         """Name → source, of those that the caller reaches."""
         return {name: folder for name, folder in self.ledger.registered().items() if self.caller.reaches(name)}
+
+    def gather(self, reply: Any, only: str | None, read: Callable[[Transaction], Iterable[R]]) -> list[R]:
+        """From one project or from all. Among all, one that cannot be read is only a warning in the reply."""
+        found: list[R] = []
+        for name in self.projects() if only is None else [only]:
+            try:
+                with self.project(name) as tx:
+                    found += read(tx)
+            except StrettoError as error:
+                if only is not None:
+                    raise
+                reply["warnings"] = fit([*reply.get("warnings", ()), clip(error.message, 400)], 2000)
+        return found
 
     def out_of_reach(self, what: str) -> StrettoError:
         return StrettoError(

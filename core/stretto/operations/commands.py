@@ -14,7 +14,7 @@ from ..packs.catalog import Pack
 from ..registry import overrides, repository, requests
 from ..store.ledger import Transaction
 from .call import CoreCall, InProject, Operations
-from .settings import command_folder, unused_warnings
+from .settings import checked_folder, unused_warnings
 
 operations = Operations()
 
@@ -41,7 +41,7 @@ class Proposed(TypedDict):
 def command_propose(call: CoreCall, args: CommandProposal) -> Proposed:
     """Propose a project command to the person."""
     with call.project(args.project_name) as tx:
-        folder, source = command_folder(tx.project.source, args.folder), tx.project.folder
+        folder, source = checked_folder(tx.project.source, args.folder), tx.project.folder
         pack = repository.load_pack(tx)
     # It is likely to need the environment of the project's other commands in that folder.
     guesses = guess(call, pack, Path(source)).values() if source else ()
@@ -89,8 +89,7 @@ def propose(tx: Transaction, guesses: dict[str, ProjectCommand], insist: list[st
                 requests.withdraw(tx, request)
     return [
         {"requestId": request.id, "name": request.data["name"], "argv": request.data["argv"]}
-        for request in tx.project.open_requests.values()
-        if request.kind == "command"
+        for request in tx.project.asking("command")
     ]
 
 

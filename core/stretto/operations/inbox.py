@@ -2,24 +2,20 @@
 
 from typing import NotRequired
 
-from pydantic import Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import StrettoError, clip, fit, timestamp
+from stretto_hookspecs import clip, timestamp
 from stretto_hookspecs.event_types import InboxKind
 
 from ..machine.project import Project
 from ..machine.records import InboxItem
-from ..registry import overrides, repository, requests
+from ..registry import repository, requests
 from ..runs import dispatches, folders
+from ..store.ledger import Transaction
 from ..store.scope import RunScope
-from .call import ADMIN, CoreCall, Listing, Operations
+from .call import ADMIN, AcrossProjects, CoreCall, Operations
 
 operations = Operations()
-
-
-class InboxQuery(Listing):
-    project_name: str | None = Field(None, description="Only this project's")
 
 
 class InboxEntry(TypedDict):
@@ -44,25 +40,22 @@ class Inbox(TypedDict):
 
 
 @operations.add(group=ADMIN, read_only=True)
-def inbox_list(call: CoreCall, args: InboxQuery) -> Inbox:
+def inbox_list(call: CoreCall, args: AcrossProjects) -> Inbox:
     """The reviews, questions, confirmations, decisions and parked runs that wait for a person, oldest first."""
-    result, entries = Inbox(items=[]), list[InboxEntry]()
-    for name in call.projects() if args.project_name is None else [args.project_name]:
-        try:
-            with call.project(name) as tx:
-                overrides.notice_edit(tx)
-                repository.notice(tx)
-                for run in list(tx.project.open_runs.values()):
-                    folders.notice_move(scope := RunScope(tx, run))
-                    dispatches.expire(scope)
-                tx.update_inbox()
-                entries += [_entry(tx.project, item) for item in tx.project.inbox.values()]
-        except StrettoError as error:
-            if args.project_name is not None:
-                raise
-            result["warnings"] = fit([*result.get("warnings", ()), clip(error.message, 400)], 2000)
+    result = Inbox(items=[])
+    entries = call.gather(result, args.project_name, _entries)
     call.add_page(result, "items", sorted(entries, key=lambda entry: entry["since"]), args.offset)
     return result
+
+
+def _entries(tx: Transaction) -> list[InboxEntry]:
+    """Edits, moved folders and timeouts emit no event until someone looks."""
+    repository.notice_all_settings(tx)
+    for run in list(tx.project.open_runs.values()):
+        folders.notice_move(scope := RunScope(tx, run))
+        dispatches.expire(scope)
+    tx.update_inbox()
+    return [_entry(tx.project, item) for item in tx.project.inbox.values()]
 
 
 def _entry(project: Project, item: InboxItem) -> InboxEntry:

@@ -1,6 +1,5 @@
 """What only a person may do to a run: decide, answer, confirm, pause and abort."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired
@@ -16,6 +15,7 @@ from .. import artifacts
 from ..artifacts import copies
 from ..common import limits
 from ..common.models import Masked
+from ..common.programs import search_path
 from ..machine.nodes import Node
 from ..machine.records import Request
 from ..registry import overrides, repository
@@ -137,8 +137,7 @@ class Requests(TypedDict):
 def request_list(call: CoreCall, args: RequestQuery) -> Requests:
     """The questions and confirmations that are waiting for a person, oldest first."""
     with call.project(args.project_name) as tx:
-        overrides.notice_edit(tx)
-        repository.notice(tx)
+        repository.notice_all_settings(tx)
         length = 300 if call.budget else limits.ARTIFACT_BYTES
         result, waiting = Requests(requests=[]), tx.project.open_requests.values()
         call.add_page(result, "requests", (_entry(tx, request, length) for request in waiting), args.offset)
@@ -160,8 +159,7 @@ def _entry(tx: Transaction, request: Request, length: int) -> RequestEntry:
 
 
 def _find_request(tx: Transaction, id: str, is_question: bool) -> Request:
-    overrides.notice_edit(tx)
-    repository.notice(tx)
+    repository.notice_all_settings(tx)
     tx.keep()
     waiting = {r.id: r for r in tx.project.open_requests.values() if (r.kind == "question") == is_question}
     if id not in waiting:
@@ -235,8 +233,7 @@ def request_confirm(call: CoreCall, args: Confirmation) -> Settled:
         elif args.confirmed and request.kind == "settings":
             overrides.confirm(tx, data["overrides"])
         elif args.confirmed and request.kind == "command":
-            path = os.pathsep.join(filter(None, (data["path"], os.environ.get("PATH", os.defpath))))
-            place = CommandSetting(argv=data["argv"], folder=data["folder"], path=path)
+            place = CommandSetting(argv=data["argv"], folder=data["folder"], path=search_path(data["path"]))
             if replaced := tx.project.settings["commands"].get(data["name"]):
                 place = replaced | place  # It keeps the timeout and the reports that the person set.
             overrides.set_value(tx, f"commands.{data['name']}", data["argv"], place)

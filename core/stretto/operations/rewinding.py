@@ -128,7 +128,7 @@ def _replace_code(scope: RunScope, undone: list[str], write: Callable[[Workspace
         workspace.snapshot(label)
         scope.emit(events.SourceReplaced, snapshot=label, undone=undone, copy=replaced.copy)
         code.record_change(scope, workspace.changes("start", label))
-    files, spared = ([code.as_text(path) for path in paths[:_NAMED]] for paths in (replaced.paths, replaced.spared))
+    files, spared = ([code.printable(path) for path in paths[:_NAMED]] for paths in (replaced.paths, replaced.spared))
     result = ReplacedCode(total=len(replaced.paths), files=files, spared=spared)
     if replaced.copy:
         words = ["stretto", "rewind", tx.name, "--bring-back", str(replaced.copy), "--context", run.id]

@@ -1,6 +1,5 @@
 """A project's settings."""
 
-import os
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing_extensions import TypedDict
 from stretto_hookspecs import StrettoError, clip, is_url, listing, quoted, suggest
 from stretto_hookspecs.event_types import CommandSetting
 
+from ..common.programs import search_path
 from ..machine.run import Run
 from ..packs.references import MISSING, walk
 from ..registry import overrides, repository
@@ -48,8 +48,7 @@ class ConfigQuery(InProject):
 def config_get(call: CoreCall, args: ConfigQuery) -> Config:
     """A project's overrides: what the file says, and what is in force."""
     with call.project(args.project_name) as tx:
-        overrides.notice_edit(tx)
-        repository.notice(tx)
+        repository.notice_all_settings(tx)
         config = _config(tx)
         if args.workflow is not None:
             config["missingCommands"] = _missing_commands(tx, args.workflow)
@@ -61,9 +60,8 @@ def _config(tx: Transaction) -> Config:
     config = Config(
         file=str(overrides.path_of(tx)), overrides=raw, shared=deepcopy(tx.project.shared), inForce=dict(settings)
     )
-    for request in tx.project.open_requests.values():
-        if request.kind in ("settings", "repository"):
-            config["unconfirmed"] = request.id
+    for request in tx.project.asking("settings", "repository"):
+        config["unconfirmed"] = request.id
     return config
 
 
@@ -97,9 +95,9 @@ def config_set(call: CoreCall, args: ConfigSet) -> Config:
             )
         place = None
         if section == "commands" and name and args.value is not None:
-            folder = command_folder(tx.project.source, args.folder or ".")
+            folder = checked_folder(tx.project.source, args.folder or ".")
             old = tx.project.settings["commands"].get(name) if args.keep_path else None
-            path = old["path"] if old else os.environ.get("PATH", os.defpath)
+            path = old["path"] if old else search_path()
             place = CommandSetting(argv=args.value, folder=folder, path=path)
             if args.timeout:
                 place["timeout"] = args.timeout
@@ -178,7 +176,7 @@ def confirm_repository(tx: Transaction, content: str) -> None:
     repository.confirm(tx, content, _environments(tx))
     if tx.ledger.catalog.keeps_last_good:  # In development, open runs follow their packs.
         for run in list(tx.project.open_runs.values()):
-            if (edited := adoption.latest(tx, run)[0]) and adoption.is_edit_of(tx, run, edited):
+            if edited := adoption.edited(tx, run):
                 adoption.adopt(RunScope(tx, run), edited)
 
 
@@ -194,7 +192,7 @@ def unused_warnings(call: CoreCall, tx: Transaction, name: str) -> list[str]:
     return [f"No gate of the workflow {tx.project.workflow} uses the command {quoted(name)}. It uses: {used}."]
 
 
-def command_folder(source: str, given: str) -> str:
+def checked_folder(source: str, given: str) -> str:
     if is_url(source):
         if Path(given).anchor or ".." in Path(given).parts:
             raise StrettoError("invalid_path", "In a remote project a command's folder is relative to its checkout.")

@@ -20,7 +20,7 @@ from ..common import limits
 from ..common.models import Model
 from ..machine.project import Project
 from ..machine.run import Run
-from ..registry import overrides, repository
+from ..registry import repository
 from ..registry.workspaces import other_folder, workspace_of
 from ..runs.next_action import HOW_TO_START, NextAction, next_action
 from ..runs.summaries import node_entries
@@ -182,10 +182,10 @@ def _list_projects(call: CoreCall, offset: int) -> Status:
 
 def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tuple[Status, bytes | None]:
     with call.project(name) as tx:
-        project, faults = tx.project, [overrides.notice_edit(tx), repository.notice(tx)]
+        project, faults = tx.project, repository.notice_all_settings(tx)
         status = Status(project=tx.name, dir=project.source, workflow=project.workflow, context=None, status=None)
-        if any(faults):
-            status["warnings"] = [clip(fault, 400) for fault in faults if fault]
+        if faults:
+            status["warnings"] = [clip(fault, 400) for fault in faults]
         if not context and project.active_in(here := other_folder(tx, call.caller.folder)) is None:
             status["dir"] = here or project.source
             status["instructions"] = f"Nothing has been started. {HOW_TO_START}"

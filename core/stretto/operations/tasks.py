@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 
-from stretto_hookspecs import OperationRequest, StrettoError, clip, fit
+from stretto_hookspecs import StrettoError, clip, fit
 from stretto_hookspecs import event_types as events
 
 from ..common import limits
@@ -146,7 +146,10 @@ def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
 
     with reports.inspected(open_run, args.dispatch_id, report) as (scope, dispatch, inspection):
         folders.check_caller(scope.tx, scope.run)
-        _ask_vetoes(call, scope, outputs)
+        for name, content in outputs.items():
+            id, _, step = name.partition(".")
+            written = {"context": scope.run.id, "artifact_id": id, "content": content, "step": step or None}
+            scope.ask_vetoes("artifact_write", written, call.caller)
         run_hook = reports.after_complete(call.services, scope, dispatch, args.status)
         reports.record(scope, dispatch, report, inspection)
         result = Reported(
@@ -168,17 +171,6 @@ def dispatch_report(call: CoreCall, args: DispatchReport) -> Reported:
         with open_run() as scope:
             result["nextAction"], is_hashing = onward(scope), _is_hashing(scope.run)
     return result
-
-
-def _ask_vetoes(call: CoreCall, scope: RunScope, outputs: dict[str, str]) -> None:
-    """A rule about what may be written holds for the outputs of a report too."""
-    for providers in (call.catalog.plugins.providers, scope.run.pack.providers):
-        for name, content in outputs.items() if providers.has_vetoes else ():
-            id, _, step = name.partition(".")
-            written = {"context": scope.run.id, "artifact_id": id, "content": content, "step": step or None}
-            providers.check_vetoes(
-                OperationRequest("artifact_write", {"project_name": scope.tx.name, **written}, call.caller)
-            )
 
 
 def _is_hashing(run: Run) -> bool:

@@ -9,18 +9,13 @@ from stretto_hookspecs import Finding, StrettoError, fit, listing
 
 from .. import artifacts
 from ..artifacts import copies
-from ..common.models import Model
 from ..runs import evaluator
 from ..store import journals
 from ..store.ledger import REGISTRY, Ledger, Transaction
 from ..store.scope import RunScope
-from .call import ADMIN, CoreCall, Operations
+from .call import ADMIN, CoreCall, NoArguments, Operations
 
 operations = Operations()
-
-
-class Everything(Model):
-    pass
 
 
 class Verified(TypedDict):
@@ -29,7 +24,7 @@ class Verified(TypedDict):
 
 
 @operations.add(group=ADMIN)
-def data_verify(call: CoreCall, args: Everything) -> Verified:
+def data_verify(call: CoreCall, args: NoArguments) -> Verified:
     """Verify every project's chain, contents and artifact files, and derive its state from the log again."""
     call.check_reaches_all()
     ledger, findings = call.ledger, list[Finding]()

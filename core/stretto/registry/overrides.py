@@ -5,7 +5,6 @@ or if it could loosen the rules.
 """
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,6 +17,7 @@ from stretto_hookspecs.event_types import CommandSetting, Settings
 
 from ..common.documents import DocumentError, parse_json, read_text
 from ..common.files import replace_file
+from ..common.programs import search_path
 from ..packs.format import Label, Queue, Spec
 from ..store.ledger import Transaction
 from . import requests
@@ -138,7 +138,7 @@ def _settings(tx: Transaction, wanted: Mapping[str, Any], placed: Mapping[str, C
 
 def _new_command(tx: Transaction, name: str, argv: list[str]) -> CommandSetting:
     """The team's comes back with its folder and limits when the person takes their own away."""
-    command = CommandSetting(argv=argv, folder=tx.project.folder or ".", path=os.environ.get("PATH", os.defpath))
+    command = CommandSetting(argv=argv, folder=tx.project.folder or ".", path=search_path())
     if (shared := tx.project.shared.get("commands", {}).get(name)) and shared["argv"] == argv:
         command.update({**shared, "folder": str(Path(command["folder"], shared["folder"]))})  # type: ignore[typeddict-item]
     return command
@@ -158,7 +158,7 @@ def _is_unconfirmed(tx: Transaction, wanted: Mapping[str, Any], ending: bool = F
     project = tx.project
     if _guarded(wanted) == in_force(project.settings):
         return False
-    is_asked = any(request.kind == "settings" for request in project.open_requests.values())
+    is_asked = bool(project.asking("settings"))
     can_be_retried = project.active is not None and project.active.root.status == "failed"
     is_watched = ending or is_asked or can_be_retried or bool(project.open_runs or project.declined_settings)
     return is_watched or not _only_tightens(in_force(project.settings), wanted)
@@ -189,7 +189,7 @@ def notice_edit(tx: Transaction, ending: bool = False) -> str | None:
         return error.message
     change = _guarded(wanted)
     must_ask = _is_unconfirmed(tx, wanted, ending) and change != project.declined_settings
-    for request in [request for request in project.open_requests.values() if request.kind == "settings"]:
+    for request in project.asking("settings"):
         if must_ask and request.data["overrides"] == change:
             return None
         requests.withdraw(tx, request)
@@ -251,7 +251,7 @@ def set_value(tx: Transaction, key: str, value: Any, place: CommandSetting | Non
     name = key.partition(".")[2]
     confirm(tx, wanted, {name: place} if place else {})
     notice_edit(tx)
-    for request in [request for request in tx.project.open_requests.values() if request.kind == "command"]:
+    for request in tx.project.asking("command"):
         if request.data["name"] in tx.project.settings["commands"] and key == f"commands.{request.data['name']}":
             requests.withdraw(tx, request)
 

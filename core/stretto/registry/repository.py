@@ -20,6 +20,7 @@ from stretto_hookspecs.event_types import CommandSetting
 from ..common.documents import DocumentError, decode, parse_json
 from ..common.files import replace_file
 from ..common.hashing import canonical, digest
+from ..common.programs import search_path
 from ..packs import confirmed
 from ..packs.catalog import Pack, packs_in
 from ..packs.confirmed import PACKS, REPOSITORY, Files, path_in
@@ -110,7 +111,7 @@ def name_workflow(tx: Transaction, project_folder: str, given: str) -> str:
 def notice(tx: Transaction) -> str | None:
     """Keep one open request for whatever differs from what was confirmed. Returns a warning if anything does."""
     project, folder = tx.project, folder_of(tx)
-    asked = [request for request in project.open_requests.values() if request.kind == "repository"]
+    asked = project.asking("repository")
     if folder is None or not (project.repository or asked or os.path.lexists(folder)) or not folder.parent.is_dir():
         return None
     try:
@@ -134,10 +135,14 @@ def notice(tx: Transaction) -> str | None:
     return f"{REPOSITORY} is not used as it is now until the person runs {requests.how_to_settle(tx.name, opened)}."
 
 
+def notice_all_settings(tx: Transaction) -> list[str]:
+    """Ask about any edit of the person's own settings or the repository's. Returns their faults and warnings."""
+    return list(filter(None, (overrides.notice_edit(tx), notice(tx))))
+
+
 def offers_commands(tx: Transaction) -> bool:
     """Whether its settings have any, confirmed or waiting to be."""
-    asked = (request for request in tx.project.open_requests.values() if request.kind == "repository")
-    offered = (_settings_in(json.loads(tx.blob(request.data["content"]))) for request in asked)
+    offered = (_settings_in(json.loads(tx.blob(asked.data["content"]))) for asked in tx.project.asking("repository"))
     return any("commands" in shared for shared in (tx.project.shared, *offered))
 
 
@@ -147,13 +152,13 @@ def confirm(tx: Transaction, key: str, paths: Mapping[str, str]) -> None:
     shared, placed = _settings_in(files), {}
     for name, command in shared.get("commands", {}).items():
         folder = str(Path(tx.project.source, command["folder"]))
-        path = os.pathsep.join(filter(None, (paths.get(folder), os.environ.get("PATH", os.defpath))))
+        path = search_path(paths.get(folder))
         place: CommandSetting = {**command, "folder": folder, "path": path}  # type: ignore[typeddict-item]
         placed[name] = place
     overrides.change_shared(tx, key if files else None, shared, placed)
     packs(tx)
-    for request in list(tx.project.open_requests.values()):
-        if request.kind == "command" and request.data["name"] in placed:
+    for request in tx.project.asking("command"):
+        if request.data["name"] in placed:
             requests.withdraw(tx, request)
 
 

@@ -72,8 +72,7 @@ def command_folder(shared: str | None, work_folder: Path, folder: str) -> Path:
 def discard_places(tx: Transaction, run: Run, move_to: Path | None = None) -> Callable[[], Sequence[Path]]:
     """Return a function that discards the run's places. It may be called after the commit."""
     unlanded = list(run.places.values())
-    own = (dispatch.place for dispatch in tx.project.dispatches.values() if dispatch.context == run.id)
-    landed = [place for place in own if place is not None and place not in unlanded]
+    landed = [one.place for one in run.dispatches if one.place is not None and one.place not in unlanded]
     return partial(workspace_of(tx, run).discard, landed, unlanded, move_to)
 
 

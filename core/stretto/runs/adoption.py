@@ -25,6 +25,12 @@ def latest(tx: Transaction, run: Run) -> tuple[Pack | None, Sequence[str]]:
     return catalog.check(source["name"], folder, params=source.get("params"))
 
 
+def edited(tx: Transaction, run: Run) -> Pack | None:
+    """The run's pack as it is now, if that has been edited and loads."""
+    pack = latest(tx, run)[0]
+    return pack if pack and is_edit_of(tx, run, pack) else None
+
+
 def _is_one_version(tx: Transaction, folder: Path) -> bool:
     """Each version of a library's pack, or of a repository's, has a folder of its own."""
     return confirmed.is_copy(tx.ledger.data_dir, folder) or tx.ledger.catalog.library_copy(folder) is not None

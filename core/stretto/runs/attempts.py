@@ -1,6 +1,6 @@
 """Sorts the attempts at a run's tasks, for a diff of one node or for putting the code back."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from stretto_hookspecs import Span, StrettoError
 
@@ -16,7 +16,10 @@ def reset_with(run: Run, target: Node) -> list[str]:
     """Those of the nodes that a rewind resets. A loop around the target keeps its earlier rounds."""
     reset, rounds, node = {target.id}, {}, target
     while node.parent:
-        reset.update(follower.id for follower in _followers(node))
+        # Also those that an earlier jump has reset already, since their work is still there.
+        is_in_sequence = node.parent.spec.type == "sequence"
+        followers = node.parent.children[node.index + 1 :] if is_in_sequence else node.all_dependants()
+        reset.update(follower.id for follower in followers)
         node = node.parent
         if node.spec.type == "loop":
             rounds[node.id] = node.round
@@ -59,16 +62,3 @@ def last_snapshots(run: Run) -> list[str]:
     # A snapshot can fail, and an attempt that was broken off has none.
     ended = sorted((attempt for attempt in run.attempts.values() if attempt.after), key=lambda each: each.ended_at)
     return list(dict.fromkeys([run.last_snapshot, *(attempt.after for attempt in reversed(ended)), "start"]))
-
-
-def _followers(node: Node) -> Iterator[Node]:
-    """Unlike the machine's, with those that an earlier jump has reset already: their work is still there."""
-    assert node.parent
-    if node.parent.spec.type == "sequence":
-        yield from node.parent.children[node.index + 1 :]
-        return
-    found, seen = [*node.dependants], set(node.dependants)
-    for dependant in found:
-        found += (inner for inner in dependant.dependants if inner not in seen)
-        seen.update(dependant.dependants)
-    yield from found

@@ -24,7 +24,7 @@ _ON_LINES = re.compile(r"^[-*\s]*`?(?:\./)?([^\s`:][^\n`:]*):(\d{1,9})(?:-(\d{1,
 _QUOTED_PLACES, _QUOTED_LINES, _AROUND = 20, 30, 2
 
 
-def as_text(path: str) -> str:
+def printable(path: str) -> str:
     """A file's name need not be UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
@@ -32,10 +32,10 @@ def as_text(path: str) -> str:
 def as_event(changes: Sequence[ChangedFile]) -> events.SourceChanged:
     files = []
     for file in changes[:_LISTED_FILES]:
-        path = as_text(file.path)
+        path = printable(file.path)
         files.append(events.FileEntry(path=path, status=file.status, added=file.added, removed=file.removed))
         if file.was:
-            files[-1]["was"] = as_text(file.was)
+            files[-1]["was"] = printable(file.was)
     added, removed = sum(file.added for file in changes), sum(file.removed for file in changes)
     return {"files": files, "total": len(changes), "added": added, "removed": removed}
 

@@ -169,10 +169,8 @@ def _can_run(scope: RunScope, node: Node, provider: WorkProvider | None, params:
         return False
     unset = next(iter(provider.missing_commands(params, scope.run.settings["commands"])), None) if provider else None
     if unset and provider and provider.can_do_without_commands(params):
-        waiting = scope.tx.project.open_requests.values()
-        unset = next(
-            (r.data["name"] for r in waiting if r.kind == "command" and r.data["name"].startswith(unset)), None
-        )
+        proposed = (request.data["name"] for request in scope.tx.project.asking("command"))
+        unset = next((name for name in proposed if name.startswith(unset)), None)
     if unset:
         _hold(scope, node, overrides.unset_command(scope.tx.name, unset), stuck=True, command=unset)
     return unset is None
@@ -252,8 +250,8 @@ def _checks_hold(scope: RunScope, root: Node) -> bool:
 
 def _withdraw_moot_requests(scope: RunScope) -> None:
     project = scope.tx.project
-    for request in list(project.open_requests.values()):
-        if request.kind == "changes" and not project.dispatches[request.data["dispatch"]].is_open:
+    for request in project.asking("changes"):
+        if not project.dispatches[request.data["dispatch"]].is_open:
             requests.withdraw(scope.tx, request)
 
 

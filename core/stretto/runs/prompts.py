@@ -99,7 +99,7 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
             folder = command_folder(
                 run.origin or run.folder, place.folder if place else Path(run.folder or ""), command["folder"]
             )
-            parts[-1] += "\n" + command_line(name, shlex.join(command["argv"]), folder)
+            parts[-1] += "\n" + command_entry(name, shlex.join(command["argv"]), folder)
     if run.definition.artifacts:
         parts += _outputs(tx, run, dispatch)
     parts.append("\n".join(_finishing(run, dispatch)))
@@ -108,7 +108,7 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def command_line(name: str, line: str, folder: Path) -> str:
+def command_entry(name: str, line: str, folder: Path) -> str:
     return f"- {name}: `{line}`, run in {folder}"
 
 

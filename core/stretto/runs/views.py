@@ -176,8 +176,8 @@ class ReadOnlyRun:
     def _dispatches(self) -> dict[str, list[Dispatch]]:
         """By the node's id, since going back makes the nodes of an `each` anew."""
         found: dict[str, list[Dispatch]] = {}
-        for dispatch in reversed(self._project.dispatches.values()):
-            if dispatch.context == self.context and dispatch.node.spec.type == "task":
+        for dispatch in reversed(self._run.dispatches):
+            if dispatch.node.spec.type == "task":
                 found.setdefault(dispatch.node.id, []).append(dispatch)
         return found
 

@@ -3,7 +3,7 @@
 The chain covers the hash of each payload and not the payload itself, so that one can be erased.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
@@ -25,16 +25,24 @@ def seal(previous: bytes, seq: int, type: str, at: int, context: str, caller: Ca
     return EventRow(seq, type, EVENT_VERSION, at, context, who, payload, digest, link)
 
 
-def verify(project: str, previous: bytes, rows: Iterable[EventRow]) -> None:
-    """`rows` must run to the stream's end, if any of them may have been erased."""
+def verify(
+    project: str, previous: bytes, rows: Iterable[EventRow], later: Callable[[], Iterable[EventRow]] = tuple
+) -> None:
+    """`later` reads the rest of the stream, which is needed only to vouch for an event that was erased."""
     verifier = ChainVerifier(previous)
+    _follow(project, verifier, rows)
+    if verifier.unexplained:
+        _follow(project, verifier, later())
+    if verifier.unexplained:
+        raise damaged(project, f"event {min(verifier.unexplained)} does not match the hash chain")
+
+
+def _follow(project: str, verifier: ChainVerifier, rows: Iterable[EventRow]) -> None:
     for row in rows:
         if isinstance(row.version, int) and row.version > EVENT_VERSION:
             raise newer(project, row)
         if not verifier.accepts(row):
             raise damaged(project, f"event {row.seq} does not match the hash chain")
-    if verifier.unexplained:
-        raise damaged(project, f"event {min(verifier.unexplained)} does not match the hash chain")
 
 
 def newer(project: str, row: EventRow) -> StrettoError:

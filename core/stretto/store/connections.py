@@ -10,7 +10,7 @@ _POOL_SIZE = 16
 _BUSY_SECONDS = 30
 
 
-def _closed() -> StrettoError:
+def engine_closed() -> StrettoError:
     return StrettoError("closed", "This engine has been closed. Open a new one.")
 
 
@@ -32,7 +32,7 @@ class OneConnection:
         if self._store is None:
             try:
                 if self._is_closed:
-                    raise _closed()
+                    raise engine_closed()
                 self._store, self.is_open = self._open_store(), True
             except BaseException:
                 self._lock.release()
@@ -85,7 +85,7 @@ class ConnectionPool:
         try:
             with self._guard:
                 if self._is_closed:
-                    raise _closed()
+                    raise engine_closed()
                 store = self._idle.pop() if self._idle else None
             return store or self._open_store()
         except BaseException:

@@ -44,10 +44,10 @@ class _Cache:
         #: The seq that its snapshot reaches.
         self.saved = seq
 
-    def apply(self, rows: Sequence[EventRow], limit: int | None = None) -> None:
+    def apply(self, rows: Sequence[EventRow], later: Callable[[], Sequence[EventRow]] = tuple) -> None:
         project = self.project
-        chain.verify(project.name, self.hash, rows)
-        for row in rows[:limit]:
+        chain.verify(project.name, self.hash, rows, later)
+        for row in rows:
             if row.type in REDUCERS:
                 REDUCERS[row.type](project, json.loads(row.data), row)
             elif is_plugin_event(row.type):
@@ -144,10 +144,7 @@ class Ledger:
         """The project as it was after that event."""
         with self.connection as store:
             cache = self._blank(name)
-            rows = store.read(name, 1, seq)
-            # Only a later event vouches for an erased one.
-            is_erased = any('"erased":true' in str(row.data) for row in rows)
-            cache.apply(store.read(name, 1) if is_erased else rows, seq)
+            cache.apply(store.read(name, 1, seq), later=lambda: store.read(name, seq + 1))
         return cache.project
 
     def rebuild(self, name: str) -> None:

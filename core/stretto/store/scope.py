@@ -1,8 +1,9 @@
 """One transaction's work on one run."""
 
-from collections.abc import Callable
-from typing import ParamSpec
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec
 
+from stretto_hookspecs import Caller, OperationRequest
 from stretto_hookspecs import event_types as events
 
 from ..machine.machine import Machine
@@ -28,6 +29,12 @@ class RunScope:
     @property
     def takes_edits(self) -> bool:
         return self.run.is_open and not self._only_reads
+
+    def ask_vetoes(self, operation: str, arguments: Mapping[str, Any], caller: Caller) -> None:
+        """What is done without a call of its own can be refused as that call could."""
+        for providers in (self.tx.ledger.catalog.plugins.providers, self.run.pack.providers):
+            if providers.has_vetoes:
+                providers.check_vetoes(OperationRequest(operation, {"project_name": self.tx.name, **arguments}, caller))
 
     def emit(self, type: Callable[P, object], /, *args: P.args, **data: P.kwargs) -> None:
         """Record what the caller did."""

@@ -1,6 +1,5 @@
 """The job of an action: a task that the engine does itself."""
 
-import json
 import time
 from copy import deepcopy
 from dataclasses import replace
@@ -10,6 +9,7 @@ from stretto_hookspecs import Action, ActionRequest, ActionResult, Place, Strett
 from stretto_hookspecs import event_types as events
 
 from .. import artifacts
+from ..common.documents import as_content
 from ..machine.nodes import Node
 from ..machine.records import Effect, label_after, label_before
 from ..runs.dispatches import task_of
@@ -132,9 +132,7 @@ def _save_output(scope: RunScope, node: Node, output: Any) -> str | None:
         if output is None:
             return f'The action gave no output for "{key}".'
         try:
-            artifacts.write(
-                scope, key, output if isinstance(output, str) else json.dumps(output, ensure_ascii=False, indent=2)
-            )
+            artifacts.write(scope, key, as_content(output))
         except StrettoError as error:
             faults = "; ".join(fault["message"] for fault in error.details.get("errors", ()))
             return f'The action\'s output is not a valid "{key}": {faults}.' if faults else message_of(error)

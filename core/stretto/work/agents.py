@@ -1,13 +1,13 @@
 """The job of one launch of an agent."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from stretto_hookspecs import Adapter, AgentRequest, AgentResult, Caller, OperationRequest, StrettoError, Usage
+from stretto_hookspecs import Adapter, AgentRequest, AgentResult, Caller, StrettoError, Usage
 from stretto_hookspecs import event_types as events
 
 from ..machine.records import Dispatch
@@ -114,8 +114,9 @@ class AgentJob(BaseJob):
 
     def _build_request(self, scope: RunScope, dispatch: Dispatch) -> None:
         tx, run, binding = scope.tx, scope.run, self._binding
-        asked = {"context": None, "role": dispatch.role, "node_id": dispatch.node.id}
-        self._ask_vetoes(run, "role_dispatch", {**asked, "task_brief": "", "input_artifact_ids": None, "offset": 0})
+        defaults = {"context": None, "task_brief": "", "input_artifact_ids": None, "offset": 0}
+        asked = {**defaults, "role": dispatch.role, "node_id": dispatch.node.id}
+        scope.ask_vetoes("role_dispatch", asked, self._work.caller)
         params = binding.params and deepcopy(
             Reader(RunScope(tx, run, only_reads=True), dispatch.node).fill(binding.params)
         )
@@ -139,14 +140,6 @@ class AgentJob(BaseJob):
             budget=None if run.budget is None else left / max(1, len(run.running)),
         )
         self._request = self._work.localise(request, self._paths)
-
-    def _ask_vetoes(self, run: Run, operation: str, arguments: Mapping[str, Any]) -> None:
-        """What the engine does in an agent's name can be refused as the agent's own call could."""
-        for providers in (self._ledger.catalog.plugins.providers, run.pack.providers):
-            if providers.has_vetoes:
-                providers.check_vetoes(
-                    OperationRequest(operation, {"project_name": self.project, **arguments}, self._work.caller)
-                )
 
     # After the launch
 
@@ -174,9 +167,8 @@ class AgentJob(BaseJob):
             note = f"{note}\n{result.log.rstrip()[-TAIL_CHARACTERS:]}".strip()
         report = Report(status, note or None, agent_session_id=result.session, agent_type=self._binding.adapter.name)
         with reports.inspected(self._open_as_agent, self.id, report) as (scope, dispatch, inspection):
-            self._ask_vetoes(
-                scope.run, "dispatch_report", {"dispatch_id": self.id, **report._asdict(), "outputs": None}
-            )
+            reported = {"dispatch_id": self.id, **report._asdict(), "outputs": None}
+            scope.ask_vetoes("dispatch_report", reported, self._work.caller)
             run_hook = reports.after_complete(self._services, scope, dispatch, status)
             reports.record(scope, dispatch, report, inspection)
         run_hook()

@@ -7,7 +7,7 @@ from stretto_hookspecs import ChangedFile, Condition, ConditionRequest, Conditio
 
 from ..common.hashing import canonical, digest
 from ..packs.format import CODE_APPROVED
-from ..runs.code import as_text
+from ..runs.code import printable
 
 _LISTED_FILES = 500
 
@@ -50,6 +50,6 @@ def _listed(changes: Sequence[ChangedFile]) -> Iterator[str]:
     for file in changes[:_LISTED_FILES]:
         size = "binary" if file.is_binary else f"+{file.added} -{file.removed}"
         size = size if file.is_kept else "too large to keep, or unreadable"
-        yield as_text(f"- {file.path} ({file.status}{f' from {file.was}' if file.was else ''}, {size})")
+        yield printable(f"- {file.path} ({file.status}{f' from {file.was}' if file.was else ''}, {size})")
     if len(changes) > _LISTED_FILES:
         yield f"- and {len(changes) - _LISTED_FILES} more"

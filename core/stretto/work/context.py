@@ -24,6 +24,7 @@ from stretto_hookspecs import (
 )
 from stretto_hookspecs.event_types import CommandSetting, Settings
 
+from ..common.programs import search_path
 from ..machine.nodes import Node
 from ..machine.run import Run
 from ..registry.workspaces import command_folder, open_workspace
@@ -89,7 +90,7 @@ class WorkContext:
             folder = place.translate(
                 str(command_folder(str(shared) if shared else None, place.folder, setup["folder"]))
             )
-            path = as_command(setup).path if shared else os.environ.get("PATH", os.defpath)
+            path = as_command(setup).path if shared else search_path()
             argv, env = place.command(setup["argv"], path)
             if place.doubt:
                 raise SetupFailed(f"The setup command cannot run in {folder}: {place.doubt}", "")
@@ -147,7 +148,7 @@ class WorkContext:
                 return argv, cwd, env
             # An agent's arguments are its prompt and its rules, in which a path means what it says.
             is_agent = "STRETTO_DISPATCH" in env
-            path = env.get("PATH") or os.environ.get("PATH", os.defpath)
+            path = env.get("PATH") or search_path()
             words, variables = place.command(argv[:1] if is_agent else argv, path)
             if place.doubt:
                 raise OSError(place.doubt.rstrip("."))
@@ -240,9 +241,9 @@ class WorkContext:
             return request
         commands, folder = request.commands, self.folder or Path()
         if WORK_FOLDER in paths:
-            paths, search_path = {**paths, WORK_FOLDER: str(folder)}, os.environ.get("PATH", os.defpath)
+            paths = {**paths, WORK_FOLDER: str(folder)}
             commands = {
-                name: replace(command, folder=str(command_folder(None, folder, command.folder)), path=search_path)
+                name: replace(command, folder=str(command_folder(None, folder, command.folder)), path=search_path())
                 for name, command in commands.items()
             }
         return replace(request, project_dir=folder, params=localised(request.params, paths), commands=commands)
@@ -250,6 +251,5 @@ class WorkContext:
 
 def as_command(setting: CommandSetting) -> ProjectCommand:
     """The PATH that it was confirmed with comes first. Should that have gone stale, the present one follows."""
-    folders = os.pathsep.join((setting["path"], os.environ.get("PATH", os.defpath))).split(os.pathsep)
-    fields: dict[str, Any] = {**setting, "path": os.pathsep.join(dict.fromkeys(filter(None, folders)))}
+    fields: dict[str, Any] = {**setting, "path": search_path(setting["path"])}
     return ProjectCommand(**fields)

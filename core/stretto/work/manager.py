@@ -23,6 +23,7 @@ from stretto_hookspecs import (
 from stretto_hookspecs import event_types as events
 
 from ..machine.run import Run
+from ..store.connections import engine_closed
 from ..store.ledger import Transaction
 from ..store.opening import no_such_scheme
 from .context import Services
@@ -54,7 +55,7 @@ class WorkManager:
     def scheduler(self) -> Scheduler:
         with self._starting:
             if self.closing.is_set():
-                raise StrettoError("closed", "This engine has been closed. Open a new one.")
+                raise engine_closed()
             self._scheduler = self._scheduler or self._open_scheduler()
             return self._scheduler
 

@@ -26,11 +26,8 @@ class OutsetPlan:
         """`leaving` is the open run that will be ended for the new one, which with `carries_on` keeps its work."""
         project = tx.project
         self._kind, self._settings, self._is_remote = kind, project.settings, project.folder is None
-        free = next_run(tx, kind)[1]
-        self._turn, self._number = turn, turn.reserve(free)
-        self._never_started = [
-            id for n in range(max(1, free - 20), free) if (id := context_of(kind, n)) not in project.runs
-        ]
+        self._free, self._started = next_run(tx, kind)[1], project.runs
+        self._turn, self._number = turn, turn.reserve(self._free)
         self._request = WorkspaceRequest(project.source, tx.ledger.data_dir, tx.name, context_of(kind, self._number))
         self._outset = Outset(
             own_folder, baselines=baselines.inherited(tx, own_folder, None if carries_on else leaving)
@@ -51,11 +48,11 @@ class OutsetPlan:
                 "invalid_path", f"{folder} is gone. Put it back, or point the project to where it is now."
             )
         if wants_own_folder:
-            outset = Outset(str(self._workspace(services, None).make_folder(self._never_started)))
+            outset = self._in_new_folder(services)
         elif works_on_source and not outset.replaces and (busy := self._busy_neighbours()):
             outset.warnings.append(f"It shares its folder with {listing(busy)}, whose unfinished changes are there.")
             with suppress(StrettoError):
-                outset = Outset(str(self._workspace(services, None).make_folder(self._never_started)))
+                outset = self._in_new_folder(services)
         if outset is not self._outset:  # Nobody else has its new folder.
             self._turn.let_next_in()
         workspace = self._workspace(services, outset.own_folder)
@@ -80,6 +77,11 @@ class OutsetPlan:
                     outset.baselines[condition.name] = baseline
         self._turn.wait_for_earlier()
         return replace(outset, number=self._number)
+
+    def _in_new_folder(self, services: Services) -> Outset:
+        earlier = (context_of(self._kind, number) for number in range(1, self._free))
+        never_started = [id for id in earlier if id not in self._started]
+        return Outset(str(self._workspace(services, None).make_folder(never_started)))
 
     def _busy_neighbours(self) -> Sequence[str]:
         return [id for id, code, is_writing in self._neighbours if is_writing or code.changes("start", "")]

@@ -12,7 +12,7 @@ from ..machine.run import Run
 from ..registry.workspaces import command_folder, place_of, workspace_of
 from ..runs import dispatches
 from ..runs.dispatches import task_of
-from ..runs.prompts import command_line
+from ..runs.prompts import command_entry
 from ..store.scope import RunScope
 from .context import Services, as_command
 from .node_hooks import HookActions
@@ -84,7 +84,7 @@ class Preparation:
         if place.doubt:
             return f"- {name}: do not run it here, but tell the person this. {place.doubt}"
         folder = command_folder(self._confirmed_in, place.folder, command.folder)
-        return command_line(name, line, Path(place.translate(str(folder))))
+        return command_entry(name, line, Path(place.translate(str(folder))))
 
     def record(self, scope: RunScope) -> Dispatch:
         """The hooks' texts are stored, so that every page of the prompt comes from the same text."""

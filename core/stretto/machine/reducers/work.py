@@ -48,6 +48,7 @@ def dispatch_opened(project: Project, data: events.DispatchOpened, row: EventRow
     attempts.begin(run, dispatch.id, node, role, has_place=dispatch.place is not None)
     node.dispatch = project.dispatches[dispatch.id] = run.running[dispatch.id] = dispatch
     node.last_dispatch, node.began_at = dispatch, row.at
+    run.dispatches.append(dispatch)
     run.running_roles[role] += 1
     del run.ready[role][node.id]
     run.parked = None
@@ -66,6 +67,7 @@ def dispatch_imported(project: Project, data: events.DispatchImported, row: Even
         data["dispatch"], run.id, node, data["role"], data["brief"], {}, None, 1, None, None, data["status"],
         data["note"], opened_at=data["at"] or row.at,
     )  # fmt: skip
+    run.dispatches.append(dispatch)
     if data["node"] and node.spec.type == "task":
         dispatch.previous, node.last_dispatch = node.last_dispatch, dispatch
 

@@ -31,7 +31,7 @@ export interface Operations {
   conversation_read: [Reading, stretto_agent__shapes__Entries];
   copy_item: [copy_item, JsonObject];
   create_directory: [create_directory, JsonObject];
-  data_verify: [Everything, Verified];
+  data_verify: [NoArguments, Verified];
   delete_item: [delete_item, JsonObject];
   dispatch_report: [DispatchReport, Reported];
   drive_start: [DriveStart, Drives];
@@ -47,7 +47,7 @@ export interface Operations {
   get_ui_verification_log: [LogQuery, stretto_harmonyos__verification__tools__Log];
   harmonyos_job: [Follow, Outcome];
   harmonyos_knowledge_search: [Search, Found];
-  inbox_list: [InboxQuery, Inbox];
+  inbox_list: [AcrossProjects, Inbox];
   init_project_path: [Choice, Chosen];
   issue_create: [IssueCreate, OneIssue];
   issue_list: [IssueQuery, Issues];
@@ -78,7 +78,7 @@ export interface Operations {
   pack_remove: [stretto_team__uploads__operations__PackName, Published];
   pack_rename: [Renaming, OpenPack];
   pack_save: [PackEdit, OpenPack];
-  pack_schema: [Nothing, WorkflowSchema];
+  pack_schema: [NoArguments, WorkflowSchema];
   pack_upload: [Upload, Published];
   patch_start: [PatchStart, stretto__operations__runs__Started];
   perform_ui_action: [Gesture, Performed];
@@ -115,7 +115,7 @@ export interface Operations {
   run_drive: [Driving, RunOutlook];
   run_driver: [InRun, RunOutlook];
   run_graph: [GraphQuery, Graph];
-  run_list: [RunQuery, RunList];
+  run_list: [AcrossProjects, RunList];
   run_pause: [InRun, Moved];
   run_policy: [InRun, Policy];
   run_python: [run_python, JsonObject];
@@ -145,6 +145,7 @@ export interface Operations {
   write_file: [write_file, JsonObject];
 }
 
+type AcrossProjects = { offset?: number; project_name?: string | null };
 type AnswerInput = { project_name: string; question_id: string; answer: string };
 type AnswerOutput = { question: string; answer: string };
 type ArtifactEntry = { id: string; revision: number; review?: string; reviewedBy?: string; channel?: string; stepsDone?: Array<string>; invalidEdit?: string; inheritedFrom?: string; path?: string };
@@ -195,7 +196,6 @@ type Escalation = { nodeId: string; note: string | null; outputs: Array<string> 
 type EventEntry = { seq: number; type: string; version: number; at: string; context: string | null; caller: Record<string, string>; data: JsonObject; digest: string; hash: string };
 type EventQuery = { project_name: string; context?: string | null; after?: number; limit?: number };
 type Events = { events: Array<EventEntry>; after: number; head: number };
-type Everything = Record<string, never>;
 type Export = { client_root?: string | null; id: string; dirname: string };
 type FileEntry = { path: string; status: string; added: number; removed: number; was?: string };
 type Files = { client_root?: string | null; files: Array<string> };
@@ -225,7 +225,6 @@ type InProject = { project_name: string };
 type InRun = { project_name: string; context?: string | null };
 type Inbox = { items: Array<InboxEntry>; warnings?: Array<string>; nextOffset?: number };
 type InboxEntry = { id: string; project: string; context: string | null; kind: "review" | "question" | "confirmation" | "decision" | "parked"; subject: string; summary: string; command: string; since: string };
-type InboxQuery = { offset?: number; project_name?: string | null };
 type Info = { kind: string; name: string | null; projects: Array<string> | null; executor: string | null };
 type InstanceRequest = { device_type?: "phone" | "foldable" | "widefold" | "triplefold" | "tablet" | "2in1" | "2in1 foldable" | "tv" | "wearable" | null; os_version?: string | null; action?: "list" | "create" | "start" | "stop" | "delete"; name?: string | null; memory?: number | null; storage?: number | null };
 type Instances = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; emulators?: Array<JsonObject>; key?: string };
@@ -254,6 +253,7 @@ type NewPack = { pack: string; copy_of?: string | null };
 type NewToken = { name: string; kind: "person" | "agent"; projects: Array<string>; days?: number };
 type NextAction = { type: "completed" | "failed" | "dispatch" | "review" | "decide" | "wait"; instructions: string; tasks: Array<ReadyTask>; running: Array<RunningTask>; reviews: Array<PendingReview>; requests?: Array<OpenRequest>; working?: boolean };
 type NextTask = { dispatchId: string; nodeId: string; role: string; prompt?: string; nextOffset?: number; agent?: string; model?: string };
+type NoArguments = Record<string, never>;
 type NodeDetail = { context: string; nodeId: string; status: string; spec: JsonObject; item: Json; startedAt: string | null; seconds: number | null; usage: Record<string, number>; why: string | null; note: string | null; prompt: string | null; inputs: Array<string>; outputs: Array<string>; dispatches: Array<DispatchEntry>; log: string | null; missingCommand: string | null; escalation: Escalation | null };
 type NodeEntry = { id: string; type: "task" | "sequence" | "parallel" | "gate" | "loop"; status: "pending" | "active" | "completed" | "failed" | "cancelled" | "skipped"; depth: number; role?: string; action?: string; floating?: boolean; retryCount?: number; round?: number; maxIterations?: number; branch?: string; dispatchId?: string; blocked?: boolean; needsDecision?: boolean; waived?: boolean; basis?: "verified" | "approved" | "relayed" | "reported" | "imported" | "waived"; note?: string; cause?: string; awaitsReview?: boolean };
 type NodeQuery = { project_name: string; context?: string | null; node_id: string };
@@ -328,7 +328,6 @@ type Routes = { roles: Array<RoleMatch>; packs: Array<Match> };
 type RunEntry = { project: string; context: string; workflow: string; request: string; status: "pending" | "active" | "completed" | "failed" | "cancelled" | "skipped"; paused: boolean; done: number; tasks: number; running: Array<string>; change?: ChangeSize; startedAt: string; endedAt: string | null; endSeq: number | null; lastInFolder: boolean };
 type RunList = { runs: Array<RunEntry>; warnings?: Array<string>; nextOffset?: number };
 type RunOutlook = { context: string; driven: boolean; agent: string | null; idle: boolean; problems: Array<string>; waiting: Record<string, number> };
-type RunQuery = { offset?: number; project_name?: string | null };
 type RunningTask = { nodeId: string; role: string; fresh?: boolean; dispatchId: string; answer?: string };
 type Saved = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string; files?: Array<string> };
 type SchemaQuery = { project_name: string; context?: string | null; artifact_id: string; step?: string | null; offset?: number };
