@@ -318,6 +318,22 @@ def test_a_rewind_takes_the_version_of_a_pack_that_was_uploaded_since(team):
     assert "New prompt." in team.dispatch("a")["prompt"]
 
 
+def test_a_worker_has_its_own_copy_of_an_inherited_script(team):
+    build = task("build", action="command", **{"with": {"run": ["${run.python}", "${run.pack}/build.py"]}})
+    base, child = write_pack(team.top / "base", seq(build)), team.top / "child"
+    (base / "build.py").write_text("open('built-by', 'w').write(__file__)")
+    child.mkdir()
+    (child / "workflow.json").write_text('{"extends": "base"}')
+    team.upload(base)
+    team.upload(child)
+    team.call("project_init", project_dir=team.remote.as_uri(), workflow="child")
+    team.call("iteration_start")
+    shutil.rmtree(team.engine.pack_folders()["base"])  # The server's files are out of a worker's reach.
+    team.worker("one")
+    team.idle()
+    assert team.on_branch("built-by").startswith(str(team.top / "one"))
+
+
 def test_verifying_covers_the_uploaded_packs(team):
     team.init("a")
     with closing(sqlite3.connect(team.top / "shared.db")) as database, database:

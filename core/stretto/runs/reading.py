@@ -78,7 +78,8 @@ def local_paths(tx: Transaction, run: Run, folder: Path) -> dict[str, str]:
     """The paths among a run's values that are others on this machine."""
     paths = {WORK_FOLDER: str(folder)} if run.folder is None else {}
     if tx.ledger.is_networked:
-        paths[run.definition.source["folder"]] = tx.ledger.catalog.folder_here(run.definition.source)
+        for pack in (run.definition.source, *run.definition.source.get("bases", ())):
+            paths[pack["folder"]] = tx.ledger.catalog.folder_here(pack)
         paths[run.python or sys.executable] = sys.executable
     return {there: here for there, here in paths.items() if there != here}
 
