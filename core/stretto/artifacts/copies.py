@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from ..common.files import make_private, replace_file
+from ..common.files import joined, make_private, replace_file
 from ..machine.run import Run
 from ..packs.format import Step
 from ..store.ledger import Transaction
@@ -18,14 +18,14 @@ logger = logging.getLogger("stretto")
 def folder_of(tx: Transaction, run: Run, key: str) -> Path:
     top, _, below = run.spec_of(key).output.partition("/")
     project = run.folder if top == "{project}" and key not in run.diverted else None
-    return Path(project or tx.folder / run.id / "artifacts", below.replace("{context}", run.id).lstrip("/"))
+    return joined(project or joined(tx.folder, run.id, "artifacts"), below.replace("{context}", run.id).lstrip("/"))
 
 
 def path_of(tx: Transaction, run: Run, key: str) -> Path:
     artifact = run.artifacts.get(key)
     if artifact and artifact.file and run.folder and key not in run.diverted:
         return Path(run.folder, artifact.file)
-    return folder_of(tx, run, key) / f"{key}.{run.spec_of(key).format}"
+    return joined(folder_of(tx, run, key), f"{key}.{run.spec_of(key).format}")
 
 
 def step_path(tx: Transaction, run: Run, key: str, step: Step) -> Path:
@@ -93,4 +93,4 @@ def forget_written(tx: Transaction, run: Run, key: str) -> None:
 
 
 def _record_of(tx: Transaction, run: Run, key: str) -> Path:
-    return tx.folder / run.id / ".written" / key
+    return joined(tx.folder, run.id, ".written", key)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -83,6 +82,8 @@ class Providers:
     observers: list[pluggy.HookImpl] = field(default_factory=list)
     #: Why every call is refused, if a veto plugin failed to load.
     broken_veto: str | None = None
+    #: By event type. It is filled only once all plugins have been added.
+    _hearing: dict[str, list[pluggy.HookImpl]] = field(default_factory=dict)
 
     def of(self, kind: str) -> dict[str, Any]:
         return self.by_kind.get(kind, {})
@@ -138,16 +139,16 @@ class Providers:
                 raise StrettoError("vetoed", message)
 
     def observers_of(self, type: str) -> list[pluggy.HookImpl]:
-        return [observer for observer in self.observers if is_heard(observer.function, type)]
+        if type not in self._hearing:
+            self._hearing[type] = [observer for observer in self.observers if is_heard(observer.function, type)]
+        return self._hearing[type]
 
-    def notify(self, event: Event, host: specs.Host) -> None:
-        for observer in self.observers_of(event.type):
-            try:
-                observer.function(*(host if name == "host" else deepcopy(event) for name in observer.argnames))
-            except (Exception, SystemExit) as error:
-                logger.warning(
-                    "The observer of %s failed on %s: %s", observer.plugin_name, event.type, describe_error(error)
-                )
+
+def notify(observer: pluggy.HookImpl, host: specs.Host, event: Event) -> None:
+    try:
+        observer.function(*(host if name == "host" else event for name in observer.argnames))
+    except (Exception, SystemExit) as error:
+        logger.warning("The observer of %s failed on %s: %s", observer.plugin_name, event.type, describe_error(error))
 
 
 class _Manager(pluggy.PluginManager):

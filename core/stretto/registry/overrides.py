@@ -16,7 +16,7 @@ from stretto_hookspecs import event_types as events
 from stretto_hookspecs.event_types import CommandSetting, Settings
 
 from ..common.documents import DocumentError, parse_json, read_text
-from ..common.files import replace_file
+from ..common.files import joined, replace_file
 from ..common.programs import search_path
 from ..packs.format import Label, Queue, Spec
 from ..store.ledger import Transaction
@@ -56,7 +56,7 @@ class Overrides(Spec):
 
 
 def path_of(tx: Transaction) -> Path:
-    return tx.folder / "overrides.json"
+    return joined(tx.folder, "overrides.json")
 
 
 def read_raw(tx: Transaction) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import Any, ParamSpec
 from stretto_hookspecs import Caller, EventRow, Store, StrettoError
 from stretto_hookspecs import event_types as events
 
+from ..common.files import joined
 from ..common.hashing import FileHashes, digest
 from ..machine.inbox import waiting_items
 from ..machine.project import Project
@@ -238,7 +239,7 @@ class Transaction:
 
     @property
     def folder(self) -> Path:
-        return self.ledger.data_dir / self.name
+        return joined(self.ledger.data_dir, self.name)
 
     def emit(self, context: str | None, type: Callable[P, object], /, *args: P.args, **data: P.kwargs) -> None:
         """Record what the caller did, as one of `event_types`, and apply it."""

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 
 from stretto_hookspecs import Event, EventRow, Host, describe_error
 
-from ..hosting.providers import Providers
+from ..hosting.providers import Providers, notify
 from ..machine.project import Project
 from .following import Follower
 from .journals import as_event
@@ -51,8 +51,8 @@ class Observers:
     def publish(self, shared: Providers, project: Project, rows: list[EventRow]) -> None:
         for row in rows:
             for providers in (shared, project.runs[row.context].pack.providers) if row.context else (shared,):
-                if providers.observers and providers.observers_of(row.type):
-                    self._queue.put((partial(providers.notify, host=self._host), project.name, row))
+                for observer in providers.observers_of(row.type):
+                    self._queue.put((partial(notify, observer, self._host), project.name, row))
             for listener in tuple(self._listeners.values()):
                 self._queue.put((listener, project.name, row))
         if self._thread or self._queue.empty():
@@ -78,6 +78,6 @@ class Observers:
         while item := self._queue.get():
             listener, project, row = item
             try:
-                listener(as_event(project, row))
+                listener(as_event(project, row))  # Each gets its own, which it may change.
             except Exception as error:
                 logger.warning("A subscriber failed on %s: %s", row.type, describe_error(error))
