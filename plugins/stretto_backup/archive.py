@@ -5,12 +5,12 @@ import os
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
 from importlib.metadata import version
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO, Annotated, Any, Literal
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
@@ -20,6 +20,8 @@ from pydantic import AwareDatetime, BaseModel, FailFast, TypeAdapter
 from stretto_hookspecs import EventRow, StrettoError, count_json_values
 
 from . import disk, files
+from .files import Listing
+from .settings import SettingsFile
 from .streams import Damage, Snapshot, Source, Stream, Verified
 
 FORMAT = "stretto-backup"
@@ -47,13 +49,16 @@ class Manifest(BaseModel):
     dataDir: str
     streams: Annotated[list[Stream], FailFast()]
     files: Annotated[dict[str, SavedFile], FailFast()]
+    leftOut: Annotated[list[str], FailFast()] = []
 
 
 @dataclass(frozen=True)
 class Written:
     events: int
     files: dict[str, SavedFile]
-    left_out: list[str]
+    listing: Listing
+    #: The settings files that were saved without their secrets.
+    masked: list[str]
 
 
 def write(path: Path, draft: Path, snapshot: Snapshot, data_dir: Path, *, as_it_is: bool = False) -> Written:
@@ -64,14 +69,15 @@ def write(path: Path, draft: Path, snapshot: Snapshot, data_dir: Path, *, as_it_
             with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zip:
                 events = _add_streams(zip, snapshot if as_it_is else Verified(snapshot))
                 found = files.list_files(data_dir, {stream.project for stream in snapshot.streams.values()})
-                saved = dict(_add_files(zip, found.kept, data_dir, snapshot))
-                zip.writestr(_MANIFEST, _manifest(snapshot, saved, data_dir))
+                settings = dict(_without_secrets(found.kept, data_dir))
+                saved = dict(_add_files(zip, found.kept, settings, data_dir, snapshot))
+                zip.writestr(_MANIFEST, _manifest(snapshot, saved, found.left_out, data_dir))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    return Written(events, saved, found.left_out)
+    return Written(events, saved, found, [path for path, (_, had_secrets) in settings.items() if had_secrets])
 
 
 def _add_streams(zip: ZipFile, source: Source) -> int:
@@ -88,7 +94,18 @@ def _add_streams(zip: ZipFile, source: Source) -> int:
     return events
 
 
-def _add_files(zip: ZipFile, paths: list[str], data_dir: Path, snapshot: Snapshot) -> Iterator[tuple[str, SavedFile]]:
+def _without_secrets(paths: list[str], data_dir: Path) -> Iterator[tuple[str, tuple[bytes, bool]]]:
+    """What is saved of each settings file, and whether that lacks anything."""
+    for path in filter(files.is_settings, paths):
+        with suppress(FileNotFoundError):
+            file = SettingsFile(path, content := (data_dir / path).read_bytes())
+            hidden = file.hidden()
+            yield path, (file.encode(hidden.text), True) if hidden.originals else (content, False)
+
+
+def _add_files(
+    zip: ZipFile, paths: list[str], settings: Mapping[str, tuple[bytes, bool]], data_dir: Path, snapshot: Snapshot
+) -> Iterator[tuple[str, SavedFile]]:
     known = {name: set(stream.blobs) for name, stream in snapshot.streams.items()}
     for path in paths:
         try:
@@ -103,7 +120,7 @@ def _add_files(zip: ZipFile, paths: list[str], data_dir: Path, snapshot: Snapsho
                 continue
             file.seek(0)
             with zip.open(f"files/{path}", "w", force_zip64=True) as entry:
-                content = _pour(file, entry)
+                content = _pour(BytesIO(settings[path][0]) if path in settings else file, entry)
             yield path, SavedFile(*content, bool(os.fstat(file.fileno()).st_mode & 0o100))
 
 
@@ -118,7 +135,7 @@ def _pour(source: IO[bytes], target: IO[bytes] | None) -> tuple[str, int]:
     return digest.hexdigest(), size
 
 
-def _manifest(snapshot: Snapshot, saved: Mapping[str, SavedFile], data_dir: Path) -> str:
+def _manifest(snapshot: Snapshot, saved: Mapping[str, SavedFile], left_out: list[str], data_dir: Path) -> str:
     manifest = {
         "format": FORMAT,
         "formatVersion": FORMAT_VERSION,
@@ -127,6 +144,7 @@ def _manifest(snapshot: Snapshot, saved: Mapping[str, SavedFile], data_dir: Path
         "dataDir": str(data_dir),
         "streams": [asdict(stream) for stream in snapshot.streams.values()],
         "files": {path: asdict(file) for path, file in saved.items()},
+        "leftOut": left_out,
     }
     return json.dumps(manifest, indent=1)
 

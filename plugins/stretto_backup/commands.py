@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from stretto_hookspecs import Host, StrettoError, add_yes_option, harmless, make_sure, shell_person
 
-from . import archive, migrating, restoring, streams, unfinished
+from . import archive, files, migrating, restoring, settings, streams, unfinished
 from .streams import Damage, Snapshot
 from .urls import MASK, StoreUrl
 
@@ -34,8 +34,15 @@ def backup(host: Host, args: Namespace) -> int:
         snapshot = Snapshot.take(store)
         written = archive.write(path, unfinished.draft_for(path, folder), snapshot, host.data_dir)
     _say(f"Saved {_contents(streams.projects(snapshot), written.events, written.files)} in {path}")
-    if written.left_out:
-        _say(f"Left out, as credentials, links or not Stretto's: {_some(written.left_out)}.")
+    if left_out := written.listing.left_out:
+        _say(f"Left out, as credentials, links or not Stretto's: {_some(left_out)}.")
+    if written.masked:
+        _say(f"Saved without the secrets that are written in them: {_some(written.masked)}.")
+    if exposed := written.listing.exposed:
+        _say(
+            f"These seem to hold a secret, and are saved whole, since a project's log copies them: {_some(exposed)}. "
+            "Move it to the environment, and change it."
+        )
     return 0
 
 
@@ -60,7 +67,8 @@ def restore(host: Host, args: Namespace) -> int:
         done = restoring.restore(host, saved)
     _say(f"Restored. What it replaced is in {done.safety}")
     if done.aside.exists():
-        _say(f"The worktrees of later tasks, and other files that were in the way, are in {done.aside}")
+        _say(f"Later tasks' worktrees, settings with secrets, and other files in the way are in {done.aside}")
+    _name_what_is_missing(host.data_dir, manifest)
     # A path from any system has an anchor, and a git URL has none.
     folders = {name: source for name, source in projects.items() if PureWindowsPath(source).anchor}
     if gone := [f"{name} ({folder})" for name, folder in folders.items() if not os.path.isdir(folder)]:  # noqa: PTH112
@@ -68,6 +76,14 @@ def restore(host: Host, args: Namespace) -> int:
     if manifest.dataDir != str(host.data_dir):
         _say(f"It was made in {manifest.dataDir}, where runs that are open still look for their packs' scripts.")
     return 0
+
+
+def _name_what_is_missing(data_dir: Path, manifest: archive.Manifest) -> None:
+    for path in filter(files.is_settings, manifest.files):
+        if names := settings.left_out(settings.SettingsFile(path, (data_dir / path).read_bytes()).text):
+            _say(f"A backup holds no secrets. In {data_dir / path}, set these again: {', '.join(names)}.")
+    if missing := [path for path in manifest.leftOut if not os.path.lexists(data_dir / path)]:
+        _say(f"The backup left these out, and they are not here: {_some(missing)}.")
 
 
 def configure_migrate(parser: ArgumentParser) -> None:

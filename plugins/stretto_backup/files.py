@@ -9,6 +9,8 @@ from pathlib import Path
 
 from stretto_hookspecs import StrettoError, mask_secrets
 
+from .settings import SettingsFile
+
 _FOLDERS = (".workflows", ".confirmed", ".teams", "skills")
 _SETTINGS = ("overrides.json", "mcp.json")
 _RUN = re.compile(r"(iter|patch)-\d+")
@@ -16,8 +18,15 @@ _MADE_AGAIN = re.compile(r"\.git|\.venv|node_modules|__pycache__|\.\w+_cache|\.\
 _CREDENTIALS = re.compile(r"\.env(\..*)?|\.netrc|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx|jks)", re.DOTALL)
 #: Stretto's own, which nobody expects in a backup.
 _UNREMARKABLE = re.compile(r"\..*|stretto\.db.*|.*\.zip|worktrees")
-#: The folders of a run that hold files as a person or a task wrote them, with nothing masked.
-_UNMASKED = ("artifacts", "set-aside")
+#: Each value in these is judged by itself.
+_SETTINGS_FILE = re.compile(r"[^/]+\.json|(?:[^/.][^/]*|\.workflows/.+|skills/.+)/\.?mcp\.json", re.IGNORECASE)
+#: A project's log has what these say, and cannot be changed, so nothing is gained by leaving them out.
+_LOGGED = re.compile(
+    r"[^/]+/overrides\.json|\.(?:confirmed|teams)/.+|\.workflows/[^/]+/(?:workflow\.\w+|hooks\.py|(?:roles|schemas)/.+)",
+    re.IGNORECASE,
+)
+#: Files as a person or a task wrote them, with nothing masked.
+_UNMASKED = re.compile(r"(?:\.workflows|skills|[^/]+/[^/]+/(?:artifacts|set-aside))/.+")
 _PIECE_BYTES = 2**20
 
 
@@ -47,6 +56,20 @@ class Listing:
     #: Paths within the data folder.
     kept: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    #: Those that are kept with a secret in them.
+    exposed: list[str] = field(default_factory=list)
+
+    def add(self, data_dir: Path, path: str) -> None:
+        if _LOGGED.fullmatch(path):
+            self.exposed += [path] if _holds_secret(data_dir / path) else []
+        elif _UNMASKED.fullmatch(path) and not is_settings(path) and _holds_secret(data_dir / path):
+            self.left_out.append(path)
+            return
+        self.kept.append(path)
+
+
+def is_settings(path: str) -> bool:
+    return bool(_SETTINGS_FILE.fullmatch(path))
 
 
 def list_files(data_dir: Path, projects: Collection[str]) -> Listing:
@@ -58,16 +81,16 @@ def list_files(data_dir: Path, projects: Collection[str]) -> Listing:
             if entry.is_dir(follow_symlinks=False) and _is_kept(inner, projects, True):
                 folders.append(inner)
             elif entry.is_file(follow_symlinks=False) and is_restorable(path, projects):
-                (found.left_out if _holds_secret(data_dir, inner) else found.kept).append(path)
+                found.add(data_dir, path)
             elif _may_be_missed(entry.name):
                 found.left_out.append(path)
     return found
 
 
-def _holds_secret(data_dir: Path, parts: list[str]) -> bool:
-    if len(parts) < 4 or parts[0] in _FOLDERS or parts[2] not in _UNMASKED:
-        return False
-    with suppress(FileNotFoundError), data_dir.joinpath(*parts).open("rb") as file:
+def _holds_secret(path: Path) -> bool:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if path.name == "overrides.json":
+            return bool(SettingsFile(path.name, file.read()).hidden().originals)
         last = b""
         while piece := file.read(_PIECE_BYTES):
             # The overlap is for a secret that lies across two pieces.

@@ -5,13 +5,15 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
+from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
 
-from stretto_hookspecs import Host, StrettoError
+from stretto_hookspecs import Host, StrettoError, save_file
 
 from . import archive, files, streams, unfinished
 from .exchange import STREAM, Exchange
+from .settings import SettingsFile
 from .streams import Damage, Snapshot, Verified
 
 #: The stream whose slots list the journals of no project, and the one of those that holds a team's tokens.
@@ -44,7 +46,11 @@ def restore(host: Host, backup: archive.Archive) -> Exchange:
         # One lock covers both, so that no call can land between the safety backup and the restore.
         with streams.locked(store, backup.streams):
             present, draft = Snapshot(store), unfinished.draft_for(exchange.safety, folder)
-            outgoing = archive.write(exchange.safety, draft, present, data_dir, as_it_is=True).files
+            safety = archive.write(exchange.safety, draft, present, data_dir, as_it_is=True)
+            leaving, coming = _hashes(safety.files), _hashes(incoming)
+            for path in coming.keys() & safety.masked:
+                old, new = _carry_secrets(path, data_dir, exchange.new)
+                leaving[path], coming[path] = old or leaving[path], new
             orphans = list(_orphaned_worktrees(data_dir, present, backup))
             # The leases go too, so whoever is at work on the old state has its result refused.
             keeps_tokens = _has_later_tokens(present, backup)
@@ -58,7 +64,7 @@ def restore(host: Host, backup: archive.Archive) -> Exchange:
                 store.set_slot(_JOURNALS, _TOKEN_JOURNAL, present.streams[_JOURNALS].slots[_TOKEN_JOURNAL])
             exchange.mark(store, "committed")
             try:
-                exchange.swap(_hashes(outgoing), _hashes(incoming), orphans)
+                exchange.swap(leaving, coming, orphans)
             except BaseException:
                 if exchange.phase == "moving":
                     exchange.undo()  # While servers are still shut out.
@@ -66,6 +72,16 @@ def restore(host: Host, backup: archive.Archive) -> Exchange:
             store.commit()
             exchange.enter("committed")
     return exchange
+
+
+def _carry_secrets(path: str, data_dir: Path, staged: Path) -> tuple[str | None, str]:
+    """Returns the hashes of both files. The present one's is None if it alone has some secret, and so must be kept."""
+    old, new = (data_dir / path).read_bytes(), (staged / path).read_bytes()
+    present, saved = SettingsFile(path, old), SettingsFile(path, new)
+    if (text := saved.filled_from(present)) != saved.text:
+        save_file(staged / path, new := saved.encode(text), mode=(staged / path).stat().st_mode & 0o700)
+    is_carried = text == present.text or all(secret in text for _, secret in present.hidden().originals)
+    return sha256(old).hexdigest() if is_carried else None, sha256(new).hexdigest()
 
 
 def _has_later_tokens(present: Snapshot, backup: archive.Archive) -> bool:

@@ -134,6 +134,64 @@ def test_an_edit_that_holds_a_token_stays_on_disk_and_out_of_backups(bench, cli,
     assert not any(b"ghp_" in text for zip in bench.data.glob(".backups/*.zip") for text in entries(zip).values())
 
 
+SERVERS = """\ufeff{"mcpServers": {\r
+  // "old": {"args": ["--token", "hush0"], "env": {"API_KEY": "hush1"}},
+  "auth": {"command": "run", "timeout": 5,
+    "args": ["--api-key", "hush2", "--port", "80", "--password=hush3",
+      "postgres://me:hush4@db/shop", "hush5Ab9x7Qw3Zk1Lm0P"],
+    "env": {"DB_PW": "hush6", "ANY": "hush and hush", "KEY": "${KEY:-hush7}", "NODE_ENV": "production", "B": "${B}"}},
+  tracker: {'url': 'http://127.0.0.1:1/s/hush8Ab9x7Qw3Zk1Lm0P/mcp?key=hush9&v=2',
+    "oauth": {"clientSecret": "hush\\"10"},
+    "headers": {"Authorization": "Bearer hush11", "X-Other": "Bearer ${OTHER}"},},
+}}"""
+
+
+def test_keys_in_settings_stay_out_of_backups_and_a_restore_keeps_or_names_them(busy, cli, tmp_path):
+    written = {
+        "mcp.json": SERVERS.encode(),
+        "p/mcp.json": b'{"broken": {"env": {"TOKEN": "hush12}',
+        ".workflows/flow/mcp.json": b'{"a": {"command": "run", "env": {"TOKEN": "hush13"}}}',
+        "models.json": '{"models": {"m": {"settings": {"extra_body": {"api_key": "hush14"}}}}}'.encode("utf-16"),
+        "skills/tidy/key.sh": b"ghp_" + b"hush" * 9,
+    }
+    for name, content in written.items():
+        (busy.data / name).write_bytes(content)
+    assert "in them: mcp.json, models.json, p/mcp.json, .workflows/flow/mcp.json." in cli("backup", "b.zip").out
+    assert "again" not in (said := cli("restore", "b.zip", "--yes").out) and "in the way" not in said
+    assert {name: (busy.data / name).read_bytes() for name in written} == written
+    for zip in (tmp_path / "b.zip", *busy.data.glob(".backups/*")):
+        assert [name for name, content in entries(zip).items() if b"hush" in content.replace(b"\0", b"")] == []
+
+    said = cli("--data-dir", "new", "restore", "b.zip", "--yes").out
+    assert "LEFT_OUT_TRACKER_HEADERS_AUTHORIZATION." in said and "are not here: skills/tidy/key.sh." in said
+    restored = (tmp_path / "new/mcp.json").read_text()
+    for kept in (
+        '// "old"',
+        '"--port", "80"',
+        '"production"',
+        '"${B}"',
+        '"Bearer ${OTHER}"',
+        "@db/shop",
+        "&v=2",
+        "run",
+    ):
+        assert kept in restored
+    assert "needs the variable LEFT_OUT_TRACKER_URL" in cli("--data-dir", "new", "tools", "list", "--json").out
+
+    # The key for a new address must not go to the old one, nor be lost.
+    (busy.data / "mcp.json").write_bytes(moved := SERVERS.replace(":1/", ":2/").encode())
+    said = cli("restore", "b.zip", "--yes").out
+    assert "LEFT_OUT_TRACKER_URL" in said and "LEFT_OUT_AUTH" not in said
+    assert "hush6" in (restored := (busy.data / "mcp.json").read_text()) and "hush11" not in restored
+    assert [file.read_bytes() for file in busy.data.glob(".backups/*/mcp.json")] == [moved]
+
+
+def test_a_secret_that_the_log_copies_is_warned_of(busy, cli):
+    assert "secret" not in cli("backup", "plain.zip").out
+    busy.set_overrides({"roles": {"dev": {"with": {"apiKey": "hush"}}}})
+    assert "log copies them: p/overrides.json." in cli("backup", "b.zip").out
+
+
 def test_a_revision_written_during_the_backup_does_not_come_back_as_an_edit(busy, cli, monkeypatch):
     def take_then_write(store, take=Snapshot.take):
         snapshot = take(store)
