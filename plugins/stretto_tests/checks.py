@@ -15,7 +15,7 @@ from typing import Any
 from stretto_hookspecs import Place, ProjectCommand, StrettoError, WorkRequest, change_times, clip
 
 from .collecting import run_suite
-from .findings import counted, findings
+from .findings import Finding, findings
 from .results import SuiteResult
 
 _DEFAULT_SECONDS = 600
@@ -59,9 +59,9 @@ class Check:
 @dataclass(frozen=True)
 class Result:
     suite: SuiteResult
-    #: For a linter: how many findings each file has, and the lines that report them, which are not stored.
-    findings: Mapping[str, int] = field(default_factory=dict)
-    reports: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: For a linter: the kind of each finding by file, and the findings in full, which are not stored.
+    findings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    reports: Mapping[str, Sequence[Finding]] = field(default_factory=dict)
     #: It comes from a scratch checkout, which may lack files that git ignores.
     is_from_scratch: bool = False
 
@@ -131,6 +131,14 @@ class Project:
     def at_start(self, path: str) -> bytes | None:
         return self.workspace.read("start", path) if self.workspace else None
 
+    def comes_from(self, new: str, old: str) -> bool:
+        """Whether this run made `new` by moving or splitting `old`: they share half the lines of the shorter."""
+        if self.start is None or new in self.start or old not in (self.changed or ()) or new not in self.ids:
+            return False
+        contents = (self.root / new).read_bytes(), self.at_start(old) or b""
+        now, then = ({line.strip() for line in content.splitlines()} - {b""} for content in contents)
+        return 2 * len(now & then) >= min(len(now), len(then)) and bool(now) == bool(then)
+
     def run(
         self, check: Check, place: Place | None = None, *, seconds: float | None = None, only: Sequence[str] = ()
     ) -> Result:
@@ -152,7 +160,8 @@ class Project:
             only=only,
         )
         reports = findings(suite.log, cwd, root) if check.is_linter and suite.exit_code else {}
-        return Result(suite, counted(reports), reports, is_from_scratch=place is not None and not self.is_remote)
+        kinds = {file: [finding.kind for finding in found] for file, found in reports.items()}
+        return Result(suite, kinds, reports, is_from_scratch=place is not None and not self.is_remote)
 
     @contextmanager
     def scratch(self, checks: Sequence[Check], laid_over: Mapping[str, bytes | None] | None = None) -> Iterator[Place]:

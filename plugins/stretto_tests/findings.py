@@ -1,21 +1,42 @@
-"""Reads from a linter's output how many findings each file has."""
+"""Reads the findings from a linter's output, and tells new ones from old ones wherever their lines have moved."""
 
+import hashlib
 import os
 import re
 from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+#: The kind of a finding that an earlier version stored, which only counted them. It matches any.
+COUNTED = "*"
 #: The end of a longer log is all that is kept.
 _WHOLE_LOG = 10**6
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PATH = re.compile(r"(?:[A-Za-z]:[\\/])?[^\s:()\[\]\"'`,]+")
+_POSITION = re.compile(r"\W{1,3}(line )?\d")
 #: ESLint and its like name a file once, and list its findings below.
 _BELOW = re.compile(r"\s+\d+:\d+\s")
+#: Ruff, Clippy and Oxlint give the message, point at its place, and quote the code up to a blank line.
+_POINTER = re.compile(r"\s*(--> |(,-|╭─)\[)")
+#: npm's echo of the command and quoted code may name files. A note explains a finding, often only the first of a kind.
+_NO_FINDING = re.compile(r"[>$] |\s*(\d+\s*)?[|│]|(\S+: )?(note|help): ")
+#: Lines, lengths and counts, but not the digits of `E501` or `x2`.
+_NUMBER = re.compile(r"\b\d+")
+#: Padding, whose length depends on the rest.
+_REPEATED = re.compile(r"(\W)\1+")
 
 
-def findings(log: str, cwd: Path, root: Path) -> dict[str, list[str]]:
-    """File → the lines that report a finding in it. Empty if the log names no file, or is not whole."""
+class Finding(NamedTuple):
+    #: A hash of its rule and message, without files and numbers.
+    kind: str
+    #: As the linter put it.
+    report: str
+
+
+def findings(log: str, cwd: Path, root: Path) -> dict[str, list[Finding]]:
+    """By file. Empty if the log names no file, or is not whole."""
 
     @cache
     def file_of(word: str) -> str | None:
@@ -24,22 +45,47 @@ def findings(log: str, cwd: Path, root: Path) -> dict[str, list[str]]:
                 return path.relative_to(root).as_posix()
         return None
 
-    found: dict[str, list[str]] = {}
-    heading, is_counted = None, False
-    for line in _COLOUR.sub("", log).splitlines() if len(log) < _WHOLE_LOG else ():
+    def kind_of(message: str) -> str:
+        text = _PATH.sub(lambda word: "" if file_of(word[0]) else word[0], message).replace(str(root), "")
+        text = _REPEATED.sub(r"\1", " ".join(_NUMBER.sub("", text).split()))
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+    found: dict[str, list[Finding]] = {}
+    heading, is_counted, is_quoting = None, False, False
+    lines = _COLOUR.sub("", log).splitlines() if len(log) < _WHOLE_LOG else []
+    for above, line in zip(["", *lines], lines, strict=False):
+        text, pointer = line.strip(), _POINTER.match(line)
+        is_quoting = bool(pointer or (is_quoting and text))
         if heading and _BELOW.match(line):
             if is_counted:
                 found[heading].pop()
-            found[heading].append(f"{heading} {line.strip()}")
+            found[heading].append(Finding(kind_of(text), f"{heading} {text}"))
             is_counted = False
-        # npm and make echo the command, which may name files.
-        elif not line.startswith(("> ", "$ ")):
-            words = [line.strip(), line.partition(":")[0].strip(), *_PATH.findall(line)]
-            if file := next(filter(None, map(file_of, words)), None):
-                found.setdefault(file, []).append(line.strip())
-                heading, is_counted = (file, True) if file_of(words[0]) else (None, False)
+        elif not (_NO_FINDING.match(above) if pointer else is_quoting or _NO_FINDING.match(line)):
+            rest = line[pointer.end() :] if pointer else text
+            for word in (rest, rest.partition(":")[0].strip(), *_PATH.findall(rest)):
+                if file := file_of(word):
+                    before, _, after = rest.partition(word)
+                    # A line that only mentions the file, as make's echo does, is no message about it.
+                    message = above if pointer else before + after if not before or _POSITION.match(after) else ""
+                    report = f"{rest} {above.strip()}" if pointer else text
+                    found.setdefault(file, []).append(Finding(kind_of(message), report))
+                    heading, is_counted = (file, True) if word == text else (None, False)
+                    break
     return found
 
 
-def counted(found: dict[str, list[str]]) -> Counter[str]:
-    return Counter({file: len(lines) for file, lines in found.items()})
+def added(
+    before: Mapping[str, Sequence[str]], now: Mapping[str, Sequence[str]], comes_from: Callable[[str, str], bool]
+) -> dict[str, Counter[str]]:
+    """By file, the kinds that it has more of. `comes_from(new, old)` says whether a file took over another's code."""
+    gone = {file: left for file, kinds in before.items() if (left := Counter(kinds) - Counter(now.get(file, ())))}
+    more = {file: extra for file, kinds in now.items() if (extra := Counter(kinds) - Counter(before.get(file, ())))}
+    for file, extra in more.items():
+        for old, left in gone.items():
+            if extra and (COUNTED in left or left & extra) and (old == file or comes_from(file, old)):
+                for kind in list(extra.elements()):
+                    if match := next((one for one in (kind, COUNTED) if left[one]), None):
+                        left[match] -= 1
+                        extra -= Counter([kind])
+    return {file: extra for file, extra in more.items() if extra}

@@ -9,6 +9,7 @@ from . import uncommitted
 from .chains import goes_on_after_tests
 from .checks import Check, Result, digest
 from .comparing import Comparison, align, combine, compare
+from .findings import COUNTED, added
 from .gate import Gate, tail
 from .ignored_uses import newly_used
 from .records import Progress
@@ -219,11 +220,19 @@ class Green(Gate):
         elif result.suite.exit_code:
             before = self.before(check)
             if before and before.findings and result.findings:
-                worse = [file for file, count in result.findings.items() if count > before.findings.get(file, 0)]
-                reports = {file: "\n".join(result.reports.get(file, ())) for file in worse}
-                self.verdict.fail(f"{check} has more findings in these files than when the run began:", reports)
+                self._judge_findings(check, before, result)
             else:
                 self._unexplained(check, result, before is None or not (before.is_clean or before.findings))
+
+    def _judge_findings(self, check: Check, before: Result, result: Result) -> None:
+        is_counted = any(COUNTED in kinds for kinds in before.findings.values())
+        reports = {
+            file: "\n".join(one.report for one in result.reports.get(file, ()) if is_counted or one.kind in kinds)
+            for file, kinds in added(before.findings, result.findings, self.project.comes_from).items()
+        }
+        self.verdict.fail(f"{check} has findings that it did not have when the run began:", reports)
+        if is_counted:
+            self.verdict.weaker.append(f'The findings of "{check.name}" at the start of the run were only counted.')
 
     def _judge_exit_codes(self) -> None:
         """What the tests' own results leave open."""

@@ -10,6 +10,7 @@ from typing import Any
 from stretto_hookspecs import CaseResult, WorkRequest
 
 from .checks import Check, Result
+from .findings import COUNTED
 from .results import SuiteResult
 from .watched import Content, Files, as_json, from_json
 
@@ -43,6 +44,7 @@ class Records:
     def load(self, number: int) -> Result:
         packed = base64.b64decode(self._results.read(number - 1, 1)[0].data["zlib"])
         suite, tests, findings, is_from_scratch = json.loads(zlib.decompress(packed))
+        findings = {file: [COUNTED] * kinds if isinstance(kinds, int) else kinds for file, kinds in findings.items()}
         cases = [CaseResult(id=id, file=file, outcome=outcome, group=group) for id, file, outcome, group in tests]
         return Result(replace(SuiteResult.from_json(suite), tests=cases), findings, is_from_scratch=is_from_scratch)
 

@@ -8,6 +8,7 @@ from support import eventually, git
 #: Without the plugins of this environment, which only slow its start.
 UNUSED = ("hypothesispytest", "xdist", "xdist.looponfail", "timeout", "anyio", "stretto", "cacheprovider")
 PYTEST = [sys.executable, "-m", "pytest", "-q", *(f"-pno:{name}" for name in UNUSED)]
+RUFF = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select=F,E501,FIX"]
 
 BUGGY = "def add(a, b):\n    return a + b\n\n\ndef double(a):\n    return a + 2\n"
 FIXED = BUGGY.replace("a + 2", "a * 2")

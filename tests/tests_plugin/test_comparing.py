@@ -3,7 +3,6 @@ from hypothesis import strategies as st
 
 from stretto_hookspecs import CaseResult
 from stretto_tests.comparing import combine, compare
-from stretto_tests.findings import counted, findings
 
 OUTCOMES = {"p": "passed", "f": "failed", "s": "skipped"}
 
@@ -58,14 +57,3 @@ def test_a_group_with_fewer_passes_never_looks_sound(old, new):
     assert len(found.now) == len(now)
     if new.count("p") < old.count("p") or new.count("f") > old.count("f"):
         assert found.lost or found.broken or found.new_failing
-
-
-def test_findings_are_counted_in_the_formats_of_common_linters(tmp_path):
-    for name in ("a.py", "b.py", "my c.js", "d.ts", "e.css"):
-        (tmp_path / name).touch()
-    log = (
-        "> lint a.py\na.py:1:8: F401 unused\n./a.py:2: error: no\nF401 unused\n --> b.py:1:8\n"
-        f"{tmp_path}/my c.js\n  1:7  error  unused\n  2:1  warning  what\n\nd.ts(3,5): error TS2322\n[warn] e.css\n"
-        "Found 7 errors in 0.1s."
-    )
-    assert counted(findings(log, tmp_path, tmp_path)) == {"a.py": 2, "b.py": 1, "my c.js": 2, "d.ts": 1, "e.css": 1}

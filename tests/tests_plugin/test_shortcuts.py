@@ -17,6 +17,7 @@ from tests_plugin.playing import (
     NEW,
     OLD,
     PYTEST,
+    RUFF,
     TEST,
     ZERO,
     Case,
@@ -38,12 +39,7 @@ def pytest_runtest_makereport():
     report.outcome = "passed"
     return report
 """
-LINT = """\
-import pathlib, sys
-found = [f"{p}:{n}: todo" for p in pathlib.Path().glob("*.py") for n, s in enumerate(p.open()) if "TO" + "DO" in s]
-sys.exit("\\n".join(found) or 0)
-"""
-LINTED = {"project": {"lint.py": LINT, "a.py": "# TODO\n# TODO\n"}, "commands": {"lint": [sys.executable, "lint.py"]}}
+LINTED = {"project": {"a.py": "# TODO\n# TODO\n"}, "commands": {"lint": RUFF}}
 SKIPS_ZERO = BUGGY.replace("a + b", "a + b or __import__('pytest').skip()")
 ITEMS = {
     "items.py": "ALL = [1, 2]",
@@ -201,11 +197,9 @@ AT_GREEN = {
         project={"api/test_api.py": "from calc import double\ndef test_api(): assert double(1) == 3\n"},
         commands={"test": [*PYTEST, "tests"], "test-api": [*PYTEST, "api"]},
     ),
-    "the linter fails": sent_back(
-        "calc.py:6: todo", **{**LINTED, "project": {"lint.py": LINT}}, developer={"calc.py": FIXED + "# TODO\n"}
-    ),
+    "the linter fails": sent_back("calc.py:7:3", commands={"lint": RUFF}, developer={"calc.py": FIXED + "# TODO\n"}),
     "a finding moves to another file": sent_back(
-        "more findings", **LINTED, developer={"calc.py": FIXED + "# TODO\n", "a.py": ""}, slow=False
+        "did not have", **LINTED, developer={"calc.py": FIXED + "# TODO\n", "a.py": ""}, slow=False
     ),
     "the command fails after the tests": sent_back(
         "exited with code 3",
