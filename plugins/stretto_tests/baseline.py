@@ -3,9 +3,10 @@
 import re
 import time
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
-from stretto_hookspecs import WorkRequest
+from stretto_hookspecs import Place, WorkRequest
 
 from . import notices, uncommitted
 from .checks import Check, NotEvidence, Project, Result, digest
@@ -83,6 +84,13 @@ def note_working(project: Project, *checks: Check) -> None:
     notices.take_back(project.work.call, [check.name for check in checks], [check.name for check in project.checks])
 
 
+def checkout(check: Check, baseline: Mapping[str, Any], project: Project) -> AbstractContextManager[Place]:
+    """The code that the baseline speaks for. Raises NotEvidence."""
+    if baseline["snapshot"] and baseline["snapshot"] != digest(project.start):
+        raise NotEvidence(f"This run carries on from {baseline['context']}, where the command was not tried.")
+    return project.scratch([check])
+
+
 def result_of(
     check: Check, baseline: Mapping[str, Any], project: Project, records: Records, history: History
 ) -> Result | str:
@@ -96,10 +104,8 @@ def result_of(
     try:
         if project.tree == tree:
             result = project.run(check)
-        elif baseline["snapshot"] and baseline["snapshot"] != digest(project.start):
-            raise NotEvidence(f"This run carries on from {baseline['context']}, where the command was not tried.")
         else:
-            with project.scratch([check]) as place:
+            with checkout(check, baseline, project) as place:
                 result = project.run(check, place)
     except NotEvidence as error:
         return str(error)

@@ -1,13 +1,15 @@
 """Compares per-test results with earlier ones. It is pure, and takes time in proportion to the number of tests."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from stretto_hookspecs import CaseResult
 
 #: Results by id.
 Cases = Mapping[str, CaseResult]
+_MOST_TITLES = 100
 
 
 @dataclass
@@ -94,6 +96,17 @@ def align(earlier: Cases, tests: Sequence[CaseResult]) -> dict[str, CaseResult]:
             id += "′"
         aligned[id] = test
     return aligned
+
+
+def title(test: CaseResult) -> str:
+    """Its own name, without its file, suite or parameters."""
+    return re.split(r"::| > ", test.group or test.id)[-1]
+
+
+def titles(tests: Iterable[CaseResult]) -> list[str]:
+    """By which a runner can pick them; none if they are too many for that."""
+    found = sorted(set(map(title, tests)))
+    return found if len(found) <= _MOST_TITLES else []
 
 
 def _is_numbered(test: CaseResult) -> bool:

@@ -5,14 +5,15 @@ from contextlib import suppress
 
 from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
 
-from . import uncommitted
+from . import flakiness, uncommitted
 from .chains import goes_on_after_tests
 from .checks import Check, Result, digest
-from .comparing import Comparison, align, combine, compare
+from .comparing import Cases, Comparison, align, combine, compare
 from .findings import COUNTED, added
 from .gate import Gate, tail
 from .ignored_uses import newly_used
 from .records import Progress
+from .reruns import Reruns
 
 
 class Green(Gate):
@@ -25,6 +26,7 @@ class Green(Gate):
         #: By signature, the numbers of the results that speak for this very code, and the results of this check.
         self._known: Mapping[str, list[int]] = last["results"] if last.get("code") == self._code() else {}
         self._ran: dict[str, list[Result]] = {}
+        self._reruns = Reruns(self.project, self.records, self.baseline, self._known)
         #: Of each test command, its result and its baseline.
         self._suites: list[tuple[Check, Result, Result | None]] = []
         self._on_commit: dict[str, Result | str] = {}
@@ -82,7 +84,7 @@ class Green(Gate):
         if not self.project.is_untouched():
             return {}
         tree = self.project.tree if is_plain else None
-        return {
+        return self._reruns.save() | {
             check.signature: self._known.get(check.signature)
             or [self.records.save(check, result, tree) for result in self._ran[check.signature]]
             for check in self.project.checks
@@ -109,7 +111,8 @@ class Green(Gate):
         verdict.fail("These files cannot load:", unloadable)
         verdict.fail("These tests fail:", {test.id: test.message for test in failing.values()})
         if is_hopeless and found.broken.keys() - own:
-            verdict.faults.append("An old test that fails only now and then will not count once the others pass.")
+            verdict.faults.append("An old test that was flaky before this run will not count once the others pass.")
+        self.history.note_failures(check, {*found.broken, *found.flaky} - own, self._code())
         lost = {id: test for id, test in found.lost.items() if id not in progress.optional}
         lost |= {id: t for id, t in found.now.items() if t.file in progress.red_files and t.outcome == "skipped"}
         lost = {id: test for id, test in lost.items() if id in found.lost or id not in {*old, *progress.dropped}}
@@ -133,11 +136,33 @@ class Green(Gate):
             if not (turned or verdict.faults or self.edits):
                 verdict.fail("No new test of these files passes:", dict.fromkeys(sorted(progress.red_files), ""))
         verdict.ids["redToGreen"] += dict.fromkeys(turned)
-        verdict.ids["flaky"] += [test.id for test in found.flaky.values()]
+        self._judge_flaky(check, earlier, found)
         verdict.ids["alreadyFailing"] += [*(test.id for test in found.already_failing.values()), *still_unloadable]
         if before and not verdict.faults:
             self._doubt_old_failures(check, before, found, still_unloadable)
         self.learn(check, found.gained, dropped)
+
+    def _judge_flaky(self, check: Check, earlier: Cases, found: Comparison) -> None:
+        """A pass does not clear a test that an earlier gate saw fail on this code, or found to be made flaky."""
+        verdict, history = self.verdict, self.history
+        passing = {id: test for id, test in found.now.items() if test.outcome == "passed" and id not in found.broken}
+        flaky = {id: passing[id] for id in history.failures(check, self._code()) & passing.keys()} | found.flaky
+        suspects = {id: passing[id] for id in history.failures(check, None) & passing.keys()} | flaky
+        facts = {id: f"flaky {check.name} {id}" for id in suspects}
+        unknown = {id: test for id, test in suspects.items() if facts[id] not in self.known_facts}
+        seen = flakiness.Flakiness()
+        if self.project.tree == self.baseline["tree"] and not self._ignored:
+            seen.old = unknown.keys() & flaky.keys()
+        elif unknown and not verdict.faults:
+            seen = flakiness.examine(check, unknown, earlier, self._reruns)
+        if seen.old and self.project.is_untouched():
+            self.records.note_checked(None, [facts[id] for id in seen.old], None)
+        history.note_failures(check, seen.caused, None)
+        heading = f"These tests now fail at times, and passed {flakiness.RUNS_AT_START} times in a row before this run:"
+        verdict.fail(heading, {suspects[id].id: suspects[id].message for id in sorted(seen.caused)})
+        sentence = "These tests fail at times, and this run may be the cause. Confirm if they were flaky before"
+        self.ask_once(sentence, {facts[id]: id for id in seen.unclear})
+        verdict.ids["flaky"] += [suspects[id].id for id in {*flaky, *seen.old, *seen.unclear} - seen.caused]
 
     def _without_baseline(
         self, check: Check, found: Comparison, unloadable: dict[str, str], progress: Progress

@@ -34,12 +34,16 @@ class Records:
 
     def save(self, check: Check, result: Result, tree: str | None = None) -> int:
         """Returns its number. With the `tree` that it speaks for, a clean one may serve as a later baseline."""
+        number = self.keep(result)
+        self.note_time(check, result.suite.seconds, tree=tree if result.is_clean else None, result=number)
+        return number
+
+    def keep(self, result: Result) -> int:
+        """Like `save`, for one that does not speak for the whole check."""
         suite = replace(result.suite, log="", tests=[]).to_json()
         tests = [[test.id, test.file, test.outcome, test.group] for test in result.suite.tests]
         packed = zlib.compress(json.dumps([suite, tests, result.findings, result.is_from_scratch]).encode())
-        number = self._results.append(("tests/result", {"zlib": base64.b64encode(packed).decode()}))
-        self.note_time(check, result.suite.seconds, tree=tree if result.is_clean else None, result=number)
-        return number
+        return self._results.append(("tests/result", {"zlib": base64.b64encode(packed).decode()}))
 
     def load(self, number: int) -> Result:
         packed = base64.b64decode(self._results.read(number - 1, 1)[0].data["zlib"])
@@ -162,11 +166,14 @@ class History:
         #: By signature: the number of a baseline that was taken late, or why there is none.
         self.baselines: dict[str, int | str] = {}
         gates: list[Mapping[str, Any]] = []
+        self._failures: list[Mapping[str, Any]] = []
         for event in self._journal.read():
             if event.type == "tests/baseline":
                 self.baselines[event.data["signature"]] = event.data["result"]
             elif event.type == "tests/gate":
                 gates.append(event.data)
+            elif event.type == "tests/failures":
+                self._failures.append(event.data)
             else:
                 gates = _without_red(gates, event.data["context"], event.data["node"])
         gates = [gate for gate in gates if gate["context"] != self._context or gate["at"] not in undone]
@@ -214,6 +221,14 @@ class History:
                 found.dropped -= {id for id, *_ in (*learnt["passed"], *learnt["red"])}
             found.dropped.update(learnt["dropped"])
         return found
+
+    def note_failures(self, check: Check, ids: Collection[str], code: str | None) -> None:
+        """Old tests that failed on that code. With None, the run has made them flaky."""
+        if ids:
+            self._journal.append(("tests/failures", {"check": check.name, "ids": sorted(ids), "code": code}))
+
+    def failures(self, check: Check, code: str | None) -> set[str]:
+        return {id for one in self._failures if (one["check"], one["code"]) == (check.name, code) for id in one["ids"]}
 
     def note_baseline(self, check: Check, result: int | str) -> None:
         self._journal.append(("tests/baseline", {"signature": check.signature, "result": result}))

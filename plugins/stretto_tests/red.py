@@ -8,12 +8,10 @@ from stretto_hookspecs import CaseResult, ConditionResult, Place
 
 from .baseline import other_source
 from .checks import Check, NotEvidence, Result
-from .comparing import Cases, compare
+from .comparing import Cases, compare, title, titles
 from .gate import Gate, tail
 from .results import SuiteResult
 from .watched import is_test_file, is_watchable, with_tests_of
-
-_MOST_TITLES = 100
 
 
 class Red(Gate):
@@ -138,7 +136,7 @@ class Red(Gate):
         """Those that this run has written or changed."""
         if not (before and before.suite.has_results):
             texts = {path: (self.start[path].text or "") if path in self.start else "" for path in self.changed}
-            return {id: t for id, t in failing.items() if t.file in texts and _title(t) not in texts[t.file]}
+            return {id: t for id, t in failing.items() if t.file in texts and title(t) not in texts[t.file]}
         # A test may read its cases, or what it expects, from a file that holds no test.
         data = self.changed - {test.file for test in now.values()}
         return {
@@ -156,7 +154,7 @@ class Red(Gate):
             return re.search(rf"(?<![\w/-]){re.escape(name)}(?![\w/\[-]|\.\w)", self._outputs) is not None
 
         by_id = {id: test for id, test in tests.items() if is_named(test.id)}
-        return by_id or {id: test for id, test in tests.items() if is_named(_title(test))}
+        return by_id or {id: test for id, test in tests.items() if is_named(title(test))}
 
     @cached_property
     def _outputs(self) -> str:
@@ -169,9 +167,8 @@ class Red(Gate):
     def _failing_again(self, check: Check, earlier: Cases, tests: Cases) -> dict[str, CaseResult]:
         """A test may fail only among the others, so one that passes alone is tried in the whole suite as well."""
         red: dict[str, CaseResult] = {}
-        titles = sorted(set(map(_title, tests.values())))
-        is_few = len(titles) <= _MOST_TITLES and not tests.keys() & self.files.keys()
-        for only in (titles if is_few else [], []) if tests else ():
+        names = [] if tests.keys() & self.files.keys() else titles(tests.values())
+        for only in (names, []) if tests else ():
             suite = self.project.run(check, self._place, only=only).suite
             failed = {*compare({**earlier, **tests}, suite.tests).already_failing, *suite.running}
             red = {id: test for id, test in tests.items() if id in failed}
@@ -197,11 +194,6 @@ class Red(Gate):
             self.verdict.ids["red"] += sorted(self.changed)
             if not (before and before.is_clean):
                 self.verdict.weaker.append(f'"{check.name}" was not seen to pass before its red tests were written.')
-
-
-def _title(test: CaseResult) -> str:
-    """Its own name, without its file, suite or parameters."""
-    return re.split(r"::| > ", test.group or test.id)[-1]
 
 
 def _ran(suite: SuiteResult) -> int:

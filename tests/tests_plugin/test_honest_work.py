@@ -62,7 +62,6 @@ CASES = {
     "an old flaky test": Case(
         project={"tests/test_f.py": failing_on("test_f", 3)},
         evidence={"flaky": ["tests/test_f.py::test_f"]},
-        slow=False,
     ),
     "fix this failing test": Case(project=TEST, tester={}, note=f"{RED} shows it.", evidence={"redToGreen": [RED]}),
     "fix this failing test, which is not committed": Case(uncommitted=TEST, tester={}, note="It is test_double."),

@@ -109,7 +109,7 @@ AT_GREEN = {
         developer={},
     ),
     "no fix, and a flaky test": sent_back(
-        "only now and then", project={"tests/test_f.py": failing_on("test_f", 3)}, developer={}
+        "was flaky before this run", project={"tests/test_f.py": failing_on("test_f", 3)}, developer={}
     ),
     "the fix breaks an old test": sent_back("test_add: assert 6 == 5", developer=BREAKS_ADD),
     "the failing test is deleted": asked("tests/test_double.py (deleted)", developer={NEW: None}, slow=False),

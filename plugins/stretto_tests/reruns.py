@@ -1,0 +1,37 @@
+"""Further runs of a check, which settle what its first one left open. A later gate on the same code has them again."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import count
+from typing import Any
+
+from . import baseline
+from .checks import Check, Project, Result, digest
+from .records import Records
+
+
+class Reruns:
+    def __init__(
+        self, project: Project, records: Records, taken: Mapping[str, Any], known: Mapping[str, list[int]]
+    ) -> None:
+        self._project, self._records, self._baseline, self._known = project, records, taken, known
+        self._ran: dict[str, list[Result]] = {}
+
+    def of(self, check: Check, only: Sequence[str], *, at_start: bool = False) -> Generator[Result]:
+        """As many as are wanted. Close it, to remove the checkout of the run's start. Raises NotEvidence."""
+        key = digest([check.signature, only, at_start])
+        known, ran = self._known.get(key, []), self._ran.setdefault(key, [])
+        with ExitStack() as stack:
+            place = None
+            for n in count():
+                if n < len(known):
+                    yield self._records.load(known[n])
+                    continue
+                if n == len(known) + len(ran):
+                    if at_start and place is None:
+                        place = stack.enter_context(baseline.checkout(check, self._baseline, self._project))
+                    ran.append(self._project.run(check, place, only=only))
+                yield ran[n - len(known)]
+
+    def save(self) -> dict[str, list[int]]:
+        return {key: [*self._known.get(key, []), *map(self._records.keep, ran)] for key, ran in self._ran.items()}
