@@ -44,6 +44,11 @@ class Admission:
             raise StrettoError("invalid_arguments", "A rate limit is 1 to 1,000,000 requests a second, or 0 for none.")
         self._limiter = RateLimiter(rate) if rate else None
         self._last_fault = ""
+        #: Says that the server must stop. It blocks.
+        self._until: Callable[[], bool] | None = settings.get("until")
+
+    async def has_ended(self) -> bool:
+        return self._until is not None and await anyio.to_thread.run_sync(self._until, abandon_on_cancel=True)
 
     def check_site(self, headers: Headers) -> None:
         """Host stops a page whose name was pointed at this machine, and Origin a page of any other site or port."""

@@ -22,6 +22,7 @@ from .replies import refusal
 logger = logging.getLogger("stretto")
 
 _CLOSE_SECONDS = 3
+_OWN_SETTINGS = ("tokens", "identify", "until")
 
 
 class App:
@@ -30,7 +31,7 @@ class App:
             raise StrettoError("invalid_arguments", "The HTTP server needs an engine. Give it as the request's `host`.")
         self._host = request.host
         self._admission = Admission(request.settings)
-        settings = {key: value for key, value in request.settings.items() if key not in ("tokens", "identify")}
+        settings = {key: value for key, value in request.settings.items() if key not in _OWN_SETTINGS}
         mcp = request.server and ServeRequest(server=request.server, options=request.options, host=request.host)
         self._route_request = RouteRequest(host=request.host, mcp=mcp, settings=settings)
         self._own_routes = (Api(), Health())
@@ -57,6 +58,9 @@ class App:
         self._is_stopped = True
         for mount in list(self._mounts.values()):
             mount.stop()
+
+    async def has_ended(self) -> bool:
+        return await self._admission.has_ended()
 
     async def close_routes(self) -> None:
         mounts, self._mounts = self._mounts.values(), {}
@@ -98,6 +102,8 @@ class App:
         # A load balancer probes a replica by its bare address, and must not take it for dead during a flood.
         if not isinstance(route, Health):
             self._admission.check_site(headers)
+            if await self.has_ended():
+                raise StrettoError("closed", STOPPING)
             caller = await self._admission.identify(scope, token)
         if caller is None and not (route and route.public):
             raise _unauthorized(token)

@@ -1,4 +1,4 @@
-"""Serves the HTTP API on a socket, until it is cancelled."""
+"""Serves the HTTP API on a socket, until it is cancelled or the setting `until` holds."""
 
 import asyncio
 import errno
@@ -19,6 +19,7 @@ from .admission import is_loopback
 from .app import App
 
 _TOKEN_CHARACTERS = 16
+_UNTIL_SECONDS = 0.25
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -40,7 +41,8 @@ async def serve(request: ServeRequest) -> None:
             # The socket listens already, so whoever connects now waits in its backlog.
             if on_ready := settings.get("on_ready"):
                 on_ready(_url(listener))
-            await asyncio.shield(serving)
+            while not (serving.done() or await app.has_ended()):
+                await asyncio.wait([serving], timeout=_UNTIL_SECONDS if settings.get("until") else None)
         finally:
             app.stop()
             server.stopping.set()

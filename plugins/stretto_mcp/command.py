@@ -7,10 +7,13 @@ import signal
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
+from stretto import Engine
 from stretto_hookspecs import Caller, Host, Reload, ServeRequest, StrettoError, Transport
 
 from . import HTTP_PORT
@@ -38,6 +41,25 @@ def serve(
     With `watched`, even if it is empty, the server reloads what is installed and those paths. `listening` holds the
     settings of a transport that has an address.
     """
+    port = _serve(host, groups, dispatch, project, transport, watched, listening)
+    if port is not None:
+        print("The store has its first token, so this becomes a team's server.", file=sys.stderr, flush=True)
+        # An engine that runs effects does so until it closes, which also ends the programs that it has started.
+        cast(Engine, host).close()
+        with Engine(host.data_dir, effects=False) as engine:
+            _serve(engine, groups, None, None, _TEAM, watched, {**listening, "port": port})
+
+
+def _serve(
+    host: Host,
+    groups: Collection[str],
+    dispatch: str | None,
+    project: str | None,
+    transport: str,
+    watched: Sequence[str] | None,
+    listening: Mapping[str, Any],
+) -> int | None:
+    """Returns its port if it has stopped to become a team's server."""
     if project is not None and dispatch is None:
         raise StrettoError("invalid_arguments", "--project names the project of --dispatch. Give both, or neither.")
     if listening and transport == "stdio":
@@ -66,8 +88,10 @@ def serve(
         server = build_server(toolbox)
         if changes:
             changes.attach(server)
+        urls: list[str] = []
         if transport == "http":
-            listening = {**_http_settings(worker.caller if worker else Caller()), **listening}
+            listening = {**_http_settings(worker.caller if worker else Caller(), urls), **listening}
+            listening["until"] = None if worker else partial(_has_become_a_teams, host)
         elif transport == _TEAM:
             listening = {**_team_settings(host), **listening}
         options = server.create_initialization_options()
@@ -75,12 +99,15 @@ def serve(
         # A worker's server ends with its agent, which would cut a gate's command short. A team's only queues work.
         if dispatch is None and (transport != _TEAM or host.executor):
             host.start_effects()
+        handlers, goes_on = {number: signal.getsignal(number) for number in _ENDING_SIGNALS}, False
         try:
-            asyncio.run(_serve_until_signalled(host.transports[transport], request))
+            has_returned = asyncio.run(_serve_until_signalled(host.transports[transport], request))
+            goes_on = has_returned and bool(listening.get("until"))
         finally:
             # Clients follow a closed stdin with SIGTERM, which must not stop the engine from ending its children.
-            for number in _ENDING_SIGNALS:
-                signal.signal(number, lambda *_: None)
+            for number, handler in handlers.items():
+                signal.signal(number, handler if goes_on else lambda *_: None)
+    return urlsplit(urls[0]).port if goes_on else None
 
 
 def names_in(text: str) -> list[str]:
@@ -96,8 +123,9 @@ def _additional_groups(host: Host) -> Iterator[str]:
             print(f"ADDITIONAL_TOOL_GROUPS: there is no group {name!r}. {suggest(name, known)}", file=sys.stderr)
 
 
-def _http_settings(caller: Caller) -> dict[str, Any]:
+def _http_settings(caller: Caller, urls: list[str]) -> dict[str, Any]:
     def announce(url: str) -> None:
+        urls.append(url)
         print(f"Serving MCP at {url}/mcp and the operations at {url}/api. Ctrl-C stops.", file=sys.stderr, flush=True)
 
     # Taken out, so that not even a program that a plugin starts by itself inherits it.
@@ -108,6 +136,13 @@ def _http_settings(caller: Caller) -> dict[str, Any]:
 def _has_tokens(host: Host) -> bool:
     """Revoked ones count, or a team's server could come back from a restart as one that runs commands."""
     return _TEAM in host.transports and bool(host.call("token_list", caller=Caller.os_user("terminal"))["tokens"])
+
+
+def _has_become_a_teams(host: Host) -> bool:
+    try:
+        return _has_tokens(host)
+    except StrettoError:  # Nothing is run without the store, and a call says what is wrong with it.
+        return False
 
 
 def _team_settings(host: Host) -> dict[str, Any]:
@@ -154,10 +189,12 @@ def _quick_imports() -> Iterator[None]:
         gc.enable()
 
 
-async def _serve_until_signalled(transport: Transport, request: ServeRequest) -> None:
+async def _serve_until_signalled(transport: Transport, request: ServeRequest) -> bool:
+    """Whether it ended by itself."""
     serving = asyncio.create_task(transport.serve(request))
     for number in _ENDING_SIGNALS:
         with suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
     with suppress(asyncio.CancelledError):
         await serving
+    return not serving.cancelled()

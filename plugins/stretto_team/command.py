@@ -15,8 +15,8 @@ from stretto_hookspecs import Host, add_yes_option, harmless, shell_person
 Json = dict[str, Any]
 
 _FIRST = (
-    "This is the store's first token. Restart any `stretto serve --http` that is running: until then it refuses this "
-    "token, takes its own, and goes on running commands and agents on its machine."
+    "This is the store's first token. Its HTTP servers are now a team's: they take only such tokens, and leave "
+    "commands and agents to workers."
 )
 
 

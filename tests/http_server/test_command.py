@@ -5,13 +5,14 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from http_server.rig import assistant_at, client_of, following, process, refused, streamable
 from mcp_plugin import clients
 from mcp_plugin.clients import LEGACY, MODERN, both_generations, save
 from mcp_plugin.test_reload import PLUGIN
-from support import STRETTO, gate, seq
+from support import PERSON, STRETTO, eventually, gate, seq
 
 pytestmark = pytest.mark.slow
 
@@ -43,6 +44,27 @@ def test_the_users_token_is_neither_printed_nor_inherited(bench):
     with process("serve", STRETTO_TOKEN="my-own\r\n") as (_, url, made), client_of(url, "my-own") as client:
         status = client.post("/api/project_status", json={"project_name": "p", "wait": 20}).json()
     assert (made, status["nextAction"]["type"]) == (None, "dispatch")
+
+
+def test_with_the_first_token_a_running_server_becomes_a_teams(bench, tmp_path):
+    starts, status = tmp_path / "starts", {"project_name": "p"}
+    script = f"import os, time; print(os.getpid(), file=open({str(starts)!r}, 'a'), flush=True); time.sleep(600)"
+    bench.reopen(effects=False)
+    bench.start(seq(gate({"type": "command", "run": [sys.executable, "-Sc", script]}), "a"))
+    with process("serve") as (server, url, own):
+        with client_of(url, own) as client:
+            client.post("/api/project_status", json=status)
+        eventually(lambda: starts.exists() and starts.read_text().endswith("\n"))
+        made = bench.engine.call("token_create", {"name": "Ann", "kind": "person", "projects": ["*"]}, caller=PERSON)
+        assert url in next(line for line in server.stderr if line.startswith("Serving a team"))
+        assert not psutil.pid_exists(int(starts.read_text()))
+        with client_of(url, own) as client:
+            assert refused(client.post("/api/project_status", json=status)) == (401, "unauthorized")
+        with client_of(url, made["token"]) as client:
+            assert client.post("/api/project_status", json=status).json()["status"] == "active"
+            assert client.post("/api/run_drive", json=status).json()["error"]["code"] == "no_executor"
+        server.terminate()
+        assert (server.wait(20), server.stderr.read(), starts.read_text().count("\n")) == (0, "", 1)
 
 
 def test_a_workers_server_binds_every_route_to_the_dispatch(bench):

@@ -27,9 +27,9 @@ def test_a_token_is_shown_once_and_stored_only_as_a_hash(server, cli):
 
 
 @pytest.mark.parametrize("form", [(), ("--json",)])
-def test_the_first_token_says_that_a_running_server_must_be_restarted(cli, form):
+def test_the_first_token_says_what_becomes_of_servers(cli, form):
     first, second = (cli("token", "create", "person", name, "--all-projects", "--yes", *form) for name in "AB")
-    assert "Restart" in first.err and "Restart" not in first.out + second.err
+    assert "now a team" in first.err and "now a team" not in first.out + second.err
 
 
 def test_a_restore_does_not_bring_a_revoked_token_back(server, cli):
