@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -10,26 +11,30 @@ from stretto_hookspecs import Check, Cleanup, Command, Event, Finding, Host, hea
 
 #: In the data folder. It holds the addresses, and is there only once a person has set one.
 FOLDER = ".notifications"
+HEARD = ("person.needed", "run.ended", "project.imported")
 
 
 @hookimpl
-@hears("person.needed", "run.ended", "project.imported")
+@hears(*HEARD)
 def stretto_on_event(event: Event, host: Host) -> None:
-    # Only the engine that commits an event hears it, so processes need not agree on which of them tells.
     if (host.data_dir / FOLDER).is_dir():
-        from .messages import message_for
-        from .outbox import post
+        from .telling import tell
 
-        if message := message_for(event):
-            post(host.data_dir, message)
+        tell(host, event)
 
 
 def _resume(host: Host, folder: Path) -> None:
+    from .addresses import addresses
     from .outbox import resume
+    from .telling import take_over
 
     resume(host.data_dir)
+    if addresses(host.data_dir):
+        with suppress(OSError):  # A data folder that is read-only or full must not keep an engine from starting.
+            take_over(host)
 
 
+#: Its folder stays while an address is set, since any engine may be killed with something untold.
 OUTBOX = Cleanup(name="notifications", run=_resume)
 
 

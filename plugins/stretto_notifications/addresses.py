@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stretto_hookspecs import Finding, StrettoError, decode_text, save_file
 
-from . import FOLDER
+from . import FOLDER, OUTBOX
 
 DESKTOP = "desktop"
 NAME = r"\w[\w-]{0,39}"
@@ -31,7 +31,7 @@ class Target:
 
 class Address:
     def __init__(self, data_dir: Path, name: str) -> None:
-        self.name = name
+        self.name, self._outbox = name, OUTBOX.folder(data_dir)
         self._file, self._failure, self.lock = (
             data_dir / FOLDER / f"{name}.{suffix}" for suffix in ("json", "failure", "lock")
         )
@@ -39,6 +39,12 @@ class Address:
     @property
     def is_set(self) -> bool:
         return self._file.is_file()
+
+    def was_set_by(self, moment: float) -> bool:
+        try:
+            return self._file.stat().st_mtime <= moment
+        except OSError:
+            return False
 
     def read(self) -> Target:
         try:
@@ -52,6 +58,7 @@ class Address:
     def set(self, target: Target) -> None:
         self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         save_file(self._file, json.dumps(asdict(target)).encode(), mode=0o600)
+        self._outbox.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.note(None)
 
     def remove(self) -> None:

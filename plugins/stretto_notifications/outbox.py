@@ -16,8 +16,6 @@ from .messages import Message
 
 #: After this, a message is no news.
 LIFE_SECONDS = 3600
-#: A message's suffix while it is being sent.
-IN_FLIGHT = ".sending"
 
 #: For this long a sender is taken to be starting, so that a burst of messages starts only one.
 _START_SECONDS = 5
@@ -38,17 +36,12 @@ def has_expired(path: Path) -> bool:
     return time.time() - path.stat().st_mtime > LIFE_SECONDS
 
 
-def post(data_dir: Path, message: Message) -> None:
+def post(data_dir: Path, to: list[Address], message: Message) -> dict[Address, Path]:
     folder, stamp = OUTBOX.folder(data_dir), f"{time.time_ns()}-{os.urandom(4).hex()}"
-    paths = {address: folder / f"{address.name}.{stamp}.json" for address in addresses(data_dir).values()}
+    paths = {address: folder / f"{address.name}.{stamp}.json" for address in to}
     for path in paths.values():
-        for _ in range(5):
-            # A sender that has finished removes the folder, perhaps just as it is made.
-            with suppress(FileNotFoundError, FileExistsError):
-                save_file(path, json.dumps(message).encode(), mode=0o600)
-                break
-    for address, path in paths.items():
-        _start_sender(data_dir, address, path)
+        save_file(path, json.dumps(message).encode(), mode=0o600)
+    return paths
 
 
 def resume(data_dir: Path) -> None:
@@ -61,7 +54,7 @@ def resume(data_dir: Path) -> None:
     for address in known.values():
         with suppress(OSError):
             if paths := waiting(data_dir, address.name):
-                _start_sender(data_dir, address, paths[0])
+                start_sender(data_dir, address, paths[0])
     tidy(data_dir)
 
 
@@ -72,11 +65,12 @@ def drop(data_dir: Path, name: str) -> None:
 
 
 def tidy(data_dir: Path) -> None:
-    with suppress(OSError):
-        OUTBOX.folder(data_dir).rmdir()
+    if not addresses(data_dir):
+        with suppress(OSError):
+            OUTBOX.folder(data_dir).rmdir()
 
 
-def _start_sender(data_dir: Path, address: Address, path: Path) -> None:
+def start_sender(data_dir: Path, address: Address, path: Path) -> None:
     # A sender looks again after each message, and after it has let go of the lock.
     earlier, since = _started.get(address.lock, (None, 0))
     if (earlier and earlier.exists() and time.monotonic() - since < _START_SECONDS) or _is_held(address.lock):

@@ -13,7 +13,7 @@ from stretto_hookspecs import StrettoError
 from .addresses import Address
 from .delivery import Undelivered, sender_for
 from .messages import Message
-from .outbox import IN_FLIGHT, drop, has_expired, tidy, waiting
+from .outbox import drop, has_expired, waiting
 
 _LONGEST_PAUSE_SECONDS = 60
 
@@ -32,32 +32,24 @@ def send_all(data_dir: Path, name: str) -> None:
                     else:
                         _rest(pause, paths[0])
                         pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
-    tidy(data_dir)
 
 
 def _settle(address: Address, path: Path) -> bool:
-    """False if it is to be tried again, which is only where it surely has not arrived."""
+    """False if it is to be tried again. The file stays until then, so a kill repeats the message."""
     with suppress(FileNotFoundError):  # The address was removed meanwhile.
-        in_flight = path.with_suffix(IN_FLIGHT)
-        if path == in_flight:
-            address.note("Sending was cut off, so a message may not have arrived.")
-        elif has_expired(path):
+        if has_expired(path):
             address.note(address.status()[1] or "A message was dropped, as it could not be sent within an hour.")
         else:
             try:
-                send, message = sender_for(address.read()), Message(*json.loads(path.read_bytes()))
-                path.rename(in_flight)
-                send(message)
+                sender_for(address.read())(Message(*json.loads(path.read_bytes())))
                 address.note(None)
             except StrettoError as error:
                 address.note(error.message)
                 if isinstance(error, Undelivered):
-                    in_flight.rename(path)
                     return False
             except (ValueError, TypeError):
                 address.note("A message was dropped, as its file was damaged.")
         path.unlink(missing_ok=True)
-        in_flight.unlink(missing_ok=True)
     return True
 
 

@@ -56,4 +56,4 @@ def stretto(tmp_path):
 @pytest.fixture
 def sent(tmp_path):
     """Waits until nothing is left to send. The engines must have closed."""
-    return lambda: eventually(lambda: not (tmp_path / "data/.unfinished/notifications").exists(), 90)
+    return lambda: eventually(lambda: not any(tmp_path.glob("data/.unfinished/notifications/*")), 90)

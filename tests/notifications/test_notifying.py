@@ -94,6 +94,28 @@ def test_three_processes_send_one_message_for_each_item_and_end(bench, stretto, 
     assert not any(words in json.dumps(webhook.received) for words in (TOKEN, "May I", "The document"))
 
 
+KILLED_AS_IT_COMMITS = """
+import os, stretto, stretto_notifications.telling as telling
+telling.tell = lambda *_: os._exit(9)
+with stretto.Engine() as engine:
+    engine.call("artifact_write", {"project_name": "p", "artifact_id": "plan", "content": "Again."})
+"""
+
+
+@pytest.mark.slow
+def test_the_next_engine_tells_what_a_killed_one_did_not(bench, stretto, webhook, sent):
+    bench.start(REVIEWED, artifacts=PLAN)
+    bench.dispatch("a")
+    stretto("notify", "set", "hook", "--yes", stdin=webhook.url)
+    assert subprocess.run([sys.executable, "-c", KILLED_AS_IT_COMMITS]).returncode == 9
+    [mark] = bench.data.glob(".notifications/engines/*.open")
+    for _ in range(2):  # The second time, it is as if the kill had come after the telling.
+        mark.touch()
+        bench.reopen()
+        sent()
+        assert (webhook.titles, mark.exists()) == (["p iter-1: a review waits"], False)
+
+
 @pytest.mark.slow
 def test_a_service_that_hangs_delays_no_command_and_no_other_address(bench, stretto, webhook, sent):
     with type(webhook)() as stuck:
@@ -103,7 +125,7 @@ def test_a_service_that_hangs_delays_no_command_and_no_other_address(bench, stre
         bench.start(task("a"))
         stretto("abort", "p", "--yes")
         eventually(lambda: stuck.received and webhook.received, 90)
-        # Killed in the middle, it cannot know that the message arrived. The next one waits behind it.
+        # Killed in the middle, it cannot know that the message arrived, so that is repeated.
         bench.call("iteration_start")
         bench.fail("a")
         bench.reopen()
@@ -112,9 +134,9 @@ def test_a_service_that_hangs_delays_no_command_and_no_other_address(bench, stre
             if sender.info["cmdline"][-1] == "a":
                 sender.kill()
         stuck.may_answer.set()
-        eventually(lambda: stretto("notify") and len(stuck.received) > 1, 90)
+        eventually(lambda: stretto("notify") and len(stuck.received) > 2, 90)
         sent()
-    assert stuck.titles == webhook.titles == ["p iter-1: cancelled", "p iter-2: failed"]
+    assert stuck.titles[1:] == webhook.titles == ["p iter-1: cancelled", "p iter-2: failed"]
 
 
 @pytest.mark.slow
