@@ -8,6 +8,7 @@ import threading
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import NoReturn
 
 from stretto_hookspecs import Command, Host, StrettoError, harmless
@@ -77,8 +78,9 @@ def _run(argv: list[str], streams: Streams) -> int:
 
     from stretto import Engine
 
-    args = Namespace(terminal=terminal)
+    args = Namespace(terminal=terminal, advice=terminal.advice)
     try:
+        terminal.data_dir = data_dir and str(Path(data_dir).expanduser().resolve())
         with Engine(data_dir, effects=False) as engine:
             return _run_command(engine, argv or ["--help" if terminal.is_interactive else "serve"], args, streams)
     except StrettoError as error:
@@ -128,7 +130,7 @@ def _run_command(engine: Host, argv: list[str], args: Namespace, streams: Stream
         with nullcontext() if is_ours else streams.restored():
             return command.run(engine, args)
     except UsageError as error:
-        parser.error(str(error))
+        parser.error(args.advice(str(error)))
 
 
 def _start_tracing(terminal: Terminal) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stretto_hookspecs import StrettoError
 
 from .session import Json, Session
-from .terminal import Styled, one_line
+from .terminal import Advice, Styled, one_line
 
 
 class Need(NamedTuple):
@@ -43,6 +43,11 @@ def open_runs(status: Json) -> list[Json]:
     return status.get("openRuns") or ([status] if status["status"] == "active" else [])
 
 
+def is_held_gate(node: Json) -> bool:
+    """Its note is the engine's, where any other may be an agent's or a program's."""
+    return node["type"] == "gate" and node["status"] == "active" and not node.get("blocked")
+
+
 def request_need(project: str, request: Json) -> Need:
     id, summary = request["id"], one_line(request["summary"], 300)
     if request["kind"] == "question":
@@ -72,7 +77,9 @@ def needs(session: Session, status: Json) -> Iterator[Need]:
             yield Need("review", name, summary, on_run(session, status, "approve", name))
     for node in status["nodes"]:
         if node.get("needsDecision"):
-            summary = f"Decide on {node['id']} (retry, skip or abort): {one_line(node.get('note', ''), 300)}"
+            note = one_line(node.get("note", ""), 300)
+            note = session.terminal.advice(note) if is_held_gate(node) else note
+            summary = f"Decide on {node['id']} (retry, skip or abort): {note}"
             yield Need(
                 "decision", node["id"], summary, on_run(session, status, "decide", "retry", "--node", node["id"])
             )
@@ -83,7 +90,7 @@ def needs(session: Session, status: Json) -> Iterator[Need]:
 def show_step(session: Session, summary: str, command: str = "", style: str = "") -> None:
     session.terminal.say(Styled(summary, style))
     if command:
-        session.terminal.say("  ", Styled(command, "cyan"))
+        session.terminal.say("  ", Advice(command, "cyan"))
 
 
 def show_next(session: Session, status: Json | None = None) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -13,12 +15,18 @@ from .streams import Streams
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _POLL_SECONDS = 0.3
+#: A command is the whole text, or stands in backticks. What a message has in double quotes is someone else's.
+_COMMAND = re.compile(r'(^ *|`)stretto (?!--data-dir)([^`]*)|"(?:[^"\\\n]|\\.)*"')
 
 
 class Styled(NamedTuple):
     text: str
     #: One of `_CODES`, or empty.
     style: str = ""
+
+
+class Advice(Styled):
+    """Stretto's own words, which may suggest a command. A user's or an agent's never are."""
 
 
 Part = str | Styled
@@ -49,6 +57,15 @@ class Terminal:
         self.is_interactive = is_terminal(streams.input)
         self.has_colour = _has_colour(streams.output)
         self._has_live_line = False
+        #: As `--data-dir` gave it, but absolute.
+        self.data_dir: str | None = None
+
+    def advice(self, text: str) -> str:
+        """Stretto's own text, with commands that act on the same data folder as this one."""
+        if (folder := self.data_dir) is None:
+            return text
+        program = f"stretto --data-dir {shlex.quote(folder)}"
+        return _COMMAND.sub(lambda found: found[0] if found[1] is None else f"{found[1]}{program} {found[2]}", text)
 
     def say(self, *parts: Part) -> None:
         self.write_drawn(self._draw(parts, self.has_colour) + "\n")
@@ -73,11 +90,11 @@ class Terminal:
         self.write_drawn(harmless(text, as_json=True) + "\n")
 
     def complain(self, message: str) -> None:
-        self._send(2, self._draw([Styled("stretto: ", "red"), message, "\n"], _has_colour(2)))
+        self._send(2, self._draw([Styled("stretto: ", "red"), Advice(message), "\n"], _has_colour(2)))
 
     def remark(self, message: str) -> None:
         """For the person, beside a result that a script may take."""
-        self._send(2, self._draw([message, "\n"], _has_colour(2)))
+        self._send(2, self._draw([Advice(message), "\n"], _has_colour(2)))
 
     def live(self, text: str) -> None:
         """Show a line that the next output replaces. Only a terminal gets it."""
@@ -148,7 +165,8 @@ class Terminal:
             return b""
 
     def _draw(self, parts: Iterable[Part], colour: bool) -> str:
-        styled = (Styled(part) if isinstance(part, str) else part for part in parts)
+        advised = (Styled(self.advice(part.text), part.style) if isinstance(part, Advice) else part for part in parts)
+        styled = (Styled(part) if isinstance(part, str) else part for part in advised)
         return "".join(
             f"\x1b[{_CODES[style]}m{harmless(text)}\x1b[0m" if colour and style and text else harmless(text)
             for text, style in styled

@@ -33,7 +33,7 @@ def run(host: Host, args: Namespace) -> int:
             known = ", ".join(importer.entries) or "none"
             raise StrettoError("unknown_project", f'--dir: Harmonia has no project "{unknown[0]}". It has: {known}.')
         report = {"source": str(source), "dryRun": args.dry_run, **importer.run(moved)}
-    print(json.dumps(report, indent=2) if args.json else as_text(report))
+    print(json.dumps(report, indent=2) if args.json else as_text(report, getattr(args, "advice", str)))
     return int(any(item["status"] == "failed" for item in (*report["projects"], *report["workflows"])))
 
 

@@ -1,7 +1,7 @@
 """The report, for a person to read."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from stretto_hookspecs import harmless
 
@@ -16,12 +16,12 @@ _STATES = {
 }
 
 
-def as_text(report: Json) -> str:
+def as_text(report: Json, advice: Callable[[str], str] = str) -> str:
     # Names and notes come from files that agents wrote.
-    return "\n".join(harmless(line).replace("\n", "\\n") for line in _lines(report))
+    return "\n".join(harmless(line).replace("\n", "\\n") for line in _lines(report, advice))
 
 
-def _lines(report: Json) -> Iterator[str]:
+def _lines(report: Json, advice: Callable[[str], str]) -> Iterator[str]:
     yield f"From {report['source']}"
     for kind, details in (("project", _project), ("workflow", _workflow)):
         for item in report[f"{kind}s"]:
@@ -38,7 +38,9 @@ def _lines(report: Json) -> Iterator[str]:
     if report["dryRun"]:
         yield "This was a dry run. Nothing was written."
     elif counts["imported"]:
-        yield "`stretto status PROJECT` shows where each one stands, and `stretto setup` connects your assistants."
+        yield advice(
+            "`stretto status PROJECT` shows where each one stands, and `stretto setup` connects your assistants."
+        )
 
 
 def _project(project: Json) -> Iterator[str]:

@@ -49,7 +49,8 @@ def run(host: Host, args: Namespace) -> int:
         print(json.dumps({"addresses": entries}, indent=2))
     else:
         lines = [f"{name:12} {service:12} {failure or ''}".rstrip() for name, service, failure in listed]
-        print(harmless(said or "\n".join(lines) or "No address is set. Start with `stretto notify set desktop`."))
+        text = said or "\n".join(lines) or "No address is set. Start with `stretto notify set desktop`."
+        print(harmless(getattr(args, "advice", str)(text)))
     return 0
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 
@@ -159,6 +160,24 @@ def test_an_encoding_that_lacks_the_characters_loses_nothing(bench, monkeypatch)
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert json.loads(script("status", "p", "--json").stdout)["request"] == "待办"
     assert "\\u5f85\\u529e" in script("status", "p").stdout
+
+
+def test_suggested_commands_keep_the_data_dir_and_others_words_stay(cli, bench, monkeypatch, tmp_path):
+    words = "stretto init, or `stretto status`?"
+    bench.start(seq("a"))
+    bench.call("dispatch_report", dispatch_id=bench.dispatch("a")["dispatchId"], question=words)
+    (tmp_path / "link").symlink_to(bench.data)
+    monkeypatch.setenv("STRETTO_DATA_DIR", str(tmp_path / "elsewhere"))
+    program = f"stretto --data-dir {shlex.quote(str(bench.data.resolve()))}"
+    for command in ("status", "inbox"):
+        said = cli("--data-dir", "link", command, "p").out
+        assert words in said and said.count("--data-dir") == said.count(f"  {program} ") > 0
+        assert "--data-dir" not in cli("--data-dir", "link", command, "p", "--json").out
+    refused = cli("--data-dir", "link", "review", words, "x", status=1).err
+    assert f'"{words}"' in refused and f"`{program} " in refused
+    assert f"`{program} notify set desktop`" in cli("--data-dir", "link", "notify").out
+    pasted = next(line for line in said.splitlines() if program in line)
+    assert "Answered" in cli(*shlex.split(pasted)[1:], "--yes").out
 
 
 def test_data_dir_comes_before_the_command(cli, bench, monkeypatch, tmp_path):

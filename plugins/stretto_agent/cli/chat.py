@@ -4,6 +4,7 @@ import json
 import sys
 import threading
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from contextlib import suppress
 
 from stretto_hookspecs import Host, StrettoError, is_terminal, project_here, shell_caller
@@ -31,7 +32,7 @@ def run(host: Host, args: Namespace) -> int:
     id = _last_chat(host, project) if args.resume == "" else args.resume
     speaker = shell_caller()
     chat = Chat(host, speaker, project, id=id, role=args.role, model=args.model)
-    return _Talk(chat, can_approve=speaker.kind == "person").hold()
+    return _Talk(chat, can_approve=speaker.kind == "person").hold(getattr(args, "advice", str))
 
 
 def _last_chat(host: Host, project: str | None) -> str:
@@ -49,7 +50,7 @@ class _Talk:
         self._narrator = Narrator(self._screen, is_live=True)
         self._status = 0
 
-    def hold(self) -> int:
+    def hold(self, advice: Callable[[str], str]) -> int:
         chat = self._chat
         if self._is_typed:
             self._greet()
@@ -65,7 +66,7 @@ class _Talk:
         if not chat.conversation.is_new and (self._is_typed or self._status):
             project = f" {json.dumps(chat.place.project, ensure_ascii=False)}" if chat.place.project else ""
             where = "A person can approve it in a terminal" if chat.approval else "Carry on"
-            self._screen.say(f"{where} with: stretto chat{project} --resume {chat.id}", "dim")
+            self._screen.say(f"{where} with: {advice(f'stretto chat{project} --resume {chat.id}')}", "dim")
         return self._status
 
     def _greet(self) -> None:

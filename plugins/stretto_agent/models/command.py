@@ -64,7 +64,7 @@ def run(host: Host, args: Namespace) -> int:
         print(json.dumps(result, indent=2))
     elif args.action == "set":
         console.say(_line(result))
-        console.say("Saved. `stretto doctor` tries it.")
+        console.say(getattr(args, "advice", str)("Saved. `stretto doctor` tries it."))
     else:
         for line in list(map(_line, result["models"])) or [f"There are no model profiles. {HOW_TO_ADD}"]:
             console.say(line)

@@ -61,7 +61,7 @@ def run(host: Host, args: Namespace) -> int:
     if args.json:
         print(json.dumps(plan, indent=2))
     else:
-        console.say(_next_step(plan, shlex.quote(project)))
+        console.say(getattr(args, "advice", str)(_next_step(plan, shlex.quote(project))))
     return _NEEDS_PERSON if plan["missingInputs"] else 0
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,7 +71,7 @@ def run(host: Host, args: Namespace) -> int:
         print("This was a dry run, so nothing was changed.")
     elif jobs:
         _get_consent(args.yes)
-        failures += sum(map(_carry_out, jobs))
+        failures += sum(_carry_out(job, getattr(args, "advice", str)) for job in jobs)
     if not (args.uninstall or args.dry_run):
         save_fallback(host.data_dir)
     return 1 if failures else 0
@@ -142,13 +142,13 @@ def _get_consent(said_yes: bool) -> None:
     make_sure("Make these changes?")
 
 
-def _carry_out(job: Job) -> int:
+def _carry_out(job: Job, advice: Callable[[str], str]) -> int:
     try:
         job.carry_out()
     except StrettoError as error:
         return _complain(job.adapter, error)
     done = "uninstalled." if job.request.uninstall else "set up. Restart it; `stretto doctor` checks the guard."
-    print(f"{job.adapter.name}: {done}")
+    print(f"{job.adapter.name}: {advice(done)}")
     return 0
 
 

@@ -144,21 +144,22 @@ def new(host: Host, args: Namespace) -> None:
         return
     if draft:
         _show_draft(draft)
+    advice = getattr(args, "advice", str)
     if shared:
         say(("✓ ", "green"), f"The pack is in {scaffolds.shown(folder)}. Edit it, and then:")
-        say(f"  stretto pack check {name}")
-        say("  stretto confirm")
-        say(f"  stretto config --shared workflow {name}")
+        say(advice(f"  stretto pack check {name}"))
+        say(advice("  stretto confirm"))
+        say(advice(f"  stretto config --shared workflow {name}"))
         say("Commit .stretto, and the team has it too.")
         return
     installed = host.data_dir / ".workflows"
     say(("✓ ", "green"), f"The pack is in ./{name}. Next:")
-    say(f"  stretto dev ./{name}            # checks it at each save")
-    say(f"  stretto pack graph ./{name}     # draws it")
+    say(advice(f"  stretto dev ./{name}            # checks it at each save"))
+    say(advice(f"  stretto pack graph ./{name}     # draws it"))
     say("To use it, link it among your packs, and then name it in a project's folder:")
     say(f"  {shlex.join(['mkdir', '-p', str(installed)])}")
     say(f"  {shlex.join(['ln', '-s', str(folder.resolve()), str(installed)])}")
-    say(f"  stretto init --workflow {name}")
+    say(advice(f"  stretto init --workflow {name}"))
 
 
 def _draft(host: Host, args: Namespace) -> Json:

@@ -7,7 +7,7 @@ from stretto_hookspecs import Caller, Check, Finding, StrettoError
 from .. import exits
 from ..session import Session
 from ..team import server_url
-from ..terminal import Styled, one_line
+from ..terminal import Advice, Styled, one_line
 
 _MARKS = {"ok": Styled("✓", "green"), "warning": Styled("!", "yellow"), "error": Styled("✗", "red")}
 
@@ -20,7 +20,7 @@ def doctor(session: Session) -> int:
         session.terminal.json({"ok": is_well, "findings": [asdict(finding) for finding in findings]})
     else:
         session.terminal.table(
-            (_MARKS[finding.status], Styled(finding.subject, "bold"), one_line(finding.message, 2000))
+            (_MARKS[finding.status], Styled(finding.subject, "bold"), Advice(one_line(finding.message, 2000)))
             for finding in findings
         )
     return exits.OK if is_well else exits.FAILED

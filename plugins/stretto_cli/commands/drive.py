@@ -11,7 +11,7 @@ from ..interview import Interview
 from ..progress import POLL_SECONDS, Progress
 from ..session import Json, Session, UsageError
 from ..steps import Need, needs, on_run, open_runs, show_next, show_ship, show_step
-from ..terminal import Styled, one_line
+from ..terminal import Advice, Styled, one_line
 from .starting import begin, check_place, is_in, show_folder, workflow_given
 from .status import show_spending
 
@@ -45,7 +45,7 @@ def run(session: Session) -> int:
         ) as driver:
             outcome = _follow(session, driver, progress)
     except KeyboardInterrupt:
-        session.terminal.say(f"\nStopped. Nothing that was finished is lost. {_carry_on(session)}")
+        session.terminal.say("\nStopped. Nothing that was finished is lost. ", Advice(_carry_on(session)))
         outcome = exits.INTERRUPTED
     # Only now have the last agents ended, and told what they used.
     show_spending(session, session.call("project_status"))
@@ -127,7 +127,7 @@ def _show_needs(session: Session, status: Json, waiting: list[Need]) -> None:
     for need in waiting:
         show_step(session, need.summary, need.command, "yellow")
     if not session.args.wait:
-        session.terminal.say(_carry_on(session))
+        session.terminal.say(Advice(_carry_on(session)))
 
 
 def _give_up(session: Session, status: Json, driver: Driver, progress: Progress) -> int:

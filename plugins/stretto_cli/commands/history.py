@@ -4,7 +4,7 @@ from ..documents import difference, show_document, show_source
 from ..narration import local_time
 from ..session import Json, Session, UsageError
 from ..steps import show_next
-from ..terminal import Part, Styled, one_line
+from ..terminal import Advice, Part, Styled, one_line
 from .status import artifact_row
 
 
@@ -47,7 +47,7 @@ def _show_replaced(session: Session, replaced: Json, done: str) -> None:
     if replaced["spared"]:
         say(f"Left as they are, since they were ignored or are too large to keep: {', '.join(replaced['spared'])}.")
     if "bringBack" in replaced:
-        say("What was replaced is kept. To have it again: ", Styled(replaced["bringBack"], "bold"))
+        say("What was replaced is kept. To have it again: ", Advice(replaced["bringBack"], "bold"))
 
 
 def erase(session: Session) -> None:

@@ -1,7 +1,7 @@
 """inbox: what waits for a person, in every project."""
 
 from ..session import Session
-from ..terminal import Styled, one_line
+from ..terminal import Advice, Styled, one_line
 
 
 def inbox(session: Session) -> None:
@@ -13,7 +13,7 @@ def inbox(session: Session) -> None:
     for item in result["items"]:
         place = " ".join(filter(None, (item["project"], item["context"])))
         terminal.say(Styled(place, "bold"), "  ", Styled(item["kind"], "yellow"), "  ", one_line(item["summary"], 400))
-        terminal.say("  ", Styled(item["command"], "cyan"))
+        terminal.say("  ", Advice(item["command"], "cyan"))
     for warning in result.get("warnings", ()):
         terminal.complain(warning)
     if not (result["items"] or "warnings" in result):

@@ -6,8 +6,8 @@ from stretto_hookspecs import StrettoError, listing
 
 from .. import spending
 from ..session import Json, Session
-from ..steps import command_line, on_run, show_next, show_step
-from ..terminal import Part, Styled, one_line
+from ..steps import command_line, is_held_gate, on_run, show_next, show_step
+from ..terminal import Advice, Part, Styled, one_line
 
 _MARKS = {
     "pending": Styled("○", "dim"),
@@ -87,7 +87,7 @@ def _show_project(session: Session, status: Json) -> None:
     if status.get("request"):
         terminal.quote(one_line(status["request"], 300))
     for warning in status.get("warnings", ()):
-        terminal.say(Styled(one_line(warning, 500), "yellow"))
+        terminal.say(Advice(one_line(warning, 500), "yellow"))
     terminal.say()
     if status["context"]:
         for line in _tree(status["nodes"]):
@@ -131,7 +131,7 @@ def _show_changes(session: Session, status: Json) -> None:
         for file in files
     )
     if total > len(files):
-        terminal.say(f"  and {total - len(files)} more: ", Styled(on_run(session, status, "diff", "--stat"), "cyan"))
+        terminal.say(f"  and {total - len(files)} more: ", Advice(on_run(session, status, "diff", "--stat"), "cyan"))
     terminal.say()
 
 
@@ -173,7 +173,7 @@ def _show_queues(session: Session, status: Json) -> None:
         return
     outlook = session.call("run_driver", context=status["context"])
     for problem in outlook["problems"]:
-        session.terminal.say(Styled(one_line(problem, 500), "yellow"))
+        session.terminal.say(Advice(one_line(problem, 500), "yellow"))
     for queue, count in outlook["waiting"].items():
         summary = f"Waiting for a worker of the queue {queue}: {count}. If none is running, start one on its machine:"
         show_step(session, summary, command_line("worker", "--queue", queue), "yellow")
@@ -226,7 +226,8 @@ def _tree(nodes: list[Json]) -> Iterator[list[Part]]:
         name = Styled(node["id"], {"active": "bold", "completed": "", "failed": ""}.get(node["status"], "dim"))
         yield [Styled(stem, "dim"), mark, " ", name, *(part for fact in _facts(node) for part in ("  ", fact))]
         if "note" in node:
-            note = Styled(one_line(node["note"], 240), "red" if node["status"] == "failed" else "yellow")
+            kind = Advice if is_held_gate(node) else Styled
+            note = kind(one_line(node["note"], 240), "red" if node["status"] == "failed" else "yellow")
             yield [Styled("".join(rails), "dim"), "  ", note]
 
 
