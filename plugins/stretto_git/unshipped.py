@@ -1,16 +1,21 @@
-"""The operation `ship_list`. Unlike a dry run of `ship`, it takes no lock and writes nothing."""
+"""The operation `ship_list`. Unlike a dry run of `ship`, it takes no lock, hashes nothing and writes nothing."""
 
-from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Call, StrettoError
+from stretto_hookspecs import Call, StrettoError, Workspace
 
 from .command import git
 from .snapshots import ENDED_RUNS_KEPT
+from .trees import prefix_of
+
+Run = Mapping[str, Any]
 
 
 class Nothing(BaseModel, extra="forbid"):
@@ -28,42 +33,65 @@ class Unshipped(TypedDict):
 
 def ship_list(call: Call, args: Nothing) -> Unshipped:
     runs = call.host.call("run_list", caller=call.caller, paged=False)["runs"]
-    finished = [run for run in runs if run["status"] == "completed" and "change" in run]
-    seen, waiting = Counter[str](), list[UnshippedRun]()
-    for run in finished:
-        seen[run["project"]] += 1
-        # Older ones may have lost their snapshots, without which nothing is shipped.
-        if (run["lastInFolder"] or seen[run["project"]] <= ENDED_RUNS_KEPT) and _waits(call, run):
-            waiting.append({"project": run["project"], "context": run["context"]})
-    return {"runs": waiting}
+    finished: dict[str, list[Run]] = {}
+    for run in runs:
+        if run["status"] == "completed" and "change" in run:
+            later = finished.setdefault(run["project"], [])
+            # Older ones may have lost their snapshots, without which nothing is shipped.
+            if run["lastInFolder"] or len(later) < ENDED_RUNS_KEPT:
+                later.append(run)
+    # The log is asked last, since a clean folder settles most runs and the log can be long.
+    waiting = {
+        (project, context)
+        for project, own in finished.items()
+        for context in _not_shipped(call, project, list(_not_committed(call, project, own)))
+    }
+    listed = (run for run in runs if (run["project"], run["context"]) in waiting)
+    return {"runs": [{"project": run["project"], "context": run["context"]} for run in listed]}
 
 
-def _waits(call: Call, run: dict[str, Any]) -> bool:
-    def ask(operation: str, **arguments: Any) -> dict[str, Any]:
-        arguments |= {"project_name": run["project"], "context": run["context"]}
-        return call.host.call(operation, arguments, caller=call.caller, paged=False)
+def _not_committed(call: Call, project: str, runs: Sequence[Run]) -> Iterator[Run]:
+    """The person may have committed a change by hand, or thrown it away."""
+    with call.view(project) as view:
+        views = [view.run(run["context"]) for run in runs]
+        codes = [(run.folder, run.workspace, run.last_snapshots()) for run in views]
+    uncommitted = cache(_uncommitted)
+    for run, (folder, workspace, ends) in zip(runs, codes, strict=True):
+        if folder is None:  # A remote run's branch waits for its pull request.
+            yield run
+        elif uncommitted(folder) and (paths := uncommitted(folder) & _changed(workspace, ends)):
+            # Where it has been committed since, they are a later run's changes.
+            if not run["lastInFolder"] and (base := workspace.facts(None).get("baseCommit")):
+                with suppress(StrettoError):
+                    paths -= set(git(folder, "diff", "--name-only", "--relative", "-z", base, "HEAD").split("\0"))
+            if paths:
+                yield run
 
-    page = {"after": run["endSeq"], "head": run["endSeq"] + 1}
-    while page["after"] < page["head"]:
-        page = ask("event_list", after=page["after"])
-        if any(event["type"] == "git/shipped" for event in page["events"]):
-            return False
-    status = ask("project_status")
-    if status.get("commit"):  # A remote run's, whose branch waits for its pull request.
-        return True
-    folder, base = Path(status["dir"]), status.get("baseCommit")
-    try:
-        # The person may have committed it by hand, or thrown it away.
-        paths = {file["path"] for file in status["changes"]["files"]} & _uncommitted(folder)
-        if paths and base and not run["lastInFolder"]:  # Then they may be a later run's changes.
-            paths -= set(git(folder, "diff", "--name-only", "--relative", "-z", base, "HEAD").split("\0"))
-    except StrettoError:  # The folder is gone, or is in no repository.
-        return False
-    return bool(paths)
+
+def _changed(workspace: Workspace, ends: Sequence[str]) -> set[str]:
+    found = (changes for end in ends if (changes := workspace.changes("start", end)) is not None)
+    return {file.path for file in next(found, ())}
 
 
 def _uncommitted(folder: Path) -> set[str]:
-    prefix = git(folder, "rev-parse", "--show-prefix")
     words = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".")
-    entries = git(folder, *words, variables={"GIT_OPTIONAL_LOCKS": "0"}).split("\0")
+    try:
+        entries = git(folder, *words, variables={"GIT_OPTIONAL_LOCKS": "0"}).split("\0")[:-1]
+    except StrettoError:  # The folder is gone, or is in no repository.
+        return set()
+    prefix = prefix_of(folder) if entries else ""
     return {entry[3:].removeprefix(prefix) for entry in entries}
+
+
+def _not_shipped(call: Call, project: str, runs: Sequence[Run]) -> list[str]:
+    """It reads the log once, from the end of the first run that is still in question."""
+    ends, after = {run["context"]: run["endSeq"] for run in runs}, 0
+    while ends:
+        query = {"project_name": project, "after": max(after, min(ends.values()))}
+        page = call.host.call("event_list", query, caller=call.caller, paged=False)
+        for event in page["events"]:
+            if event["type"] == "git/shipped" and event["seq"] > ends.get(event["context"], event["seq"]):
+                del ends[event["context"]]
+        if (after := page["after"]) >= page["head"]:
+            break
+    return list(ends)

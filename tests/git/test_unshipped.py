@@ -1,5 +1,6 @@
 """Which runs wait to be shipped."""
 
+from git.changing import do, edited
 from support import gate, git, seq
 
 
@@ -19,3 +20,20 @@ def test_a_run_waits_though_a_later_one_has_used_its_folder(bench):
     for words in (["add", "a"], ["commit", "-m", "By hand"]):
         git(bench.source, *words)
     assert run("a") == {"iter-2", "iter-3"}
+
+
+def test_a_shipped_run_does_not_wait_when_its_files_are_edited_again(repo, monkeypatch):
+    repo.init(seq("build", gate({"type": "code_approved", "above": 99})))
+    git(repo.source, "config", "user.name", "A")
+    git(repo.source, "config", "user.email", "a@example.com")
+    for number in (1, 2, 3):
+        repo.call("iteration_start", request="An edit")
+        do(repo, "build", {"app.py": edited(number)})
+        assert repo.settled()["type"] == "completed"
+        if number < 3:
+            repo.person("run_ship")
+    # The board asks at each refresh, so the folder is not read.
+    monkeypatch.delattr("stretto_git.source_tree.object_ids")
+    assert repo.engine.call("ship_list")["runs"] == [{"project": "p", "context": "iter-3"}]
+    git(repo.source, "checkout", "app.py")
+    assert repo.engine.call("ship_list")["runs"] == []
