@@ -31,6 +31,11 @@ def checkout_at(top: Path) -> Checkout | None:
         return None
 
 
+def top_of(folder: Path, prefix: str) -> Path:
+    """`prefix` is the folder's path in its checkout, as git gives it."""
+    return folder.parents[prefix.count("/") - 1] if prefix else folder
+
+
 def checkouts_around(folder: Path) -> list[Checkout]:
     """From the innermost outwards."""
     return [found for top in (folder, *folder.parents) if (found := checkout_at(top))]

@@ -16,7 +16,7 @@ from stretto_hookspecs import StrettoError, WorkspaceRequest, is_never_source
 from . import ignored_files
 from .command import git, gitlinks, ls_files
 from .folder_changes import move_aside
-from .linked_worktrees import checkouts_around, own_git_folder
+from .linked_worktrees import checkouts_around, own_git_folder, top_of
 from .snapshot_store import remove_folder
 
 #: In `private_folder`: the ignored files that came with the worktree, and the lock of whoever prepares it.
@@ -127,7 +127,7 @@ def _starting_point(source: Path) -> tuple[Path, str, str]:
             f"A worktree starts from the last commit, and git finds no commit that holds {source}. Install git and "
             "commit the project, or start the run without a worktree.",
         ) from None
-    return source.parents[prefix.count("/") - 1] if prefix else source, prefix, commit
+    return top_of(source, prefix), prefix, commit
 
 
 def _numbered(name: str) -> Iterator[str]:

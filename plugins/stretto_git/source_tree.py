@@ -34,9 +34,8 @@ def list_entries(folder: Path, fallback: Workspace) -> tuple[list[str], list[str
     """The tracked paths, which may be gone, and the untracked ones. An inner repository is one entry."""
     with suppress(StrettoError):
         if not _is_ignored(folder):
-            with ThreadPoolExecutor() as pool:
-                untracked = pool.submit(ls_files, folder, "--others", "--exclude-standard")
-                return ls_files(folder, "--cached"), untracked.result()
+            entries = ls_files(folder, "-t", "--cached", "--others", "--exclude-standard")
+            return [e[2:] for e in entries if e[0] != "?"], [e[2:] for e in entries if e[0] == "?"]
     return [], list(fallback.files(folder))
 
 
@@ -91,8 +90,9 @@ def _from_index(folder: Path, fallback: Workspace) -> dict[str, str]:
         elif path in submodules:  # It is not checked out, as in most CI.
             ids[path] = f"commit:{submodules[path]}"
     # Where the disk's bits are not trusted, git keeps the mode that the index has, and a new file is not executable.
-    if files and git(folder, "config", "--type=bool", "--default=true", "core.fileMode") == "true":
-        executables = {path for path in files if _is_executable(folder / path)}
+    on_disk = {path for path in files if _is_executable(folder / path)}
+    if on_disk != executables.intersection(files) and _trusts_modes(folder):
+        executables = on_disk
     for batch in _batches(files):
         # Git's own filters apply, so that a file counts as it would be committed, whatever its line endings here.
         for path, id in _hash_files(folder, batch).items():
@@ -108,6 +108,10 @@ def _hash_files(folder: Path, paths: list[str]) -> dict[str, str]:
         if (left := [path for path in paths if (folder / path).is_file()]) == paths:
             raise
         return _hash_files(folder, left)
+
+
+def _trusts_modes(folder: Path) -> bool:
+    return git(folder, "config", "--type=bool", "--default=true", "core.fileMode") == "true"
 
 
 def _is_executable(path: Path) -> bool:

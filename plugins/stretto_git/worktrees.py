@@ -18,7 +18,7 @@ from stretto_hookspecs import CACHES, StrettoError, listing
 from . import ignored_files, task_repository
 from .command import SUBMODULE, git, gitlinks, ls_files, merge, version
 from .folder_changes import Change, InTheWay, Writer, changing, move_aside
-from .linked_worktrees import is_worktree_of, worktrees_in
+from .linked_worktrees import checkout_at, is_worktree_of, top_of, worktrees_in
 from .snapshot_store import remove_folder
 
 HOW_TO_RESOLVE = (
@@ -48,7 +48,8 @@ def project_prefix(folder: Path) -> str | None:
         prefix = git(folder, "rev-parse", "--show-prefix")
         if prefix:
             git(folder, "check-ignore", "--quiet", ".", passing=(1,))
-        top = Path(git(folder, "rev-parse", "--show-toplevel"))
+        if checkout_at(top := top_of(folder, prefix)) is None:
+            return None
         # A snapshot would leave out a submodule's files, and edits that git has been told to overlook.
         if _repositories_in(top) or any(entry[0] not in "HM" for entry in ls_files(top, "-v")):
             return None
@@ -70,7 +71,7 @@ class Worktree:
     def __init__(self, project_dir: Path, prefix: str, path: Path, data_dir: Path, keep: Path) -> None:
         """`keep` is the folder for what can neither be merged nor be thrown away."""
         self._keep = keep
-        self._top = project_dir.parents[prefix.count("/") - 1] if prefix else project_dir
+        self._top = top_of(project_dir, prefix)
         self._prefix = prefix
         self._path = path
         self._data_dir = data_dir
@@ -92,7 +93,8 @@ class Worktree:
         head = git(self._top, "rev-parse", "-q", "--verify", "HEAD", passing=(0, 1))
         task_repository.create(self._top, self._path)
         with self._changing(self._top), self._snapshot(self._top, head) as (commit, _):
-            git(self._path, "update-ref", "--no-deref", "HEAD", commit)
+            pass
+        git(self._path, "update-ref", "--no-deref", "HEAD", commit)
         git(self._path, "reset", "--quiet", "--hard")
         self.folder.mkdir(parents=True, exist_ok=True)
 
@@ -254,7 +256,7 @@ class Worktree:
             task_repository.link(self._top, self._path)
 
     def _own_file(self, name: str) -> Path:
-        return task_repository.git_path(self._path, name)
+        return task_repository.own_file(self._path, name)
 
     def _scan(self, index: Path | None) -> list[ignored_files.Ignored]:
         return list(ignored_files.scan(self._path, set(ls_files(self._path, "--recurse-submodules", index=index))))
@@ -289,7 +291,7 @@ class Worktree:
         with tempfile.TemporaryDirectory(prefix="stretto-") as scratch:
             index = Path(scratch, "index")
             with suppress(FileNotFoundError):
-                shutil.copy2(task_repository.git_path(top, "index"), index)
+                shutil.copy2(task_repository.own_file(top, "index"), index)
             # It exits with 1 where something that is left out is ignored anyway.
             self._git(top, "add", "--all", "--", ".", *left_out, index=index, passing=(0, 1))
             tree = self._git(top, "write-tree", index=index)

@@ -131,7 +131,8 @@ def test_environments_that_are_links_in_the_source_are_not_written_through(sourc
     shared = tmp_path / "shared"
     write(source, {".gitignore": ".venv/\nnode_modules/\n", "shop.py": ""})
     write(shared, {"node_modules/dep/index.js": ""})
-    sh(shared, sys.executable, "-m", "venv", "--without-pip", ".venv")
+    # A copy is another Python than Stretto's own, and so is started to make the environment.
+    sh(shared, sys.executable, "-m", "venv", "--without-pip", "--copies", ".venv")
     for name in (".venv", "node_modules"):
         (source / name).symlink_to(shared / name)
     before = state(shared)

@@ -10,6 +10,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -19,7 +20,6 @@ from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from ..snapshot_store import remove_folder
 from .paths import Paths
@@ -100,6 +100,8 @@ class Original:
 
     def _installed(self, paths: Paths) -> Iterator[tuple[str, Path | None]]:
         for record in (record for site in self.sites for record in site.glob("*.dist-info/direct_url.json")):
+            from urllib.request import url2pathname  # It loads ssl, which most worktrees can do without.
+
             with suppress(OSError, ValueError, LookupError):
                 origin, package = json.loads(record.read_bytes()), PathDistribution(record.parent)
                 folder = Path(url2pathname(urlsplit(origin["url"]).path)).resolve()
@@ -125,8 +127,7 @@ class Overlay:
             folder.mkdir(parents=True)
             mark.touch()
             (folder / ".gitignore").write_text("*\n")
-            make = "import sys; del sys.path[0]; import venv; venv.main()"
-            _run([original.python, "-B", "-c", make, "--without-pip", folder], paths.source, env)
+            _make_empty(original.python, folder, paths.source, env)
             self._fill(next(folder.glob("[Ll]ib/**/site-packages")))
             mark.write_text(made_for)
         self._add_scripts()
@@ -183,6 +184,16 @@ class Overlay:
                 own.chmod(0o755)
             elif is_virtual and not script.name.startswith("python"):
                 shutil.copy2(script, own)
+
+
+def _make_empty(python: Path, folder: Path, source: Path, env: Environment) -> None:
+    if python.resolve() == Path(sys.executable).resolve():  # Stretto runs on the same one, so none need start.
+        import venv
+
+        venv.create(folder, symlinks=os.name != "nt")
+    else:
+        make = "import sys; del sys.path[0]; import venv; venv.main()"
+        _run([python, "-B", "-c", make, "--without-pip", folder], source, env)
 
 
 @lru_cache(maxsize=64)
