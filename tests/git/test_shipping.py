@@ -319,7 +319,7 @@ def test_a_run_that_is_open_in_a_worktree_does_not_hide_the_completed_one(repo, 
 def test_a_run_that_changed_nothing_ships_nothing(repo):
     repo.put({"other.txt": "mine\n"})
     repo.run(lambda: None)
-    assert "nothing to ship. --include PATH commits your own work: other.txt" in repo.refuses()
+    assert "You can include your own work: other.txt. For that, add --include PATH." in repo.refuses()
 
 
 @slow

@@ -22,6 +22,16 @@ from stretto_hookspecs import (
 from .runs import Json, status_of
 
 _LISTED_FILES, _ASKED_ONE_BY_ONE = 200, 10
+#: How the arguments that a refusal offers are given here.
+_FLAGS = {
+    "context": "--context RUN",
+    "branch": "--branch NAME",
+    "message": "--message TEXT",
+    "include": "--include PATH",
+    "without_edits": "--without-edits",
+    "unchecked": "--unchecked",
+    "receipt": "--no-receipt",
+}
 _CHECKED = {
     "run": "It is the code that the run checked.",
     "again": "It is not the code that the run checked, so the run's commands ran again on it, and passed.",
@@ -50,6 +60,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(host: Host, args: Namespace) -> int:
+    try:
+        return _ship(host, args)
+    except StrettoError as error:
+        if flags := [_FLAGS[option] for option in error.details.get("options", ())]:
+            error.message += f" For that, add {' or '.join(flags)}."
+        raise
+
+
+def _ship(host: Host, args: Namespace) -> int:
     caller, project = shell_person(args.yes or args.dry_run), require_project(host, args.project)
     order = {
         key: getattr(args, key) for key in ("context", "branch", "message", "push", "pr", "without_edits", "unchecked")

@@ -13,9 +13,10 @@ from stretto_hookspecs import RECEIPTS, StrettoError, harmless, listing, mask_se
 
 from ..snapshot_store import remove_folder
 from .rechecking import NotChecked, check_again
+from .refusals import cannot_ship, not_as_checked
 from .repository import Repository, differing, object_of, said
 from .runs import CompletedRun, Json
-from .selection import Selection, refusal, source_files
+from .selection import Selection, source_files
 
 #: A hook that changes the commit each time would go on for ever.
 _ROUNDS = 3
@@ -28,9 +29,7 @@ def scratch_folder(repository: Repository) -> Iterator[Path]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise StrettoError(
-            "cannot_ship", f"Another `stretto ship` is at work in {repository.top}. Wait for it."
-        ) from None
+        raise StrettoError("cannot_ship", f"A run is being shipped in {repository.top}. Wait for that.") from None
     try:
         remove_folder(folder)
         folder.mkdir(mode=0o700)
@@ -85,8 +84,9 @@ class Commit:
                 save_file(_journal(repository), json.dumps(note).encode())
                 if self._commit(message, is_guarded=not (unchecked and round == _ROUNDS)):
                     return finish(run, repository, self._scratch, self.notes, is_made=True) or {}
-            advice = "Nothing was committed. Add --unchecked to commit what it makes."
-            raise refusal("unchecked", [], f"A hook changes the commit each time that it runs. {advice}")
+            advice = "Nothing was committed. Go on unchecked to commit what it makes."
+            message = f"A hook changes the commit each time that it runs. {advice}"
+            raise not_as_checked("unchecked", message, "unchecked")
         except BaseException:
             if repository.commit_of("HEAD") == head:
                 self._take_back(branch, was_on, bool(existed), receipt, kept)
@@ -121,9 +121,8 @@ class Commit:
             file.unlink(missing_ok=True)
             file.write_bytes(text.encode())
         except OSError as error:
-            raise StrettoError(
-                "cannot_ship", f"{file} cannot be written ({error}). Mend that, or add --no-receipt."
-            ) from None
+            message = f"{file} cannot be written ({error}). Mend that, or leave the receipt out."
+            raise cannot_ship(message, "receipt") from None
         repository.stage({path: repository.text("hash-object", "-w", "--", repository.prefix + path)}, self._index)
         self.tree = self._write_tree()
 
@@ -153,14 +152,13 @@ class Commit:
                 if theirs
                 else "Files or commits were added after the run"
             )
-            choice = (
-                " Add --include PATH to commit that work too, or" if theirs and not by_hook else " Mend that, or add"
-            )
-            raise refusal(
+            choice = "Include that work too" if theirs and not by_hook else "Mend that"
+            raise not_as_checked(
                 "unchecked",
-                [] if by_hook else theirs,
                 f"The commit would not be the code that {run.context} checked. {cause}. {why}\n"
-                f"Nothing was committed.{choice} --unchecked to commit it as it is.",
+                f"Nothing was committed. {choice}, or go on unchecked to commit it as it is.",
+                "unchecked",
+                paths=[] if by_hook else theirs,
             ) from None
         later = {path for path in selection.edited if not selection.is_as_run_left_it(path, files.get(path))}
         run.record("git/checked", {"tree": tree, "commands": commands, "edited": sorted({*later, *by_hook})[:200]})
@@ -180,13 +178,15 @@ class Commit:
             return True
         tried, self.tree = self.tree, self._write_tree()
         if self.tree == tried or b"git write-tree" not in ended.stderr:  # Git names the editor that failed.
-            message = f"git made no commit:\n{said(ended)}\nMend that and ship again. --message gives another message."
-            raise StrettoError("git_failed", message)
+            message = f"git made no commit:\n{said(ended)}\nMend that or change the message, and ship again."
+            raise StrettoError("git_failed", message, {"options": ["message"]})
         changed, selection = self._changed_by_hook(), self._selection
         theirs, outside = [path for path in changed if path in selection.left_out], self._outside(tried)
         if theirs or outside:
             cause = f"A hook adds your uncommitted work in {listing([*theirs, *outside])} to the commit."
-            raise refusal("hook", theirs, f"{cause} Nothing was committed. Stash that work, or add --include PATH.")
+            raise not_as_checked(
+                "hook", f"{cause} Nothing was committed. Stash that work, or include it.", paths=theirs
+            )
         if changed:
             self.notes = [f"A hook changed {listing(changed)}."]
         return False

@@ -12,9 +12,10 @@ from .. import run_worktrees
 from . import pushing
 from .committing import Commit, finish, message_for, scratch_folder
 from .pull_requests import Proposal, open_pull_request
+from .refusals import cannot_ship, not_as_checked
 from .repository import Repository
 from .runs import CompletedRun, Json
-from .selection import Selection, refusal
+from .selection import Selection
 
 
 class ShipOrder(BaseModel):
@@ -84,10 +85,10 @@ def run_ship(call: Call, args: ShipOrder) -> Shipment:
         shipment = _shipped_before(run, repository)
         branch = args.branch or (shipment["branch"] if shipment else repository.branch)
         if branch is None:
-            raise StrettoError("cannot_ship", f"No branch is checked out in {run.folder}. Give --branch NAME.")
+            raise cannot_ship(f"No branch is checked out in {run.folder}. Name a new branch.", "branch")
         remote = pushing.remote_for(repository, branch) if args.push or args.pr else None
         if args.pr and remote and pushing.is_default_branch(repository, remote, branch):
-            raise StrettoError("cannot_ship", f"A pull request needs another branch than {branch}. Give --branch NAME.")
+            raise cannot_ship(f"A pull request needs another branch than {branch}. Name a new one.", "branch")
         result = Shipment(
             context=run.context,
             branch=branch,
@@ -147,26 +148,25 @@ def _commit(run: CompletedRun, repository: Repository, scratch: Path, args: Ship
     repository.check_at_rest()
     branch, include = result["branch"], [PurePosixPath(path).as_posix() for path in args.include]
     if repository.commit_of(f"refs/heads/{branch}") not in (None, repository.commit_of("HEAD")):
-        message = f"The branch {branch} is at another commit than the run's code. Give --branch a new name."
-        raise StrettoError("cannot_ship", message)
+        raise cannot_ship(f"The branch {branch} is at another commit than the run's code. Name a new one.", "branch")
     selection = Selection(run, repository, scratch, include, args.without_edits)
     known = {".", *selection.present, *selection.earlier, *selection.edited, *selection.changes}
     for given in include:
         if given not in known and not any(f"{path}/".startswith(f"{given}/") for path in known):
-            raise StrettoError("invalid_path", f"{given} is none of the project's source files. Mend --include.")
+            raise StrettoError("invalid_path", f"{given} is none of the project's source files. Include only those.")
     if swept := selection.swept_up():
-        raise refusal(
+        raise not_as_checked(
             "committed",
-            swept,
             f"A commit made during the run took along {listing(swept)}, which you had left untracked. Nothing was "
-            f"changed. Add --include PATH to keep that, or undo the run's commits with `git reset "
+            f"changed. Include that to keep it, or undo the run's commits with `git reset "
             f"{str(run.status.get('baseCommit'))[:10]}`, which keeps the files.",
+            paths=swept,
         )
     base = run.status.get("baseCommit")
     own = repository.log(f"{base}..HEAD") if base else []
     if not (selection.changes or own):
-        advice = f" --include PATH commits your own work: {listing(left)}." if (left := selection.left_out) else ""
-        raise StrettoError("cannot_ship", f"{run.context} changed no file, so there is nothing to ship.{advice}")
+        advice = f" You can include your own work: {listing(left)}." if (left := selection.left_out) else ""
+        raise cannot_ship(f"{run.context} changed no file, so there is nothing to ship.{advice}", paths=left)
     commit, before = Commit(run, repository, scratch, selection), repository.files(selection.head)
     message = args.message or message_for(run, list(selection.changes))
     has_receipt = args.receipt and "receipt_get" in run.call.host.operations
@@ -222,7 +222,7 @@ def _ship_remote(run: CompletedRun, args: ShipOrder) -> Shipment:
     if commit is None:
         raise StrettoError("cannot_ship", f"{run.context} made no commit, so there is nothing to ship.")
     if args.branch not in (None, branch) or args.include:
-        message = f"{run.context} is on the branch {branch} of {url} already. Leave out --branch and --include."
+        message = f"{run.context} is on the branch {branch} of {url} already. Name no other, and include no files."
         raise StrettoError("cannot_ship", message)
     tree = run.ask("source_hash")["tree"]
     result = Shipment(

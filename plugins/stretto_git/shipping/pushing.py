@@ -35,5 +35,6 @@ def push(repository: Repository, remote: str, branch: str, commit: str) -> None:
         raise StrettoError(
             "git_failed",
             f"The commit {commit[:10]} is on {branch}, but the push failed:\n{said(ended)}\n"
-            "Mend that and ship again, or give --branch a new name.",
+            "Mend that and ship again, or name a new branch.",
+            {"options": ["branch"]},
         )

@@ -97,7 +97,8 @@ class Repository:
 
     def check_name(self, branch: str) -> None:
         if not branch.isprintable() or self.answer("check-ref-format", "--branch", branch) != branch:
-            raise StrettoError("invalid_name", f"git allows no branch named {branch!r}. Give --branch another name.")
+            message = f"git allows no branch named {branch!r}. Choose another name."
+            raise StrettoError("invalid_name", message, {"options": ["branch"]})
 
     def check_at_rest(self) -> None:
         for name, work in _UNDER_WAY.items():

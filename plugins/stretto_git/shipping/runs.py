@@ -44,8 +44,8 @@ class CompletedRun:
         self.context: str = status["context"]
         if status["status"] != "completed":
             state = {"failed": "has failed", "cancelled": "was aborted"}.get(status["status"], "is still open")
-            advice = "`stretto status` says what it needs, and --context names another run"
-            raise StrettoError("not_completed", f"{self.context} {state}, and only a completed run ships. {advice}.")
+            message = f"{self.context} {state}, and only a completed run ships. Finish it, or choose another run."
+            raise StrettoError("not_completed", message, {"options": ["context"]})
         with call.view(self.project) as view:
             run = view.run(self.context)
             self.workspace, self.folder, self.source = run.workspace, run.folder, run.source

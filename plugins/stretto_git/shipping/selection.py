@@ -10,6 +10,7 @@ from stretto_hookspecs import EXECUTABLE, RECEIPTS, StrettoError, is_never_sourc
 
 from ..command import git, ls_files, tree_ids
 from ..ignore_rules import were_ignored
+from .refusals import cannot_ship, not_as_checked
 from .repository import Files, Repository, differing
 from .runs import CompletedRun
 
@@ -21,10 +22,6 @@ class _Snapshot(NamedTuple):
     label: str
     #: The ids are of raw bytes, which git's filters may change on the way into a commit.
     files: Files
-
-
-def refusal(reason: str, paths: Sequence[str], message: str) -> StrettoError:
-    return StrettoError("not_as_checked", message, {"reason": reason, "paths": list(paths)})
 
 
 class Selection:
@@ -129,18 +126,19 @@ class Selection:
             if wanted != head:
                 self.changes[path] = wanted
         if edited:
-            raise refusal(
+            raise not_as_checked(
                 "edited",
-                edited,
-                f"{listing(edited)} changed after {self._run.context} was checked. Nothing was committed. Add "
-                "--without-edits to commit what was checked, or --include PATH to commit a file as it is now.",
+                f"{listing(edited)} changed after {self._run.context} was checked. Nothing was committed. Leave "
+                "those edits out to commit what was checked, or include a file as it is now.",
+                "without_edits",
+                paths=edited,
             )
         if tangled:
-            raise refusal(
+            raise not_as_checked(
                 "tangled",
-                tangled,
                 f"In {listing(tangled)}, the run's change cannot be separated from other work on the same lines. "
-                "Nothing was committed. Add --include PATH to commit a file whole.",
+                "Nothing was committed. Include a file to commit it whole.",
+                paths=tangled,
             )
 
     def _choose_submodules(self) -> None:
@@ -200,8 +198,8 @@ class Selection:
             id = repository.text(*words, "--stdin", filters, stdin=content)
             mode_from = raw if self._has_modes else self.present.get(path, self._at_head.get(path, ""))
             return f"link:{id}" if is_link else id + EXECUTABLE * mode_from.endswith(EXECUTABLE)
-        message = f"{path} was too large to keep, and has changed since. Add --include for it, or commit it with git."
-        raise StrettoError("cannot_ship", message)
+        message = f"{path} was too large to keep, and has changed since. Include it as it is, or commit it with git."
+        raise cannot_ship(message, paths=[path])
 
     def _read(self, path: str, is_link: bool) -> bytes:
         file = self._repository.folder / path

@@ -83,7 +83,6 @@ export function ShipDialog({ run, onClose }: { run: InRun; onClose: () => void }
   }
 
   if (done) return <Shipped shipment={done} onClose={onClose} />;
-  const edited = error instanceof ApiError && error.details.reason === "edited" && (error.details.paths as string[]);
   const commits = !plan?.commit;
   const label = order.pr ? words.openPullRequest : order.push ? words.push(commits) : words.commit;
   const hasWork = commits || order.push || order.pr || order.branch;
@@ -143,9 +142,7 @@ export function ShipDialog({ run, onClose }: { run: InRun; onClose: () => void }
           tone="danger"
           actions={error instanceof ApiError && <WaysOn error={error} order={order} onChoose={change} />}
         >
-          <Prose>
-            {edited ? words.editedSince(edited.slice(0, 10).join(", "), edited.length - 10) : messageOf(error)}
-          </Prose>
+          <Prose>{messageOf(error)}</Prose>
         </Notice>
       )}
       {plan && <Plan plan={plan} isUnchecked={!!order.unchecked} />}
@@ -185,19 +182,18 @@ function Plan({ plan, isUnchecked }: { plan: Shipment; isUnchecked: boolean }) {
   );
 }
 
-/** The choices that `stretto ship` asks about, where the commit is not the code that was checked. */
+/** The options that a refusal offers, other than those that have a field in the dialog. */
 function WaysOn({ error, order, onChoose }: { error: ApiError; order: Order; onChoose: (change: Order) => void }) {
   const words = useWords();
-  if (error.code !== "not_as_checked") return null;
-  const { reason, paths } = error.details as { reason: string; paths: string[] };
-  const ways: [unknown, string, Order][] = [
-    [reason === "edited", words.withoutEdits, { without_edits: true }],
-    [paths.length, words.include(paths.length), { include: [...order.include!, ...paths] }],
-    [reason === "unchecked", words.unchecked, { unchecked: true }],
+  const { options = [], paths = [] } = error.details as { options?: string[]; paths?: string[] };
+  const ways: [string, string, Order][] = [
+    ["without_edits", words.withoutEdits, { without_edits: true }],
+    ["include", words.include(paths.length), { include: [...order.include!, ...paths] }],
+    ["unchecked", words.unchecked, { unchecked: true }],
   ];
   return ways.map(
-    ([applies, label, change]) =>
-      !!applies && (
+    ([option, label, change]) =>
+      options.includes(option) && (
         <Button key={label} small onClick={() => onChoose(change)}>
           {label}
         </Button>

@@ -126,8 +126,6 @@ export const useWords = defineWords(
       no: "It is not the code that the run checked, so its receipt will not match it.",
       never: "No check passed in this run.",
     },
-    editedSince: (paths: string, more: number) =>
-      `Edited after the run was checked: ${paths}${more > 0 ? ` and ${more} more` : ""}.`,
     withoutEdits: "Leave those edits out",
     include: (count: number) => `Include ${files(count)} of mine`,
     unchecked: "Go on unchecked",
@@ -258,7 +256,6 @@ export const useWords = defineWords(
       no: "这不是运行检查过的代码，因此回执与它不符。",
       never: "此运行没有通过任何检查。",
     },
-    editedSince: (paths, more) => `运行检查之后又被编辑过：${paths}${more > 0 ? `，另有 ${more} 个` : ""}。`,
     withoutEdits: "不包含这些编辑",
     include: (count) => `包含我的 ${count} 个文件`,
     unchecked: "不检查，继续",
