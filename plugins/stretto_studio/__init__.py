@@ -39,7 +39,7 @@ def stretto_operations() -> list[Operation]:
             access="person",
             group="studio",
             read_only=read_only,
-            shared=module == "driving",
+            shared=module != "editing.operations",
         )
 
     return [
@@ -50,6 +50,7 @@ def stretto_operations() -> list[Operation]:
         operation(
             "editing.operations", "pack_delete", "Move a pack out of the data folder's packs, unless it is in use."
         ),
+        operation("starting", "pack_params", "A workflow's parameters, with a project's values for them.", True),
         operation("driving", "drive_start", "Launch an agent for each ready task, on workers or else here."),
         operation("driving", "drive_stop", "End the agents that drive_start launched. Their tasks stay open."),
         operation("driving", "drive_status", "The runs that are being driven, and the agents on offer.", True),

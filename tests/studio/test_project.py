@@ -76,3 +76,29 @@ def test_from_a_missing_command_through_a_decision_to_the_projects_removal(bench
     expect(page.get_by_text("Welcome to Stretto")).to_be_visible()
     bench.call("project_init", project_dir=str(moved))
     assert bench.status()["contexts"] == {"iter-1": "completed"}
+
+
+def test_a_run_starts_with_the_values_given_for_its_workflows_parameters(bench, studio):
+    params = {
+        "area": {"description": "The part of the shop"},
+        "rounds": {"type": "integer", "default": 2},
+        "share": {"type": "number", "default": 0.5},
+        "quick": {"type": "boolean", "default": True, "description": "Leave out the slow tests"},
+        "loud": {"type": "boolean"},
+        "pages": {"type": "array", "default": ["cart"]},
+    }
+    bench.init(seq("build"), params=params)
+    bench.person("config_set", key="params.rounds", value=3)
+    page = studio.open()
+    press(page, "Start a run")
+    page.get_by_label("Request").fill("Add the total.")
+    expect(page.get_by_label("area")).to_have_accessible_description("The part of the shop")
+    expect(page.get_by_label("rounds")).to_have_attribute("placeholder", "3")
+    expect(page.locator("input:invalid")).to_have_accessible_name("area")
+    page.get_by_label("area").fill("Checkout")
+    page.get_by_label("share").fill("0.25")
+    page.get_by_label("quick").uncheck()
+    page.get_by_label("pages").fill("cart\npay")
+    submit(page, "Start")
+    wanted = {"area": "Checkout", "rounds": 3, "share": 0.25, "quick": False, "loud": False, "pages": ["cart", "pay"]}
+    assert bench.events("run.started")[0]["data"]["params"] == wanted

@@ -74,6 +74,7 @@ export interface Operations {
   pack_draft: [Description, Draft];
   pack_list: [PackListing, Packs];
   pack_open: [stretto_studio__editing__operations__PackName, OpenPack];
+  pack_params: [ParamQuery, Params];
   pack_read: [PackQuery, PackDefinition];
   pack_remove: [stretto_team__uploads__operations__PackName, Published];
   pack_rename: [Renaming, OpenPack];
@@ -276,6 +277,9 @@ type PackQuery = { pack: string };
 type PackReport = { name: string; path: string; description: string | null; roles: Array<string>; nodes: number; faults: Array<string>; faultNodes: Array<string | null>; faultCauses: Array<string>; findings: Array<Finding>; mostDispatches: Record<string, number>; composed?: JsonObject };
 type Packs = { packs: Array<PackEntry>; nextOffset?: number };
 type Page = { offset?: number };
+type Param = { name: string; type: string; description: string | null; default: Json };
+type ParamQuery = { project_name: string; workflow: string };
+type Params = { params: Array<Param> };
 type Parts = { nextOffset?: number; parts: Array<JsonObject> };
 type PatchStart = { project_name: string; workflow?: string | null; params?: JsonObject; next?: boolean; worktree?: boolean; folder?: string | null; description?: string; issue_id?: string | null };
 type PendingReview = { artifactId: string; revision: number };

@@ -8,6 +8,7 @@ import { CommandDialog } from "../panels/settings/Commands";
 import { AgentFields, useLastChoice } from "../run/driving";
 import { go, usePlace, useRun } from "../store";
 import { Button, Checkbox, Dialog, Field, Input, Notice, Select, Tabs, TextArea, toast } from "../ui";
+import { ParamFields, valuesOf } from "./ParamFields";
 import { type StartRequest, startRun, useStartDialog } from "./starting";
 import { useWords } from "./words";
 
@@ -127,11 +128,12 @@ function StartDialog({ project, status, asked }: { project: string; status: Stat
   const { isLocal } = useTeam();
   const isPatch = form.kind === "patch";
   const missing = useQuery("config_get", { project_name: project, workflow: form.workflow }).data?.missingCommands;
+  const params = useQuery("pack_params", { project_name: project, workflow: form.workflow }).data?.params ?? [];
   const [setting, setSetting] = useState<string>();
 
   function start() {
     if (!form.request?.trim() && !form.issueId) throw new Error(words.noRequest);
-    return startRun(project, form, choice);
+    return startRun(project, { ...form, params: valuesOf(params, form.params ?? {}) }, choice);
   }
 
   return (
@@ -160,7 +162,17 @@ function StartDialog({ project, status, asked }: { project: string; status: Stat
             onChange={({ target }) => setForm({ ...form, request: target.value })}
           />
         </Field>
-        <PackField project={project} value={form.workflow} onChange={(workflow) => setForm({ ...form, workflow })} />
+        <PackField
+          project={project}
+          value={form.workflow}
+          onChange={(workflow) => setForm({ ...form, workflow, params: {} })}
+        />
+        <ParamFields
+          key={form.workflow}
+          params={params}
+          value={form.params ?? {}}
+          onChange={(params) => setForm({ ...form, params })}
+        />
         {missing?.map((name) => (
           <Notice
             key={name}

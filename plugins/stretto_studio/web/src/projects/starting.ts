@@ -1,5 +1,6 @@
 import { create } from "zustand";
 import { call } from "../api/client";
+import type { JsonObject } from "../api/operations";
 import { changeSeat, seatIn } from "../panels/conversation/chat";
 import { type Choice, drive } from "../run/driving";
 import { go } from "../store";
@@ -10,6 +11,7 @@ export interface StartRequest {
   workflow?: string;
   request?: string;
   issueId?: string;
+  params?: JsonObject;
   /** Abandon the iteration that is open. */
   force?: boolean;
   /** On a new branch, in a folder of its own. */
@@ -23,10 +25,11 @@ export const askToStart = (asked: StartRequest) => useStartDialog.setState({ ask
 
 /** Starts a run, drives it unless no agent is chosen, and shows it. */
 export async function startRun(project: string, asked: StartRequest, choice: Choice): Promise<void> {
-  const { kind, workflow, request = "", issueId, force, worktree } = asked;
+  const { kind, workflow, request = "", issueId, force, worktree, params } = asked;
+  const common = { project_name: project, workflow, worktree, params };
   const { context, warnings = [] } = await (kind === "patch"
-    ? call("patch_start", { project_name: project, description: request, issue_id: issueId, workflow, worktree })
-    : call("iteration_start", { project_name: project, request, workflow, force, worktree }));
+    ? call("patch_start", { ...common, description: request, issue_id: issueId })
+    : call("iteration_start", { ...common, request, force }));
   if (seatIn(project).draft.trim() === request.trim()) changeSeat(project, { draft: "" });
   go({ view: "canvas", project, context: worktree ? context : undefined, item: undefined, at: undefined });
   for (const warning of warnings) toast(warning, "waiting");

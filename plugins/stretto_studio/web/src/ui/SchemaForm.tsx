@@ -62,7 +62,7 @@ export function SchemaForm({ schema, value, onChange, labels = {}, root = schema
             <Checkbox
               key={key}
               label={label}
-              title={field.description}
+              hint={field.description}
               checked={checked}
               onChange={() => set(key, toggled)}
             />
@@ -141,6 +141,7 @@ interface ControlProps {
 function Control({ kind, label, schema, required, value, onChange }: ControlProps) {
   const words = useWords();
   const fallback = schema.default == null || typeof schema.default === "object" ? undefined : String(schema.default);
+  const listed = Array.isArray(schema.default) && schema.default.length > 0 ? schema.default : undefined;
   const shared = { required, placeholder: fallback, value: String(value ?? "") };
   switch (kind) {
     case "enum": {
@@ -184,7 +185,7 @@ function Control({ kind, label, schema, required, value, onChange }: ControlProp
       return (
         <Parsed
           {...{ label, required, value, onChange }}
-          placeholder={words.onePerLine}
+          placeholder={listed?.join("\n") ?? words.onePerLine}
           show={(lines) => (lines as string[]).join("\n")}
           parse={(text) => text.split("\n").filter(Boolean)}
         />
@@ -195,7 +196,7 @@ function Control({ kind, label, schema, required, value, onChange }: ControlProp
       return (
         <Parsed
           {...{ label, required, value, onChange }}
-          placeholder={takesWords ? words.wordOrJson : "JSON"}
+          placeholder={listed ? JSON.stringify(listed) : takesWords ? words.wordOrJson : "JSON"}
           show={(json) =>
             takesWords && typeof json === "string" && isPlain(json) ? json : JSON.stringify(json, null, 2)
           }

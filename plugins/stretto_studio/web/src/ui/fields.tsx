@@ -63,11 +63,21 @@ export function Select({ className = "", ...rest }: ComponentProps<"select">) {
   return <select className={`input ${className}`} {...use(FieldIds)} {...rest} />;
 }
 
-export function Checkbox({ label, ...rest }: ComponentProps<"input"> & { label: string }) {
-  return (
+export function Checkbox({ label, hint, ...rest }: ComponentProps<"input"> & { label: string; hint?: string }) {
+  const id = useId();
+  const box = (
     <label className="checkbox">
-      <input type="checkbox" {...rest} />
+      <input type="checkbox" aria-describedby={hint ? id : undefined} {...rest} />
       {label}
     </label>
+  );
+  if (!hint) return box;
+  return (
+    <div className="field">
+      {box}
+      <p id={id} className="field-hint">
+        <Prose>{hint}</Prose>
+      </p>
+    </div>
   );
 }
