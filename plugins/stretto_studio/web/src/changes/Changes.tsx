@@ -18,6 +18,7 @@ import type { InRun, Result, Status } from "../api/operations";
 import { refresh, useQuery } from "../api/queries";
 import { useTeam } from "../api/team";
 import { Failure, isAbsent, NoRun } from "../panels/common/parts";
+import { Newer } from "../panels/reviews/Newer";
 import { askToStart } from "../projects/starting";
 import { RewindDialog, useCanRewindTo } from "../run/Rewind";
 import { go, usePlace, useRun } from "../store";
@@ -211,18 +212,7 @@ function ChangesOf({ run, status, review }: { run: Required<InRun>; status: Stat
       </div>
       <div ref={scroller} className="changes-diff" role="region" aria-label={words.diff} tabIndex={0}>
         <div className="stack changes-notices">
-          {review && revision !== review.revision && (
-            <Notice
-              tone="waiting"
-              actions={
-                <Button small onClick={() => setRevision(review.revision)}>
-                  {words.showNewer}
-                </Button>
-              }
-            >
-              {words.newer(review.revision)}
-            </Notice>
-          )}
+          {review && revision !== review.revision && <Newer revision={review.revision} onShow={setRevision} />}
           <Replaced run={run} />
           {review &&
             leftToReview(status, "reviewQuestion").map((question) => (

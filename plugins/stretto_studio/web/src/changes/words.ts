@@ -24,8 +24,6 @@ export const useWords = defineWords(
     noneByTask: (task: string) => `${task} has changed no file`,
     sinceRevision: (number: number, approved: boolean) =>
       `These are the changes since revision ${number}, which was ${approved ? "approved" : "rejected"}.`,
-    newer: (number: number) => `The code has changed. Revision ${number} now waits for your verdict.`,
-    showNewer: "Show it",
     mixed: (paths: string) => `In ${paths}, this task's work cannot be told from that of other tasks.`,
     statuses: { added: "added", deleted: "deleted", renamed: "renamed", modified: "modified" },
     modes: { executable: "executable", notExecutable: "no longer executable", link: "link" },
@@ -155,8 +153,6 @@ export const useWords = defineWords(
     noneSince: "自你上次评审以来没有文件改动",
     noneByTask: (task) => `${task} 没有改动任何文件`,
     sinceRevision: (number, approved) => `以下是自第 ${number} 版（${approved ? "已批准" : "已驳回"}）以来的改动。`,
-    newer: (number) => `代码已变化，现在等待你评审的是第 ${number} 版。`,
-    showNewer: "查看",
     mixed: (paths) => `在 ${paths} 中，无法区分此任务与其他任务的改动。`,
     statuses: { added: "新增", deleted: "删除", renamed: "重命名", modified: "修改" },
     modes: { executable: "可执行", notExecutable: "不再可执行", link: "链接" },

@@ -7,7 +7,7 @@ import { type Schema, useSlips } from "../ui";
 import { artifactsOf } from "./schemas";
 import { type FlowNode, siteAt, siteOf, sitesOf, type Tree, treeOf } from "./workflow";
 
-export type OpenPack = Result<"pack_open">;
+type OpenPack = Result<"pack_open">;
 
 export interface Problem {
   text: string;

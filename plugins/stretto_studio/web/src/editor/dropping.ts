@@ -4,7 +4,7 @@ import { type Layout, SIZE } from "../canvas/layout";
 import { type Destination, FLOATING, isWithin, sitesOf, treeOf } from "./workflow";
 
 /** A line between nodes, or the vacancy in a container, that something can be dropped on. */
-export interface Zone extends Rect, Destination {}
+interface Zone extends Rect, Destination {}
 
 /** All but those inside the node that is being moved. */
 export function zonesOf(layout: Layout, workflow: JsonObject, moved?: string): Zone[] {

@@ -31,7 +31,7 @@ export const textsOf = (value: Json | undefined) => listOf(value).filter((item) 
 export const holdsNodes = (node: FlowNode) => ["sequence", "parallel", "loop"].includes(node.type);
 export const treeOf = (key: string): Tree => (key.startsWith("patchRoot") ? "patchRoot" : "root");
 export const isWithin = (key: string, outer: string) => `${key}/`.startsWith(`${outer}/`);
-export const siblingsOf = (sites: Site[], site: Site) =>
+const siblingsOf = (sites: Site[], site: Site) =>
   sites.filter((other) => other.holder === site.holder && other.node !== site.node);
 export const canNeed = (site: Site) => site.parent?.node.type === "parallel" && Array.isArray(site.holder);
 

@@ -1,11 +1,10 @@
-import { FileText } from "lucide-react";
 import { useState } from "react";
 import { call } from "../api/client";
 import type { InRun, NodeDetail } from "../api/operations";
 import { useQuery } from "../api/queries";
-import { HistoryDialog } from "../panels/documents/HistoryDialog";
 import { CommandDialog } from "../panels/settings/Commands";
 import { Button, CodeBlock, Dialog, Field, Notice, TextArea, useCommonWords } from "../ui";
+import { ArtifactChips } from "./ArtifactChips";
 import { useWords } from "./words";
 
 /** A node that only the person can free, with what they need to know for that. */
@@ -50,7 +49,6 @@ export function Escalation({
   escalation: NonNullable<NodeDetail["escalation"]>;
 }) {
   const words = useWords();
-  const [shown, setShown] = useState<string>();
   const { nodeId, note, outputs } = escalation;
   if (!note && !outputs.length) return null;
   return (
@@ -61,15 +59,7 @@ export function Escalation({
           {note}
         </p>
       )}
-      <div className="chips">
-        {outputs.map((name) => (
-          <button key={name} className="tag" onClick={() => setShown(name)}>
-            <FileText aria-hidden />
-            {name}
-          </button>
-        ))}
-      </div>
-      {shown && <HistoryDialog run={run} artifact={shown} onClose={() => setShown(undefined)} />}
+      <ArtifactChips run={run} names={outputs} />
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { FileDiff, FileText, MousePointerClick, Undo2 } from "lucide-react";
+import { FileDiff, MousePointerClick, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import type { Basis, CheckEntry, InRun, NodeDetail } from "../api/operations";
 import { useQuery } from "../api/queries";
@@ -6,9 +6,9 @@ import { BasisBadge, useMarkOf } from "../canvas/BasisBadge";
 import { ICONS } from "../canvas/boxes";
 import { useWords as useCanvasWords } from "../canvas/words";
 import { formatCost, formatCount, formatSeconds, formatTime } from "../i18n";
-import { HistoryDialog } from "../panels/documents/HistoryDialog";
 import { go, usePlace } from "../store";
 import { Button, CodeBlock, Empty, Fold, Notice, type State, StatusBadge, StatusIcon } from "../ui";
+import { ArtifactChips } from "./ArtifactChips";
 import { Decision, Escalation } from "./Decision";
 import { kindOf, stateOf, subtitleOf } from "./graph";
 import { RewindDialog, useCanRewindTo } from "./Rewind";
@@ -189,19 +189,10 @@ function Attempts({ dispatches }: Pick<NodeDetail, "dispatches">) {
 }
 
 function Artifacts({ title, run, names }: { title: string; run: Required<InRun>; names: string[] }) {
-  const [shown, setShown] = useState<string>();
   if (!names.length) return null;
   return (
     <Fold title={title}>
-      <div className="chips">
-        {names.map((name) => (
-          <button key={name} className="tag" onClick={() => setShown(name)}>
-            <FileText aria-hidden />
-            {name}
-          </button>
-        ))}
-      </div>
-      {shown && <HistoryDialog run={run} artifact={shown} onClose={() => setShown(undefined)} />}
+      <ArtifactChips run={run} names={names} />
     </Fold>
   );
 }

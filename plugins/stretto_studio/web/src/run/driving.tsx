@@ -8,7 +8,7 @@ import { Dialog, Field, Input, Select } from "../ui";
 import { useWords } from "./words";
 
 // Neither can be an agent's name.
-export const NO_AGENT = "";
+const NO_AGENT = "";
 const EACH_ROLE = "*";
 
 export interface Choice {

@@ -2,7 +2,7 @@ import { createContext, type ReactNode, use, useEffect, useState } from "react";
 import { create } from "zustand";
 
 /** Text that a field could not read, and so holds in place of a value. */
-export interface Slip {
+interface Slip {
   place: string[];
   label: string;
   text: string;

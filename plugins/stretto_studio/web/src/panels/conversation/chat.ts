@@ -11,7 +11,7 @@ import { addEntries, awaitedIn, type Entry, entriesOf, keyOf } from "./transcrip
 export type Match = Result<"route">["roles"][number];
 
 /** Where the person is in one project's conversations. */
-export interface Seat {
+interface Seat {
   /** The role that they chose. Without one, each message is routed. */
   agent?: string;
   /** The conversation in view. Without one, the next message starts a chat. */

@@ -74,7 +74,7 @@ export function Document({ run, artifact, revision, revisions, changesFirst }: P
   );
 }
 
-export function Rendered({ text, format }: { text: string; format?: string }) {
+function Rendered({ text, format }: { text: string; format?: string }) {
   const words = useWords();
   if (format === "html") return <Sandbox html={text} />;
   if (text.length <= LONGEST_LAID_OUT && format === "diff") return <Patch text={text} />;

@@ -9,11 +9,12 @@ import { Button, IconButton, isTyping, Notice, Section, TextArea, toast } from "
 import { Failure } from "../common/parts";
 import { Document, useHistory, useRevision } from "../documents/Document";
 import { asComment, useDraft } from "./drafts";
+import { Newer } from "./Newer";
 import { useHighlights, usePassage } from "./selection";
 import { KeyButton, useOnce, useSeen } from "./verdicts";
 import { useWords } from "./words";
 
-export type PendingReview = Result<"review_list">["reviews"][number];
+type PendingReview = Result<"review_list">["reviews"][number];
 
 export function Review({ run, review }: { run: Required<InRun>; review: PendingReview }) {
   const words = useWords();
@@ -100,18 +101,7 @@ export function Review({ run, review }: { run: Required<InRun>; review: PendingR
           </div>
         </header>
         <div className="stack inbox-notices">
-          {revision !== review.revision && (
-            <Notice
-              tone="waiting"
-              actions={
-                <Button small onClick={() => setRevision(review.revision)}>
-                  {words.showNewer}
-                </Button>
-              }
-            >
-              {words.newer(review.revision)}
-            </Notice>
-          )}
+          {revision !== review.revision && <Newer revision={review.revision} onShow={setRevision} />}
           {amendment && <Notice tone="accent">{words.amends(redo.join(", "))}</Notice>}
           <Failure error={history.error} />
         </div>

@@ -2,7 +2,7 @@ import { type RefObject, useEffect, useState } from "react";
 
 const LONGEST_QUOTE = 600;
 
-export interface Passage {
+interface Passage {
   quote: string;
   range: Range;
   /** The middle of its last line's lower edge, within the container. */
