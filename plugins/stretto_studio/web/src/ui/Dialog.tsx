@@ -34,6 +34,11 @@ export function Dialog({ title, description, onClose, submit, wide, keepsText, c
     return () => removeEventListener("beforeunload", ask);
   }, [hasText]);
 
+  // It is the last thing in a body that may be longer than the window.
+  useEffect(() => {
+    if (fault) dialog.current!.querySelector(".dialog-body > :last-child")!.scrollIntoView({ block: "nearest" });
+  }, [fault]);
+
   useLayoutEffect(() => {
     const element = dialog.current!;
     element.showModal();

@@ -1,4 +1,4 @@
-import type { KeyboardEvent, ReactNode } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 
 interface Props<Id extends string> {
   label: string;
@@ -13,6 +13,18 @@ export function Tabs<Id extends string>({ label, tabs, value, onChange }: Props<
     tabs.findIndex((tab) => tab.id === value),
   );
 
+  const list = useRef<HTMLDivElement>(null);
+  // Where they do not all fit, the chosen one is kept in view, also when a badge or a font widens the others.
+  useEffect(() => {
+    const row = list.current!;
+    const observer = new ResizeObserver(() => {
+      const [own, all] = [row.children[chosen]?.getBoundingClientRect(), row.getBoundingClientRect()];
+      if (own) row.scrollLeft += Math.min(0, own.left - all.left) || Math.max(0, own.right - all.right);
+    });
+    for (const element of [row, ...row.children]) observer.observe(element);
+    return () => observer.disconnect();
+  }, [chosen]);
+
   function onKeyDown(event: KeyboardEvent) {
     const steps: Record<string, number> = { ArrowLeft: chosen - 1, ArrowRight: chosen + 1, Home: 0, End: -1 };
     const step = steps[event.key];
@@ -24,7 +36,7 @@ export function Tabs<Id extends string>({ label, tabs, value, onChange }: Props<
   }
 
   return (
-    <div className="tabs" role="tablist" aria-label={label} onKeyDown={onKeyDown}>
+    <div ref={list} className="tabs" role="tablist" aria-label={label} onKeyDown={onKeyDown}>
       {tabs.map((tab, index) => (
         <button
           key={tab.id}

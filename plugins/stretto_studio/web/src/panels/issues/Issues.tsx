@@ -85,7 +85,7 @@ function IssueRow({ project, issue }: { project: string; issue: Issue }) {
             <span className="wrap">{issue.title}</span> <span className="figure">{id}</span>
           </span>
           <span className="tag">{words.sources[issue.source]}</span>
-          <span className="figure">{formatTime(issue.createdAt)}</span>
+          <span className="figure wide-only">{formatTime(issue.createdAt)}</span>
           <ChevronRight className="chevron" aria-hidden />
         </summary>
         {isUnfolded && (
