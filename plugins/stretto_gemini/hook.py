@@ -95,7 +95,9 @@ def answer(guard: list[str], event: Json) -> Json | None:
 
 def _role_invoked(event: Json) -> str | None:
     name = str(event["tool_input"].get("agent_name")).lower()
-    return name if event["tool_name"] == "invoke_agent" and name.startswith("stretto-") else None
+    # A role that setup has not met goes to a general subagent.
+    is_ours = name.startswith("stretto-") or "role_dispatch" in str(event["tool_input"].get("prompt"))
+    return name if event["tool_name"] == "invoke_agent" and is_ours else None
 
 
 def _tool_call(event: Json) -> Json:

@@ -53,6 +53,13 @@ def test_a_refusal_shows_its_request(bench, fire):
     assert "has recorded" in str(fire("BeforeAgent", prompt="<hook_context>Earlier</hook_context>\n\nconfirm"))
 
 
+def test_a_general_subagent_that_is_given_a_task_is_known_as_one(fire):
+    invoking = {"tool_name": "invoke_agent", "tool_input": {"agent_name": "generalist", "prompt": "Call role_dispatch"}}
+    fire("BeforeTool", **tool("project_status"))
+    fire("BeforeTool", **invoking)
+    assert "without `next`" in fire("BeforeTool", **tool("project_status", next=True))["reason"]
+
+
 def test_a_subagent_lasts_until_it_returns_or_the_turn_ends(fire):
     invoking = {"tool_name": "invoke_agent", "tool_input": {"agent_name": "stretto-dev"}}
     write = {"tool_name": "replace", "tool_input": {"file_path": "src/a.py"}}

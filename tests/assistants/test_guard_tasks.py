@@ -106,6 +106,10 @@ def test_codex_must_not_fork_the_conversation_into_a_fresh_role(chat):
     assert "fork_turns" in chat.denial("collaborationspawn_agent", spawn)
     assert chat.denial("collaborationspawn_agent", {**spawn, "fork_turns": "none"}) is None
     assert chat.denial("collaborationspawn_agent", {**spawn, "agent_type": "stretto-dev"}) is None
+    assert "fork_turns" in chat.denial("collaborationspawn_agent", general := {"task_name": "a", "message": "Go."})
+    chat.use("role_dispatch", role="tester", fields=TESTER)
+    assert chat.denial("collaborationspawn_agent", general) is None
+    assert chat.denial("collaborationspawn_agent", {**general, "message": 'Call role_dispatch with {"role": "tester"}'})
 
 
 def test_without_subagents_a_new_session_does_a_fresh_task(chat, bench):

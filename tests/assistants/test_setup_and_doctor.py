@@ -253,6 +253,18 @@ def test_roles_follow_the_packs(machine):
     assert {"stretto-poet.md", "stretto-ghost.md"}.isdisjoint(path.name for path in agents.iterdir())
 
 
+def test_a_repositorys_roles_get_subagents_once_it_is_confirmed(machine):
+    roles = {"poet": "---\ndescription: Rhymes\n---\nRhyme."}
+    write_pack(machine.project / ".stretto/workflows/verse", "a", roles=roles)
+    machine.stretto("init", "--workflow", "tiny")
+    machine.setup()
+    assert not (machine.home / ".claude/agents/stretto-poet.md").exists()
+    machine.stretto("confirm", "--yes")
+    for scope, folder in (("user", machine.home), ("project", machine.project)):
+        machine.setup("claude-code", scope)
+        assert "Rhymes" in (folder / ".claude/agents/stretto-poet.md").read_text()
+
+
 def test_a_role_of_several_packs_gets_no_one_packs_description(machine, monkeypatch):
     monkeypatch.delenv("STRETTO_DISABLE_PLUGINS")
     machine.setup()

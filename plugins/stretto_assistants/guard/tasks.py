@@ -82,7 +82,7 @@ def _objection_to_taking(session: Session, role: str, node: object) -> str | Non
 
 def _hand_over(session: Session, role: str, node: object) -> str:
     arguments = {**place_of(session.policy), "role": role, **({"node_id": node} if node else {})}
-    subagent = f"the subagent {ROLE_PREFIX}{role}" if can_have_subagent(role) else "a new subagent"
+    subagent = f"a new subagent ({ROLE_PREFIX}{role}, if you have it)" if can_have_subagent(role) else "a new subagent"
     return (
         f"Tell {subagent} only: \"Call Stretto's role_dispatch with {json.dumps(arguments, ensure_ascii=False)} and do "
         'what its prompt says." If you can start no subagent, ask the person to give those words to a new session.'
@@ -103,7 +103,13 @@ def _objection_to_report(session: Session, arguments: Json) -> str | None:
 def objection_to_spawning(session: Session, call: ToolCall) -> str | None:
     """Codex has two sets of tools for subagents. The newer hands on the conversation unless it is told not to."""
     given = call.arguments
-    if not _needs_fresh(session, role := str(given.get("agent_type")).removeprefix(ROLE_PREFIX)):
+    roles = [str(given.get("agent_type")).removeprefix(ROLE_PREFIX)]
+    if call.name.endswith("spawn_agent") and roles[0] not in (run := session.policy)["roles"]:
+        # A general subagent may be meant for a task that its message names, or that waits for one.
+        told = str(given.get("message"))
+        roles = [role for role in run["roles"] if "role_dispatch" in told and f'"{role}"' in told]
+        roles += [task["role"] for task in run["running"] if is_owed(session, run, task["dispatchId"])]
+    if not (role := next((role for role in roles if _needs_fresh(session, role)), None)):
         return None
     if "task_name" in given and given.get("fork_turns") != "none":
         return f'The {role} must not have seen the work so far. Start it with fork_turns "none".'

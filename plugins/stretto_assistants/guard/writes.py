@@ -86,7 +86,7 @@ def role_to_ask(session: Session, roles: list[str]) -> str:
     if not roles:
         return "No role of this run may. Tell the person what is needed."
     subagents = " or ".join(ROLE_PREFIX + role for role in roles if can_have_subagent(role))
-    how = f"hand it to the subagent {subagents}" if subagents else "hand it to a subagent"
+    how = f"hand it to a subagent ({subagents}, if you have it)" if subagents else "hand it to a subagent"
     if not all(session.policy["roles"][role]["fresh"] for role in roles):
         how = f"take it up with role_dispatch, or {how}"
     return (

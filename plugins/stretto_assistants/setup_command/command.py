@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from stretto_hookspecs import (
     StrettoError,
     is_terminal,
     make_sure,
+    project_here,
     shell_owner,
     shell_person,
 )
@@ -31,7 +33,7 @@ _MARKS = ("STRETTO_PROJECT", "STRETTO_DISPATCH", "STRETTO_AGENT")
 def run(host: Host, args: Namespace) -> int:
     if args.uninstall:
         shell_person(yes=True)  # Consent is asked for below.
-    roles = _roles(host)
+    roles = _roles(host, args.scope)
     request = SetupRequest(
         scope=args.scope,
         home=Path.home(),
@@ -77,14 +79,26 @@ def run(host: Host, args: Namespace) -> int:
     return 1 if failures else 0
 
 
-def _roles(host: Host) -> dict[str, str]:
+def _roles(host: Host, scope: str) -> dict[str, str]:
     """Of all the packs that load. One subagent serves them all, so it has no description if they differ on that."""
     descriptions: dict[str, set[str]] = {}
-    for pack in host.call("pack_list", paged=False)["packs"]:
-        for role in pack["roles"]:
-            settings = host.call("role_prompt", {"role": role, "workflow": pack["name"]}, paged=False)["settings"]
-            descriptions.setdefault(role, set()).add(settings.get("description", ""))
+    for pack in _packs(host, scope):
+        for role in host.call("role_list", {**pack, "as_written": True}, paged=False)["roles"]:
+            descriptions.setdefault(role["id"], set()).add(role.get("description", ""))
     return {role: found.pop() if len(found) == 1 else "" for role, found in descriptions.items()}
+
+
+def _packs(host: Host, scope: str) -> list[dict[str, str]]:
+    """The installed ones, and those that the person has confirmed in the repositories that this setup is for."""
+    found = [{"workflow": pack["name"]} for pack in host.call("pack_list", paged=False)["packs"] if pack["roles"]]
+    projects = list[str | None]()
+    with suppress(StrettoError):  # `doctor` tells of a store that does not open. The assistant needs its setup anyway.
+        projects += host.call("project_folders", paged=False)["projects"] if scope == "user" else [project_here(host)]
+    for project in filter(None, projects):
+        with suppress(StrettoError):
+            packs = host.call("pack_list", {"project_name": project}, paged=False)["packs"]
+            found += [{"workflow": p["name"], "project_name": project} for p in packs if p["shared"] and p["roles"]]
+    return found
 
 
 def _able(host: Host) -> dict[str, Adapter]:
@@ -129,7 +143,7 @@ def _note_unnamed_roles(request: SetupRequest) -> None:
     if skipped := [role for role in request.roles if subagent_name(role) is None]:
         print(
             f"These roles get no subagent, whose name may have only a-z, 0-9, - and _: {', '.join(skipped)}. "
-            "The assistant does their tasks itself."
+            "The assistant does their tasks itself, or gives them to a general subagent."
         )
 
 
