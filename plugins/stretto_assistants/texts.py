@@ -21,8 +21,8 @@ a bug, or `dev` for a feature. If the work outgrows its run, call `iteration_sta
 
 - One call a task. Start with `next: true`, do the `dispatch` in the reply yourself, in the folder that it names, and \
 call `dispatch_report` with `status`, `outputs` and `next: true`. Otherwise follow `nextAction`.
-- A task that comes without its prompt needs a fresh session. Hand it to the subagent `stretto-<role>`, or to a general \
-one if there is none, with the words that `nextAction` gives, and with no worktree and none of this conversation.
+- A task that comes without its prompt needs a fresh session. Hand it to the subagent `stretto-<role>`, or else to a \
+general one, with the words that `nextAction` gives, and with no worktree and none of this conversation.
 - When something waits for the person, show it to them (`artifact_read`) and end your turn. They may type `approve`, \
 `reject: why`, `keep`, `confirm`, `answer: text`, `retry` or `skip` here. Never decide for them.
 - When they change a requirement, save the whole document anew with `artifact_write`. They approve that, and only the \
