@@ -24,7 +24,7 @@ from stretto_hookspecs import (
 from .results import SuiteResult
 
 _MESSAGE_CHARACTERS = 1000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _ADDRESS = re.compile(r"(?<= at 0x)[0-9a-fA-F]{6,}")
 
 
@@ -62,10 +62,12 @@ def run_suite(
                 prepared.append((runner, request))
             except Exception as error:
                 errors[runner.name] = tidy.message(describe_error(error))
+        prepared_files = _files_in(scratch)
         try:
             process = work.run(argv, cwd=cwd, env=laid_over, timeout=timeout)
         except (OSError, ValueError) as error:
             return SuiteResult(start_error=mask_secrets(str(error), whole), runner_errors=errors)
+        report_files = _files_in(scratch) - prepared_files
         reports: dict[str, RunnerReport] = {}
         tests: list[CaseResult] = []
         unreadable = False
@@ -89,12 +91,17 @@ def run_suite(
         seconds=process.seconds,
         log=process.stdout,
         runners=list(reports),
+        report_files=report_files,
         tests=_numbered(tidy.tests(tests)),
         load_failures=[LoadFailure(file=file, message=tidy.message(text)) for file, text in failures.items()],
         stopped=unreadable or any(ended or report.stopped for report in reports.values()),
         running=tidy.ids([name for report in reports.values() for name in report.running]),
         runner_errors=errors,
     )
+
+
+def _files_in(scratch: str) -> int:
+    return sum(path.is_file() for path in Path(scratch).glob("*/*"))
 
 
 class _Tidier:
@@ -105,7 +112,7 @@ class _Tidier:
         self._environment = environment
 
     def message(self, text: str) -> str:
-        masked = mask_secrets(_COLOUR.sub("", _encodable(text)), self._environment, words=True)
+        masked = mask_secrets(COLOUR.sub("", _encodable(text)), self._environment, words=True)
         return clip(self._root.sub("", masked).strip(), _MESSAGE_CHARACTERS)
 
     def ids(self, ids: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult, cli
 
 from . import authors, baseline, reviewing, uncommitted
 from .checks import Check, Project, Result
+from .collecting import COLOUR
 from .criteria import Criteria
 from .records import History, Progress, Records, rows
 from .verdict import Verdict
@@ -243,7 +244,8 @@ class Gate:
 
 def tail(result: Result) -> str:
     """For when no test's message tells the cause."""
-    return f" Its output ends:\n{result.suite.log.rstrip()[-1200:]}" if result.suite.log.strip() else ""
+    log = COLOUR.sub("", result.suite.log[-20000:]).rstrip()
+    return f" Its output ends:\n{log[-1200:]}" if log else ""
 
 
 def _laid_over(files: Mapping[str, Content], changes: Mapping[str, Content | None]) -> dict[str, Content]:

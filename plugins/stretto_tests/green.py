@@ -6,9 +6,9 @@ from contextlib import suppress
 from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
 
 from . import flakiness, uncommitted
-from .chains import goes_on_after_tests
-from .checks import Check, Result, digest
-from .comparing import Cases, Comparison, align, combine, compare
+from .chains import is_one_step
+from .checks import Check, NotEvidence, Result, digest
+from .comparing import Cases, Comparison, align, combine, compare, title
 from .findings import COUNTED, added
 from .gate import Gate, tail
 from .ignored_uses import newly_used
@@ -258,6 +258,8 @@ class Green(Gate):
         self.verdict.fail(f"{check} has findings that it did not have when the run began:", reports)
         if is_counted:
             self.verdict.weaker.append(f'The findings of "{check.name}" at the start of the run were only counted.')
+        if self._may_end_early(check):
+            self._waive_later_steps(check, "findings that it had before")
 
     def _judge_exit_codes(self) -> None:
         """What the tests' own results leave open."""
@@ -278,13 +280,31 @@ class Green(Gate):
                 is_old = before is None or (_is_unexplained(before) and had_none == (not result.suite.tests))
                 is_old = is_old or bool(before and _is_unexplained(before) and not before.suite.has_results)
                 self._unexplained(check, result, is_old)
-            elif result.suite.exit_code and self._ends_early(check):
-                cause = "stops at tests that failed before, so its later steps do not run. Give each its own command"
-                self._waive(f"fails {check.signature}", f'The command "{check.name}" {cause}.')
+            elif result.suite.exit_code and self._may_end_early(check):
+                self._judge_later_steps(check, result, before)
 
-    def _ends_early(self, check: Check) -> bool:
+    def _may_end_early(self, check: Check) -> bool:
         has_passed_once = any(result.is_clean for result in self._ran[check.signature])
-        return not has_passed_once and goes_on_after_tests(check.command, self.project.folder_of(check))
+        return not (has_passed_once or is_one_step(check.command.argv, self.project.folder_of(check)))
+
+    def _judge_later_steps(self, check: Check, result: Result, before: Result | None) -> None:
+        """With only tests that pass, the command goes on to whatever its old failures keep from running."""
+        if f"fails {check.signature}" not in self.known_waivers and (only := _sound_titles(result, before)):
+            rest = self._reruns.once(check, only)
+            # One more start of a runner is a later suite, of whose tests next to none have run.
+            if rest.is_clean and rest.suite.report_files == result.suite.report_files:
+                return
+            if rest.suite.exit_code and not rest.has_failed_tests:
+                with suppress(NotEvidence):
+                    if self._reruns.once(check, only, at_start=True).is_clean:
+                        fault = "fails in a step after its tests, which passed when the run began"
+                        self.verdict.faults.append(f"{check} {fault}.{tail(rest)}")
+                        return
+        self._waive_later_steps(check, "an old failure of its tests")
+
+    def _waive_later_steps(self, check: Check, stop: str) -> None:
+        cause = f"stops at {stop}, so any later steps of it are not checked. Give each its own command"
+        self._waive(f"fails {check.signature}", f'The command "{check.name}" {cause}.')
 
     def _unexplained(self, check: Check, result: Result, is_old: bool) -> None:
         if is_old:
@@ -304,6 +324,17 @@ def _failing(result: Result | str, tests: Mapping[str, CaseResult]) -> set[str]:
     if isinstance(result, str):
         return set()
     return {*compare(tests, result.suite.tests).already_failing, *(f.file for f in result.suite.load_failures)}
+
+
+def _sound_titles(result: Result, before: Result | None) -> list[str]:
+    """Those of its first and last old test that passes, such that a runner picks no failing test with them."""
+    if result.suite.load_failures:
+        return []
+    old = {test.id for test in (before or result).suite.tests if test.outcome == "passed"}
+    failing = "\n".join(test.id for test in result.suite.tests if test.outcome == "failed")
+    passing = (title(test) for test in result.suite.tests if test.outcome == "passed" and test.id in old)
+    sound = [name for name in passing if name not in failing]
+    return sorted({*sound[:1], *sound[-1:]})
 
 
 def _passes(tests: list[CaseResult]) -> bool:

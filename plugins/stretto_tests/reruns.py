@@ -1,7 +1,7 @@
 """Further runs of a check, which settle what its first one left open. A later gate on the same code has them again."""
 
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import count
 from typing import Any
 
@@ -32,6 +32,10 @@ class Reruns:
                         place = stack.enter_context(baseline.checkout(check, self._baseline, self._project))
                     ran.append(self._project.run(check, place, only=only))
                 yield ran[n - len(known)]
+
+    def once(self, check: Check, only: Sequence[str], *, at_start: bool = False) -> Result:
+        with closing(self.of(check, only, at_start=at_start)) as results:
+            return next(results)
 
     def save(self) -> dict[str, list[int]]:
         return {key: [*self._known.get(key, []), *map(self._records.keep, ran)] for key, ran in self._ran.items()}

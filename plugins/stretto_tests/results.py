@@ -22,6 +22,8 @@ class SuiteResult:
     log: str = ""
     #: The names of the runners that reported.
     runners: list[str] = field(default_factory=list)
+    #: How many files they wrote for that, which grows with each time that the command starts one.
+    report_files: int = 0
     #: No two have one id: the second of a name ends in " #2", and all of that name have a `group`.
     tests: list[CaseResult] = field(default_factory=list)
     load_failures: list[LoadFailure] = field(default_factory=list)

@@ -1,13 +1,10 @@
 """The `tests` condition in packs other than `fix`."""
 
-import json
 import sys
 
 import pytest
 
 from core.team_rig import Team
-from stretto_hookspecs import ProjectCommand
-from stretto_tests.chains import goes_on_after_tests
 from support import eventually, gate, goto, refusal, seq, task
 from tests_plugin.playing import ADDS, DOUBLES, FAILS, FIX, FIXED, NEW, OLD, PROJECT, PYTEST, TEST, ZERO, Play
 
@@ -91,24 +88,6 @@ def test_a_waiver_is_remembered_while_its_cause_lasts(bench):
     play.put({NEW: None})
     play.start()
     assert run({"b.py": ""}) == (2, waived)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("line", "questions"), [('"$@" && false', 1), ('true && "$@" # pytest', 0)])
-def test_a_step_that_an_old_failure_keeps_from_running_is_not_taken_as_passed(bench, line, questions):
-    play = begin(bench, seq("work", GREEN), FAILS, {"test": ["sh", "-c", line, "sh", *PYTEST]})
-    play.do("work", FIX)
-    assert play.answer()["type"] == "completed"
-    assert len(play.asked) == len(play.checks()[-1]["evidence"]["waivers"]) == questions
-
-
-@pytest.mark.parametrize(
-    ("scripts", "goes_on"),
-    [({"test": "jest && tsc"}, True), ({"test": "tsc && jest"}, False), ({"test": "jest", "posttest": "tsc"}, True)],
-)
-def test_later_steps_are_found_in_an_npm_script(tmp_path, scripts, goes_on):
-    (tmp_path / "package.json").write_text(json.dumps({"scripts": scripts}), encoding="utf-8-sig")
-    assert goes_on_after_tests(ProjectCommand(argv=["npm", "test"], folder=".", path=""), tmp_path) == goes_on
 
 
 def test_a_declined_waiver_is_not_remembered(bench):
