@@ -9,11 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from .collecting import COLOUR
+
 #: The kind of a finding that an earlier version stored, which only counted them. It matches any.
 COUNTED = "*"
 #: The end of a longer log is all that is kept.
 _WHOLE_LOG = 10**6
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PATH = re.compile(r"(?:[A-Za-z]:[\\/])?[^\s:()\[\]\"'`,]+")
 _POSITION = re.compile(r"\W{1,3}(line )?\d")
 #: ESLint and its like name a file once, and list its findings below.
@@ -22,6 +23,8 @@ _BELOW = re.compile(r"\s+\d+:\d+\s")
 _POINTER = re.compile(r"\s*(--> |(,-|╭─)\[)")
 #: npm's echo of the command and quoted code may name files. A note explains a finding, often only the first of a kind.
 _NO_FINDING = re.compile(r"[>$] |\s*(\d+\s*)?[|│]|(\S+: )?(note|help): ")
+#: With `pretty`, mypy wraps a message at a place that depends on its line's number, and quotes the code.
+_WRAPPED = re.compile(r"^(\S+: error:.*(?:\n(?!\S+: error:)\S.*){0,30})\n {4}.*\n +\^~*\r?$", re.MULTILINE)
 #: Lines, lengths and counts, but not the digits of `E501` or `x2`.
 _NUMBER = re.compile(r"\b\d+")
 #: Padding, whose length depends on the rest.
@@ -52,7 +55,8 @@ def findings(log: str, cwd: Path, root: Path) -> dict[str, list[Finding]]:
 
     found: dict[str, list[Finding]] = {}
     heading, is_counted, is_quoting = None, False, False
-    lines = _COLOUR.sub("", log).splitlines() if len(log) < _WHOLE_LOG else []
+    log = COLOUR.sub("", log) if len(log) < _WHOLE_LOG else ""
+    lines = _WRAPPED.sub(lambda match: " ".join(match[1].splitlines()), log).splitlines()
     for above, line in zip(["", *lines], lines, strict=False):
         text, pointer = line.strip(), _POINTER.match(line)
         is_quoting = bool(pointer or (is_quoting and text))

@@ -22,6 +22,11 @@ OUTPUTS = {
         'mypy a.py b.py\na.py:7: error: Too many arguments for "f"  [call-arg]\na.py:7: note: "f" defined here',
         'mypy a.py\na.py:6: error: Name "x" is not defined  [name-defined]',
     ),
+    "mypy --pretty": (
+        'a.py:9: error: Argument has type\n"int"  [arg-type]\n    f(1)\n      ^\nFound 1 error',
+        'a.py:10: error: Argument has\ntype "int"  [arg-type]\n    f(10, "b.py")\n      ^~\nFound 1 error',
+        'a.py:9: error: Argument has type\n"str"  [arg-type]\n    f("")\n      ^~\nFound 1 error',
+    ),
     "eslint": (
         "> eslint a.py\nROOT/my c.js\n  1:5   error  'a' is not defined     no-undef\n  1:12  error  Long  max-len",
         "ROOT/my c.js\n  10:5  error  'a' is not defined  no-undef\n\n✖ 1 problem (1 error, 0 warnings)",
