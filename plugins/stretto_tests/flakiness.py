@@ -22,7 +22,8 @@ class Flakiness:
     old: set[str] = field(default_factory=set)
     #: They keep failing now, and never do at the start.
     caused: set[str] = field(default_factory=set)
-    unclear: set[str] = field(default_factory=set)
+    #: Each with what was seen of it.
+    unclear: dict[str, str] = field(default_factory=dict)
 
 
 def examine(check: Check, tests: Cases, earlier: Cases, reruns: Reruns) -> Flakiness:
@@ -42,9 +43,17 @@ def examine(check: Check, tests: Cases, earlier: Cases, reruns: Reruns) -> Flaki
     doubted = [id for id in tests if now[id]["passed"] < RUNS_NOW]
     found = Flakiness()
     for id, seen in tally(doubted, RUNS_AT_START, _is_mixed, at_start=True).items() if doubted else ():
-        is_caused = now[id]["failed"] >= _FAILURES and seen["passed"] == RUNS_AT_START
-        (found.old if _is_mixed(seen) else found.caused if is_caused else found.unclear).add(id)
+        if _is_mixed(seen):
+            found.old.add(id)
+        elif now[id]["failed"] >= _FAILURES and seen["passed"] == RUNS_AT_START:
+            found.caused.add(id)
+        else:
+            found.unclear[id] = f"{_rate(now[id])} now, {_rate(seen)} before this run"
     return found
+
+
+def _rate(seen: Counter[str]) -> str:
+    return f"failed {seen['failed']} of {seen.total()} reruns" if seen else "could not be rerun"
 
 
 def _is_mixed(seen: Counter[str]) -> bool:

@@ -161,7 +161,7 @@ class Green(Gate):
         heading = f"These tests now fail at times, and passed {flakiness.RUNS_AT_START} times in a row before this run:"
         verdict.fail(heading, {suspects[id].id: suspects[id].message for id in sorted(seen.caused)})
         sentence = "These tests fail at times, and this run may be the cause. Confirm if they were flaky before"
-        self.ask_once(sentence, {facts[id]: id for id in seen.unclear})
+        self.ask_once(sentence, {facts[id]: f"{id} ({rates})" for id, rates in seen.unclear.items()})
         verdict.ids["flaky"] += [suspects[id].id for id in {*flaky, *seen.old, *seen.unclear} - seen.caused]
 
     def _without_baseline(

@@ -65,19 +65,23 @@ def test_a_test_that_is_flaky_at_the_start_too_is_examined_once(bench, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "commands", "questions"),
+    ("old", "new", "commands", "told"),
     [
-        pytest.param("False", "n == 1", {}, 0, id="it never fails again", marks=variation),
-        pytest.param("False", "n in (1, 5)", {}, 1, id="it fails once more", marks=variation),
-        pytest.param("n > 1", "n % 2", {}, 1, id="it always fails in the checkout", marks=variation),
-        pytest.param("False", "n % 2", {"setup": ["false"]}, 1, id="there is no checkout", marks=variation),
+        pytest.param("False", "n == 1", {}, None, id="it never fails again", marks=variation),
+        pytest.param(
+            "False", "n in (1, 5)", {}, "1 of 10 reruns now, failed 0 of 20", id="it fails once more", marks=variation
+        ),
+        pytest.param("n > 1", "n % 2", {}, "20 of 20", id="it always fails in the checkout", marks=variation),
+        pytest.param(
+            "False", "n % 2", {"setup": ["false"]}, "could not be", id="there is no checkout", marks=variation
+        ),
     ],
 )
-def test_the_person_is_asked_only_where_the_runs_do_not_tell(bench, old, new, commands, questions):
+def test_the_person_is_asked_only_where_the_runs_do_not_tell(bench, old, new, commands, told):
     play = start(bench, old, **commands)
     play.do("work", dice("new", new))
     assert play.answer()["type"] == "completed"
-    assert [ID in question for question in play.asked] == [True] * questions
+    assert [ID in question and told in question for question in play.asked] == [True] * bool(told)
     assert play.checks()[-1]["evidence"]["flaky"] == [ID]
 
 
