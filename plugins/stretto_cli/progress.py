@@ -33,6 +33,8 @@ class Progress:
         self._has_warned = False
         #: By node, what its last check said.
         self._said: dict[str, str] = {}
+        #: The nodes whose checks have left something to the review of the code.
+        self._deferred: set[str] = set()
         if "working" in status["nextAction"]:
             self._tell_of_pending_work(head)
 
@@ -72,6 +74,11 @@ class Progress:
                 return milestone(event) if data["usage"] or data.get("unguarded") else None
             case "effect.finished":
                 self._said[data["node"]] = data.get("message") or ""
+                if "reviewQuestion" in (data.get("evidence") or {}):
+                    self._deferred.add(data["node"])
+            case "gate.judged" if data["passed"] and data["node"] in self._deferred:
+                self._deferred.remove(data["node"])
+                return Styled(f"{data['node']} passed, if you accept the changed tests in the code review", "yellow")
             case "request.opened" if data["summary"] in self._said.values():
                 return None
             case "gate.judged" if (said := self._said.pop(data["node"], "")) and not data["passed"]:

@@ -191,7 +191,8 @@ class Gate:
                 if edit.path not in (project.changed or ())
                 or sha_of(edit.old) != sha_of(content_of(edit.path, project.at_start(edit.path)))
             ]
-            if unsettled := reviewing.leave(verdict, found, lost, unseen):
+            red = {id for check in project.checks for id in self.history.progress(check).red}
+            if unsettled := reviewing.leave(verdict, found, lost, unseen, red):
                 return unsettled
         reviewing.ask(verdict, found, lost)
         return {}

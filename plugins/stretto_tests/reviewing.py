@@ -29,7 +29,9 @@ def ask(verdict: Verdict, found: Sequence[Edit], lost: Collection[str]) -> None:
         verdict.ask(_EDITED, set(map(str, found)), diff_of(found))
 
 
-def leave(verdict: Verdict, found: Sequence[Edit], lost: Collection[str], unseen: Sequence[Edit]) -> dict[str, Any]:
+def leave(
+    verdict: Verdict, found: Sequence[Edit], lost: Collection[str], unseen: Sequence[Edit], red: Collection[str]
+) -> dict[str, Any]:
     """Put it at the head of the review, whose diff lacks the `unseen` edits. Returns what is unsettled until then."""
     diff = diff_of(unseen)
     if len(diff) > _DIFF_CHARACTERS:
@@ -39,5 +41,10 @@ def leave(verdict: Verdict, found: Sequence[Edit], lost: Collection[str], unseen
     parts.append("Approving the code accepts that.")
     parts += [f"The run's diff may not show these edits as such:\n{diff}"] if diff else []
     verdict.more["reviewQuestion"] = mask_secrets("\n".join(parts))
+    what = "tests no longer run" if lost else "tests were changed"
+    if unproven := sum(id in red for id in lost):
+        what = "1 red test was" if unproven == 1 else f"{unproven} red tests were"
+        what += " skipped or removed, and not seen to pass"
+    verdict.deferred = f"left to the code review: {what}"
     kept = [[e.path, e.old and as_json({e.path: e.old})[e.path]] for e in found if is_watchable(e.path)]
     return {"edits": kept, "lost": sorted(lost)}

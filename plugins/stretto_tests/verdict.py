@@ -33,6 +33,8 @@ class Verdict:
     waivers: dict[str, str] = field(default_factory=dict)
     weaker: list[str] = field(default_factory=list)
     results: list[tuple[Check, Result]] = field(default_factory=list)
+    #: What has been left to the review of the code. It heads the summary.
+    deferred: str = ""
     #: Further keys of the evidence.
     more: dict[str, Any] = field(default_factory=dict)
 
@@ -82,7 +84,7 @@ class Verdict:
         counted = Counter(test.outcome for suite in suites for test in suite.tests)
         counts = {outcome: counted[outcome] for outcome in ("passed", "failed", "skipped")}
         per_test = bool(suites) and all(suite.has_results for suite in suites)
-        parts = []
+        parts = [self.deferred] if self.deferred else []
         if any(suite.has_results for suite in suites):
             parts.append(", ".join(f"{n} {outcome}" for outcome, n in counts.items() if n or outcome == "passed"))
         parts += [f"{len(ids)} {_LISTS[name]}" for name, ids in self.ids.items() if ids]
@@ -96,8 +98,6 @@ class Verdict:
             ending = "did not finish" if code is None else "passed" if code == 0 else f"exited with {code}"
             if check.is_linter or not result.suite.has_results:
                 parts.append(f"{check.name} {ending}" + ("" if check.is_linter else " (exit code only)"))
-        if "reviewQuestion" in self.more:
-            parts.append("changed tests left to the code review")
         return {
             **self.more,
             "summary": "; ".join(parts + ["waived"] * bool(self.waivers)) or "no check ran",

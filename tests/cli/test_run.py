@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from support import approved, eventually, gate, goto, par, seq, task
+from tests_plugin.playing import Play
 
 pytestmark = pytest.mark.slow
 
@@ -152,3 +153,17 @@ def test_a_signal_ends_the_agents_and_the_next_run_carries_on(cli, spawn, bench,
     (bench.source / "go").touch()
     cli("run", "p", *AGENT)
     assert [event["data"]["node"] for event in bench.events("dispatch.opened")] == ["first", "slow"]
+
+
+def test_a_gate_says_that_it_left_a_skipped_red_test_to_the_code_review(cli, bench):
+    red = "import unittest\nclass T(unittest.TestCase):\n    def test_new(self): self.fail()\n"
+    play = Play(bench)
+    play.register({"test_old.py": red.replace("self.fail()", "pass")}, {"test": [sys.executable, "-m", "unittest"]})
+    bench.person("config_set", key="review.code", value=True)
+    play.start()
+    play.do("reproduce", {"test_new.py": red})
+    play.settled()
+    skips = "t = open('test_new.py').read(); open('test_new.py', 'w').write(t.replace('fail(', 'skipTest(1'))"
+    said = cli("run", "p", "--", sys.executable, "-c", f"{skips}; print('Done.')", status=3).out
+    assert "green-gate: left to the code review: 1 red test was skipped or removed, and not seen to pass;" in said
+    assert "green-gate passed, if you accept the changed tests in the code review" in said

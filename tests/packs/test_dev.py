@@ -282,6 +282,7 @@ def test_changed_tests_head_the_code_review_and_are_not_asked_about_before(repo,
     assert "-        self.assertEqual(calc.double(4), 8)" in head
     assert evidence(bench)["reviewFirst"] == ["tests/test_double.py", "tests/test_more.py"]
     assert evidence(bench)["lost"] == ["tests/test_more.py::AddTest::test_add"]
+    assert evidence(bench)["summary"].startswith("left to the code review: tests no longer run; ")
     bench.approve("code")
     assert bench.settled()["type"] == "completed"
     bench.call("patch_start", description="Mend a typo.")
