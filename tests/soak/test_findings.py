@@ -1,12 +1,14 @@
 """What the soak has caught, each with its right outcome."""
 
+import errno
+import os
 import sys
 
 import psutil
 import pytest
 
 from core.test_store import assert_refused_and_untouched, sql
-from support import eventually, gate
+from support import eventually, gate, refusal
 
 
 @pytest.mark.parametrize(
@@ -31,3 +33,15 @@ def test_a_command_times_out_after_the_clock_has_jumped(bench, monkeypatch):
     monkeypatch.setattr(psutil._pslinux, "boot_time", lambda: booted + 60)
     assert bench.settled()["type"] == "failed"
     assert not psutil.pid_exists(pid)
+
+
+def test_a_lock_that_cannot_be_written_is_no_crash(bench, monkeypatch):
+    def stand_in_open(path, *args, real=os.open, **keys):
+        """Root heeds no permissions."""
+        if ".locks" in str(path):
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return real(path, *args, **keys)
+
+    monkeypatch.setattr(os, "open", stand_in_open)
+    error = refusal("store_unavailable", bench.start, "a", roles={"dev": "---\nwrites: ['**']\n---\nYou write."})
+    assert "permissions" in error.message

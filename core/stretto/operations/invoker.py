@@ -1,9 +1,11 @@
 """The one path that every call takes: find the operation, validate, check rights, ask the vetoes, run the handler."""
 
+import errno
 import json
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -26,6 +28,7 @@ from ..work.manager import WorkManager
 from .call import CoreCall, NeedsPerson
 
 logger = logging.getLogger("stretto")
+_UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
 
 
 class Invoker:
@@ -62,10 +65,21 @@ class Invoker:
             raise
         except (Exception, SystemExit) as error:
             logger.debug("%s crashed", name, exc_info=True)
-            message = (
-                f"{name} failed ({describe_error(error)}). This is a fault in the engine or a plugin; please report it."
-            )
-            raise call.explain(StrettoError("internal", message), arguments) from error
+            raise call.explain(_crash(name, error, call.data_dir), arguments) from error
+
+
+def _crash(operation: str, error: BaseException, data_dir: Path) -> StrettoError:
+    """A data folder that is full or read-only is nobody's fault, whichever of its files is the first to show it."""
+    if isinstance(error, OSError) and error.errno in _UNWRITABLE and Path(str(error.filename)).is_relative_to(data_dir):
+        return StrettoError(
+            "store_unavailable",
+            f"{error.filename} cannot be written ({error.strerror}). Check the disk's free space and the folder's "
+            "permissions, and call again.",
+        )
+    return StrettoError(
+        "internal",
+        f"{operation} failed ({describe_error(error)}). This is a fault in the engine or a plugin; please report it.",
+    )
 
 
 def _validate(operation: Operation, arguments: Mapping[str, Any]) -> BaseModel:
