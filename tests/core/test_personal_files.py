@@ -13,7 +13,7 @@ import pytest
 from stretto import Engine
 from stretto.store.wal import Checkpoints
 from stretto_agent.conversations import Conversation
-from support import PERSON, STRETTO, approved, eventually, field, gate, goto, refusal, seq, task
+from support import PERSON, STRETTO, approved, eventually, field, gate, goto, refusal, seq, task, write_pack
 
 IN_DOCS = {"spec": {"output": "{project}/docs"}}
 SECRET = "hunter2-is-not-a-known-shape"
@@ -175,6 +175,36 @@ def test_a_known_secret_is_masked_on_every_way_in(bench, monkeypatch):
     bench.reject("prd", f"Leave {SECRET} out.")
     assert bench.read("prd")["content"].startswith("The key is [")
     assert files_holding(bench, SECRET) == []
+
+
+def test_a_secret_in_what_is_run_is_refused_before_it_is_stored(bench):
+    token = "ghp_" + "a1" * 18
+    argv = ["curl", "-H", f"Authorization: Bearer {token}"]
+    bench.start("a")
+    errors = [
+        refusal("invalid_overrides", bench.person, "config_set", key="commands.test", value=argv),
+        refusal("invalid_overrides", bench.person, "config_set", key="roles.dev.with", value={"run": argv}),
+        refusal("invalid_overrides", bench.person, "config_set", key="commands.test", value=argv, shared=True),
+        refusal("invalid_arguments", bench.call, "config_set", key="commands.test", value=argv),
+        refusal("invalid_arguments", bench.call, "command_propose", argv=argv),
+        refusal("invalid_pack", bench.engine.add_pack, write_pack(bench.source / "flow", "a", {"dev": f"Use {token}"})),
+    ]
+    files = [bench.data / "p" / "overrides.json", bench.source / ".stretto" / "workflows" / "team" / "mcp.json"]
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps({"commands": {"test": argv}}))
+    own, shared = bench.status()["warnings"]
+    for message in (own, shared, *(error.message for error in errors)):
+        assert "holds a secret" in message and "environment variable" in message and token not in message
+    assert files_holding(bench, token) == [str(files[0])]
+
+
+def test_a_secret_that_is_in_the_log_already_reaches_no_prompt_and_can_be_removed(bench, monkeypatch):
+    bench.start("a")
+    bench.person("config_set", key="commands.test", value=["check", SECRET])
+    monkeypatch.setenv("GITHUB_PAT", SECRET)
+    assert "`check [GITHUB_PAT redacted]`" in bench.dispatch("a")["prompt"]
+    assert bench.person("config_set", key="commands.test")["inForce"]["commands"] == {}
 
 
 @pytest.mark.parametrize("is_in_environment", [True, False])

@@ -29,6 +29,7 @@ from stretto_hookspecs import (
 
 from ..common import limits
 from ..common.models import Masked, Model
+from ..common.secrets import HOLDS_SECRET, holds_secret
 from ..machine.records import Dispatch
 from ..machine.run import Run
 from ..registry import requests
@@ -287,6 +288,8 @@ class CoreCall:
         arguments = self.arguments.model_dump(mode="json", exclude_unset=True, by_alias=True)
         if not arguments.get("project_name") or self.operation.name == "request_confirm":
             return StrettoError("needs_person", f"Only a person can call {self.operation.name}. Ask them to do it.")
+        if holds_secret(arguments):
+            return StrettoError("invalid_arguments", f"The call {HOLDS_SECRET}, and call again.")
         with self.project(arguments["project_name"]) as tx:
             here = other_folder(tx, self.caller.folder)
             run = tx.project.runs.get(arguments.get("context") or self._context or "", tx.project.active_in(here))

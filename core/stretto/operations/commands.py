@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from stretto_hookspecs import ProjectCommand, StrettoError, fit, listing
 
+from ..common.secrets import HOLDS_SECRET, holds_secret
 from ..packs.catalog import Pack
 from ..registry import overrides, repository, requests
 from ..store.ledger import Transaction
@@ -78,6 +79,8 @@ def propose(tx: Transaction, guesses: dict[str, ProjectCommand], insist: list[st
             continue
         if name not in insist and (name in have or was_asked):
             continue
+        if holds_secret(argv):
+            raise StrettoError("invalid_arguments", f"The {name} command {HOLDS_SECRET}, and propose it again.")
         place = "each checkout" if command.folder == "." else command.folder
         instead = f", in place of `{shlex.join(present['argv'])}`" if present else ""
         summary = f"Run `{shlex.join(argv)}` in {place} as the project's {name} command{instead}."

@@ -8,6 +8,7 @@ from typing import Any
 
 from stretto_hookspecs import WorkProvider, name_fault, quoted, suggest
 
+from ..common.secrets import HOLDS_SECRET, holds_secret
 from ..hosting.providers import Providers
 from . import format as fmt
 from .faults import Fault
@@ -28,7 +29,19 @@ def find_faults(definition: Definition, providers: Providers) -> list[str]:
         faults += _TreeCheck(definition, tree, providers).faults()
     faults += _role_faults(definition, providers)
     faults += _schema_faults(definition, providers)
+    faults += _secret_faults(definition)
     return list(dict.fromkeys(faults))
+
+
+def _secret_faults(definition: Definition) -> Faults:
+    """Only tokens of a known shape, so that whether a pack loads does not depend on who loads it."""
+    source = definition.source
+    parts = {
+        source["file"]: source["workflow"],
+        "hooks.py": [pack["hooks"] for pack in (source, *source.get("bases", ()))],
+    }
+    parts |= {f"roles/{name}.md": role for name, role in source["roles"].items()}
+    return (f"{file}: it {HOLDS_SECRET}." for file, content in parts.items() if holds_secret(content, {}))
 
 
 def cycle_in(needs: Mapping[str, Iterable[str]]) -> str | None:

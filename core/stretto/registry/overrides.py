@@ -18,6 +18,7 @@ from stretto_hookspecs.event_types import CommandSetting, Settings
 from ..common.documents import DocumentError, parse_json, read_text
 from ..common.files import joined, replace_file
 from ..common.programs import search_path
+from ..common.secrets import HOLDS_SECRET, holds_secret
 from ..packs.format import Label, Queue, Spec
 from ..store.ledger import Transaction
 from . import requests
@@ -61,7 +62,7 @@ def path_of(tx: Transaction) -> Path:
 
 def read_raw(tx: Transaction) -> dict[str, Any]:
     if tx.ledger.is_networked:
-        return {**in_force(tx.project.settings), "roles": tx.project.settings["roles"]}
+        return _as_written(tx.project.settings)
     path = path_of(tx)
     try:
         text = read_text(path) if path.exists() else ""
@@ -79,7 +80,20 @@ def parse(tx: Transaction, raw: dict[str, Any], place: str | None = None) -> dic
         parsed = Overrides.model_validate(laid_over(tx.project.shared, raw))
     except ValidationError as error:
         raise _refusal(place or path_of(tx), clip(" ".join(explain_invalid(error, Overrides)), 1500)) from None
-    return parsed.model_dump(by_alias=True, exclude_none=True, exclude={"name", "description"})
+    wanted = parsed.model_dump(by_alias=True, exclude_none=True, exclude={"name", "description"})
+    # One that is in the log already is let be, so that the setting can still be read and removed.
+    if key := secret_in(wanted, _as_written(tx.project.settings)):
+        raise _refusal(place or path_of(tx), f"{key} {HOLDS_SECRET}.")
+    return wanted
+
+
+def secret_in(settings: Mapping[str, Any], known: Mapping[str, Any]) -> str | None:
+    """The key of a setting that holds a secret, and is not as it is in `known`."""
+    for section in ("commands", "roles", "params"):
+        for name, value in settings.get(section, {}).items():
+            if value != known.get(section, {}).get(name) and holds_secret(value):
+                return f"{section}.{name}"
+    return None
 
 
 def laid_over(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,6 +126,10 @@ def in_force(settings: Settings) -> dict[str, Any]:
     """The guarded settings, written as the file has them."""
     commands = {name: command["argv"] for name, command in settings["commands"].items()}
     return _guarded({**settings, "commands": commands})
+
+
+def _as_written(settings: Settings) -> dict[str, Any]:
+    return {**in_force(settings), "roles": settings["roles"]}
 
 
 def _guarded(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from ..common.documents import DocumentError, decode, parse_json
 from ..common.files import replace_file
 from ..common.hashing import canonical, digest
 from ..common.programs import search_path
+from ..common.secrets import HOLDS_SECRET, holds_secret
 from ..packs import confirmed
 from ..packs.catalog import Pack, packs_in
 from ..packs.confirmed import PACKS, REPOSITORY, Files, path_in
@@ -229,6 +230,9 @@ def _raw_settings(files: Files) -> dict[str, Any]:
 
 
 def _settings_in(files: Files) -> dict[str, Any]:
+    """Raises DocumentError for files that must not be stored, or not be used."""
+    if exposed := [path_in(name) for name, content in files.items() if holds_secret(content, {})]:
+        raise DocumentError(f"{exposed[0]} {HOLDS_SECRET}")
     try:
         parsed = _Shared.model_validate(_raw_settings(files))
     except ValidationError as error:
@@ -236,6 +240,8 @@ def _settings_in(files: Files) -> dict[str, Any]:
             f"{SETTINGS}: {clip(' '.join(explain_invalid(error, _Shared)), 1500).rstrip('.')}"
         ) from None
     whole = parsed.model_dump(by_alias=True, exclude_none=True, exclude={"name", "description"})
+    if key := overrides.secret_in(whole, {}):
+        raise DocumentError(f"{SETTINGS}: {key} {HOLDS_SECRET}")
     return {key: value for key, value in whole.items() if value not in ({}, [])}
 
 

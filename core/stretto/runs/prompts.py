@@ -8,7 +8,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from stretto_hookspecs import wire_size
+from stretto_hookspecs import mask_secrets, wire_size
 
 from ..artifacts import copies, validation
 from ..machine.records import Dispatch, Request
@@ -109,7 +109,7 @@ def build(tx: Transaction, run: Run, dispatch: Dispatch) -> str:
 
 
 def command_entry(name: str, line: str, folder: Path) -> str:
-    return f"- {name}: `{line}`, run in {folder}"
+    return f"- {name}: `{mask_secrets(line)}`, run in {folder}"
 
 
 def _questions(dispatch: Dispatch) -> list[Request]:
