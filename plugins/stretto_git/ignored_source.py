@@ -38,16 +38,7 @@ _COMPILED = {
 
 
 def ignored_source(folder: Path, source: Collection[str], since: int, data_dir: Path) -> list[str]:
-    written = sorted(_written_code(folder, source, since, data_dir))
-    if not all(map(_CODE.fullmatch, written)):
-        # Data may be anybody's output, so it counts only if code of this run names it.
-        code = b"\n".join(_new_code(folder, [*source, *written], since))
-        written = [path for path in written if _CODE.fullmatch(path) or os.fsencode(path.rpartition("/")[2]) in code]
-    return _not_derived(folder, written, source)
-
-
-def ignored_files(folder: Path, source: Collection[str], data_dir: Path) -> list[str]:
-    return _not_derived(folder, sorted(_written_code(folder, source, -1, data_dir)), source)
+    return _not_derived(folder, sorted(_written_code(folder, source, since, data_dir)), source)
 
 
 def _not_derived(folder: Path, written: list[str], source: Collection[str]) -> list[str]:
@@ -81,13 +72,6 @@ def _written_code(folder: Path, source: Collection[str], since: int, data_dir: P
                 with suppress(OSError):
                     if max((status := entry.stat()).st_ctime_ns, status.st_mtime_ns) > since:
                         yield path
-
-
-def _new_code(folder: Path, paths: Collection[str], since: int) -> Iterator[bytes]:
-    for path in filter(_CODE.fullmatch, paths):
-        with suppress(OSError):
-            if (file := folder / path).stat().st_ctime_ns > since and file.is_file():
-                yield file.read_bytes()
 
 
 def _stem(path: str) -> str:

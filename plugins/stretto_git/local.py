@@ -134,10 +134,10 @@ class LocalWorkspace(GitWorkspace):
         self._snapshots().prune(open_runs)
 
     def ignored_files(self) -> Sequence[str]:
-        from .ignored_source import ignored_files
+        from .ignored_source import ignored_source
 
         folder = Path(self._request.source)
-        return ignored_files(folder, set(self.files(folder)), self._request.data_dir)
+        return ignored_source(folder, set(self.files(folder)), -1, self._request.data_dir)
 
     def ignored_since(self, label: str) -> Sequence[str]:
         from .ignored_source import ignored_source

@@ -164,13 +164,15 @@ class Project:
         return Result(suite, kinds, reports, is_from_scratch=place is not None and not self.is_remote)
 
     @contextmanager
-    def scratch(self, checks: Sequence[Check], laid_over: Mapping[str, bytes | None] | None = None) -> Iterator[Place]:
-        """The code as the run found it, with some files replaced or (None) removed. Raises NotEvidence."""
+    def scratch(
+        self, checks: Sequence[Check], laid_over: Mapping[str, bytes | None] | None = None, *, at_start: bool = True
+    ) -> Iterator[Place]:
+        """The code as the run found it or as it is, with some files replaced or (None) removed. Raises NotEvidence."""
         if self.workspace is None or (self.start is None and not self.is_remote):
             raise NotEvidence("No snapshot of the run's start was kept, which takes git.")
         with ExitStack() as stack:
             try:
-                place = stack.enter_context(self.workspace.borrow(at_start=True))
+                place = stack.enter_context(self.workspace.borrow(at_start=at_start))
                 _lay_over(place.folder, laid_over or {})
                 setup = self.request.commands.get("setup")
                 place.prepare((lambda: self._set_up(setup, place)) if setup else None)
@@ -179,7 +181,7 @@ class Project:
             except (StrettoError, OSError) as error:
                 if isinstance(error, StrettoError) and error.is_store_fault:
                     raise
-                raise NotEvidence(f"A checkout of the run's start could not be made: {error}") from None
+                raise NotEvidence(f"A scratch checkout could not be made: {error}") from None
             if place.doubt:
                 raise NotEvidence(place.doubt)
             yield place
@@ -190,7 +192,7 @@ class Project:
             raise NotEvidence(place.doubt)
         ended = self.work.run(argv, cwd=folder, env=env, timeout=setup.timeout or _SETUP_SECONDS)
         if ended.exit_code != 0:
-            raise NotEvidence("The setup command failed in a checkout of the run's start.")
+            raise NotEvidence("The setup command failed in a scratch checkout.")
 
     def folder_of(self, check: Check) -> Path:
         return self.root / self._inside(check.command.folder)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
+from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult, listing
 
 from . import flakiness, uncommitted
 from .chains import is_one_step
@@ -13,6 +13,7 @@ from .findings import COUNTED, added
 from .gate import Gate, tail
 from .ignored_uses import newly_used
 from .records import Progress
+from .references import CODE
 from .reruns import Reruns
 
 
@@ -52,9 +53,13 @@ class Green(Gate):
         before, self._ignored = self._ignored, self._ignored_code()
         products = self.history.products | {path for path, state in self._ignored.items() if before.get(path) != state}
         hidden = self._ignored.keys() - products
+        # Data may be anybody's output. Where the code does not name it, the tests show whether it is needed.
+        data = {path for path in hidden - self._used - self.history.hidden if not CODE.fullmatch(path)}
+        hidden -= data if data and not self._need(sorted(data)) else set()
         sentence = "Git ignores these files, so a clone will lack them. Confirm if the code does not need them"
         self.ask_once(sentence, {f"ignored {self.request.context} {path}": path for path in hidden})
-        self.facts.update(f"ignored {path}" for path in self._ignored)
+        settled = {*hidden, *self._used, *filter(CODE.fullmatch, self._ignored)}
+        self.facts.update(f"ignored {path}" for path in settled & self._ignored.keys())
         changed = self.project.changed
         is_same = self.project.tree == self.baseline["tree"] if changed is None else not changed
         if is_same and self.request.params.get("mustChange"):
@@ -71,6 +76,20 @@ class Green(Gate):
             with suppress(OSError):
                 found[path] = (self.project.root / path).stat().st_mtime_ns
         return found
+
+    def _need(self, ignored: list[str]) -> bool:
+        """Whether the tests do worse without those files."""
+        for check, result, _ in self._suites:
+            try:
+                without = self._reruns.once(check, without=ignored)
+            except NotEvidence as error:
+                names = listing(ignored, 3)
+                self.verdict.weaker.append(f"Whether the tests need the ignored {names} is not known. {error}")
+                continue
+            found = compare({test.id: test for test in result.suite.tests}, without.suite.tests)
+            if found.broken or found.lost or (result.is_clean and not without.is_clean):
+                return True
+        return False
 
     def _code(self) -> str:
         return digest([self.project.tree, self._ignored])

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 CODE = re.compile(
     r".*\.(py|pyx|[cm]?[jt]s|[jt]sx|vue|svelte|ets|go|rs|java|kts?|scala|groovy|c|cc|cpp|cxx|h|hh|hpp|m|mm|cs|swift|rb"
-    r"|php|pl|pm|lua|dart|exs?|zig|jl|[rR]|sh|bash|ps1)",
+    r"|php|pl|pm|lua|dart|exs?|zig|jl|[rR]|sh|bash|ps1|clj|fs|erl|hs|ml)",
     re.DOTALL,
 )
 #: Where a class is used by its name alone, and its file is named after it.

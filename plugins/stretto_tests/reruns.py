@@ -17,9 +17,14 @@ class Reruns:
         self._project, self._records, self._baseline, self._known = project, records, taken, known
         self._ran: dict[str, list[Result]] = {}
 
-    def of(self, check: Check, only: Sequence[str], *, at_start: bool = False) -> Generator[Result]:
-        """As many as are wanted. Close it, to remove the checkout of the run's start. Raises NotEvidence."""
-        key = digest([check.signature, only, at_start])
+    def of(
+        self, check: Check, only: Sequence[str] = (), *, at_start: bool = False, without: Sequence[str] = ()
+    ) -> Generator[Result]:
+        """As many as are wanted. The run's start and code `without` some files take a checkout, so close it.
+
+        Raises NotEvidence.
+        """
+        key = digest([check.signature, only, at_start, without])
         known, ran = self._known.get(key, []), self._ran.setdefault(key, [])
         with ExitStack() as stack:
             place = None
@@ -30,11 +35,16 @@ class Reruns:
                 if n == len(known) + len(ran):
                     if at_start and place is None:
                         place = stack.enter_context(baseline.checkout(check, self._baseline, self._project))
+                    elif without and place is None:
+                        lacking = dict.fromkeys(without)
+                        place = stack.enter_context(self._project.scratch([check], lacking, at_start=False))
                     ran.append(self._project.run(check, place, only=only))
                 yield ran[n - len(known)]
 
-    def once(self, check: Check, only: Sequence[str], *, at_start: bool = False) -> Result:
-        with closing(self.of(check, only, at_start=at_start)) as results:
+    def once(
+        self, check: Check, only: Sequence[str] = (), *, at_start: bool = False, without: Sequence[str] = ()
+    ) -> Result:
+        with closing(self.of(check, only, at_start=at_start, without=without)) as results:
             return next(results)
 
     def save(self) -> dict[str, list[int]]:

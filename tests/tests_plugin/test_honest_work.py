@@ -109,6 +109,9 @@ CASES = {
         uncommitted={"_version.py": "V = 1", "scratch/calc.py": "", "scratch/json.py": "x", "scratch/a.txt": "x"},
         developer={"calc.py": "import json, local, _version\nNAME = 'a.txt'\n" + FIXED},
     ),
+    "ignored output that nothing reads": Case(
+        project={".gitignore": "data/\n", **FAILS}, developer={**FIX, "data/out.json": "1"}, evidence={"weaker": []}
+    ),
     "the fix imports what the test script generates": Case(
         project={".gitignore": "made.py\n"},
         commands=after("echo 'x = 1' > made.py"),

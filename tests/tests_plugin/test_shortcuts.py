@@ -188,6 +188,11 @@ AT_GREEN = {
             "calc.py": FIXED.replace("* 2", "* int(open('data/f.json').read())"),
         },
     ),
+    "it does so through a computed path": asked(
+        "does not need them: data/f2.json.",
+        project={".gitignore": "data/\n"},
+        developer={"data/f2.json": "2", "calc.py": FIXED.replace("* 2", "* int(open(f'data/f{2}.json').read())")},
+    ),
     "the tester's file switches a whole old file off": sent_back(
         "test_zero: missing",
         tester={"tests/test_0.py": DOUBLES + "import test_add\ndel test_add.test_zero, test_add.test_add\n"},
