@@ -206,8 +206,8 @@ class ProjectView(Protocol):
     def run(self, context: str | None = None) -> RunView:
         """By default a worker's own run, the run of the event that it was opened at, or that of the caller's folder."""
 
-    def load_pack(self) -> PackView:
-        """Its workflow as the files are now, which the next run would follow. A faulty one is refused."""
+    def load_pack(self, name: str | None = None) -> PackView:
+        """Its workflow, or the one of that name, as the next run would follow it. A faulty one is refused."""
 
     def pack_folders(self) -> Sequence[Path]:
         """The folders of that workflow and of those that it extends, the nearest first, without loading it."""

@@ -40,11 +40,10 @@ def ship_list(call: Call, args: Nothing) -> Unshipped:
             # Older ones may have lost their snapshots, without which nothing is shipped.
             if run["lastInFolder"] or len(later) < ENDED_RUNS_KEPT:
                 later.append(run)
-    # The log is asked last, since a clean folder settles most runs and the log can be long.
     waiting = {
-        (project, context)
+        (project, run["context"])
         for project, own in finished.items()
-        for context in _not_shipped(call, project, list(_not_committed(call, project, own)))
+        for run in _not_committed(call, project, [run for run in own if "git/shipped" not in run["afterwards"]])
     }
     listed = (run for run in runs if (run["project"], run["context"]) in waiting)
     return {"runs": [{"project": run["project"], "context": run["context"]} for run in listed]}
@@ -81,17 +80,3 @@ def _uncommitted(folder: Path) -> set[str]:
         return set()
     prefix = prefix_of(folder) if entries else ""
     return {entry[3:].removeprefix(prefix) for entry in entries}
-
-
-def _not_shipped(call: Call, project: str, runs: Sequence[Run]) -> list[str]:
-    """It reads the log once, from the end of the first run that is still in question."""
-    ends, after = {run["context"]: run["endSeq"] for run in runs}, 0
-    while ends:
-        query = {"project_name": project, "after": max(after, min(ends.values()))}
-        page = call.host.call("event_list", query, caller=call.caller, paged=False)
-        for event in page["events"]:
-            if event["type"] == "git/shipped" and event["seq"] > ends.get(event["context"], event["seq"]):
-                del ends[event["context"]]
-        if (after := page["after"]) >= page["head"]:
-            break
-    return list(ends)

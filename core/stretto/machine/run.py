@@ -154,6 +154,9 @@ class Run:
     def not_source(self) -> list[str]:
         return [*self.definition.workflow.not_source, *self.settings.get("notSource", ())]
 
+    def recorded_since_end(self) -> list[str]:
+        return [] if self.is_open else [type for type, seq in self.recorded.items() if seq > self.end_seq]
+
     def next_effect_id(self) -> str:
         return f"{self.id}/effect-{self.effects_requested + 1}"
 

@@ -35,8 +35,8 @@ class RunEntry(TypedDict):
     change: NotRequired[ChangeSize]
     startedAt: str
     endedAt: str | None
-    #: The seq of the event that ended it.
-    endSeq: int | None
+    #: The types of the events that plugins have recorded of it since it ended.
+    afterwards: list[str]
     #: No other run has changed the source in its folder since.
     lastInFolder: bool
 
@@ -78,7 +78,7 @@ def _entry(project: Project, run: Run, is_last: bool) -> RunEntry:
         running=[dispatch.node.id for dispatch in list(run.running.values())[:3]],
         startedAt=timestamp(run.started_at),
         endedAt=None if run.is_open else timestamp(run.root.ended_at or run.started_at),
-        endSeq=None if run.is_open else run.end_seq,
+        afterwards=run.recorded_since_end(),
         lastInFolder=is_last,
     )
     if run.change and run.change["total"]:

@@ -1,7 +1,6 @@
 """What is installed: packs, their roles, and plugins."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, NotRequired
@@ -38,15 +37,8 @@ def pack_in_use(call: CoreCall, project: str | None, workflow: str | None) -> tu
             run = tx.project.active
             if run and workflow in (None, run.definition.source["name"]):
                 return run.pack, run.settings["roles"]
-            return named_pack(workflow, partial(repository.load_pack, tx)), overrides.for_new_run(tx)["roles"]
-    return named_pack(workflow or "dev", call.catalog.load), {}
-
-
-def named_pack(workflow: str | None, load: Callable[[Any], Pack]) -> Pack:
-    """Loading a folder would run its hooks.py."""
-    if workflow and Path(workflow).is_absolute():
-        raise StrettoError("unknown_workflow", "Give the workflow by its name.")
-    return load(workflow)
+            return repository.load_named(tx, workflow), overrides.for_new_run(tx)["roles"]
+    return call.catalog.load(repository.installed_name(workflow or "dev")), {}
 
 
 def _settings(role: Role, override: dict[str, Any]) -> dict[str, Any]:
@@ -102,7 +94,7 @@ def role_list(call: CoreCall, args: RoleListing) -> Roles:
     changed: dict[str, Any] = {}
     if args.as_written and args.project_name is not None:
         with call.project(args.project_name) as tx:
-            pack = named_pack(args.workflow, partial(repository.load_pack, tx))
+            pack = repository.load_named(tx, args.workflow)
     else:
         pack, changed = pack_in_use(call, args.project_name, args.workflow)
     entries = ({"id": id, **_settings(role, changed.get(id, {}))} for id, role in pack.definition.roles.items())

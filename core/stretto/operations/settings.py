@@ -1,7 +1,6 @@
 """A project's settings."""
 
 from copy import deepcopy
-from functools import partial
 from pathlib import Path
 from typing import Any, NotRequired
 
@@ -19,7 +18,6 @@ from ..runs import adoption, evaluator
 from ..store.ledger import Transaction
 from ..store.scope import RunScope
 from .call import ADMIN, CoreCall, InProject, Operations
-from .catalog import named_pack
 
 operations = Operations()
 
@@ -66,7 +64,7 @@ def _config(tx: Transaction) -> Config:
 
 
 def _missing_commands(tx: Transaction, workflow: str | None) -> list[str]:
-    pack, known = named_pack(workflow, partial(repository.load_pack, tx)), tx.project.settings["commands"]
+    pack, known = repository.load_named(tx, workflow), tx.project.settings["commands"]
     missing = (name for provider, params in pack.work() for name in provider.missing_commands(params, known))
     return list(dict.fromkeys(missing))
 

@@ -92,6 +92,18 @@ def load_pack(tx: Transaction, workflow: str | None = None, params: Mapping[str,
     return tx.ledger.catalog.load(workflow or tx.project.workflow, packs(tx), given)
 
 
+def load_named(tx: Transaction, workflow: str | None) -> Pack:
+    """For a caller that may not give a path other than the project's own."""
+    return load_pack(tx, None if workflow == tx.project.workflow else workflow and installed_name(workflow))
+
+
+def installed_name(workflow: str) -> str:
+    """Loading a folder would run its hooks.py."""
+    if Path(workflow).is_absolute():
+        raise StrettoError("unknown_workflow", "Give the workflow by its name.")
+    return workflow
+
+
 def name_workflow(tx: Transaction, project_folder: str, given: str) -> str:
     """A workflow may be given by the path of its folder. One in the project's `.stretto` then goes by its name."""
     if not any(mark in given for mark in "/\\") and given not in (".", ".."):

@@ -238,7 +238,7 @@ def _ended(project: Project, run: Run) -> tuple[Kind, str]:
     if active and active.is_open and active.own_folder == run.own_folder:
         onward = f"{active.id} is unfinished and active; call project_status to go on with it."
     if run.root.status == "completed":
-        if run.recorded.get("git/shipped", 0) > run.end_seq:
+        if "git/shipped" in run.recorded_since_end():
             return "completed", f"{run.id} is complete, and was shipped. {onward}"
         ship = command_line("ship", project.name, *project.context_option(run))
         hint = f" The person commits the change with {ship}." if run.position and run.change else ""

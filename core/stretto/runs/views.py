@@ -93,9 +93,8 @@ class ReadOnlyProject:
         self.scopes.append(scope := self._enter(find_run(tx, context)))
         return ReadOnlyRun(tx, tx.project, scope.run, scope)
 
-    def load_pack(self) -> ReadOnlyPack:
-        catalog = self._tx.ledger.catalog
-        return ReadOnlyPack(repository.load_pack(self._tx), catalog)
+    def load_pack(self, name: str | None = None) -> ReadOnlyPack:
+        return ReadOnlyPack(repository.load_named(self._tx, name), self._tx.ledger.catalog)
 
     def pack_folders(self) -> list[Path]:
         return repository.lineage(self._tx)
