@@ -8,6 +8,7 @@ from mcp.types import ElicitResult
 
 from http_server.rig import assistant_at, bearer, following, refused
 from mcp_plugin.clients import LEGACY, MODERN
+from stretto_hookspecs import StrettoError
 from stretto_mcp.toolbox import groups_of
 from team_server.rig import SECRET
 
@@ -187,3 +188,26 @@ def test_an_assistants_form_counts_only_with_a_persons_token(server, holder, ver
     with assistant_at(server.url, LEGACY, server.tokens[holder], elicitation_callback=agree) as assistant:
         assistant.call("artifact_approve", **VERDICT, approved=True)
     assert server.verdicts() == verdicts
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"env": {"API_KEY": "hush-hush"}},
+        {"env": {"API_KEY": "${KEY:-hush-hush}"}},
+        {"args": ["--token", "hush-hush"]},
+        {"url": "http://127.0.0.1/mcp?key=hush-hush"},
+        {"headers": {"Authorization": "Bearer hush-hush"}},
+    ],
+)
+def test_a_pushed_pack_brings_no_key_into_the_store(server, keys):
+    def files(entry):
+        workflow = json.dumps({"root": {"type": "task", "id": "a", "role": "dev"}})
+        return {"workflow.json": workflow, "roles/dev.md": "Do it.", "mcp.json": json.dumps({"s": entry}, indent=1)}
+
+    with pytest.raises(StrettoError, match=r"Line \d of .*Write \$\{NAME\}") as refusal:
+        server.operator("pack_upload", name="house", files=files(keys))
+    assert "hush" not in refusal.value.message
+    env = {"API_KEY": "${KEY}", "TOKEN": "${A:-}", "AUTH": "oauth", "CREDENTIALS": "${run.pack}/credentials.json"}
+    plain = {"env": env, "args": ["--token", "${TOKEN}"], "headers": {"Authorization": "Bearer ${TOKEN}"}}
+    assert server.operator("pack_upload", name="house", files=files(plain))["version"]

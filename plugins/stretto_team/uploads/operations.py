@@ -1,18 +1,21 @@
 """Uploading and removing packs. Nothing in an uploaded pack runs on a server: its work runs on workers."""
 
+import re
 import shutil
 from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from stretto_hookspecs import Call, LoadedPack, StrettoError, fit, name_fault, quoted, suggest
+from stretto_hookspecs import Call, LoadedPack, StrettoError, find_secrets, fit, name_fault, quoted, suggest
 
 from .storage import UploadedPacks
 
 MOST_BYTES = 16 * 2**20
 MOST_FILES = 2000
 _MOST_LEVELS = 20
+#: Under a secret's name, a switch, a path or a variable is none.
+_NO_SECRET = re.compile(r".{0,7}|[/~.].*|\$\{(?![^}]*:-[^}]).*")
 
 
 class PackName(BaseModel, extra="forbid"):
@@ -73,6 +76,19 @@ def _check_files(args: Upload) -> None:
                 "An uploaded pack cannot have hooks.py, which would run on the server. Have the server's operator "
                 "install the pack as a plugin, or move that code into a script that a command runs.",
             )
+        if parts[-1].lower() == "mcp.json" and (line := _line_of_secret(args.files[path])):
+            raise StrettoError(
+                "invalid_pack",
+                f"Line {line} of {quoted(path, 300)} holds a secret, which would stay in the store and its backups. "
+                "Write ${NAME} there, and set that variable on the workers.",
+            )
+
+
+def _line_of_secret(text: str) -> int | None:
+    # As on a command line, so that an option is seen with its value.
+    text = re.sub(r'(--[\w-]+)",(\s*)"([^"\n]*)"', lambda flag: f'{flag[1]} {flag[3]}"{flag[2]}', text)
+    starts = (start for start, end in find_secrets(text, setting=True) if not _NO_SECRET.fullmatch(text, start, end))
+    return next((text.count("\n", 0, start) + 1 for start in starts), None)
 
 
 def _faults(loaded: LoadedPack) -> Iterator[str]:
