@@ -81,7 +81,7 @@ def restore(host: Host, args: Namespace) -> int:
 def _name_what_is_missing(data_dir: Path, manifest: archive.Manifest) -> None:
     for path in filter(files.is_settings, manifest.files):
         if names := settings.left_out(settings.SettingsFile(path, (data_dir / path).read_bytes()).text):
-            _say(f"A backup holds no secrets. In {data_dir / path}, set these again: {', '.join(names)}.")
+            _say(f"The backup left secrets out. In {data_dir / path}, set these again: {', '.join(names)}.")
     if missing := [path for path in manifest.leftOut if not os.path.lexists(data_dir / path)]:
         _say(f"The backup left these out, and they are not here: {_some(missing)}.")
 

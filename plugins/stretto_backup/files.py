@@ -89,7 +89,7 @@ def list_files(data_dir: Path, projects: Collection[str]) -> Listing:
 
 def _holds_secret(path: Path) -> bool:
     with suppress(FileNotFoundError), path.open("rb") as file:
-        if path.name == "overrides.json":
+        if path.name in _SETTINGS:
             return bool(SettingsFile(path.name, file.read()).hidden().originals)
         last = b""
         while piece := file.read(_PIECE_BYTES):

@@ -101,7 +101,7 @@ class SettingsFile:
 
     def _secrets(self, text: str, keys: tuple[str, ...], is_comment: bool) -> list[tuple[int, int]]:
         """In order, and apart."""
-        spans = find_secrets(text, setting=True)
+        spans = find_secrets(text, setting=keys[-1:] not in (("description",), ("notes",)))
         spans += [found.span() for secret in known_secrets() for found in re.finditer(re.escape(secret), text)]
         if self._is_mcp and not _PATH.match(text):
             spans += [run.span() for run in _RUN.finditer(text) if _RANDOM.search(run[0])]

@@ -136,7 +136,7 @@ def test_an_edit_that_holds_a_token_stays_on_disk_and_out_of_backups(bench, cli,
 
 SERVERS = """\ufeff{"mcpServers": {\r
   // "old": {"args": ["--token", "hush0"], "env": {"API_KEY": "hush1"}},
-  "auth": {"command": "run", "timeout": 5,
+  "auth": {"command": "run", "timeout": 5, "description": "For a token: ask Ann",
     "args": ["--api-key", "hush2", "--port", "80", "--password=hush3",
       "postgres://me:hush4@db/shop", "hush5Ab9x7Qw3Zk1Lm0P"],
     "env": {"DB_PW": "hush6", "ANY": "hush and hush", "KEY": "${KEY:-hush7}", "NODE_ENV": "production", "B": "${B}"}},
@@ -176,6 +176,7 @@ def test_keys_in_settings_stay_out_of_backups_and_a_restore_keeps_or_names_them(
         "run",
     ):
         assert kept in restored
+    assert "For a token: ask Ann" in restored
     assert "needs the variable LEFT_OUT_TRACKER_URL" in cli("--data-dir", "new", "tools", "list", "--json").out
 
     # The key for a new address must not go to the old one, nor be lost.
