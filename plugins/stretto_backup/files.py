@@ -20,13 +20,8 @@ _CREDENTIALS = re.compile(r"\.env(\..*)?|\.netrc|id_(rsa|ecdsa|ed25519)|.*\.(pem
 _UNREMARKABLE = re.compile(r"\..*|stretto\.db.*|.*\.zip|worktrees")
 #: Each value in these is judged by itself.
 _SETTINGS_FILE = re.compile(r"[^/]+\.json|(?:[^/.][^/]*|\.workflows/.+|skills/.+)/\.?mcp\.json", re.IGNORECASE)
-#: A project's log has what these say, and cannot be changed, so nothing is gained by leaving them out.
-_LOGGED = re.compile(
-    r"[^/]+/overrides\.json|\.(?:confirmed|teams)/.+|\.workflows/[^/]+/(?:workflow\.\w+|hooks\.py|(?:roles|schemas)/.+)",
-    re.IGNORECASE,
-)
 #: Files as a person or a task wrote them, with nothing masked.
-_UNMASKED = re.compile(r"(?:\.workflows|skills|[^/]+/[^/]+/(?:artifacts|set-aside))/.+")
+_UNMASKED = re.compile(r"(?:\.workflows|\.teams|skills|[^/]+/[^/]+/(?:artifacts|set-aside))/.+|[^/]+/overrides\.json")
 _PIECE_BYTES = 2**20
 
 
@@ -56,16 +51,18 @@ class Listing:
     #: Paths within the data folder.
     kept: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
-    #: Those that are kept with a secret in them.
+    #: Settings with what only looks like a secret. The log has them too, so leaving them out would gain nothing.
     exposed: list[str] = field(default_factory=list)
 
     def add(self, data_dir: Path, path: str) -> None:
-        if _LOGGED.fullmatch(path):
-            self.exposed += [path] if _holds_secret(data_dir / path) else []
-        elif _UNMASKED.fullmatch(path) and not is_settings(path) and _holds_secret(data_dir / path):
+        if _UNMASKED.fullmatch(path) and not is_settings(path) and _holds_secret(data_dir / path):
             self.left_out.append(path)
             return
         self.kept.append(path)
+        with suppress(FileNotFoundError):
+            is_logged = path.endswith(_SETTINGS) and not is_settings(path)
+            if is_logged and SettingsFile(path, (data_dir / path).read_bytes()).hidden().originals:
+                self.exposed.append(path)
 
 
 def is_settings(path: str) -> bool:
@@ -89,8 +86,6 @@ def list_files(data_dir: Path, projects: Collection[str]) -> Listing:
 
 def _holds_secret(path: Path) -> bool:
     with suppress(FileNotFoundError), path.open("rb") as file:
-        if path.name in _SETTINGS:
-            return bool(SettingsFile(path.name, file.read()).hidden().originals)
         last = b""
         while piece := file.read(_PIECE_BYTES):
             # The overlap is for a secret that lies across two pieces.

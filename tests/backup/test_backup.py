@@ -191,6 +191,8 @@ def test_a_secret_that_the_log_copies_is_warned_of(busy, cli):
     assert "secret" not in cli("backup", "plain.zip").out
     busy.set_overrides({"roles": {"dev": {"with": {"apiKey": "hush"}}}})
     assert "log copies them: p/overrides.json." in cli("backup", "b.zip").out
+    busy.set_overrides({"commands": {"test": ["check", "ghp_" + "hush" * 9]}})  # The log refuses this one.
+    assert "not Stretto's: p/overrides.json." in cli("backup", "c.zip").out
 
 
 def test_a_revision_written_during_the_backup_does_not_come_back_as_an_edit(busy, cli, monkeypatch):
