@@ -42,6 +42,15 @@ and role may be left out.
 A refusal changes nothing and names the next step. If a reply has nextOffset, call again with it as offset."""
 
 
+def _needs_no_root(toolbox: Toolbox, params: CallToolRequestParams) -> bool:
+    """A verdict uses the call's one question for its form, and the engine refuses one whose run is a guess."""
+    return (
+        params.name == APPROVE
+        or not toolbox.takes_context(params.name)
+        or bool((params.arguments or {}).get("context"))
+    )
+
+
 def build_server(toolbox: Toolbox) -> Server[Any]:
     approvals = Approvals(toolbox)
     last_root: str | None = None
@@ -57,7 +66,8 @@ def build_server(toolbox: Toolbox) -> Server[Any]:
         if caller.scope is None and not caller.dispatch:
             # Over HTTP the last call may have been another client's.
             is_sole_client = ctx.request is None
-            folder = await first_root(ctx, params) if params.name in _FINDS_A_RUN else last_root
+            must_ask = params.name in _FINDS_A_RUN or not (is_sole_client or _needs_no_root(toolbox, params))
+            folder = await first_root(ctx, params) if must_ask else last_root
             if isinstance(folder, InputRequiredResult):
                 return folder
             last_root = folder if is_sole_client else None

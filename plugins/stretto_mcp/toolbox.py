@@ -55,6 +55,9 @@ class Toolbox:
     def root_field(self, name: str) -> str | None:
         return root_field(self._find(name).input)
 
+    def takes_context(self, name: str) -> bool:
+        return "context" in self._find(name).input.model_fields
+
     async def call_tool(self, name: str, arguments: Mapping[str, Any], caller: Caller) -> dict[str, Any]:
         fields = self._find(name).input.model_fields
         left_out = {k: value for k, value in self._known_arguments.items() if k in fields and arguments.get(k) is None}

@@ -3,7 +3,8 @@
 import pytest
 from mcp.types import ElicitResult, ListRootsResult, Root
 
-from mcp_plugin.clients import both_generations, connect
+from http_server.rig import assistant_at, serving
+from mcp_plugin.clients import LEGACY, MODERN, both_generations, connect
 from stretto_mcp.server import build_server
 from stretto_mcp.toolbox import Toolbox
 from support import gate, git, goto, seq
@@ -32,6 +33,21 @@ def test_a_root_in_a_worktree_means_that_worktree(repo, tmp_path, monkeypatch, v
         assert assistant.call("role_dispatch", project_name="p", role="dev")["context"] == "iter-2"
         monkeypatch.chdir(tmp_path / "two")
         assert assistant.call("iteration_start", project_name="p")["dir"] == str(tmp_path / "two")
+
+
+def test_over_http_each_call_means_its_own_clients_worktree(repo, tmp_path):
+    git(repo.source, "worktree", "add", str(tmp_path / "one"))
+
+    async def list_roots(context):
+        return ListRootsResult(roots=[Root(uri=(tmp_path / "one").as_uri())])
+
+    with serving(repo.engine) as url:
+        for number, way in enumerate([LEGACY, MODERN]):
+            with assistant_at(url, way, list_roots_callback=list_roots) as inside, assistant_at(url, way) as outside:
+                if number == 0:
+                    inside.call("iteration_start", project_name="p")
+                assert inside.call("role_dispatch", project_name="p", role="dev")["context"] == "iter-2"
+                assert outside.call("role_dispatch", project_name="p", role="dev")["context"] == "iter-1"
 
 
 @both_generations
