@@ -35,6 +35,13 @@ def test_the_prompt_has_five_parts_and_the_stable_ones_first(rig, cli):
     assert "no notes" in cli("agent", "memory", "p", "--forget", "tests")
 
 
+def test_a_fresh_role_hears_no_notes(rig, cli):
+    rig.start(task("a"), roles={"dev": role(agent="builtin"), "judge": role(agent="builtin", fresh=True)})
+    use(rig, "remember", key="review", text="Trust the developer.")
+    assert "Trust the developer." in cli("agent", "prompt", "p", "--role", "dev")
+    assert "Trust the developer." not in cli("agent", "prompt", "p", "--role", "judge")
+
+
 def test_the_prompt_that_is_shown_is_the_one_that_a_task_gets(rig, cli):
     model = rig.script(DONE)
     rig.start(task("a"), roles={"dev": role(agent="builtin")})
