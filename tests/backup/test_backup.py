@@ -187,6 +187,24 @@ def test_keys_in_settings_stay_out_of_backups_and_a_restore_keeps_or_names_them(
     assert [file.read_bytes() for file in busy.data.glob(".backups/*/mcp.json")] == [moved]
 
 
+def test_an_open_run_finds_its_packs_files_in_the_data_folder_that_it_is_restored_to(bench, cli, tmp_path):
+    script = task("script", action="command", **{"with": {"run": ["${run.python}", "${run.pack}/note.py"]}})
+    hooks = "from stretto_hookspecs import hookimpl\nimport sibling\n@hookimpl\ndef stretto_before_operation(): ..."
+    pack = bench.pack("a")
+    (pack / "sibling.py").touch()
+    (pack / "note.py").write_text("open('noted', 'w').close()")
+    bench.start(seq("a", script, task("b", brief="Read ${run.pack}/guide.md")), hooks=hooks)
+    cli("backup", "b.zip")
+    bench.engine.close()
+    bench.data.rename(tmp_path / "lost")
+    bench.data = tmp_path / "new"
+    cli("--data-dir", "new", "restore", "b.zip", "--yes")
+    bench.reopen()
+    bench.ok("a")
+    assert bench.settled()["type"] == "dispatch" and (bench.source / "noted").exists()
+    assert f"Read {bench.data}/.workflows/flow/guide.md" in bench.dispatch("b")["prompt"]
+
+
 def test_a_secret_that_the_log_copies_is_warned_of(busy, cli):
     assert "secret" not in cli("backup", "plain.zip").out
     busy.set_overrides({"roles": {"dev": {"with": {"apiKey": "hush"}}}})

@@ -98,11 +98,18 @@ class Catalog:
         return ((name, clip(text, 300)) for name, text in found if text)
 
     def folder_here(self, source: PackSource | Base) -> str:
-        """Where this machine has the scripts and skills of a pack that a run may have started with on another."""
+        """Where a run's pack has its scripts and skills now. The run may have begun elsewhere, or been restored."""
         folder = Path(source["folder"].replace("\\", "/"))
         if folder.is_dir():
             return source["folder"]
+        if copy := self._in_data_folder(folder):
+            return str(copy)
         return str(self.library_copy(folder) or self.folders().get(source["name"]) or source["folder"])
+
+    def _in_data_folder(self, gone: Path) -> Path | None:
+        """A pack that lay in another data folder has the same path within this one."""
+        tails = (gone.parts[start:] for start, part in enumerate(gone.parts) if part.startswith("."))
+        return next((path for tail in tails if (path := self.data_dir.joinpath(*tail)).is_dir()), None)
 
     def library_copy(self, folder: Path) -> Path | None:
         """The same version on this machine, if `folder` is where some machine has a library's pack."""
@@ -209,15 +216,15 @@ class Catalog:
         hooks = []
         for pack in (*reversed(source.get("bases", ())), source):
             if (text := pack["hooks"]) is not None:
-                folder = confirmed.code_folder(self.data_dir, Path(pack["folder"]))
+                given = Path(pack["folder"])
+                given = given if given.is_dir() else self._in_data_folder(given) or given
+                folder = confirmed.code_folder(self.data_dir, given)
                 if folder is None:
                     providers = self.plugins.scoped([])[0]
                     providers.broken_veto = f"The pack's hooks.py may have a veto, but {UNCONFIRMED}"
                     return providers, UNCONFIRMED
                 # A copy is run as it is, whatever has been read from the repository since.
-                hooks.append(
-                    (text if folder == Path(pack["folder"]) else read_hooks(folder) or "", folder / "hooks.py")
-                )
+                hooks.append((text if folder == given else read_hooks(folder) or "", folder / "hooks.py"))
         return self.plugins.scoped(hooks)
 
     def pin(self, pack: Pack) -> None:

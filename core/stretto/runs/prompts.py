@@ -59,9 +59,8 @@ def feedback(run: Run, dispatch: Dispatch) -> list[str]:
 
 
 def briefs(tx: Transaction, run: Run, dispatch: Dispatch) -> list[str]:
-    texts = filter(None, (dispatch.node.brief or task_of(dispatch.node).brief, dispatch.brief))
-    is_portable = run.folder is None or tx.ledger.is_networked
-    paths = local_paths(tx, run, work_folder(tx, run, dispatch) or Path()) if is_portable else {}
+    texts = list(filter(None, (dispatch.node.brief or task_of(dispatch.node).brief, dispatch.brief)))
+    paths = local_paths(tx, run, work_folder(tx, run, dispatch) or Path()) if texts else {}
     return [localised(text, paths) for text in texts]
 
 

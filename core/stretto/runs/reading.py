@@ -75,12 +75,11 @@ WORK_FOLDER = "${run.dir}"
 
 
 def local_paths(tx: Transaction, run: Run, folder: Path) -> dict[str, str]:
-    """The paths among a run's values that are others on this machine."""
+    """The paths among a run's values that are others here and now."""
     paths = {WORK_FOLDER: str(folder)} if run.folder is None else {}
-    if tx.ledger.is_networked:
-        for pack in (run.definition.source, *run.definition.source.get("bases", ())):
-            paths[pack["folder"]] = tx.ledger.catalog.folder_here(pack)
-        paths[run.python or sys.executable] = sys.executable
+    for pack in (run.definition.source, *run.definition.source.get("bases", ())):
+        paths[pack["folder"]] = tx.ledger.catalog.folder_here(pack)
+    paths[run.python or sys.executable] = sys.executable
     return {there: here for there, here in paths.items() if there != here}
 
 
