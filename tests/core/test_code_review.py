@@ -66,8 +66,36 @@ def test_rejected_code_neither_passes_unchanged_nor_by_shrinking(repo):
     repo.start(flow(above=2))
     build(repo, new="1\n2\n3\n")
     repo.reject("code")
-    assert build(repo)["tasks"] and repo.retries("build") == 2
-    assert build(repo, new="1\n")["reviews"] == [{"artifactId": "code", "revision": 2}]
+    repo.report(repo.dispatch("build"), note="It is right as it is.")
+    assert repo.settled()["reviews"] == [{"artifactId": "code", "revision": 2}]
+    assert "just as it was when you rejected it. The dev says:\n> It is right as it is." in shown(repo)
+    assert repo.reject("code")["tasks"] and repo.retries("build") == 2
+    assert build(repo, new="1\n")["reviews"] == [{"artifactId": "code", "revision": 3}]
+    assert "just as it was" not in shown(repo)
+
+
+def test_a_reviewing_agent_is_told_what_the_person_rejected(repo):
+    repo.start(
+        flow(task("check", role="reviewer", inputArtifacts=["code"])), roles={"reviewer": "---\nwrites: []\n---\n"}
+    )
+    build(repo, new="1\n")
+    build(repo, "check")
+    repo.reject("code", "Use two.")
+    build(repo, new="2\n")
+    assert "Use two." in repo.dispatch("check")["prompt"]
+
+
+@pytest.mark.parametrize("is_changed", [True, False])
+def test_the_person_is_told_if_the_code_has_changed_since_its_checks(repo, is_changed):
+    repo.start(flow(gate({"type": "command", "run": ["true"]}), "last"))
+    build(repo, new="1\n")
+    build(repo, "last", new="2\n" if is_changed else "1\n")
+    assert ("has changed since its last passing check" in shown(repo)) == is_changed
+
+
+def test_a_change_that_needed_no_review_rests_on_nobodys_word(repo):
+    repo.start(flow(above=5))
+    assert build(repo, new="1\n")["type"] == "completed" and "basis" not in repo.node("review")
 
 
 def test_a_comment_outlasts_another_gates_failure(repo):

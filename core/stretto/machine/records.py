@@ -189,6 +189,8 @@ class CheckResult:
     tree_format: int
     version: str | None
     vouches: bool
+    #: Of the event that brought it.
+    seq: int
 
 
 @dataclass(slots=True, eq=False)

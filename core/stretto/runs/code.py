@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from textwrap import indent
 from typing import Any
 
 from stretto_hookspecs import ChangedFile, Workspace, clip, decode_text, mask_secrets
@@ -19,6 +20,7 @@ from . import attempts
 
 _LISTED_FILES = 200
 _DOUBTS = 10
+_UNCHECKED = "The code has changed since its last passing check. The checks run again before the run completes."
 #: A comment on lines begins with PATH:LINE or PATH:FIRST-LAST.
 _ON_LINES = re.compile(r"^[-*\s]*`?(?:\./)?([^\s`:][^\n`:]*):(\d{1,9})(?:-(\d{1,9}))?\b", re.MULTILINE)
 _QUOTED_PLACES, _QUOTED_LINES, _AROUND = 20, 30, 2
@@ -102,10 +104,26 @@ def submit(scope: RunScope, check: CheckResult) -> Revision | None:
     if not ((questions and run.reviews_code) or _is_due(run, above, found["files"], found["lines"])):
         return None
     label, last = found["snapshot"] or check.version, current(run)
-    if not (last and last.snapshot == label and last.verdict != "withdrawn"):
-        text = "\n\n".join([*questions, *doubts(run), scope.tx.blob(check.log or ""), f"Snapshot: {label}\n"])
+    same = last if last and last.snapshot == label else None
+    # The person sees it again, or an agent that sees nothing to change would be sent round until its retries ran out.
+    has_come_back = same and same.verdict == "rejected" and check.seq > run.artifacts[key].written
+    if same is None or same.verdict == "withdrawn" or has_come_back:
+        head = [_unchanged(scope)] if has_come_back else []
+        head += [_UNCHECKED] if check.tree and run.verified_tree not in (None, check.tree) else []
+        text = "\n\n".join([*head, *questions, *doubts(run), scope.tx.blob(check.log or ""), f"Snapshot: {label}\n"])
         artifacts.submit(scope, key, text, label)
     return current(run)
+
+
+def _unchanged(scope: RunScope) -> str:
+    """With what the last role that could have changed the code had to say."""
+    run, text = scope.run, "The code is just as it was when you rejected it."
+    last = next((one for one in reversed(run.dispatches) if run.definition.roles[one.role].writes != []), None)
+    if last is None:
+        return text
+    outputs = (run.artifacts[key].current for key in run.outputs_of(last.node) if key in run.artifacts)
+    said = "\n".join(filter(None, (last.note, *(scope.tx.blob(output.sha256) for output in outputs if output))))
+    return f"{text} The {last.role} says:\n{indent(clip(said, 2000), '> ')}" if said else text
 
 
 def withdraw_if_moot(scope: RunScope) -> None:

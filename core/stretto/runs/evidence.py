@@ -38,4 +38,6 @@ def basis_of(run: Run, node: Node) -> Basis | None:
         return "verified"
     if channels or statuses:
         return "approved"
+    if all(clause.spec.type == CODE_APPROVED for clause in node.blueprint.leaves()):
+        return None  # No review was due, and nobody has said anything of the code.
     return "verified" if node.relies and all(run.is_engine_output(key) for key in node.relies) else "reported"

@@ -172,6 +172,8 @@ def _inputs(tx: Transaction, run: Run, dispatch: Dispatch) -> Iterator[str]:
     if run.definition.code in dispatch.inputs:
         yield f"- `{run.definition.code}`: artifact_read gives the diff of all that this run has changed."
         yield from (f"  {doubt}" for doubt in code.doubts(run))
+        if (shown := code.current(run)) and shown.verdict == "rejected" and shown.comment:
+            yield f"  See whether this has been dealt with. {code.rejection(shown)}"
     for entry in input_files(tx, run, dispatch):
         key, holder = entry["id"], run.holder_of(entry["id"])
         if not entry["revision"]:

@@ -53,6 +53,7 @@ class OutsetPlan:
             outset.warnings.append(f"It shares its folder with {listing(busy)}, whose unfinished changes are there.")
             with suppress(StrettoError):
                 outset = self._in_new_folder(services)
+                outset.warnings.append(f"{listing(busy)} has unfinished changes here, so work in {outset.own_folder}.")
         if outset is not self._outset:  # Nobody else has its new folder.
             self._turn.let_next_in()
         workspace = self._workspace(services, outset.own_folder)
