@@ -75,14 +75,12 @@ def test_rejected_code_neither_passes_unchanged_nor_by_shrinking(repo):
 
 
 def test_a_reviewing_agent_is_told_what_the_person_rejected(repo):
-    repo.start(
-        flow(task("check", role="reviewer", inputArtifacts=["code"])), roles={"reviewer": "---\nwrites: []\n---\n"}
-    )
+    repo.start(flow(task("check", inputArtifacts=["code"])))
     build(repo, new="1\n")
     build(repo, "check")
     repo.reject("code", "Use two.")
     build(repo, new="2\n")
-    assert "Use two." in repo.dispatch("check")["prompt"]
+    assert "Use two." in repo.dispatch("check")["prompt"].partition("## Inputs")[2]
 
 
 @pytest.mark.parametrize("is_changed", [True, False])
