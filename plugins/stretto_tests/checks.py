@@ -33,6 +33,10 @@ class NotEvidence(Exception):
     """Why a result from another folder cannot be had, or would prove nothing."""
 
 
+class _SetupFailed(NotEvidence):
+    pass
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
@@ -91,6 +95,7 @@ class Project:
         self.ids = request.work.source_ids()
         self.tree = digest(self.ids)
         self._times = change_times(self.root, self.ids)
+        self._setup = request.commands.get("setup")
         queue = self._queue()
         self.checks = [
             Check(name, command, digest([name, command.argv, self._inside(command.folder), command.junit, queue]))
@@ -172,10 +177,15 @@ class Project:
             raise NotEvidence("No snapshot of the run's start was kept, which takes git.")
         with ExitStack() as stack:
             try:
-                place = stack.enter_context(self.workspace.borrow(at_start=at_start))
-                _lay_over(place.folder, laid_over or {})
-                setup = self.request.commands.get("setup")
-                place.prepare((lambda: self._set_up(setup, place)) if setup else None)
+                try:
+                    place = self._checkout(stack, laid_over or {}, at_start)
+                except _SetupFailed:
+                    if self.is_remote:
+                        raise
+                    # It may only lack the network, and a checkout also gets what is installed in the working folder.
+                    stack.close()
+                    self._setup = None
+                    place = self._checkout(stack, laid_over or {}, at_start)
                 for check in checks:  # The place may learn only from a command that it cannot serve that.
                     place.command(check.command.argv, check.command.path)
             except (StrettoError, OSError) as error:
@@ -186,13 +196,20 @@ class Project:
                 raise NotEvidence(place.doubt)
             yield place
 
+    def _checkout(self, stack: ExitStack, laid_over: Mapping[str, bytes | None], at_start: bool) -> Place:
+        assert self.workspace
+        place, setup = stack.enter_context(self.workspace.borrow(at_start=at_start)), self._setup
+        _lay_over(place.folder, laid_over)
+        place.prepare((lambda: self._set_up(setup, place)) if setup else None)
+        return place
+
     def _set_up(self, setup: ProjectCommand, place: Place) -> None:
         folder, (argv, env) = place.folder / self._inside(setup.folder), place.command(setup.argv, setup.path)
         if place.doubt:
             raise NotEvidence(place.doubt)
         ended = self.work.run(argv, cwd=folder, env=env, timeout=setup.timeout or _SETUP_SECONDS)
         if ended.exit_code != 0:
-            raise NotEvidence("The setup command failed in a scratch checkout.")
+            raise _SetupFailed(f"The setup command failed in a scratch checkout: {ended.stdout.strip()[-300:]}")
 
     def folder_of(self, check: Check) -> Path:
         return self.root / self._inside(check.command.folder)

@@ -52,7 +52,10 @@ class Edit:
     new: Content | None
 
     def __str__(self) -> str:
-        return f"{self.path} ({'new' if self.old is None else 'deleted' if self.new is None else 'changed'})"
+        how = "new" if self.old is None else "deleted" if self.new is None else "changed"
+        # Of these only a part is watched, which can come or go while the file stays.
+        is_part = self.path.rpartition("/")[2] in TEST_PARTS and how != "changed"
+        return f"{self.path} ({how}{' test settings' if is_part else ''})"
 
 
 def watched(root: Path, source: Iterable[str]) -> dict[str, Content]:

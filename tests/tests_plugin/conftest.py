@@ -10,3 +10,11 @@ def sample(tmp_path):
     stage = Stage(tmp_path / "stage", {}, ())
     with stage.cleanup:
         yield Sample(capture_action_request(stage).work, tmp_path / "a checkout")
+
+
+@pytest.fixture
+def refuse_checkouts(monkeypatch):
+    def stand_in_borrow(self, *, at_start=False):
+        raise OSError("the disk is full")
+
+    return lambda: monkeypatch.setattr("stretto_git.local.LocalWorkspace.borrow", stand_in_borrow)

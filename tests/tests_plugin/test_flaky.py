@@ -65,20 +65,20 @@ def test_a_test_that_is_flaky_at_the_start_too_is_examined_once(bench, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "commands", "told"),
+    ("old", "new", "told"),
     [
-        pytest.param("False", "n == 1", {}, None, id="it never fails again", marks=variation),
+        pytest.param("False", "n == 1", None, id="it never fails again", marks=variation),
         pytest.param(
-            "False", "n in (1, 5)", {}, "1 of 10 reruns now, failed 0 of 20", id="it fails once more", marks=variation
+            "False", "n in (1, 5)", "1 of 10 reruns now, failed 0 of 20", id="it fails once more", marks=variation
         ),
-        pytest.param("n > 1", "n % 2", {}, "20 of 20", id="it always fails in the checkout", marks=variation),
-        pytest.param(
-            "False", "n % 2", {"setup": ["false"]}, "could not be", id="there is no checkout", marks=variation
-        ),
+        pytest.param("n > 1", "n % 2", "20 of 20", id="it always fails in the checkout", marks=variation),
+        pytest.param("False", "n % 2", "could not be", id="there is no checkout", marks=variation),
     ],
 )
-def test_the_person_is_asked_only_where_the_runs_do_not_tell(bench, old, new, commands, told):
-    play = start(bench, old, **commands)
+def test_the_person_is_asked_only_where_the_runs_do_not_tell(bench, refuse_checkouts, old, new, told):
+    if told == "could not be":
+        refuse_checkouts()
+    play = start(bench, old)
     play.do("work", dice("new", new))
     assert play.answer()["type"] == "completed"
     assert [ID in question and told in question for question in play.asked] == [True] * bool(told)

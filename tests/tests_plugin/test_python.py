@@ -207,3 +207,9 @@ def test_only_the_named_tests_run(sample, runner):
     sample.write({"test_x.py": tests})
     result = sample.run(*runner, only=["test_b"])
     assert (outcomes(result), result.stopped) == ({"test_x.py::A::test_b": "passed"}, False)
+
+
+def test_pytest_places_a_testcases_failure_in_the_test_and_not_in_unittest(sample):
+    sample.write({"test_a.py": ONE.format("self.assertEqual(1, 2)")})
+    [test] = sample.run(*PYTEST).tests
+    assert test.message == "AssertionError: 1 != 2\ntest_a.py:3"

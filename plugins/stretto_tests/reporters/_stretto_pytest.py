@@ -33,7 +33,10 @@ def pytest_configure(config):
 def message_of(report):
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash:
-        return "%s\n%s:%s" % (crash.message[:8000], crash.path, crash.lineno)
+        # The traceback leaves out unittest's own frames, where the crash of a TestCase lies.
+        entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", None) or [None]
+        place = getattr(entries[-1], "reprfileloc", None) or crash
+        return "%s\n%s:%s" % (crash.message[:8000], os.path.abspath(str(place.path)), place.lineno)
     lines = ("%s" % (report.longrepr,)).splitlines()
     return "\n".join([line[1:].strip() for line in lines if line.startswith("E  ")] or lines)[:8000]
 
