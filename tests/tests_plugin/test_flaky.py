@@ -25,8 +25,8 @@ def dice(name, fails):
     return {"dice.py": f"import os\ndef roll():\n    {count}\n    return not ({fails})\n"}
 
 
-def start(bench, fails="False", **commands):
-    return begin(bench, seq("work", GREEN), {"test_dice.py": TESTS, **dice("old", fails)}, COMMANDS | commands)
+def start(bench, fails="False"):
+    return begin(bench, seq("work", GREEN), {"test_dice.py": TESTS, **dice("old", fails)}, COMMANDS)
 
 
 def runs(tmp_path, name):
