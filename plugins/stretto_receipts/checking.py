@@ -101,10 +101,11 @@ def _code(host: Host, summary: Json, path: Path, repo: Path | None) -> Line:
         # Whatever its name, the receipt itself came after the checks.
         found = tree("/" + re.sub(r"([\\*?\[\] ])", r"\\\1", path.relative_to(folder).as_posix()))
     if found != wanted and found == shipped:
+        results = [f"{one_line(command, 140)} ({result})" for command, result in rechecked_commands(summary)]
         return Line(
             "ok",
-            f"The code in {folder} is another tree than the run checked, but these passed on it before it was "
-            f"committed, by exit code only: {_some(rechecked_commands(summary))}.",
+            f"The code in {folder} is another tree than the run checked, but these ran on it before it was "
+            f"committed: {_some(results)}.",
         )
     if found != wanted:
         return Line(

@@ -93,7 +93,9 @@ def _tests(summary: Json, tree: str | None) -> Iterator[str]:
 def _other_checks(summary: Json, tree: str | None) -> Iterator[str]:
     lines = []
     if summary["recheck"] and summary["recheck"]["tree"] == tree:
-        lines.append(f"- {_some(rechecked_commands(summary))}: ✓ passed again on this code, by exit code only.")
+        for command, result in rechecked_commands(summary):
+            mark = "⚠" if result.startswith("fails") else "✓"
+            lines.append(f"- {_code(command)} ran again on this code: {mark} {result}.")
     for check in latest_checks(summary)["current"]:
         subject = subject_of(summary, check["tree"], tree)
         if not check["tests"]:

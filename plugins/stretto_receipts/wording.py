@@ -13,6 +13,12 @@ from .summary import Json, expects_failure, has_passed
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 ENDINGS = {"completed": "completed", "failed": "failed", "cancelled": "was aborted", "active": "is still open"}
 STALE = "The code has changed since the last passing check"
+_RECHECKED_TESTS = {
+    "passed": "passed",
+    "failed": "failed as in the run",
+    "skipped": "skipped",
+    "absent": "not in the commit",
+}
 _UNREVIEWED = {
     "pending": "it was shown, and has no verdict",
     "unchanged": "no file had changed",
@@ -87,8 +93,19 @@ def _is_same_change(summary: Json, tree: str | None, present: str | None) -> boo
     return bool(recheck and recheck["tree"] == present and not recheck["edited"] and tree == summary["lastTree"])
 
 
-def rechecked_commands(summary: Json) -> list[str]:
-    return [_command_line(command["argv"]) for command in summary["recheck"]["commands"]]
+def rechecked_commands(summary: Json) -> list[tuple[str, str]]:
+    """Each with how it did."""
+    return [(_command_line(command["argv"]), _recheck_result(command)) for command in summary["recheck"]["commands"]]
+
+
+def _recheck_result(command: Json) -> str:
+    way, counts = command.get("judgedBy"), command.get("counts")
+    if way == "test" and isinstance(counts, dict):
+        found = ((counts.get(key), key, words) for key, words in _RECHECKED_TESTS.items())
+        return ", ".join(f"{n:,} {words}" for n, key, words in found if type(n) is int and (n or key == "passed"))
+    if way == "finding":
+        return "no new finding" if command.get("exitCode") else "no finding"
+    return "fails, as was waived in the run" if way == "waiver" else "passed, by exit code only"
 
 
 def change_size(summary: Json) -> str:

@@ -38,7 +38,14 @@ def stretto_operations() -> list[Operation]:
             description="Run confirmed checks once, outside any gate, and name the test files that they do not reach.",
             access="person",
             group="admin",
-        )
+        ),
+        Operation.deferred(
+            "stretto_tests.rechecking:tests_recheck",
+            name="tests_recheck",
+            description="Judge a check on a copy of other code against a run's passing one, as `run_ship` does.",
+            access="person",
+            group="admin",
+        ),
     ]
 
 

@@ -86,6 +86,12 @@ class Result:
         return missing[0].strip() if missing else "a program is missing" if suite.exit_code in (126, 127) else None
 
 
+def result_of(suite: SuiteResult, cwd: Path, root: Path, *, is_linter: bool, is_from_scratch: bool = False) -> Result:
+    reports = findings(suite.log, cwd, root) if is_linter and suite.exit_code else {}
+    kinds = {file: [finding.kind for finding in found] for file, found in reports.items()}
+    return Result(suite, kinds, reports, is_from_scratch)
+
+
 class Project:
     """The project as one baseline or check finds it."""
 
@@ -164,9 +170,8 @@ class Project:
             junit=command.junit,
             only=only,
         )
-        reports = findings(suite.log, cwd, root) if check.is_linter and suite.exit_code else {}
-        kinds = {file: [finding.kind for finding in found] for file, found in reports.items()}
-        return Result(suite, kinds, reports, is_from_scratch=place is not None and not self.is_remote)
+        is_from_scratch = place is not None and not self.is_remote
+        return result_of(suite, cwd, root, is_linter=check.is_linter, is_from_scratch=is_from_scratch)
 
     @contextmanager
     def scratch(

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult, listing
 
-from . import flakiness, uncommitted
+from . import flakiness, standards, uncommitted
 from .chains import is_one_step
 from .checks import Check, NotEvidence, Result, digest
 from .comparing import Cases, Comparison, align, combine, compare, title
@@ -65,6 +65,7 @@ class Green(Gate):
         if is_same and self.request.params.get("mustChange"):
             self.verdict.ask("This run has changed no source. Confirm if there was nothing to do.")
         results = self._save(is_plain=not hidden)
+        self.verdict.more["standard"] = self._keep_standard(results)
         made = sorted(products - self.history.products)
         return self.finish(results=results, code=self._code(), products=made, hidden=sorted(hidden))
 
@@ -108,6 +109,28 @@ class Green(Gate):
             or [self.records.save(check, result, tree) for result in self._ran[check.signature]]
             for check in self.project.checks
         }
+
+    def _keep_standard(self, saved: Mapping[str, list[int]]) -> int:
+        own = {}
+        for check, result, before in self._suites:
+            progress, old = self.history.progress(check), {test.id for test in before.suite.tests} if before else None
+            own[check.name] = [
+                test.id
+                for id, test in align(self.earlier(before, progress), result.suite.tests).items()
+                if test.outcome == "passed"
+                and (
+                    id in progress.red or (test.file in (self.project.changed or ()) if old is None else id not in old)
+                )
+            ]
+        checks = {
+            check.name: {
+                "results": saved.get(check.signature) or list(map(self.records.keep, self._ran[check.signature])),
+                "own": own.get(check.name, []),
+                "waived": f"fails {check.signature}" in self.verdict.waivers,
+            }
+            for check in self.project.checks
+        }
+        return standards.keep(self.request, checks)
 
     def _judge_tests(self, check: Check, result: Result) -> None:
         verdict, suite = self.verdict, result.suite
@@ -294,10 +317,10 @@ class Green(Gate):
             self._waive("no tests", "No test passed, and none did when the run began.")
         for check, result, before in self._suites:
             is_empty = none_passed and not result.suite.tests and not result.suite.stopped
-            if _is_unexplained(result) and not is_empty:
+            if is_unexplained(result) and not is_empty:
                 had_none = before is not None and before.suite.has_results and not before.suite.tests
-                is_old = before is None or (_is_unexplained(before) and had_none == (not result.suite.tests))
-                is_old = is_old or bool(before and _is_unexplained(before) and not before.suite.has_results)
+                is_old = before is None or (is_unexplained(before) and had_none == (not result.suite.tests))
+                is_old = is_old or bool(before and is_unexplained(before) and not before.suite.has_results)
                 self._unexplained(check, result, is_old)
             elif result.suite.exit_code and self._may_end_early(check):
                 self._judge_later_steps(check, result, before)
@@ -308,7 +331,7 @@ class Green(Gate):
 
     def _judge_later_steps(self, check: Check, result: Result, before: Result | None) -> None:
         """With only tests that pass, the command goes on to whatever its old failures keep from running."""
-        if f"fails {check.signature}" not in self.known_waivers and (only := _sound_titles(result, before)):
+        if f"fails {check.signature}" not in self.known_waivers and (only := sound_titles(result, before)):
             rest = self._reruns.once(check, only)
             # One more start of a runner is a later suite, of whose tests next to none have run.
             if rest.is_clean and rest.suite.report_files == result.suite.report_files:
@@ -345,7 +368,7 @@ def _failing(result: Result | str, tests: Mapping[str, CaseResult]) -> set[str]:
     return {*compare(tests, result.suite.tests).already_failing, *(f.file for f in result.suite.load_failures)}
 
 
-def _sound_titles(result: Result, before: Result | None) -> list[str]:
+def sound_titles(result: Result, before: Result | None) -> list[str]:
     """Those of its first and last old test that passes, such that a runner picks no failing test with them."""
     if result.suite.load_failures:
         return []
@@ -360,5 +383,5 @@ def _passes(tests: list[CaseResult]) -> bool:
     return any(test.outcome == "passed" for test in tests)
 
 
-def _is_unexplained(result: Result) -> bool:
+def is_unexplained(result: Result) -> bool:
     return result.suite.stopped or (result.suite.exit_code != 0 and not result.has_failed_tests)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from stretto_hookspecs import CaseResult, WorkRequest
+from stretto_hookspecs import CaseResult, Host, WorkRequest
 
 from .checks import Check, Result
 from .findings import COUNTED
@@ -20,6 +20,14 @@ Accepted = Mapping[str, Collection[str]]
 def _stands(entry: Mapping[str, Any], accepted: Accepted) -> bool:
     """A check is recorded before its question is answered, and counts only once that has been confirmed."""
     return entry["question"] is None or entry["question"] in accepted.get(entry["context"], ())
+
+
+def load_result(host: Host, project: str, number: int) -> Result:
+    packed = base64.b64decode(host.journal("tests/results", project).read(number - 1, 1)[0].data["zlib"])
+    suite, tests, findings, is_from_scratch = json.loads(zlib.decompress(packed))
+    findings = {file: [COUNTED] * kinds if isinstance(kinds, int) else kinds for file, kinds in findings.items()}
+    cases = [CaseResult(id=id, file=file, outcome=outcome, group=group) for id, file, outcome, group in tests]
+    return Result(replace(SuiteResult.from_json(suite), tests=cases), findings, is_from_scratch=is_from_scratch)
 
 
 class Records:
@@ -46,11 +54,7 @@ class Records:
         return self._results.append(("tests/result", {"zlib": base64.b64encode(packed).decode()}))
 
     def load(self, number: int) -> Result:
-        packed = base64.b64decode(self._results.read(number - 1, 1)[0].data["zlib"])
-        suite, tests, findings, is_from_scratch = json.loads(zlib.decompress(packed))
-        findings = {file: [COUNTED] * kinds if isinstance(kinds, int) else kinds for file, kinds in findings.items()}
-        cases = [CaseResult(id=id, file=file, outcome=outcome, group=group) for id, file, outcome, group in tests]
-        return Result(replace(SuiteResult.from_json(suite), tests=cases), findings, is_from_scratch=is_from_scratch)
+        return load_result(self._request.work.host, self._request.project, number)
 
     def note_time(self, check: Check, seconds: float, **more: Any) -> None:
         self._index.append(("tests/ran", {"signature": check.signature, "seconds": seconds, **more}))

@@ -174,11 +174,12 @@ def test_earlier_work_stays_as_it_was_and_the_commit_is_checked_without_it(repo,
         repo.git("diff", "--cached", "--stat"),
     ] == before
     assert (repo.folder / "app.txt").read_text() == mine + "the run's\n"
-    assert "these passed on it before it was committed" in repo.check_clone("feature")
+    assert "before it was committed: python" in repo.check_clone("feature")
     (one,) = opened()
     assert one["base"] == "main" and "approved this very change" in one["body"]
     assert (
-        one["body"].partition("<details>")[0].count("on this code") == 1 and "passed again on this code" in one["body"]
+        one["body"].partition("<details>")[0].count("on this code") == 1
+        and "again on this code: ✓ passed" in one["body"]
     )
 
 
@@ -188,7 +189,7 @@ def test_a_change_that_needs_earlier_work_is_refused_until_the_person_chooses(re
     repo.put({"helper.txt": "mine\n"})
     repo.run({"needs.txt": ""})
     said = repo.refuses("--branch", "feature", "--push")
-    assert "It lacks your earlier work in helper.txt" in said and "fails on it" in said
+    assert "It lacks the earlier, uncommitted work in helper.txt" in said and "fails on it" in said
     assert "none of the project's source files" in repo.refuses("--include", "typo.txt")
     repo.ship("--push", *choice)
     assert ("helper.txt" in repo.committed()) == (choice[0] == "--include")
@@ -200,13 +201,28 @@ def test_a_terminal_is_asked(repo, spawn):
     repo.put({"helper.txt": "mine\n", ".env": "KEY=1\n"})
     repo.run({"needs.txt": ""})
     before, declined = repo.state(), spawn("ship", "p")
-    declined.expect("needs.txt")
+    declined.expect("It lacks the earlier, uncommitted work in .env, helper.txt.")
     declined.reply("Check it, then commit? [y/N]", "n")
     assert declined.finish() == 1 and repo.state() == before
     process = spawn("ship", "p")
     for question, answer in (("commit?", "y"), ("all of .env?", "n"), ("all of helper.txt?", "y"), ("commit?", "y")):
         process.reply(question, answer)
     assert process.finish() == 0 and repo.committed() == ["helper.txt", "needs.txt"]
+
+
+@slow
+def test_a_terminal_is_not_offered_a_check_that_cannot_be_made(repo, spawn):
+    repo.put({"other.txt": "mine\n"})
+    repo.bench.start(seq("build", gate({"type": "tests_intact"}), gate({"type": "code_approved", "above": 9}, id="r")))
+    dispatch = repo.bench.dispatch("build")
+    repo.put({"new.txt": "new\n"})
+    repo.bench.report(dispatch)
+    assert repo.bench.settled()["type"] == "completed"
+    process = spawn("ship", "p")
+    process.expect("It cannot be checked again. None of the run's checks")
+    for question, answer in (("all of other.txt?", "n"), ("Commit it unchecked?", "y"), ("Commit?", "y")):
+        process.reply(question, answer)
+    assert process.finish() == 0 and "Check it" not in process.text and repo.committed() == ["new.txt"]
 
 
 @slow

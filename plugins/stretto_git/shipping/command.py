@@ -19,6 +19,7 @@ from stretto_hookspecs import (
     shell_person,
 )
 
+from .refusals import not_as_checked
 from .runs import Json, status_of
 
 _LISTED_FILES, _ASKED_ONE_BY_ONE = 200, 10
@@ -34,7 +35,7 @@ _FLAGS = {
 }
 _CHECKED = {
     "run": "It is the code that the run checked.",
-    "again": "It is not the code that the run checked, so the run's commands ran again on it, and passed.",
+    "again": "It is not the code that the run checked, so the run's checks ran again on it, and passed.",
     "no": "It is not the code that the run checked, so its receipt will not match it.",
     "never": "No check passed in this run.",
 }
@@ -85,7 +86,11 @@ def _ship(host: Host, args: Namespace) -> int:
             if args.dry_run:
                 break
             if can_ask and ("plan" in result or args.push or args.pr):
-                make_sure(_question(result, args))
+                if "uncheckable" in result and not order["unchecked"]:
+                    raise not_as_checked(
+                        "unchecked", "Only checked code is committed unasked.", paths=result["leftOut"]
+                    )
+                make_sure(_question(result, order))
             result = host.call("run_ship", {**order, "plan": result.get("plan")}, caller=caller, paged=False)
             _show_result(result, out, is_json=args.json)
             break
@@ -138,13 +143,19 @@ def _show_plan(plan: Json, out: TextIO) -> None:
     ):
         if lines:
             _say(out, title, *_listed(lines))
-    _say(out, "This is another tree than the run checked." if plan["checked"] == "no" else _CHECKED[plan["checked"]])
+    if plan["checked"] != "no":
+        _say(out, _CHECKED[plan["checked"]])
+        return
+    _say(out, f"This is another tree than the run checked. {plan['difference']}")
+    if "uncheckable" in plan:
+        _say(out, f"It cannot be checked again. {plan['uncheckable']}")
 
 
-def _question(plan: Json, args: Namespace) -> str:
+def _question(plan: Json, order: Json) -> str:
     steps = ["commit"] * ("plan" in plan)
-    steps += [f"push {plan['branch']} to {plan['remote']}"] * (args.push or args.pr) + ["open a pull request"] * args.pr
-    if plan["checked"] == "no" and "plan" in plan and not args.unchecked:
+    steps += [f"push {plan['branch']} to {plan['remote']}"] * (order["push"] or order["pr"])
+    steps += ["open a pull request"] * order["pr"]
+    if plan["checked"] == "no" and "plan" in plan and not order["unchecked"]:
         steps.insert(0, "check it")
     text = ", then ".join(steps)
     return f"{text[0].upper()}{text[1:]}?"

@@ -141,28 +141,34 @@ class Commit:
         if unchecked:
             return "no"
         files, by_hook = source_files(self._repository.folder, self.tree), self._changed_by_hook()
+        later = {path for path in selection.edited if not selection.is_as_run_left_it(path, files.get(path))}
+        theirs = self._left_out_earlier()
         try:
-            commands = check_again(run, self._repository, self._index, files, selection.present)
+            commands = check_again(run, self._repository, self._index, files, selection.present, [*theirs, *later])
         except NotChecked as why:
-            theirs = [path for path in selection.left_out if path in selection.earlier]
-            cause = (
-                f"A hook changed {listing(by_hook)}"
-                if by_hook
-                else f"It lacks your earlier work in {listing(theirs)}"
-                if theirs
-                else "Files or commits were added after the run"
-            )
             choice = "Include that work too" if theirs and not by_hook else "Mend that"
             raise not_as_checked(
                 "unchecked",
-                f"The commit would not be the code that {run.context} checked. {cause}. {why}\n"
+                f"The commit would not be the code that {run.context} checked. {self.difference()} {why}\n"
                 f"Nothing was committed. {choice}, or go on unchecked to commit it as it is.",
                 "unchecked",
                 paths=[] if by_hook else theirs,
             ) from None
-        later = {path for path in selection.edited if not selection.is_as_run_left_it(path, files.get(path))}
         run.record("git/checked", {"tree": tree, "commands": commands, "edited": sorted({*later, *by_hook})[:200]})
         return "again"
+
+    def difference(self) -> str:
+        """Why it is another tree than the run checked."""
+        if by_hook := self._changed_by_hook():
+            return f"A hook changed {listing(by_hook)}."
+        if theirs := self._left_out_earlier():
+            return f"It lacks the earlier, uncommitted work in {listing(theirs)}."
+        if later := sorted(self._selection.edited.difference(self._selection.left_out)):
+            return f"It has changes from after the run, in {listing(later)}."
+        return "Files or commits were added after the run."
+
+    def _left_out_earlier(self) -> list[str]:
+        return [path for path in self._selection.left_out if path in self._selection.earlier]
 
     def _changed_by_hook(self) -> list[str]:
         paths = self._repository.text("diff-tree", "-r", "-z", "--name-only", self._planned, self.tree).split("\0")

@@ -12,6 +12,7 @@ from .. import run_worktrees
 from . import pushing
 from .committing import Commit, finish, message_for, scratch_folder
 from .pull_requests import Proposal, open_pull_request
+from .rechecking import obstacle
 from .refusals import cannot_ship, not_as_checked
 from .repository import Repository
 from .runs import CompletedRun, Json
@@ -62,6 +63,9 @@ class Shipment(TypedDict):
     plan: NotRequired[str]
     message: NotRequired[str]
     runCommits: NotRequired[list[str]]
+    #: Of a dry run of another tree than the run checked: why it is one, and why it cannot be checked, if so.
+    difference: NotRequired[str]
+    uncheckable: NotRequired[str]
     #: Of a dry run that would push: the person's commits from before the run that the remote is not known to have.
     alsoPushed: NotRequired[list[str]]
     #: The remote that has it, or in a dry run will.
@@ -180,6 +184,10 @@ def _commit(run: CompletedRun, repository: Repository, scratch: Path, args: Ship
             "never" if not run.verified_tree else "run" if commit.source_hash == run.verified_tree else "no"
         )
         result["plan"], result["message"], result["runCommits"] = commit.tree, message, own
+        if result["checked"] == "no":
+            result["difference"] = commit.difference()
+            if why := obstacle(run):
+                result["uncheckable"] = why
         return None
     if args.plan not in (None, commit.tree):
         raise StrettoError("cannot_ship", "The files changed after they were shown. Nothing was committed. Ship again.")

@@ -132,6 +132,7 @@ export interface Operations {
   source_hash: [SourceQuery, SourceHash];
   start_app: [stretto_harmonyos__launching__Start, stretto_harmonyos__launching__Started];
   team_info: [Nothing, Info];
+  tests_recheck: [Order, Judgement];
   token_create: [NewToken, Created];
   token_list: [Nothing, stretto_team__operations__Entries];
   token_revoke: [TokenId, stretto_team__operations__Entry];
@@ -237,6 +238,7 @@ type IssueUpdate = { project_name: string; issue_id: string; status?: "open" | "
 type Issues = { issues: Array<IssueEntry>; total: number; nextOffset?: number };
 type IterationStart = { project_name: string; workflow?: string | null; params?: JsonObject; next?: boolean; worktree?: boolean; folder?: string | null; request?: string; force?: boolean; replaces?: string | null };
 type Judged = { context: string; nextAction: NextAction; artifactId: string; revision: number; review: string; message?: string };
+type Judgement = { faults: Array<string>; exitCode: number | null; judgedBy: "test" | "finding" | "exit code" | "waiver"; counts?: Record<string, number> };
 type LastPlan = { plan: PlanOutput | null };
 type LastVerdict = { revision: number; verdict: string; comment: string | null };
 type LightQuery = { project_name?: string | null };
@@ -266,6 +268,7 @@ type OpenDispatch = { dispatchId: string; nodeId: string; role: string; dir: str
 type OpenPack = { pack: string; file: string; editable: boolean; project: string | null; version: string; workflow: JsonObject; roles: Record<string, string> };
 type OpenRequest = { id: string; kind: string; summary: string };
 type OpenRun = { context: string; dir: string; request: string; next: string };
+type Order = { project_name: string; context: string; standard: number; name: string; root: string; cwd: string; argv: Array<string>; env?: Record<string, string | null>; timeout: number; junit?: string | null; differing?: Array<string> };
 type Outcome = { status?: "running" | "completed" | "failed" | "cancelled"; success?: boolean; message?: string; jobId?: string; progress?: string; seconds?: number; nextOffset?: number; more?: string };
 type OwnPack = { pack: string };
 type PackDefinition = { name: string; path: string; workflow: JsonObject; expanded: JsonObject; patterns: Record<string, string> };
@@ -342,7 +345,7 @@ type ServerQuery = { project_name?: string | null; server: string };
 type Servers = { servers: Array<ServerEntry>; file?: string };
 type Settled = { requestId: string; status: string; result?: JsonObject; context?: string; nextAction?: NextAction };
 type ShipOrder = { project_name: string; context?: string | null; branch?: string | null; message?: string | null; push?: boolean; pr?: boolean; include?: Array<string>; without_edits?: boolean; unchecked?: boolean; receipt?: boolean; dry_run?: boolean; plan?: string | null };
-type Shipment = { context: string; branch: string; commit: string | null; files: Array<ShippedFile>; leftOut: Array<string>; checked: "run" | "again" | "no" | "never"; plan?: string; message?: string; runCommits?: Array<string>; alsoPushed?: Array<string>; remote: string | null; pullRequest?: PullRequest; notes: Array<string> };
+type Shipment = { context: string; branch: string; commit: string | null; files: Array<ShippedFile>; leftOut: Array<string>; checked: "run" | "again" | "no" | "never"; plan?: string; message?: string; runCommits?: Array<string>; difference?: string; uncheckable?: string; alsoPushed?: Array<string>; remote: string | null; pullRequest?: PullRequest; notes: Array<string> };
 type ShippedFile = { path: string; status: "added" | "modified" | "deleted" };
 type Shown = { file: string; settings: JsonObject };
 type SkillEntry = { name: string; description: string; source: string; path: string; allowedTools: Array<string> | null };
