@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from stretto_hookspecs import Call, StrettoError, Workspace
@@ -18,8 +18,8 @@ from .trees import prefix_of
 Run = Mapping[str, Any]
 
 
-class Nothing(BaseModel, extra="forbid"):
-    pass
+class ShipQuery(BaseModel, extra="forbid"):
+    project_name: str | None = Field(None, description="By default every project")
 
 
 class UnshippedRun(TypedDict):
@@ -31,8 +31,8 @@ class Unshipped(TypedDict):
     runs: list[UnshippedRun]
 
 
-def ship_list(call: Call, args: Nothing) -> Unshipped:
-    runs = call.host.call("run_list", caller=call.caller, paged=False)["runs"]
+def ship_list(call: Call, args: ShipQuery) -> Unshipped:
+    runs = call.host.call("run_list", args.model_dump(exclude_none=True), caller=call.caller, paged=False)["runs"]
     finished: dict[str, list[Run]] = {}
     for run in runs:
         if run["status"] == "completed" and "change" in run:

@@ -323,6 +323,21 @@ def test_two_runs_of_one_folder_ship_one_after_the_other(repo):
 
 
 @slow
+def test_a_run_that_was_never_shipped_is_not_forgotten(repo):
+    repo.run()
+    assert "not shipped yet" not in repo.cli("status", "p").out
+    repo.bench.call("iteration_start", request="Build more.")
+    dispatch = repo.bench.dispatch("build")
+    repo.put({"more.txt": "more\n"})
+    repo.bench.report(dispatch)
+    assert repo.bench.settled()["type"] == "completed"
+    command = "\n  stretto ship p --context iter-1\n"
+    assert command in (said := repo.ship()) and "Stays uncommitted:\n  new.txt (changed by iter-1)\n" in said
+    assert f"iter-1 is not shipped yet: Build it.{command}" in repo.cli("status", "p").out
+    assert "not shipped yet" not in repo.ship("--context", "iter-1") + repo.cli("status", "p").out
+
+
+@slow
 def test_a_run_that_is_open_in_a_worktree_does_not_hide_the_completed_one(repo, monkeypatch):
     repo.run()
     monkeypatch.chdir(repo.bench.call("iteration_start", worktree=True)["dir"])

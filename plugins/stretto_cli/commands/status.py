@@ -7,6 +7,7 @@ from stretto_hookspecs import StrettoError, listing
 from .. import spending
 from ..session import Json, Session
 from ..steps import command_line, is_held_gate, on_run, show_next, show_step
+from ..team import server_url
 from ..terminal import Advice, Part, Styled, one_line
 
 _MARKS = {
@@ -102,6 +103,7 @@ def _show_project(session: Session, status: Json) -> None:
     _show_open_runs(session, status)
     if "at" not in status:
         _show_queues(session, status)
+        _show_unshipped(session, status)
         show_next(session, status)
 
 
@@ -148,6 +150,19 @@ def _show_open_runs(session: Session, status: Json) -> None:
             for run in others
         )
         session.terminal.say()
+
+
+def _show_unshipped(session: Session, status: Json) -> None:
+    """Other completed runs, which a later one would hide."""
+    others = {context for context, state in status["contexts"].items() if state == "completed"} - {status["context"]}
+    if not others or session.caller.dispatch or server_url() or "ship_list" not in session.host.operations:
+        return
+    # Only `ship_list` asks git.
+    runs = {run["context"]: run for run in session.call("run_list")["runs"] if run["context"] in others}
+    if any("change" in run and "git/shipped" not in run["afterwards"] for run in runs.values()):
+        for run in filter(None, (runs.get(one["context"]) for one in session.call("ship_list")["runs"])):
+            line = command_line("ship", status["project"], "--context", run["context"])
+            show_step(session, f"{run['context']} is not shipped yet: {one_line(run['request'], 60)}", line, "yellow")
 
 
 def _show_criteria(session: Session, status: Json) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from stretto_hookspecs import (
+    Caller,
     Host,
     StrettoError,
     add_yes_option,
@@ -82,7 +84,9 @@ def _ship(host: Host, args: Namespace) -> int:
     while True:
         try:
             result = host.call("run_ship", {**order, "dry_run": True}, caller=caller, paged=False)
-            _show_plan(result, out)
+            waiting = _other_unshipped(host, caller, project, result["context"])
+            folder = status_of(host, caller, project, result["context"])["dir"] if waiting else ""
+            _show_plan(result, waiting, folder, out)
             if args.dry_run:
                 break
             if can_ask and ("plan" in result or args.push or args.pr):
@@ -101,6 +105,12 @@ def _ship(host: Host, args: Namespace) -> int:
     if args.json:
         print(harmless(json.dumps(result, indent=2), as_json=True))
     return int("problem" in result.get("pullRequest", {}))
+
+
+def _other_unshipped(host: Host, caller: Caller, project: str, context: str) -> list[Json]:
+    """The status of each."""
+    runs = host.call("ship_list", {"project_name": project}, caller=caller, paged=False)["runs"]
+    return [status_of(host, caller, project, run["context"]) for run in runs if run["context"] != context]
 
 
 def _in_project(given: str, folder: Path) -> str:
@@ -130,16 +140,25 @@ def _folded(paths: list[str]) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def _show_plan(plan: Json, out: TextIO) -> None:
+def _show_plan(plan: Json, waiting: list[Json], folder: str, out: TextIO) -> None:
+    for run in waiting:
+        command = shlex.join(["stretto", "ship", run["project"], "--context", run["context"]])
+        _say(out, f"{run['context']} is not shipped yet, and takes a command of its own:", f"  {command}")
     if earlier := plan.get("alsoPushed"):
         _say(out, f"The push takes your earlier commits to {plan['remote']} too:", *_listed(earlier))
     if "plan" not in plan:
         return
     _say(out, f"To commit on {plan['branch']}, from {plan['context']}: {plan['message'].splitlines()[0]}")
     _say(out, *_listed([f"{file['status']:9}{file['path']}" for file in plan["files"]]))
+    owners = {
+        file["path"]: f" (changed by {run['context']})"
+        for run in waiting
+        if run["dir"] == folder
+        for file in run.get("changes", {}).get("files", ())
+    }
     for title, lines in (
         ("Commits since the run began:", plan["runCommits"]),
-        ("Stays uncommitted:", _folded(plan["leftOut"])),
+        ("Stays uncommitted:", [f"{line}{owners.get(line, '')}" for line in _folded(plan["leftOut"])]),
     ):
         if lines:
             _say(out, title, *_listed(lines))

@@ -126,7 +126,7 @@ export interface Operations {
   run_trace: [Tracing, Trace];
   save_ui_screenshot: [Export, Saved];
   search_files: [search_files, JsonObject];
-  ship_list: [Nothing, Unshipped];
+  ship_list: [ShipQuery, Unshipped];
   skill_list: [stretto_agent__shapes__RoleListing, Skills];
   source_folder: [InRun, SourceFolder];
   source_hash: [SourceQuery, SourceHash];
@@ -345,6 +345,7 @@ type ServerQuery = { project_name?: string | null; server: string };
 type Servers = { servers: Array<ServerEntry>; file?: string };
 type Settled = { requestId: string; status: string; result?: JsonObject; context?: string; nextAction?: NextAction };
 type ShipOrder = { project_name: string; context?: string | null; branch?: string | null; message?: string | null; push?: boolean; pr?: boolean; include?: Array<string>; without_edits?: boolean; unchecked?: boolean; receipt?: boolean; dry_run?: boolean; plan?: string | null };
+type ShipQuery = { project_name?: string | null };
 type Shipment = { context: string; branch: string; commit: string | null; files: Array<ShippedFile>; leftOut: Array<string>; checked: "run" | "again" | "no" | "never"; plan?: string; message?: string; runCommits?: Array<string>; difference?: string; uncheckable?: string; alsoPushed?: Array<string>; remote: string | null; pullRequest?: PullRequest; notes: Array<string> };
 type ShippedFile = { path: string; status: "added" | "modified" | "deleted" };
 type Shown = { file: string; settings: JsonObject };
