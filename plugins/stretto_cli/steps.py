@@ -115,7 +115,12 @@ def show_ship(session: Session, status: Json) -> None:
             session.terminal.say(f"{status['context']} was shipped as {where}.")
             return
         line = command_line("ship", status["project"], "--context", status["context"])
-        show_step(session, f"To commit the change of {status['context']}:", line)
+        if status.get("freshness") != "stale":
+            show_step(session, f"To commit the change of {status['context']}:", line)
+            return
+        summary = f"To commit the change of {status['context']} as it was checked, and leave later edits uncommitted:"
+        show_step(session, summary, f"{line} --without-edits")
+        show_step(session, "To commit an edited file as it is now, if the checks pass again:", f"{line} --include PATH")
 
 
 def _shipment(session: Session, status: Json) -> Json | None:

@@ -259,6 +259,7 @@ def test_a_later_edit_is_never_committed_unasked(repo, choice, content):
     repo.run()
     repo.put({"new.txt": "later\n", "other.txt": "later\n"})
     assert "new.txt changed after iter-1 was checked" in repo.refuses()
+    assert f"stretto ship p --context iter-1 {choice[0]}" in repo.cli("status", "p").out
     repo.ship("--push", *choice)
     assert (repo.committed(), repo.git("show", "HEAD:new.txt")) == (["new.txt"], content)
     assert ("its commit: new.txt" in repo.check_clone()) == (content == "later")
