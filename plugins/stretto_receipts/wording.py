@@ -13,6 +13,7 @@ from .summary import Json, expects_failure, has_passed
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 ENDINGS = {"completed": "completed", "failed": "failed", "cancelled": "was aborted", "active": "is still open"}
 STALE = "The code has changed since the last passing check"
+_MOST_DOUBTS = 20
 _RECHECKED_TESTS = {
     "passed": "passed",
     "failed": "failed as in the run",
@@ -171,7 +172,7 @@ def cautions(summary: Json) -> Iterator[tuple[str, str, list[str]]]:
         return revisions([entry for entry in summary["baseVerdicts"] if entry[key] == value], summary["base"])
 
     def nodes(entries: list[Json]) -> list[str]:
-        return [entry["node"] + (f" ({entry['what']})" if entry.get("what") else "") for entry in entries]
+        return [entry["node"] + (f" ({entry['what'].rstrip('.')})" if entry.get("what") else "") for entry in entries]
 
     checks = latest_checks(summary)
     overruled = {
@@ -209,7 +210,10 @@ def cautions(summary: Json) -> Iterator[tuple[str, str, list[str]]]:
         ("tests", "Already failing before the run", tests_in(summary, "alreadyFailing")),
         ("tests", "Flaky", tests_in(summary, "flaky")),
         ("tests", "Tests that no longer run", tests_in(summary, "lost")),
-        ("tests", "The evidence is weaker", tests_in(summary, "weaker")),
+        *(
+            ("tests", "The evidence is weaker", [text.rstrip(".")])
+            for text in tests_in(summary, "weaker")[:_MOST_DOUBTS]
+        ),
         ("shipped", "Changed between the run's end and its commit", (summary["recheck"] or {"edited": []})["edited"]),
         ("source", "The person declared these not to be source", declared),
         ("unguarded", "Done by an agent that ran unguarded", unguarded),

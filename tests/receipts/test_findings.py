@@ -77,7 +77,7 @@ def test_evidence_of_another_shape_spoils_nothing(bench, receipt, check, cli):
 
 def test_a_waiver_inside_a_check_is_refused(bench, receipt, check, cli):
     run(bench, waivers=["No test passed."])
-    assert re.findall("FAILED +(.*)", check(receipt(), "--no-waivers", status=1)) == ["Waived: gate (No test passed.)."]
+    assert re.findall("FAILED +(.*)", check(receipt(), "--no-waivers", status=1)) == ["Waived: gate (No test passed)."]
     assert "Waived: No test passed." in cli("status", "p").out
 
 
@@ -186,3 +186,11 @@ def test_the_real_condition_from_red_to_green(bench, receipt, check, cli):
     for text in (checked, cli("status", "p").out):
         assert "2 passed, 1 failed" in text and "From red to green: test_new.py::test_value" in text
     assert "red, as required" in receipt("md")
+
+
+def test_sentences_of_weaker_evidence_stand_each_on_its_own(cli, bench, tmp_path):
+    run(bench, weaker=["Nothing is known of the start.", "Whether it ran is not known."])
+    assert "evidence: Nothing is known of the start.\n  Weaker evidence: Whether" in cli("status", "p").out
+    (file := tmp_path / "receipt.json").write_text(cli("receipt", "p").out)
+    said = cli("receipt", "--check", file).out
+    assert "weaker: Nothing is known of the start.\n" in said and "weaker: Whether it ran is not known.\n" in said

@@ -50,6 +50,8 @@ _TEST_LISTS = {
     "waivers": "Waived",
     "weaker": "Weaker evidence",
 }
+#: These get a line each.
+_SENTENCES = ("waivers", "weaker")
 
 
 def status(session: Session) -> None:
@@ -201,7 +203,9 @@ def _show_checks(session: Session, status: Json) -> bool:
         session.terminal.say(Styled(check["nodeId"], "bold"), "  ", result, "  ", one_line(check["summary"], 500))
         for key, label in _TEST_LISTS.items():
             if (names := check["evidence"].get(key)) and isinstance(names, list):
-                session.terminal.say(f"  {label}: ", one_line(listing(list(map(str, names)), 10), 2000))
+                texts = list(map(str, names))
+                for text in texts[:10] if key in _SENTENCES else [listing(texts, 10)]:
+                    session.terminal.say(f"  {label}: ", one_line(text, 2000))
     return "checks" in status
 
 
