@@ -10,7 +10,7 @@ import pytest
 from stretto.common import limits
 from stretto_hookspecs import Condition, ConditionResult
 from stretto_hookspecs.testing.sandbox import plugin_of
-from support import gate, git, goto, seq, task
+from support import eventually, gate, git, goto, seq, task
 
 REVIEWED = seq("build", gate({"type": "code_approved"}, otherwise=goto("build", 3), id="review"))
 # A stand-in for an agent, which leaves a file where it works.
@@ -233,3 +233,15 @@ def test_artifact_show_prints_any_revision_or_lists_them(cli, reviewed):
     assert cli("artifact", "show", "p", "prd", "--revision", "1", "--context", "iter-1").out.startswith("# Plan\n")
     assert cli("artifact", "show", "p").out.split() == ["prd", "revision", "2", "waiting", "for", "review"]
     assert "revisions 1 to 2" in cli("artifact", "show", "p", "prd", "--revision", "3", status=1).err
+
+
+@pytest.mark.slow
+def test_confirm_shows_a_finding_once(spawn, repo):
+    repo.init(seq("build", gate({"type": "tests", "mustChange": True})))
+    repo.person("config_set", key="commands.test", value=[sys.executable, "-Sc", "pass"])
+    repo.call("iteration_start", request="Nothing.")
+    eventually(lambda: repo.next()["tasks"], 100)
+    build(repo)
+    process = spawn("confirm", "p")
+    process.expect("Confirm it?")
+    assert process.text.count("This run has changed no source") == 1

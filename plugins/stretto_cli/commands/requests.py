@@ -124,14 +124,24 @@ def confirm_unasked(session: Session, request: Json) -> None:
 def _show_request(session: Session, request: Json) -> None:
     """The summary of a repository's files comes last, where a long diff does not push it off the screen."""
     terminal, is_summary_last = session.terminal, request["kind"] == "repository"
-    if not is_summary_last:
-        terminal.quote(request["summary"])
+    if not is_summary_last and (summary := _beyond_detail(request)):
+        terminal.quote(summary)
     if "detail" in request:
         terminal.say()
         show_source(terminal, request["detail"], "diff")
     if is_summary_last:
         terminal.say()
         terminal.quote(request["summary"])
+
+
+def _beyond_detail(request: Json) -> str:
+    """A check's summary repeats the headings of its detail, with the first of the names that stand below them."""
+    if request["kind"] != "check":
+        return str(request["summary"])
+    headings = set(request.get("detail", "").splitlines())
+    lines = request["summary"].splitlines()
+    heads = ({line, *(line[: colon.start()] for colon in re.finditer(": ", line))} for line in lines)
+    return "\n".join(line for line, own in zip(lines, heads, strict=True) if not own & headings)
 
 
 def offer_request(session: Session, request: Json, is_wanted: Callable[[], bool] = lambda: True) -> bool:
