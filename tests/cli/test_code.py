@@ -245,3 +245,11 @@ def test_confirm_shows_a_finding_once(spawn, repo):
     process = spawn("confirm", "p")
     process.expect("Confirm it?")
     assert process.text.count("This run has changed no source") == 1
+
+
+def test_a_comment_on_a_file_that_the_code_lacks_is_sent_with_a_warning(cli, repo):
+    repo.start(REVIEWED)
+    build(repo, other="new\n")
+    comment = "src/nope.py:3: bogus\napp.py:1: real\nother.py:1: new\nRatio:2 is wrong"
+    assert "The code has no file src/nope.py, so" in cli("reject", "p", "code", "--comment", comment, "--yes").out
+    assert verdicts(repo) == [(1, "rejected", comment)]

@@ -1,8 +1,11 @@
 """review, approve and reject."""
 
+import os
+import re
 from collections.abc import Callable
+from pathlib import Path
 
-from stretto_hookspecs import StrettoError
+from stretto_hookspecs import StrettoError, listing
 
 from ..documents import is_code, read_review, show_review
 from ..progress import finish_engine_work
@@ -10,6 +13,8 @@ from ..session import Json, Session, UsageError
 from ..steps import command_line, show_next, show_step
 from ..team import server_url
 from ..terminal import Styled, one_line
+
+_ON_LINES = re.compile(r"^[-*\s]*`?(?:\./)?([^\s`:]+):\d", re.MULTILINE)
 
 
 def review(session: Session) -> None:
@@ -117,6 +122,18 @@ def reject(session: Session) -> None:
     _judge(session, artifact_id=artifact, revision=revision, approved=False, comment=comment)
 
 
+def _warn_of_unknown_files(session: Session, judged: Json, comment: str) -> None:
+    paths = [path for path in dict.fromkeys(_ON_LINES.findall(comment)) if "." in path or "/" in path]
+    if not paths or server_url() or not _is_of_code(session, judged):
+        return
+    status = session.call("project_status")
+    folder, changed = Path(status["dir"]), {file["path"] for file in status.get("changes", {}).get("files", ())}
+    unknown = [path for path in paths if path not in changed and not os.path.lexists(folder / path)]
+    if unknown and folder.is_dir():
+        warning = f"The code has no file {one_line(listing(unknown), 500)}, so that comment goes without its lines."
+        session.terminal.say(Styled(warning, "yellow"))
+
+
 def ask_for_comment(session: Session, shown: Json, is_wanted: Callable[[], bool] = lambda: True) -> str:
     """A line; or about code, as many as the person types."""
     terminal = session.terminal
@@ -134,6 +151,7 @@ def _judge(session: Session, **verdict: object) -> None:
     word = Styled("Approved", "green") if judged["review"] == "approved" else Styled("Rejected", "red")
     session.terminal.say(word, f" revision {judged['revision']} of {judged['artifactId']}.")
     session.context = judged["context"]
+    _warn_of_unknown_files(session, judged, str(verdict.get("comment", "")))
     # Only the last checks stand between the code's approval and `ship`, and there may be no server to do them.
     if judged["review"] == "approved" and "working" in judged["nextAction"] and _is_of_code(session, judged):
         finish_engine_work(session)
