@@ -33,10 +33,6 @@ class NotEvidence(Exception):
     """Why a result from another folder cannot be had, or would prove nothing."""
 
 
-class _SetupFailed(NotEvidence):
-    pass
-
-
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
@@ -101,7 +97,8 @@ class Project:
         self.ids = request.work.source_ids()
         self.tree = digest(self.ids)
         self._times = change_times(self.root, self.ids)
-        self._setup = request.commands.get("setup")
+        #: It can take minutes to fail, so one gate tries it once.
+        self._setup_failure: str | None = None
         queue = self._queue()
         self.checks = [
             Check(name, command, digest([name, command.argv, self._inside(command.folder), command.junit, queue]))
@@ -180,17 +177,14 @@ class Project:
         """The code as the run found it or as it is, with some files replaced or (None) removed. Raises NotEvidence."""
         if self.workspace is None or (self.start is None and not self.is_remote):
             raise NotEvidence("No snapshot of the run's start was kept, which takes git.")
+        if self._setup_failure:
+            raise NotEvidence(self._setup_failure)
         with ExitStack() as stack:
             try:
-                try:
-                    place = self._checkout(stack, laid_over or {}, at_start)
-                except _SetupFailed:
-                    if self.is_remote:
-                        raise
-                    # It may only lack the network, and a checkout also gets what is installed in the working folder.
-                    stack.close()
-                    self._setup = None
-                    place = self._checkout(stack, laid_over or {}, at_start)
+                place = stack.enter_context(self.workspace.borrow(at_start=at_start))
+                _lay_over(place.folder, laid_over or {})
+                setup = self.request.commands.get("setup")
+                place.prepare((lambda: self._set_up(setup, place)) if setup else None)
                 for check in checks:  # The place may learn only from a command that it cannot serve that.
                     place.command(check.command.argv, check.command.path)
             except (StrettoError, OSError) as error:
@@ -201,20 +195,14 @@ class Project:
                 raise NotEvidence(place.doubt)
             yield place
 
-    def _checkout(self, stack: ExitStack, laid_over: Mapping[str, bytes | None], at_start: bool) -> Place:
-        assert self.workspace
-        place, setup = stack.enter_context(self.workspace.borrow(at_start=at_start)), self._setup
-        _lay_over(place.folder, laid_over)
-        place.prepare((lambda: self._set_up(setup, place)) if setup else None)
-        return place
-
     def _set_up(self, setup: ProjectCommand, place: Place) -> None:
         folder, (argv, env) = place.folder / self._inside(setup.folder), place.command(setup.argv, setup.path)
         if place.doubt:
             raise NotEvidence(place.doubt)
         ended = self.work.run(argv, cwd=folder, env=env, timeout=setup.timeout or _SETUP_SECONDS)
         if ended.exit_code != 0:
-            raise _SetupFailed(f"The setup command failed in a scratch checkout: {ended.stdout.strip()[-300:]}")
+            self._setup_failure = f"The setup command failed in a scratch checkout: {ended.stdout.strip()[-300:]}"
+            raise NotEvidence(self._setup_failure)
 
     def folder_of(self, check: Check) -> Path:
         return self.root / self._inside(check.command.folder)

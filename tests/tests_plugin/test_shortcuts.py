@@ -370,16 +370,10 @@ def test_the_source_skips_a_test_between_two_runs(bench, has_git):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("has_checkout", [False, True], ids=["no checkout", "only its setup fails"])
-def test_tests_that_uncommitted_work_skips_are_asked_about(bench, refuse_checkouts, has_checkout):
-    if not has_checkout:
-        refuse_checkouts()
+def test_where_the_commit_cannot_be_tried_the_skipped_tests_are_asked_about(bench):
     play = Play(bench)
-    play.begin(Case(uncommitted={"calc.py": SKIPS_ZERO}, commands={"setup": ["false"]}))
+    play.begin(Case(uncommitted={"calc.py": SKIPS_ZERO}, commands={"setup": ["sh", "-c", "echo No network; false"]}))
     play.do("fix", {"calc.py": SKIPS_ZERO.replace("a + 2", "a * 2")})
     ends, said = play.ending()
-    assert (ends, "perhaps through uncommitted work" in said, "test_zero" in said) == (
-        "asked",
-        not has_checkout,
-        True,
-    ), said
+    assert "No network" in " ".join(play.checks()[-1]["evidence"]["weaker"])
+    assert (ends, "perhaps through uncommitted work" in said, "test_zero" in said) == ("asked", True, True), said
