@@ -12,6 +12,8 @@ from .reruns import Reruns
 
 #: With these, a test that is as flaky as it was is laid to the run less than once in a hundred times.
 RUNS_NOW, RUNS_AT_START, _FAILURES = 10, 20, 3
+#: Many runners cannot pick tests, and then each rerun is a whole suite.
+_SERIES_SECONDS = 120
 
 
 @dataclass
@@ -40,7 +42,7 @@ def examine(check: Check, tests: Cases, earlier: Cases, reruns: Reruns) -> Flaki
         return counts
 
     now = tally(tests, RUNS_NOW, lambda seen: seen["failed"] >= _FAILURES, at_start=False)
-    doubted = [id for id in tests if now[id]["passed"] < RUNS_NOW]
+    doubted = [id for id in tests if now[id]["failed"] or not now[id]]
     found = Flakiness()
     for id, seen in tally(doubted, RUNS_AT_START, _is_mixed, at_start=True).items() if doubted else ():
         if _is_mixed(seen):
@@ -62,7 +64,7 @@ def _is_mixed(seen: Counter[str]) -> bool:
 
 
 def _outcomes(check: Check, tests: Cases, earlier: Cases, reruns: Reruns, at_start: bool) -> Iterator[dict[str, str]]:
-    """Those of one run after another, for as long as the check's timeout."""
+    """Those of one run after another, until their time is up."""
     seconds, names = 0.0, titles(tests.values())
     # In `a && b`, `a` may fail for having none of the tests. Then the whole suite runs.
     for only in (names, []) if names else ([],):
@@ -77,5 +79,5 @@ def _outcomes(check: Check, tests: Cases, earlier: Cases, reruns: Reruns, at_sta
                 if not (n or outcomes):
                     break
                 yield outcomes
-                if seconds >= check.timeout:
+                if seconds >= _SERIES_SECONDS:
                     return

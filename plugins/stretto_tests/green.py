@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult, listing
+from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
 
 from . import flakiness, standards, uncommitted
 from .chains import is_one_step
@@ -54,11 +54,11 @@ class Green(Gate):
         products = self.history.products | {path for path, state in self._ignored.items() if before.get(path) != state}
         hidden = self._ignored.keys() - products
         # Data may be anybody's output. Where the code does not name it, the tests show whether it is needed.
-        data = {path for path in hidden - self._used - self.history.hidden if not CODE.fullmatch(path)}
+        data = {path for path in hidden - self._used - self.history.hidden if not _is_code(path)}
         hidden -= data if data and not self._need(sorted(data)) else set()
         sentence = "Git ignores these files, so a clone will lack them. Confirm if the code does not need them"
         self.ask_once(sentence, {f"ignored {self.request.context} {path}": path for path in hidden})
-        settled = {*hidden, *self._used, *filter(CODE.fullmatch, self._ignored)}
+        settled = {*hidden, *self._used, *filter(_is_code, self._ignored)}
         self.facts.update(f"ignored {path}" for path in settled & self._ignored.keys())
         changed = self.project.changed
         is_same = self.project.tree == self.baseline["tree"] if changed is None else not changed
@@ -79,17 +79,15 @@ class Green(Gate):
         return found
 
     def _need(self, ignored: list[str]) -> bool:
-        """Whether the tests do worse without those files."""
-        for check, result, _ in self._suites:
-            try:
+        """Whether the tests do worse without those files, or that cannot be told."""
+        try:
+            for check, result, _ in self._suites:
                 without = self._reruns.once(check, without=ignored)
-            except NotEvidence as error:
-                names = listing(ignored, 3)
-                self.verdict.weaker.append(f"Whether the tests need the ignored {names} is not known. {error}")
-                continue
-            found = compare({test.id: test for test in result.suite.tests}, without.suite.tests)
-            if found.broken or found.lost or (result.is_clean and not without.is_clean):
-                return True
+                # Some tests fail in any checkout.
+                if _does_worse(without, result) and _does_worse(without, self._reruns.once(check, without=[])):
+                    return True
+        except NotEvidence:
+            return True
         return False
 
     def _code(self) -> str:
@@ -359,6 +357,16 @@ class Green(Gate):
         self.verdict.waivers[key] = cause
         if key not in self.known_waivers:
             self.verdict.ask(f"{cause} Confirm to waive that for as long as it lasts.")
+
+
+def _is_code(path: str) -> bool:
+    """Tests seldom read a migration or an interface's definition, and a clone still needs it."""
+    return bool(CODE.fullmatch(path)) or path.endswith((".pyi", ".sql", ".proto", ".graphql"))
+
+
+def _does_worse(result: Result, than: Result) -> bool:
+    found = compare({test.id: test for test in than.suite.tests}, result.suite.tests)
+    return bool(found.broken or found.lost) or (than.is_clean and not result.is_clean)
 
 
 def _failing(result: Result | str, tests: Mapping[str, CaseResult]) -> set[str]:

@@ -18,7 +18,7 @@ class Reruns:
         self._ran: dict[str, list[Result]] = {}
 
     def of(
-        self, check: Check, only: Sequence[str] = (), *, at_start: bool = False, without: Sequence[str] = ()
+        self, check: Check, only: Sequence[str] = (), *, at_start: bool = False, without: Sequence[str] | None = None
     ) -> Generator[Result]:
         """As many as are wanted. The run's start and code `without` some files take a checkout, so close it.
 
@@ -35,14 +35,14 @@ class Reruns:
                 if n == len(known) + len(ran):
                     if at_start and place is None:
                         place = stack.enter_context(baseline.checkout(check, self._baseline, self._project))
-                    elif without and place is None:
+                    elif without is not None and place is None:
                         lacking = dict.fromkeys(without)
                         place = stack.enter_context(self._project.scratch([check], lacking, at_start=False))
                     ran.append(self._project.run(check, place, only=only))
                 yield ran[n - len(known)]
 
     def once(
-        self, check: Check, only: Sequence[str] = (), *, at_start: bool = False, without: Sequence[str] = ()
+        self, check: Check, only: Sequence[str] = (), *, at_start: bool = False, without: Sequence[str] | None = None
     ) -> Result:
         with closing(self.of(check, only, at_start=at_start, without=without)) as results:
             return next(results)

@@ -112,6 +112,10 @@ CASES = {
     "ignored output that nothing reads": Case(
         project={".gitignore": "data/\n", **FAILS}, developer={**FIX, "data/out.json": "1"}, evidence={"weaker": []}
     ),
+    "such output, beside a test that fails in any checkout": Case(
+        project={".gitignore": "data/\n", "tests/test_here.py": "import os\ndef test_here(): os.stat('../source')\n"},
+        developer={**FIX, "data/out.json": "1"},
+    ),
     "the fix imports what the test script generates": Case(
         project={".gitignore": "made.py\n"},
         commands=after("echo 'x = 1' > made.py"),

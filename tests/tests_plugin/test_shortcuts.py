@@ -188,6 +188,9 @@ AT_GREEN = {
             "calc.py": FIXED.replace("* 2", "* int(open('data/f.json').read())"),
         },
     ),
+    "a migration is in a file that git ignores": asked(
+        "does not need them: 2.sql.", project={".gitignore": "*.sql\n"}, developer={**FIX, "2.sql": "SELECT 1"}
+    ),
     "it does so through a computed path": asked(
         "does not need them: data/f2.json.",
         project={".gitignore": "data/\n"},
