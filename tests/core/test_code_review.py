@@ -74,6 +74,15 @@ def test_rejected_code_neither_passes_unchanged_nor_by_shrinking(repo):
     assert "just as it was" not in shown(repo)
 
 
+def test_a_rejection_counts_though_the_code_was_looked_at_again_while_it_waited(repo):
+    repo.start(flow())
+    build(repo, new="1\n")
+    repo.person("config_set", key="notSource", value=["*.log"])
+    repo.settled()
+    repo.reject("code")
+    assert repo.settled()["tasks"] == [{"nodeId": "build", "role": "dev"}]
+
+
 def test_a_reviewing_agent_is_told_what_the_person_rejected(repo):
     repo.start(flow(task("check", inputArtifacts=["code"])))
     build(repo, new="1\n")

@@ -22,6 +22,8 @@ class Revision:
     comment: str | None = None
     judged_by: str | None = None
     channel: str | None = None
+    #: The seq of its verdict.
+    judged: int = 0
     #: For the code: the label of the snapshot that it stands for.
     snapshot: str | None = None
 

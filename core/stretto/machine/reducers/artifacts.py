@@ -66,7 +66,7 @@ def artifact_edit_checked(run: Run, artifact: Artifact, data: events.ArtifactEdi
 def artifact_judged(run: Run, artifact: Artifact, data: events.ArtifactJudged, row: EventRow) -> None:
     revision = artifact.revisions[data["revision"] - 1]
     revision.verdict, revision.comment = data["verdict"], data["comment"]
-    revision.judged_by, revision.channel = data["by"], data["channel"]
+    revision.judged_by, revision.channel, revision.judged = data["by"], data["channel"], row.seq
     if revision.verdict == "rejected" and artifact.before_amendment:
         artifact.current = artifact.before_amendment
     artifact.before_amendment = None
