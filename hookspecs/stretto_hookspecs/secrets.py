@@ -42,7 +42,7 @@ _SHAPES = {
     "npm_": r"npm_[A-Za-z0-9]{36}\b",
     "pypi-AgE": r"pypi-AgE[\w-]{20,}",
     "AIza": r"AIza[\w-]{35,}",
-    "IA": r"A[KS]IA[A-Z0-9]{16}\b",
+    "IA": r"A[KS]IA[A-Z0-9]{16}\b(?<!EXAMPLE)",
     "eyJ": r"(?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}",
     "stretto_": r"stretto_[0-9a-f]{12}_[0-9a-f]{64}",
     # A key that was cut short still counts. Code that only names the first line does not.

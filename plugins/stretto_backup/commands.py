@@ -38,11 +38,8 @@ def backup(host: Host, args: Namespace) -> int:
         _say(f"Left out, as credentials, links or not Stretto's: {_some(left_out)}.")
     if written.masked:
         _say(f"Saved without the secrets that are written in them: {_some(written.masked)}.")
-    if exposed := written.listing.exposed:
-        _say(
-            f"These seem to hold a secret, and are saved whole, since a project's log copies them: {_some(exposed)}. "
-            "Move it to the environment, and change it."
-        )
+    if logged := [path for path in written.masked if path.endswith("/overrides.json")]:
+        _say(f"The log is saved whole, with whatever has been in force of {_some(logged)}. Change such a secret.")
     return 0
 
 
@@ -73,8 +70,10 @@ def restore(host: Host, args: Namespace) -> int:
     folders = {name: source for name, source in projects.items() if PureWindowsPath(source).anchor}
     if gone := [f"{name} ({folder})" for name, folder in folders.items() if not os.path.isdir(folder)]:  # noqa: PTH112
         _say(f"A backup holds no source code, and these projects' folders are missing: {_some(gone)}.")
-    if manifest.dataDir != str(host.data_dir):
-        _say(f"It was made in {manifest.dataDir}, where runs that are open still look for their packs' scripts.")
+    if manifest.dataDir != str(host.data_dir) and os.path.isdir(manifest.dataDir):  # noqa: PTH112
+        _say(
+            f"It was made in {manifest.dataDir}. While that exists, runs that are open use their packs' scripts there."
+        )
     return 0
 
 

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from stretto_hookspecs import StrettoError, mask_secrets
 
-from .settings import SettingsFile
-
 _FOLDERS = (".workflows", ".confirmed", ".teams", "skills")
 _SETTINGS = ("overrides.json", "mcp.json")
 _RUN = re.compile(r"(iter|patch)-\d+")
@@ -19,9 +17,11 @@ _CREDENTIALS = re.compile(r"\.env(\..*)?|\.netrc|id_(rsa|ecdsa|ed25519)|.*\.(pem
 #: Stretto's own, which nobody expects in a backup.
 _UNREMARKABLE = re.compile(r"\..*|stretto\.db.*|.*\.zip|worktrees")
 #: Each value in these is judged by itself.
-_SETTINGS_FILE = re.compile(r"[^/]+\.json|(?:[^/.][^/]*|\.workflows/.+|skills/.+)/\.?mcp\.json", re.IGNORECASE)
+_SETTINGS_FILE = re.compile(
+    r"[^/]+\.json|[^/]+/overrides\.json|(?:[^/.][^/]*|\.workflows/.+|skills/.+)/\.?mcp\.json", re.IGNORECASE
+)
 #: Files as a person or a task wrote them, with nothing masked.
-_UNMASKED = re.compile(r"(?:\.workflows|\.teams|skills|[^/]+/[^/]+/(?:artifacts|set-aside))/.+|[^/]+/overrides\.json")
+_UNMASKED = re.compile(r"(?:\.workflows|\.teams|skills|[^/]+/[^/]+/(?:artifacts|set-aside))/.+")
 _PIECE_BYTES = 2**20
 
 
@@ -51,18 +51,10 @@ class Listing:
     #: Paths within the data folder.
     kept: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
-    #: Settings with what only looks like a secret. The log has them too, so leaving them out would gain nothing.
-    exposed: list[str] = field(default_factory=list)
 
     def add(self, data_dir: Path, path: str) -> None:
-        if _UNMASKED.fullmatch(path) and not is_settings(path) and _holds_secret(data_dir / path):
-            self.left_out.append(path)
-            return
-        self.kept.append(path)
-        with suppress(FileNotFoundError):
-            is_logged = path.endswith(_SETTINGS) and not is_settings(path)
-            if is_logged and SettingsFile(path, (data_dir / path).read_bytes()).hidden().originals:
-                self.exposed.append(path)
+        is_unsafe = _UNMASKED.fullmatch(path) and not is_settings(path) and _holds_secret(data_dir / path)
+        (self.left_out if is_unsafe else self.kept).append(path)
 
 
 def is_settings(path: str) -> bool:

@@ -205,12 +205,13 @@ def test_an_open_run_finds_its_packs_files_in_the_data_folder_that_it_is_restore
     assert f"Read {bench.data}/.workflows/flow/guide.md" in bench.dispatch("b")["prompt"]
 
 
-def test_a_secret_that_the_log_copies_is_warned_of(busy, cli):
+def test_overrides_are_saved_without_a_secret_and_with_all_else(busy, cli, tmp_path):
     assert "secret" not in cli("backup", "plain.zip").out
-    busy.set_overrides({"roles": {"dev": {"with": {"apiKey": "hush"}}}})
-    assert "log copies them: p/overrides.json." in cli("backup", "b.zip").out
-    busy.set_overrides({"commands": {"test": ["check", "ghp_" + "hush" * 9]}})  # The log refuses this one.
-    assert "not Stretto's: p/overrides.json." in cli("backup", "c.zip").out
+    busy.set_overrides({"roles": {"dev": {"model": "big"}}, "commands": {"test": ["check", "ghp_" + "hush" * 9]}})
+    assert "in force of p/overrides.json." in cli("backup", "b.zip").out
+    assert not any(b"hush" in content for content in entries(tmp_path / "b.zip").values())
+    assert "set these again: LEFT_OUT_COMMANDS_TEST." in cli("--data-dir", "new", "restore", "b.zip", "--yes").out
+    assert json.loads((tmp_path / "new/p/overrides.json").read_text())["roles"] == {"dev": {"model": "big"}}
 
 
 def test_a_revision_written_during_the_backup_does_not_come_back_as_an_edit(busy, cli, monkeypatch):

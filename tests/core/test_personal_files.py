@@ -187,8 +187,10 @@ def test_a_secret_in_what_is_run_is_refused_before_it_is_stored(bench):
         refusal("invalid_overrides", bench.person, "config_set", key="commands.test", value=argv, shared=True),
         refusal("invalid_arguments", bench.call, "config_set", key="commands.test", value=argv),
         refusal("invalid_arguments", bench.call, "command_propose", argv=argv),
+        refusal("invalid_arguments", bench.call, "patch_start", params={"key": token}),
         refusal("invalid_pack", bench.engine.add_pack, write_pack(bench.source / "flow", "a", {"dev": f"Use {token}"})),
     ]
+    bench.engine.add_pack(write_pack(bench.source / "audit", "a", {"dev": "Flag keys like AKIAIOSFODNN7EXAMPLE."}))
     files = [bench.data / "p" / "overrides.json", bench.source / ".stretto" / "workflows" / "team" / "mcp.json"]
     for file in files:
         file.parent.mkdir(parents=True, exist_ok=True)

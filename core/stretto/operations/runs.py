@@ -4,13 +4,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from stretto_hookspecs import StrettoError, listing, mask_secrets, quoted
+from stretto_hookspecs import StrettoError, listing, quoted
 from stretto_hookspecs import event_types as events
 
 from ..common import limits
 from ..common.models import Masked
+from ..common.secrets import HOLDS_SECRET
 from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..packs.params import check_complete
@@ -33,15 +34,9 @@ Request = Annotated[str, Field(max_length=limits.REQUEST_CHARACTERS), Masked]
 _NO_REQUEST = "The run has no request, so its agents are not told what to change. Tell them, or start one that has."
 
 
-def _masked(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_masked, value))
-    return mask_secrets(value) if isinstance(value, str) else value
-
-
 class Start(InProject):
     workflow: str | None = None
-    params: dict[str, Annotated[Any, AfterValidator(_masked)]] = Field(default_factory=dict)
+    params: dict[str, Any] = Field(default_factory=dict)
     next: bool = False
     worktree: bool = False
     #: Another working copy of the project, which exists. By default, the one that the caller is in.
@@ -190,6 +185,8 @@ def _rejected(run: Run) -> list[str]:
 
 def _load(call: CoreCall, tx: Transaction, args: Start, default: str | None, also: str | None) -> Pack:
     """A confirmed request is run as the person's own, so it must name all that takes a person, `also` included."""
+    if key := overrides.secret_in({"params": args.params}, {}):
+        raise StrettoError("invalid_arguments", f"{key} {HOLDS_SECRET}, and start again.")
     repository.notice(tx)
     tx.keep()
     workflow = repository.name_workflow(tx, tx.project.source, args.workflow) if args.workflow else default
