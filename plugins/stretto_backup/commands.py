@@ -71,9 +71,7 @@ def restore(host: Host, args: Namespace) -> int:
     if gone := [f"{name} ({folder})" for name, folder in folders.items() if not os.path.isdir(folder)]:  # noqa: PTH112
         _say(f"A backup holds no source code, and these projects' folders are missing: {_some(gone)}.")
     if manifest.dataDir != str(host.data_dir) and os.path.isdir(manifest.dataDir):  # noqa: PTH112
-        _say(
-            f"It was made in {manifest.dataDir}. While that exists, runs that are open use their packs' scripts there."
-        )
+        _say(f"It was made in {manifest.dataDir}. While that exists, open runs use their packs' scripts there.")
     return 0
 
 

@@ -188,9 +188,9 @@ def test_a_save_of_the_base_reaches_the_heir_and_its_run(bench):
 def test_a_parameter_is_plain_text_in_a_role_and_holds_no_secret(bench, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", secret := "s3cr3t-" + "value" * 5)
     bench.init("a", params={"topic": {}}, roles={"dev": "You study ${params.topic}."})
-    bench.call("iteration_start", params={"topic": f"${{HOME}} {secret}"})
-    prompt = bench.dispatch("a")["prompt"]
-    assert "You study ${HOME} " in prompt and secret not in prompt
+    assert secret not in refusal("invalid_arguments", bench.call, "iteration_start", params={"topic": secret}).message
+    bench.call("iteration_start", params={"topic": "${HOME}"})
+    assert "You study ${HOME}." in bench.dispatch("a")["prompt"]
 
 
 @pytest.mark.slow

@@ -166,6 +166,7 @@ class Effect:
     #: For a check: the node whose condition it is, and the condition's path.
     subject: str | None
     clause: str | None
+    requested: int
     #: It is a check that, by holding, shows the code to be good: not one under a `not`, or of a moment.
     vouches: bool = False
     #: Known only of an action that has its own `recover`.
@@ -191,8 +192,8 @@ class CheckResult:
     tree_format: int
     version: str | None
     vouches: bool
-    #: Of the event that brought it.
-    seq: int
+    #: The seq of the event that asked for it.
+    requested: int
 
 
 @dataclass(slots=True, eq=False)

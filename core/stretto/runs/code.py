@@ -106,7 +106,7 @@ def submit(scope: RunScope, check: CheckResult) -> Revision | None:
     label, last = found["snapshot"] or check.version, current(run)
     same = last if last and last.snapshot == label else None
     # The person sees it again, or an agent that sees nothing to change would be sent round until its retries ran out.
-    has_come_back = same and same.verdict == "rejected" and check.seq > same.judged
+    has_come_back = same and same.verdict == "rejected" and check.requested > same.judged
     if same is None or same.verdict == "withdrawn" or has_come_back:
         head = [_unchanged(scope)] if has_come_back else []
         head += [_UNCHECKED] if check.tree and run.verified_tree not in (None, check.tree) else []

@@ -182,7 +182,7 @@ def session_linked(project: Project, data: events.SessionLinked, row: EventRow) 
 def effect_requested(run: Run, node: Node, data: events.EffectRequested, row: EventRow) -> None:
     effect = Effect(
         data["effect"], data["kind"], node, data["provider"], data["params"], data.get("subject"), data.get("clause"),
-        not ("negated" in data or "momentary" in data or data["provider"] == CODE_APPROVED),
+        row.seq, not ("negated" in data or "momentary" in data or data["provider"] == CODE_APPROVED),
     )  # fmt: skip
     run.effects[effect.id] = effect
     if effect.kind == "baseline":
@@ -238,7 +238,7 @@ def effect_finished(project: Project, data: events.EffectFinished, row: EventRow
         if data["tree"] == run.verified_tree:  # No source file has changed since the last check.
             run.verified_version = data.get("commit")
     if effect.kind == "check":
-        _keep_check(run, effect, data, row.seq)
+        _keep_check(run, effect, data)
     elif request := project.open_requests.get(data.get("request") or ""):
         node.error, request.waiting = data["message"], (*request.waiting, (run.id, node.id))
     elif data["status"] == "blocked" and "request" not in data:
@@ -253,11 +253,12 @@ def _keep_baseline(run: Run, effect: Effect, data: events.EffectFinished) -> Non
         run.failed_baselines[effect.provider] = data["message"]
 
 
-def _keep_check(run: Run, effect: Effect, data: events.EffectFinished, seq: int) -> None:
+def _keep_check(run: Run, effect: Effect, data: events.EffectFinished) -> None:
     assert effect.subject and effect.clause
     run.nodes[effect.subject].checks[effect.clause] = CheckResult(
         effect.provider, effect.params, data["status"], data["message"], data["log"], data["tail"], data["logFile"],
-        data["tree"], data["evidence"], data.get("treeFormat") or 1, data.get("commit"), effect.vouches, seq,
+        data["tree"], data["evidence"], data.get("treeFormat") or 1, data.get("commit"), effect.vouches,
+        effect.requested,
     )  # fmt: skip
     answer = run.answers.get(data["log"] or "") if data["status"] == "ask" else None
     if data["status"] == "met" or (answer and answer.status == "confirmed"):
