@@ -12,7 +12,7 @@ RECORDED = {
     "agent/waiting": ("dispatch text", "The built-in agent's model is silent, or is being tried again."),
     "git/checked": (
         "tree commands edited",
-        "The run's commands passed on another tree, which was about to be [shipped](code.md#ship-it).",
+        "The run's checks passed on another tree, which was about to be [shipped](code.md#ship-it).",
     ),
     "git/shipped": (
         "commit branch tree checked remote? pullRequest?",

@@ -156,7 +156,8 @@ def _show_open_runs(session: Session, status: Json) -> None:
 
 def _show_unshipped(session: Session, status: Json) -> None:
     """Other completed runs, which a later one would hide."""
-    others = {context for context, state in status["contexts"].items() if state == "completed"} - {status["context"]}
+    states = status.get("contexts", {})
+    others = {context for context, state in states.items() if state == "completed"} - {status["context"]}
     if not others or session.caller.dispatch or server_url() or "ship_list" not in session.host.operations:
         return
     # Only `ship_list` asks git.
