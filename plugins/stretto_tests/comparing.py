@@ -98,6 +98,11 @@ def align(earlier: Cases, tests: Sequence[CaseResult]) -> dict[str, CaseResult]:
     return aligned
 
 
+def failure_kind(test: CaseResult) -> str:
+    """The first words of its message, which tell a missing file from a wrong value and are alike in any folder."""
+    return " ".join(re.findall(r"(?<![\w/\\])[A-Za-z]+\b", test.message.partition("\n")[0])[:2])
+
+
 def title(test: CaseResult) -> str:
     """Its own name, without its file, suite or parameters."""
     return re.split(r"::| > ", test.group or test.id)[-1]

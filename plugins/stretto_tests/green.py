@@ -8,7 +8,7 @@ from stretto_hookspecs import CaseResult, ConditionRequest, ConditionResult
 from . import flakiness, standards, uncommitted
 from .chains import is_one_step
 from .checks import Check, NotEvidence, Result, digest
-from .comparing import Cases, Comparison, align, combine, compare, title
+from .comparing import Cases, Comparison, align, combine, compare, failure_kind, title
 from .findings import COUNTED, added
 from .gate import Gate, tail
 from .ignored_uses import newly_used
@@ -220,8 +220,8 @@ class Green(Gate):
         """A failure in the baseline is an excuse only if the baseline shows the project as it really was."""
         names, work = [*found.already_failing, *files], self.baseline["uncommitted"]
         failed = {test.id: test for test in before.suite.tests if test.outcome == "failed"}
-        if before.is_from_scratch and failed.keys() & found.gained.keys():
-            sentence = "The baseline was taken in a checkout where other tests failed too. Confirm if these failed here"
+        if before.is_from_scratch and _fare_otherwise(failed, found):
+            sentence = "The baseline was taken in a checkout where tests failed otherwise. Confirm if these failed here"
             self.ask_once(sentence, {f"failed {self.baseline['context']} {check.name} {n}": n for n in names})
         elif work:
             facts = {f"failed {work['commit']} {check.name} {name}": name for name in names}
@@ -362,6 +362,12 @@ class Green(Gate):
 def _is_code(path: str) -> bool:
     """Tests seldom read a migration or an interface's definition, and a clone still needs it."""
     return bool(CODE.fullmatch(path)) or path.endswith((".pyi", ".sql", ".proto", ".graphql"))
+
+
+def _fare_otherwise(failed: Cases, found: Comparison) -> bool:
+    """Whether any of those tests passes now, or fails with another kind of error."""
+    kinds = ((failure_kind(failed[id]), failure_kind(now)) for id, now in found.already_failing.items() if id in failed)
+    return bool(failed.keys() & found.gained.keys()) or any(old not in ("", new) for old, new in kinds)
 
 
 def _does_worse(result: Result, than: Result) -> bool:

@@ -10,11 +10,15 @@ from typing import Any
 from stretto_hookspecs import CaseResult, Host, WorkRequest
 
 from .checks import Check, Result
+from .comparing import failure_kind
 from .findings import COUNTED
 from .results import SuiteResult
 from .watched import Content, Files, as_json, from_json
 
 Accepted = Mapping[str, Collection[str]]
+
+#: Of a stored test. Its message is cut down to its kind, or absent.
+_KEPT = ("id", "file", "outcome", "group", "message")
 
 
 def _stands(entry: Mapping[str, Any], accepted: Accepted) -> bool:
@@ -26,7 +30,7 @@ def load_result(host: Host, project: str, number: int) -> Result:
     packed = base64.b64decode(host.journal("tests/results", project).read(number - 1, 1)[0].data["zlib"])
     suite, tests, findings, is_from_scratch = json.loads(zlib.decompress(packed))
     findings = {file: [COUNTED] * kinds if isinstance(kinds, int) else kinds for file, kinds in findings.items()}
-    cases = [CaseResult(id=id, file=file, outcome=outcome, group=group) for id, file, outcome, group in tests]
+    cases = [CaseResult(**dict(zip(_KEPT, test, strict=False))) for test in tests]
     return Result(replace(SuiteResult.from_json(suite), tests=cases), findings, is_from_scratch=is_from_scratch)
 
 
@@ -49,7 +53,7 @@ class Records:
     def keep(self, result: Result) -> int:
         """Like `save`, for one that does not speak for the whole check."""
         suite = replace(result.suite, log="", tests=[]).to_json()
-        tests = [[test.id, test.file, test.outcome, test.group] for test in result.suite.tests]
+        tests = [[test.id, test.file, test.outcome, test.group, failure_kind(test)] for test in result.suite.tests]
         packed = zlib.compress(json.dumps([suite, tests, result.findings, result.is_from_scratch]).encode())
         return self._results.append(("tests/result", {"zlib": base64.b64encode(packed).decode()}))
 

@@ -1,6 +1,8 @@
 """The `tests` condition in packs other than `fix`."""
 
+import os
 import sys
+import time
 
 import pytest
 
@@ -177,3 +179,19 @@ def test_a_red_test_does_not_make_the_code_verified(bench):
     play.do("fix", FIX)
     assert play.ending()[0] == "completed"
     assert bench.call("project_status")["verifiedTree"] == bench.call("source_hash")["tree"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("is_broken_by_the_run", "ends"), [(True, "asked"), (False, "completed")])
+def test_a_test_that_fails_in_the_checkout_for_lack_of_a_file_is_no_old_failure(bench, is_broken_by_the_run, ends):
+    reads = "import calc\ndef test_sum(): assert calc.add(2, 3) == int(open('sum.bin').read())\n"
+    files = {"tests/test_sum.py": reads, "sum.bin": "5", ".gitignore": "*.bin\n", OLD: ZERO.replace("add(0, 0)", "0")}
+    play = begin(bench, seq("work", GREEN), files if is_broken_by_the_run else FAILS)
+    eventually(bench.ready, 100)
+    play.command("test", [*PYTEST, "-v"])  # Its baseline is now left to a checkout, which lacks what has changed since.
+    dispatch = bench.dispatch("work")
+    play.put({"calc.py": FIXED.replace("a + b", "a * b") if is_broken_by_the_run else FIXED})
+    if is_broken_by_the_run:
+        os.utime(bench.source / "sum.bin", (time.time() + 60,) * 2)
+    bench.report(dispatch)
+    assert play.ending()[0] == ends
