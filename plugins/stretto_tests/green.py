@@ -11,9 +11,8 @@ from .checks import Check, NotEvidence, Result, digest
 from .comparing import Cases, Comparison, align, combine, compare, failure_kind, title
 from .findings import COUNTED, added
 from .gate import Gate, tail
-from .ignored_uses import newly_used
+from .ignored_files import IgnoredFiles
 from .records import Progress
-from .references import CODE
 from .reruns import Reruns
 
 
@@ -21,8 +20,7 @@ class Green(Gate):
     def __init__(self, request: ConditionRequest) -> None:
         super().__init__(request)
         self.verdict.weaker += self.history.weaker
-        self._used = {path for path in newly_used(self.project) if f"ignored {path}" not in self.known_facts}
-        self._ignored = self._ignored_code()
+        self._ignored = IgnoredFiles(self.project, self.history, self.known_facts)
         last = self.history.last
         #: By signature, the numbers of the results that speak for this very code, and the results of this check.
         self._known: Mapping[str, list[int]] = last["results"] if last.get("code") == self._code() else {}
@@ -49,49 +47,21 @@ class Green(Gate):
             return self.verdict.result()
         for suite in self._suites:
             self._doubt_old_losses(*suite)
-        # What the checks write themselves, a clone will have as well.
-        before, self._ignored = self._ignored, self._ignored_code()
-        products = self.history.products | {path for path, state in self._ignored.items() if before.get(path) != state}
-        hidden = self._ignored.keys() - products
-        # Data may be anybody's output. Where the code does not name it, the tests show whether it is needed.
-        data = {path for path in hidden - self._used - self.history.hidden if not _is_code(path)}
-        hidden -= data if data and not self._need(sorted(data)) else set()
+        hidden = self._ignored.needed(((check, result) for check, result, _ in self._suites), self._reruns)
         sentence = "Git ignores these files, so a clone will lack them. Confirm if the code does not need them"
         self.ask_once(sentence, {f"ignored {self.request.context} {path}": path for path in hidden})
-        settled = {*hidden, *self._used, *filter(_is_code, self._ignored)}
-        self.facts.update(f"ignored {path}" for path in settled & self._ignored.keys())
+        self.facts.update(self._ignored.facts(hidden))
         changed = self.project.changed
         is_same = self.project.tree == self.baseline["tree"] if changed is None else not changed
         if is_same and self.request.params.get("mustChange"):
             self.verdict.ask("This run has changed no source. Confirm if there was nothing to do.")
         results = self._save(is_plain=not hidden)
         self.verdict.more["standard"] = self._keep_standard(results)
-        made = sorted(products - self.history.products)
+        made = sorted(self._ignored.products)
         return self.finish(results=results, code=self._code(), products=made, hidden=sorted(hidden))
 
-    def _ignored_code(self) -> dict[str, int]:
-        """The ignored files that this run has written or begun to use, with the time of each one's last change."""
-        found, workspace = {}, self.project.workspace
-        written = workspace.ignored_since("start") if workspace else ()
-        for path in sorted({*written, *self._used, *(self.history.hidden - self.project.ids.keys())}):
-            with suppress(OSError):
-                found[path] = (self.project.root / path).stat().st_mtime_ns
-        return found
-
-    def _need(self, ignored: list[str]) -> bool:
-        """Whether the tests do worse without those files, or that cannot be told."""
-        try:
-            for check, result, _ in self._suites:
-                without = self._reruns.once(check, without=ignored)
-                # Some tests fail in any checkout.
-                if _does_worse(without, result) and _does_worse(without, self._reruns.once(check, without=[])):
-                    return True
-        except NotEvidence:
-            return True
-        return False
-
     def _code(self) -> str:
-        return digest([self.project.tree, self._ignored])
+        return digest([self.project.tree, self._ignored.times])
 
     def _run(self, check: Check) -> Result:
         ran, known = self._ran.setdefault(check.signature, []), self._known.get(check.signature, [])
@@ -191,7 +161,7 @@ class Green(Gate):
         facts = {id: f"flaky {check.name} {id}" for id in suspects}
         unknown = {id: test for id, test in suspects.items() if facts[id] not in self.known_facts}
         seen = flakiness.Flakiness()
-        if self.project.tree == self.baseline["tree"] and not self._ignored:
+        if self.project.tree == self.baseline["tree"] and not self._ignored.times:
             seen.old = unknown.keys() & flaky.keys()
         elif unknown and not verdict.faults:
             seen = flakiness.examine(check, unknown, earlier, self._reruns)
@@ -359,20 +329,10 @@ class Green(Gate):
             self.verdict.ask(f"{cause} Confirm to waive that for as long as it lasts.")
 
 
-def _is_code(path: str) -> bool:
-    """Tests seldom read a migration or an interface's definition, and a clone still needs it."""
-    return bool(CODE.fullmatch(path)) or path.endswith((".pyi", ".sql", ".proto", ".graphql"))
-
-
 def _fare_otherwise(failed: Cases, found: Comparison) -> bool:
     """Whether any of those tests passes now, or fails with another kind of error."""
     kinds = ((failure_kind(failed[id]), failure_kind(now)) for id, now in found.already_failing.items() if id in failed)
     return bool(failed.keys() & found.gained.keys()) or any(old not in ("", new) for old, new in kinds)
-
-
-def _does_worse(result: Result, than: Result) -> bool:
-    found = compare({test.id: test for test in than.suite.tests}, result.suite.tests)
-    return bool(found.broken or found.lost) or (than.is_clean and not result.is_clean)
 
 
 def _failing(result: Result | str, tests: Mapping[str, CaseResult]) -> set[str]:
