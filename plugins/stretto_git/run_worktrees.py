@@ -23,6 +23,8 @@ from .snapshot_store import remove_folder
 _PROVIDED, PREPARING = "provided.json", "preparing.lock"
 #: Beside a worktree that is being made, with its branch and commit.
 _UNFINISHED = ".unfinished"
+#: The ending of one that is being removed.
+_REMOVED = ".removed"
 _CREATED = "branch: Created for"
 _BUILD_RECORD = re.compile(r"\.egg-info/|\.tsbuildinfo$")
 
@@ -33,8 +35,7 @@ def make_worktree(request: WorkspaceRequest, never_started: Sequence[str] = ()) 
     top, prefix, commit = _starting_point(source)
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for record in home.glob(f"*{_UNFINISHED}"):
-            _undo(top, record)
+        _clear_leftovers(top, home)
         for name in never_started:
             _make_room(top, home / name)
         path = next(path for name in _numbered(request.context) if _make_room(top, path := home / name))
@@ -73,8 +74,7 @@ def clear_if_untouched(request: WorkspaceRequest) -> None:
 def rescue_all(request: WorkspaceRequest, move_to: Path) -> list[Path]:
     """The project is being deleted. Returns the new paths of the worktrees that hold work."""
     source, home, moved = Path(request.source), _home(request), []
-    for record in home.glob(f"*{_UNFINISHED}"):
-        _undo(source, record)
+    _clear_leftovers(source, home)
     for path in sorted(home.glob("*/")):
         if not _remove_unless_needed(source, path):
             moved.append(move_aside(path, move_to / path.name))
@@ -161,6 +161,16 @@ def _add_submodules(top: Path, worktree: Path) -> None:
             _add_submodules(top / path, worktree / path)
 
 
+def _clear_leftovers(source: Path, home: Path) -> None:
+    """Of a worktree that a killed process was making or removing."""
+    for record in home.glob(f"*{_UNFINISHED}"):
+        _undo(source, record)
+    for rest in home.glob(f"*{_REMOVED}"):
+        if not os.path.lexists(rest.with_suffix("")):  # Else another has taken its place.
+            _remove(source, rest.with_suffix(""))
+        remove_folder(rest)
+
+
 def _undo(source: Path, record: Path) -> None:
     """Nobody has been told of a worktree that was not finished, so it holds no work."""
     _remove(source, record.with_suffix(""))
@@ -171,9 +181,13 @@ def _undo(source: Path, record: Path) -> None:
 
 
 def _remove(source: Path, path: Path) -> None:
+    """It leaves its place at once, so that a kill leaves no half of it there."""
+    with suppress(OSError):
+        path.rename(path.with_suffix(_REMOVED))
     remove_folder(path)
     with suppress(StrettoError):
         git(source, "worktree", "remove", "--force", "--force", path)
+    remove_folder(path.with_suffix(_REMOVED))
 
 
 def _unused_branch(path: Path) -> tuple[str, str] | None:

@@ -158,6 +158,24 @@ def test_a_worktree_run_goes_to_a_pull_request_and_its_worktree_is_cleared(repo,
 
 
 @slow
+def test_a_kill_while_the_worktree_is_removed_leaves_nothing_in_the_way(repo, monkeypatch):
+    def stand_in_kill(folder):
+        if folder.exists():
+            (folder / ".git").unlink()
+            raise KeyboardInterrupt
+
+    main = repo.folder
+    repo.run(worktree=True)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("stretto_git.run_worktrees.remove_folder", stand_in_kill)
+        repo.bench.person("run_ship", context="iter-1")
+    assert "committed before" in repo.ship("--context", "iter-1")
+    repo.bench.call("iteration_start", worktree=True)
+    assert [path.name for path in repo.folder.parent.iterdir()] == ["iter-2"]
+    assert "iter-1" not in git(main, "worktree", "list")
+
+
+@slow
 def test_earlier_work_stays_as_it_was_and_the_commit_is_checked_without_it(repo, forge):
     opened, staged = forge("glab"), LINES.replace("line 1\n", "staged\n")
     repo.put({"app.txt": staged, "staged.txt": "mine\n"})

@@ -16,10 +16,12 @@ from stretto import Engine, StrettoError
 from support import PERSON
 
 _DAY = 24 * 3600
-_UNAVAILABLE = ("stretto.db cannot be written", "Nothing changed", "free space", "permissions")
+_UNAVAILABLE = ("cannot be written", "free space", "permissions")
 _NO_COPY = ("could not be written", "safe in the store")
 _NO_SNAPSHOT = ("No snapshot of",)
 _DAMAGED = ("store_damaged", "is damaged", "left untouched", "backup")
+#: Nor can a lost page of the last events be told from a lost WAL file.
+_SHORTER = ("store_damaged", "is shorter than it was", "left untouched", "stretto restore")
 #: A flipped bit in a version number cannot be told from a newer version.
 _NEWER = ("store_newer", "left untouched")
 
@@ -95,7 +97,7 @@ def damaged_database(folder, seed, count):
         wrong = [
             key for key, value in served.items() if not isinstance(value, StrettoError) and value != truth.get(key)
         ]
-        problems = unclear(refusals, _DAMAGED, _NEWER) + [f"{key} was served wrongly" for key in wrong]
+        problems = unclear(refusals, _DAMAGED, _SHORTER, _NEWER) + [f"{key} was served wrongly" for key in wrong]
         if refusals and file.read_bytes() != damaged:
             problems.append("the file was changed")
         found |= {problem[:60]: f"After {how}: {problem}" for problem in problems[:1]}
@@ -198,7 +200,10 @@ def _complete_runs(crew):
         left = PROJECTS
         while left := {p: found for p in left if (found := player.play(p, starts_runs=False)) != "completed"}:
             if time.monotonic() > deadline:
-                raise Failure(f"These runs do not complete: {left}")
+                said = {
+                    p: engine.call("project_status", {"project_name": p})["nextAction"]["instructions"] for p in left
+                }
+                raise Failure(f"These runs do not complete: {said}")
             time.sleep(0.05 * (set(left.values()) == {"wait"}))
         findings = engine.call("data_verify", caller=PERSON, paged=False)["findings"]
         _fail_on([finding["message"] for finding in findings if finding["status"] == "error"])

@@ -98,8 +98,7 @@ def _take_through(engine, name):
     def call(operation, caller=None, **arguments):
         return engine.call(operation, {"project_name": "p", **arguments}, caller=caller, paged=False)
 
-    latest = list(call("project_status").get("contexts", ()))[:-30:-1]
-    context = next((id for id in latest if call("project_status", context=id)["request"] == name), None)
+    context = next((run["context"] for run in call("run_list")["runs"] if run["request"] == name), None)
     context = context or call("iteration_start", request=name, worktree=True)["context"]
     while (status := call("project_status", context=context, wait=5))["status"] != "completed":
         action = status["nextAction"]
