@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from core.test_store import assert_refused_and_untouched, sql
-from support import eventually, gate, refusal
+from stretto import StrettoError
+from support import eventually, gate, refusal, task
 
 
 @pytest.mark.parametrize(
@@ -45,3 +46,18 @@ def test_a_lock_that_cannot_be_written_is_no_crash(bench, monkeypatch):
     monkeypatch.setattr(os, "open", stand_in_open)
     error = refusal("store_unavailable", bench.start, "a", roles={"dev": "---\nwrites: ['**']\n---\nYou write."})
     assert "permissions" in error.message
+
+
+@pytest.mark.parametrize("kind", ["check", "action"])
+def test_work_that_meets_a_full_disk_is_done_again_and_not_failed(bench, monkeypatch, kind):
+    faults = [StrettoError("store_unavailable", "The disk is full.")]
+
+    def stand_in_track(job, identity):
+        if faults:
+            raise faults.pop()
+
+    monkeypatch.setattr("stretto.work.jobs.BaseJob._track", stand_in_track)
+    monkeypatch.setattr("stretto.work.leases.LIFETIME_MS", 2500)
+    run = {"run": ["true"]}
+    bench.start(gate({"type": "command", **run}) if kind == "check" else task("do", action="command", **{"with": run}))
+    assert bench.settled()["type"] == "completed"

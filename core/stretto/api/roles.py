@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from stretto_hookspecs import Adapter, AgentRequest, AgentResult, Usage, describe_error, listing, mask_secrets
 
 from ..common.documents import as_content
+from ..work.jobs import is_passing_fault
 
 logger = logging.getLogger("stretto")
 T = TypeVar("T")
@@ -161,6 +162,8 @@ class FunctionAdapter(Adapter):
         except CancelledError:
             return AgentResult(status="failed", message="It was cancelled.", usage=task.usage)
         except Exception as error:
+            if is_passing_fault(error):
+                raise
             trace = mask_secrets("".join(traceback.format_exception(error)))
             logger.warning("The role %s failed in %s:\n%s", task.role, task.node_id, trace.rstrip())
             return AgentResult(

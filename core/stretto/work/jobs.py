@@ -145,6 +145,11 @@ def log_lost_result(id: str, error: Exception) -> None:
     logger.debug("Its traceback", exc_info=True)
 
 
+def is_passing_fault(error: BaseException) -> bool:
+    """The store was busy or full. That is no result of the work, which is done again when its lease has lapsed."""
+    return isinstance(error, StrettoError) and error.code in ("store_busy", "store_unavailable")
+
+
 def ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
     """A plugin's answer, or `on_crash` with the reason if it gave no usable one."""
     try:
@@ -162,5 +167,7 @@ def ask_provider(name: str, ask: Callable[[], object], on_crash: R) -> R:
         message, log = mask_secrets(str(result.message)), mask_secrets(str(result.log))
         return replace(result, message=clip(message, _MESSAGE_CHARACTERS), log=log)
     except BaseException as error:  # Nothing else on this thread would catch SystemExit or a cancellation.
+        if is_passing_fault(error):
+            raise
         logger.debug("%s failed", name, exc_info=True)
         return replace(on_crash, message=f'"{name}" failed: {describe_error(error)}')
