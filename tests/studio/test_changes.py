@@ -251,3 +251,15 @@ def test_a_second_run_starts_in_a_worktree_and_is_shipped(repo, studio, tmp_path
     expect(dialog).to_contain_text("Open the pull request with this text:Add the notes")
     assert git(remote, "show", "notes:notes.txt").strip() == "checked"
     assert (folder / "notes.txt").read_text() == "edited afterwards\n"
+
+
+def test_the_ship_dialog_promises_no_check_that_cannot_be_made(repo, studio):
+    put(repo.source, {"other.txt": "mine\n"})
+    repo.start(seq("a", gate({"type": "tests_intact"})), roles=ROLES)
+    do(repo, "a", {"new.txt": "new\n"})
+    assert repo.settled()["type"] == "completed"
+    page = open_changes(studio)
+    press(page, "Ship")
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("it cannot be checked again")
+    expect(dialog).to_contain_text("It lacks the earlier, uncommitted work in other.txt. None of the run's checks")

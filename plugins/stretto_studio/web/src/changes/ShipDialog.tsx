@@ -158,13 +158,15 @@ function Plan({ plan, isUnchecked }: { plan: Shipment; isUnchecked: boolean }) {
     [words.alsoPushed(plan.remote ?? "")]: plan.alsoPushed,
     [words.leftOut]: plan.leftOut,
   };
+  const beforeCommit = plan.uncheckable ? words.cannotCheck : words.willCheck;
   return (
     <>
       {plan.commit ? (
         <Notice tone="success">{words.shipped(plan.commit.slice(0, 10), plan.branch)}</Notice>
       ) : (
         <Notice tone={plan.checked === "run" ? "success" : "running"}>
-          {plan.checked === "no" && !isUnchecked ? words.willCheck : words.checked[plan.checked]}
+          {plan.checked === "no" && !isUnchecked ? beforeCommit : words.checked[plan.checked]}
+          {plan.difference && <Prose>{[plan.difference, plan.uncheckable].filter(Boolean).join(" ")}</Prose>}
         </Notice>
       )}
       {Object.entries(lists).map(

@@ -118,6 +118,7 @@ export const useWords = defineWords(
     leftOut: "Stays uncommitted",
     more: (count: number) => `and ${count} more`,
     willCheck: "This is not the code that the run checked, so its commands run again on it first.",
+    cannotCheck: "This is not the code that the run checked, and it cannot be checked again.",
     checked: {
       run: "This is the code that the run checked.",
       again: "It is not the code that the run checked, so its commands ran again on it, and passed.",
@@ -246,6 +247,7 @@ export const useWords = defineWords(
     leftOut: "保持未提交",
     more: (count) => `另有 ${count} 项`,
     willCheck: "这不是运行检查过的代码，因此会先在其上重新运行命令。",
+    cannotCheck: "这不是运行检查过的代码，且无法重新检查。",
     checked: {
       run: "这正是运行检查过的代码。",
       again: "这不是运行检查过的代码，因此已在其上重新运行命令，并已通过。",
