@@ -1,15 +1,29 @@
 """A commit that lacks the person's work is held to the run's passing check, test by test."""
 
+import shlex
+import sys
+from pathlib import Path
+
 import pytest
 
 from cli.conftest import cli as cli
 from stretto_hookspecs import StrettoError
 from support import gate, git, refusal, seq
-from tests_plugin.playing import DOUBLES, FAILS, FIX, NEW, RUFF, TEST, Play
+from tests_plugin.playing import DOUBLES, FAILS, FIX, NEW, PYTEST, RUFF, TEST, Play
+from tests_plugin.suites import on_path
 
 MINE = "tests/test_mine.py"
 DRAFT = "def test_mine():\n    pass\n"
 OLD_FINDING = {"old.py": "import os\n"}
+FAILS_ONCE = """from pathlib import Path
+
+
+def test_once():
+    mark = Path.home() / "fail"
+    was_marked = mark.exists()
+    mark.unlink(missing_ok=True)
+    assert not was_marked
+"""
 
 
 def complete(bench, committed, uncommitted, work, commands=()):
@@ -60,3 +74,27 @@ def test_a_commit_that_does_worse_than_the_run_is_refused(bench, committed, unco
         bench.person("run_ship")
     assert says in refused.value.message.partition("does worse on it than in the run")[2]
     assert git(bench.source, "log", "--format=%s") == "Work\n"
+
+
+@pytest.mark.slow
+def test_an_old_test_that_fails_once_on_the_commit_gets_a_second_run(bench):
+    complete(bench, {"tests/test_once.py": FAILS_ONCE}, {MINE: DRAFT}, FIX)
+    (mark := Path.home() / "fail").touch()
+    assert bench.person("run_ship")["checked"] == "again" and not mark.exists()
+
+
+@pytest.mark.slow
+def test_a_failure_that_was_waived_in_the_run_is_waived_on_the_commit(bench):
+    play = complete(bench, {}, {MINE: DRAFT}, FIX, {"test-old": [sys.executable, "-Sc", "raise SystemExit(3)"]})
+    assert len(play.asked) == 1 and bench.person("run_ship")["checked"] == "again"
+    [receipt] = bench.source.glob(".stretto/receipts/*")
+    assert '"waiver"' in receipt.read_text()
+
+
+@pytest.mark.slow
+def test_a_step_that_an_old_failure_hides_is_tried_on_the_commit(bench):
+    makefile = {"Makefile": f"test:\n\t{shlex.join([*PYTEST, 'tests'])}\n\t{shlex.join(RUFF)}\n"}
+    mine = {"old.py": "", MINE: DRAFT}
+    complete(bench, FAILS | OLD_FINDING | makefile, mine, FIX, {"test": [on_path("make"), "test"]})
+    assert "It fails in a step after its tests" in refusal("not_as_checked", bench.person, "run_ship").message
+    assert bench.person("run_ship", include=["old.py"])["checked"] == "again"
