@@ -81,11 +81,15 @@ def _ship(host: Host, args: Namespace) -> int:
         status = status_of(host, caller, project, args.context)
         order["include"] = [_in_project(path, Path(status["dir"])) for path in args.include]
     can_ask, out = is_terminal(0) and not args.yes, sys.stderr if args.json else sys.stdout
+    advice = getattr(args, "advice", str)
     while True:
         try:
             result = host.call("run_ship", {**order, "dry_run": True}, caller=caller, paged=False)
             waiting = _other_unshipped(host, caller, project, result["context"])
             folder = status_of(host, caller, project, result["context"])["dir"] if waiting else ""
+            for other in waiting:
+                command = advice(shlex.join(["stretto", "ship", project, "--context", other["context"]]))
+                _say(out, f"{other['context']} is not shipped yet, and takes a command of its own:", f"  {command}")
             _show_plan(result, waiting, folder, out)
             if args.dry_run:
                 break
@@ -141,9 +145,6 @@ def _folded(paths: list[str]) -> list[str]:
 
 
 def _show_plan(plan: Json, waiting: list[Json], folder: str, out: TextIO) -> None:
-    for run in waiting:
-        command = shlex.join(["stretto", "ship", run["project"], "--context", run["context"]])
-        _say(out, f"{run['context']} is not shipped yet, and takes a command of its own:", f"  {command}")
     if earlier := plan.get("alsoPushed"):
         _say(out, f"The push takes your earlier commits to {plan['remote']} too:", *_listed(earlier))
     if "plan" not in plan:

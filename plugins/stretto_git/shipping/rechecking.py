@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from stretto_hookspecs import Place, StrettoError, is_never_source, listing, object_id
 
+from ..linked_worktrees import top_of
 from ..snapshot_store import remove_folder
 from .repository import Files, Repository, differing
 from .runs import CompletedRun, Json
@@ -102,7 +103,7 @@ def _lay_over(repository: Repository, index: Path, copy: Path, files: Files, pat
         if (copy / path).is_dir():
             remove_folder(copy / path)
         (copy / path).unlink(missing_ok=True)
-    top = copy.parents[repository.prefix.count("/") - 1] if repository.prefix else copy
+    top = top_of(copy, repository.prefix)
     wanted = os.fsencode("".join(f"{repository.prefix}{path}\0" for path in paths if path in files))
     words = ("checkout-index", "--force", f"--prefix={top.as_posix()}/", "-z", "--stdin")
     repository.output(*words, stdin=wanted, index=index)
