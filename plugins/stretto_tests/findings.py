@@ -11,8 +11,6 @@ from typing import NamedTuple
 
 from .collecting import COLOUR
 
-#: The kind of a finding that an earlier version stored, which only counted them. It matches any.
-COUNTED = "*"
 #: The end of a longer log is all that is kept.
 _WHOLE_LOG = 10**6
 _PATH = re.compile(r"(?:[A-Za-z]:[\\/])?[^\s:()\[\]\"'`,]+")
@@ -87,9 +85,7 @@ def added(
     more = {file: extra for file, kinds in now.items() if (extra := Counter(kinds) - Counter(before.get(file, ())))}
     for file, extra in more.items():
         for old, left in gone.items():
-            if extra and (COUNTED in left or left & extra) and (old == file or comes_from(file, old)):
-                for kind in list(extra.elements()):
-                    if match := next((one for one in (kind, COUNTED) if left[one]), None):
-                        left[match] -= 1
-                        extra -= Counter([kind])
+            if (moved := left & extra) and comes_from(file, old):
+                left -= moved
+                extra -= moved
     return {file: extra for file, extra in more.items() if extra}

@@ -9,7 +9,7 @@ from . import flakiness, standards, uncommitted
 from .chains import is_one_step
 from .checks import Check, NotEvidence, Result, digest
 from .comparing import Cases, Comparison, align, combine, compare, failure_kind, title
-from .findings import COUNTED, added
+from .findings import added
 from .gate import Gate, tail
 from .ignored_files import IgnoredFiles
 from .records import Progress
@@ -260,14 +260,11 @@ class Green(Gate):
                 self._unexplained(check, result, before is None or not (before.is_clean or before.findings))
 
     def _judge_findings(self, check: Check, before: Result, result: Result) -> None:
-        is_counted = any(COUNTED in kinds for kinds in before.findings.values())
         reports = {
-            file: "\n".join(one.report for one in result.reports.get(file, ()) if is_counted or one.kind in kinds)
+            file: "\n".join(one.report for one in result.reports.get(file, ()) if one.kind in kinds)
             for file, kinds in added(before.findings, result.findings, self.project.comes_from).items()
         }
         self.verdict.fail(f"{check} has findings that it did not have when the run began:", reports)
-        if is_counted:
-            self.verdict.weaker.append(f'The findings of "{check.name}" at the start of the run were only counted.')
         if self._may_end_early(check):
             self._waive_later_steps(check, "findings that it had before")
 

@@ -11,13 +11,12 @@ from stretto_hookspecs import CaseResult, Host, WorkRequest
 
 from .checks import Check, Result
 from .comparing import failure_kind
-from .findings import COUNTED
 from .results import SuiteResult
 from .watched import Content, Files, as_json, from_json
 
 Accepted = Mapping[str, Collection[str]]
 
-#: Of a stored test. Its message is cut down to its kind, or absent.
+#: Of a stored test. Its message is cut down to its kind.
 _KEPT = ("id", "file", "outcome", "group", "message")
 
 
@@ -29,8 +28,7 @@ def _stands(entry: Mapping[str, Any], accepted: Accepted) -> bool:
 def load_result(host: Host, project: str, number: int) -> Result:
     packed = base64.b64decode(host.journal("tests/results", project).read(number - 1, 1)[0].data["zlib"])
     suite, tests, findings, is_from_scratch = json.loads(zlib.decompress(packed))
-    findings = {file: [COUNTED] * kinds if isinstance(kinds, int) else kinds for file, kinds in findings.items()}
-    cases = [CaseResult(**dict(zip(_KEPT, test, strict=False))) for test in tests]
+    cases = [CaseResult(**dict(zip(_KEPT, test, strict=True))) for test in tests]
     return Result(replace(SuiteResult.from_json(suite), tests=cases), findings, is_from_scratch=is_from_scratch)
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from stretto_tests import checks
 from stretto_tests.findings import added, findings
-from support import eventually, seq
+from support import seq
 from tests_plugin.playing import RUFF
 from tests_plugin.test_condition import GREEN, begin
 
@@ -69,20 +68,3 @@ def test_an_unrelated_file_does_not_inherit_a_deleted_ones_findings(bench):
     play.do("work", {"a.py": None, "b.py": f"X = '{'x' * 90}'\n"})
     ends, said = play.ending()
     assert (ends, "Line too long" in said) == ("work", True)
-
-
-def test_a_baseline_that_only_counted_its_findings_still_serves(bench, monkeypatch):
-    def as_stored_earlier(suite, kinds, *more, **keys):
-        return result(suite, {file: len(found) for file, found in kinds.items()}, *more, **keys)
-
-    with monkeypatch.context() as patch:
-        result = checks.Result
-        patch.setattr(checks, "Result", as_stored_earlier)
-        play = linted(bench)
-        eventually(bench.ready)
-    play.do("work", {"a.py": "import re\n" + OLD})
-    assert "`re` imported but unused" in play.do("work", {"a.py": "\n" + OLD})
-    assert play.ending()[0] == "completed"
-    assert (
-        'The findings of "lint" at the start of the run were only counted.' in play.checks()[-1]["evidence"]["weaker"]
-    )
