@@ -10,6 +10,7 @@ from .checks import Check, NotEvidence, Project, Result
 from .watched import Files, as_json, content_of, edits, is_watchable
 
 _MOST_PATHS = 1000
+_ENVIRONMENT_PARTS = ("pyvenv.cfg", "bin/", "lib/", "lib64", "include/", "share/", "etc/", "Scripts/", "Lib/")
 _NOTE = re.compile(
     r"\.(stretto|vscode|idea|claude|cursor)/.*|.*\.(md|rst|txt|log|pdf|png|jpe?g|receipt\.\w+)", re.DOTALL
 )
@@ -20,11 +21,13 @@ def head(project: Project) -> str | None:
 
 
 def paths(project: Project) -> list[str]:
-    """The source files that differ from the last commit."""
+    """The source files that differ from the last commit. A Python environment that is not ignored is nobody's work."""
     prefix = os.fsdecode(_git(project, "rev-parse", "--show-prefix") or b"").removesuffix("\n")
     status = _git(project, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".") or b""
     found = {os.fsdecode(line[3:]).removeprefix(prefix) for line in status.split(b"\0") if line}
-    return sorted(filter(project.is_source, found))
+    environments = [path.removesuffix("pyvenv.cfg") for path in found if path.endswith("/pyvenv.cfg")]
+    installed = tuple(folder + part for folder in environments for part in _ENVIRONMENT_PARTS)
+    return sorted(path for path in found if not path.startswith(installed) and project.is_source(path))
 
 
 def find(project: Project, commit: str, files: Files) -> dict[str, Any] | None:

@@ -148,6 +148,17 @@ def test_what_an_earlier_run_has_checked_is_not_asked_about_as_uncommitted(bench
     assert (play.answer()["type"], len(play.asked)) == ("completed", 1)
 
 
+def test_a_python_environment_that_is_not_ignored_is_no_uncommitted_work(bench):
+    play = Play(bench)
+    bench.pack(seq("work", GREEN))
+    play.register(workflow="flow")
+    play.put({"env/pyvenv.cfg": "", **{f"env/lib/module_{n}.py": "" for n in range(1001)}})
+    play.start()
+    play.do("work", FIX)
+    assert play.answer()["type"] == "completed"
+    assert (play.asked, play.checks()[-1]["evidence"]["weaker"]) == ([], [])
+
+
 @pytest.mark.slow
 def test_a_remote_project_is_judged_on_its_worker(tmp_path):
     red = gate({"type": "tests", "expect": "red"}, id="red")

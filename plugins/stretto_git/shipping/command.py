@@ -5,7 +5,6 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from pathlib import Path
 from typing import TextIO
 
@@ -22,6 +21,7 @@ from stretto_hookspecs import (
 )
 
 from .refusals import not_as_checked
+from .repository import folded
 from .runs import Json, status_of
 
 _LISTED_FILES, _ASKED_ONE_BY_ONE = 200, 10
@@ -137,13 +137,6 @@ def _listed(lines: list[str]) -> list[str]:
     return ["  " + line.replace("\n", "\\n") for line in [*lines[:_LISTED_FILES], *more]]
 
 
-def _folded(paths: list[str]) -> list[str]:
-    """A folder with many, such as an unignored environment, would push the commit's files off the screen."""
-    tops = Counter(path.partition("/")[0] for path in paths)
-    lines = (f"{top}/ ({tops[top]:,} files)" if tops[top := path.partition("/")[0]] > 10 else path for path in paths)
-    return list(dict.fromkeys(lines))
-
-
 def _show_plan(plan: Json, waiting: list[Json], folder: str, out: TextIO) -> None:
     if earlier := plan.get("alsoPushed"):
         _say(out, f"The push takes your earlier commits to {plan['remote']} too:", *_listed(earlier))
@@ -159,7 +152,7 @@ def _show_plan(plan: Json, waiting: list[Json], folder: str, out: TextIO) -> Non
     }
     for title, lines in (
         ("Commits since the run began:", plan["runCommits"]),
-        ("Stays uncommitted:", [f"{line}{owners.get(line, '')}" for line in _folded(plan["leftOut"])]),
+        ("Stays uncommitted:", [f"{line}{owners.get(line, '')}" for line in folded(plan["leftOut"])]),
     ):
         if lines:
             _say(out, title, *_listed(lines))

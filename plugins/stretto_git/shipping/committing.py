@@ -14,7 +14,7 @@ from stretto_hookspecs import RECEIPTS, StrettoError, harmless, listing, mask_se
 from ..snapshot_store import remove_folder
 from .rechecking import NotChecked, check_again
 from .refusals import cannot_ship, not_as_checked
-from .repository import Repository, differing, object_of, said
+from .repository import Repository, differing, folded, object_of, said
 from .runs import CompletedRun, Json
 from .selection import Selection, source_files
 
@@ -162,7 +162,7 @@ class Commit:
         if by_hook := self._changed_by_hook():
             return f"A hook changed {listing(by_hook)}."
         if theirs := self._left_out_earlier():
-            return f"It lacks the earlier, uncommitted work in {listing(theirs)}."
+            return f"It lacks the earlier, uncommitted work in {listing(folded(theirs))}."
         if later := sorted(self._selection.edited.difference(self._selection.left_out)):
             return f"It has changes from after the run, in {listing(later)}."
         return "Files or commits were added after the run."
