@@ -228,6 +228,11 @@ class SourceChanged(TypedDict):
     removed: int
 
 
+@_stored_as("source.change_lost")
+class SourceChangeLost(TypedDict):
+    """What the run has changed can no longer be told, as after a restore without its snapshots."""
+
+
 @_stored_as("run.imported")
 class RunImported(TypedDict):
     """The events that follow replay another tool's run, which had this status."""

@@ -110,9 +110,8 @@ def code_diff(call: Call, args: Query) -> Diff:
             return _with_patch(call, args, result, patch)
     raise StrettoError(
         "no_snapshot",
-        f"{result['context']} has no snapshots to compare. Those of old runs are pruned, and none are taken without "
-        'git, or for a pack with neither "writes" nor a check of the source. `stretto status` lists the files that '
-        "it was seen to change.",
+        f"{result['context']} has no snapshots to compare. Those of old runs are pruned, a backup holds none, and "
+        'none are taken without git, or for a pack with neither "writes" nor a check of the source. Use `git diff`.',
     )
 
 

@@ -319,6 +319,9 @@ class _ThirdStory(_SecondStory):
     def source_changed(self, data: Json) -> None:
         self._change = _pick(data, "total", "added", "removed", "files")
 
+    def source_change_lost(self, data: Json) -> None:
+        self._change = None
+
     def dispatch_opened(self, data: Json) -> None:
         super().dispatch_opened(data)
         self._note = {}
@@ -418,6 +421,7 @@ _TELLERS = {
     "gate.judged": "gate_judged",
     RECHECKED: "rechecked",
     "source.changed": "source_changed",
+    "source.change_lost": "source_change_lost",
     "settings.confirmed": "settings_confirmed",
     "node.imported": "node_imported",
     "artifact.written": "artifact_written",

@@ -186,6 +186,25 @@ def test_lost_snapshots_are_a_clear_error(repo, cli, loss):
     assert "no snapshot" in repo.read("code")["content"]
 
 
+@pytest.mark.parametrize("tasks", [("a",), ("a", "b")])
+def test_a_run_that_loses_its_snapshots_does_not_pass_a_part_of_its_change_for_the_whole(repo, tasks):
+    repo.start(seq(*tasks, REVIEW | {"conditions": [{"type": "code_approved"}]}), roles=ROLES)
+    do(repo, "a", {"a.py": "1\n"})
+    assert repo.status()["changes"]["total"] == 1
+    repo.settled()
+    shutil.rmtree(repo.data / "p" / ".snapshots")
+    if "b" in tasks:
+        do(repo, "b", {"b.py": "2\n"})
+        assert "changes" not in repo.status()
+    else:
+        put(repo.source, {"b.py": "2\n"})
+    while repo.settled()["type"] == "review":
+        repo.approve("code")
+    assert repo.status()["status"] == "completed" and "changes" not in repo.status()
+    receipt = repo.call("receipt_get", format="md")["content"]
+    assert "No changed file is recorded" in receipt and "a.py" not in receipt
+
+
 def test_a_remote_projects_code_is_reviewed_and_told_by_task(tmp_path):
     with Team(tmp_path) as team:
         script = "open(node + '.py', 'a').write(node + ' = 1\\n')"

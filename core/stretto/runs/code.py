@@ -43,7 +43,12 @@ def as_event(changes: Sequence[ChangedFile]) -> events.SourceChanged:
 
 
 def record_change(scope: RunScope, changes: Sequence[ChangedFile] | None) -> None:
-    if changes is not None and (changes or scope.run.change) and (change := as_event(changes)) != scope.run.change:
+    """None: its snapshots are not there. A remote run's are commits, which this machine may only lack for now."""
+    run = scope.run
+    if changes is None:
+        if run.change and run.folder:
+            scope.emit_as_engine(events.SourceChangeLost)
+    elif (changes or run.change) and (change := as_event(changes)) != run.change:
         scope.emit_as_engine(events.SourceChanged, **change)
 
 

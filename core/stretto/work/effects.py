@@ -100,7 +100,8 @@ class EffectJob(BaseJob):
         effect = scope.run.effects.get(self.id)
         # A check of another branch says nothing of the run, and is made again. An action has happened.
         if effect and self.cancelled_at is None and not (scope.run.displaced and effect.kind != "action"):
-            code.record_change(scope, self._changes)
+            if self._is_last and self._tree:
+                code.record_change(scope, self._changes)
             self._finish(scope, self._result)
 
     def _finish(self, scope: RunScope, result: Result) -> SavedLog:

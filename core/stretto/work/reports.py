@@ -153,8 +153,9 @@ def after_complete(services: Services, scope: RunScope, dispatch: Dispatch, stat
             if is_shared:
                 workspace.snapshot(dispatch.id)
             changes = workspace.changes("start", dispatch.id if workspace.folder else "")
-            with services.ledger.transaction(project) as tx:
-                code.record_change(RunScope(tx, tx.project.runs[dispatch.context]), changes)
+            if is_shared or changes is not None:  # A place that could not land has left no snapshot.
+                with services.ledger.transaction(project) as tx:
+                    code.record_change(RunScope(tx, tx.project.runs[dispatch.context]), changes)
         return [*(hook.inject if hook else ()), *actions.run()]
 
     return follow_up

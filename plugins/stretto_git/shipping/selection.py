@@ -32,7 +32,7 @@ class Selection:
     ) -> None:
         start, end, now = run.workspace.kept("start"), run.final_snapshot(), run.workspace.kept("")
         if start is None or end is None or now is None:
-            why = "its workflow checks no code, or they were pruned"
+            why = "its workflow checks no code, they were pruned, or it was restored from a backup"
             message = f"{run.context} has no snapshots ({why}), so its change is not known. Commit it with git."
             raise StrettoError("cannot_ship", message)
         self._run, self._repository, self._scratch, self._include = run, repository, scratch, include

@@ -107,6 +107,11 @@ def source_changed(run: Run, data: events.SourceChanged, row: EventRow) -> None:
     run.change = data
 
 
+@on_run
+def source_change_lost(run: Run, data: events.SourceChangeLost, row: EventRow) -> None:
+    run.change = None
+
+
 @on_project
 def project_imported(project: Project, data: events.ProjectImported, row: EventRow) -> None:
     project.origin = data["origin"]
