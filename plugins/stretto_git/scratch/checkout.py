@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -73,7 +74,7 @@ def remove_leftovers(request: WorkspaceRequest) -> None:
     """Those of a process that was killed."""
     for root in Path(tempfile.gettempdir()).glob(f"{_prefix(request)}*"):
         with suppress(OSError):
-            is_own = not root.is_symlink() and (os.name == "nt" or root.stat().st_uid == os.geteuid())
+            is_own = not root.is_symlink() and (sys.platform == "win32" or root.stat().st_uid == os.geteuid())
             if is_own and (root / "code").exists():
                 with FileLock(root / _IN_USE, blocking=False):
                     pass
