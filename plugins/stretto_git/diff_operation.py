@@ -11,6 +11,8 @@ from typing_extensions import TypedDict
 
 from stretto_hookspecs import Call, ChangedFile, RevisionView, StrettoError, add_page, clip, mask_secrets
 
+from .snapshots import WHY_NONE
+
 _NAMED = 20
 
 
@@ -108,11 +110,9 @@ def code_diff(call: Call, args: Query) -> Diff:
                 left_out = [_entry(file) for file in workspace.changes(old, new) or () if not file.is_kept]
                 result["notKept"] = left_out[: _NAMED if call.paged else None]
             return _with_patch(call, args, result, patch)
-    raise StrettoError(
-        "no_snapshot",
-        f"{result['context']} has no snapshots to compare. Those of old runs are pruned, a backup holds none, and "
-        'none are taken without git, or for a pack with neither "writes" nor a check of the source. Use `git diff`.',
-    )
+    if workspace.folder and "" in ends and not workspace.folder.is_dir():
+        raise StrettoError("invalid_path", f"{workspace.folder} is gone.", then="project_status")
+    raise StrettoError("no_snapshot", f"{result['context']} has no snapshots to compare. {WHY_NONE} Use `git diff`.")
 
 
 def _last_judged(revisions: Sequence[RevisionView]) -> RevisionView | None:

@@ -16,6 +16,10 @@ from .trees import Snapshot, Trees, is_commit_id, prefix_of
 logger = logging.getLogger("stretto")
 
 NO_GIT = "git is not installed, so the source has no snapshots, and no check can run on a copy of it. Install git."
+WHY_NONE = (
+    "Those of old runs are pruned, a backup holds none, and none are taken without git, for a pack with neither "
+    '"writes" nor a check of the source, or by Stretto 0.1.'
+)
 #: Pruning rewrites the store, so it waits until twice as many runs have ended.
 ENDED_RUNS_KEPT = 10
 _LABEL = re.compile(r"[\w-]+")

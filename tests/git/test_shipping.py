@@ -307,12 +307,86 @@ def test_the_agents_commits_are_kept_unless_they_took_the_persons_files(repo, ha
     repo.put({".env": "KEY=1\n"} if has_env else {})
     repo.run(work)
     if has_env:
-        assert "took along .env" in repo.refuses("--push")
+        assert "took along .env" in repo.refuses("--push", "--include", "gone.txt")
         repo.git("reset", "origin/main")
-    repo.ship("--push")
+    else:
+        assert "changed gone.txt, and the folder no longer has that" in repo.refuses("--push")
+    repo.ship("--push", *["--include", "gone.txt"] * (not has_env))
     assert repo.git("log", "--format=%s").split("\n") == ["Build it.", *["Half way"] * (not has_env), "Start"]
     assert (repo.git("show", "HEAD:new.txt"), repo.git("status", "--porcelain")) == ("third", "?? .env" * has_env)
     repo.check_clone()
+
+
+@slow
+@pytest.mark.parametrize("when", ["during", "after"])
+@pytest.mark.parametrize("way", ["amend", "reset"])
+def test_what_the_person_took_out_of_an_earlier_commit_is_not_committed_again(repo, way, when):
+    def take_out():
+        if way == "reset":
+            repo.git("reset", "HEAD~1")
+        else:
+            repo.git("reset", "HEAD~1", "--", ".env", "app.txt")
+            repo.git("commit", "--amend", "--no-edit")
+
+    def work():
+        repo.put({"app.txt": mine + "the run's\n"})
+        if when == "during":
+            take_out()
+
+    repo.put({".env": "KEY=1\n", "app.txt": (mine := "KEY=2\n" + LINES), "other.txt": "mine\n"})
+    repo.git("add", "-A")
+    repo.git("commit", "-m", "Too much")
+    repo.run(work)
+    if when == "after":
+        take_out()
+    said = repo.ship("--push")
+    assert "Stays uncommitted:\n  .env\n  app.txt\n" in said and "earlier commits" not in said
+    assert repo.committed() == ["app.txt"] and "KEY" not in git(repo.remote, "log", "-p", "main")
+    assert git(repo.remote, "show", "main:app.txt") == LINES + "the run's\n"
+
+
+@slow
+@pytest.mark.parametrize("is_pulled", [True, False])
+def test_a_commit_that_the_folder_has_lost_is_not_undone_unasked(repo, is_pulled):
+    def work():
+        repo.put({"news.txt": "theirs\n", **({"app.txt": "theirs\n" + LINES} if is_pulled else {})})
+        repo.git("add", "-A")
+        repo.git("commit", "-m", "Theirs")
+        if is_pulled:
+            repo.git("push")
+        repo.put({"news.txt": None, "app.txt": LINES + "the run's\n"})  # As `rewind --code` leaves it.
+
+    repo.run(work)
+    if not is_pulled:
+        assert "changed news.txt, and the folder no longer has that" in repo.refuses("--unchecked")
+        repo.git("checkout", "HEAD", "--", "news.txt")
+    said = repo.ship("--push")
+    assert "ran again on it, and passed" in said and ("keeps what was pulled in app.txt, news.txt" in said) == is_pulled
+    assert repo.committed() == ["app.txt"]
+    assert git(repo.remote, "show", "main:app.txt") == "theirs\n" * is_pulled + LINES + "the run's\n"
+
+
+@slow
+def test_a_file_that_a_commit_took_out_of_git_is_not_put_back_unasked(repo):
+    repo.run(
+        lambda: (repo.put({"new.txt": ""}), repo.git("rm", "--cached", "old.txt"), repo.git("commit", "-m", "Out"))
+    )
+    assert "ignore or remove it" in repo.refuses()
+    repo.put({".git/info/exclude": "old.txt\n"})
+    repo.ship()
+    assert repo.committed() == ["new.txt"] and (repo.folder / "old.txt").exists()
+
+
+@slow
+def test_a_moved_project_is_told_the_way_on(repo):
+    repo.bench.start(seq("build", gate({"type": "tests_intact"})))
+    moved = repo.folder.rename(repo.folder.with_name("moved"))
+    for words in (["status", "p"], ["init", "p", moved]):
+        assert "stretto unregister p --keep-data" in repo.cli(*words).out
+    assert "is gone" in repo.cli("diff", "p", status=1).err
+    repo.cli("unregister", "p", "--keep-data", "--yes")
+    repo.cli("init", "p", moved)
+    assert "is gone" not in repo.cli("status", "p").out and repo.cli("diff", "p").out == ""
 
 
 @slow

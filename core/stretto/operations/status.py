@@ -1,5 +1,6 @@
 """Where a project stands."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ from ..common.models import Model
 from ..machine.project import Project
 from ..machine.run import Run
 from ..registry import repository
-from ..registry.workspaces import other_folder, workspace_of
+from ..registry.workspaces import folder_gone, other_folder, workspace_of
 from ..runs.next_action import HOW_TO_START, NextAction, next_action
 from ..runs.summaries import node_entries
 from ..runs.views import past_run
@@ -184,6 +185,8 @@ def _status(call: CoreCall, name: str, context: str | None, offset: int) -> tupl
     with call.project(name) as tx:
         project, faults = tx.project, repository.notice_all_settings(tx)
         status = Status(project=tx.name, dir=project.source, workflow=project.workflow, context=None, status=None)
+        if project.folder and not tx.ledger.is_networked and not os.path.isdir(project.folder):  # noqa: PTH112
+            faults.append(folder_gone(tx.name, project.folder))
         if faults:
             status["warnings"] = [clip(fault, 400) for fault in faults]
         if not context and project.active_in(here := other_folder(tx, call.caller.folder)) is None:

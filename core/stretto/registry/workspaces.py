@@ -11,6 +11,7 @@ from stretto_hookspecs import event_types as events
 from ..machine.records import Dispatch
 from ..machine.run import Run
 from ..store.ledger import Ledger, Transaction
+from .requests import command_line
 
 
 def open_workspace(ledger: Ledger, request: WorkspaceRequest) -> Workspace:
@@ -39,6 +40,11 @@ def workspace_of(tx: Transaction, run: Run) -> Workspace:
         run.source, ledger.data_dir, project, context, run.started_at, version, advance, run.origin, run.position
     )
     return open_workspace(ledger, request)
+
+
+def folder_gone(project: str, folder: str) -> str:
+    steps = command_line("unregister", project, "--keep-data"), command_line("init", project, "DIR")
+    return f"{folder} is gone. Put it back, or if it has moved, run {steps[0]} and then {steps[1]}."
 
 
 def other_folder(tx: Transaction, inside: str | None) -> str | None:

@@ -10,7 +10,7 @@ from stretto_hookspecs import Caller, StrettoError, WorkRequest, Workspace, Work
 from ..machine.run import Run
 from ..packs.catalog import Pack
 from ..registry.runs import Outset, context_of, next_run
-from ..registry.workspaces import open_workspace, workspace_of
+from ..registry.workspaces import folder_gone, open_workspace, workspace_of
 from ..runs import baselines
 from ..store.ledger import Transaction
 from .context import Services, WorkContext
@@ -44,9 +44,7 @@ class OutsetPlan:
             _check_needs_no_folder(pack)
             return Outset()
         if not os.path.isdir(folder := outset.own_folder or self._request.source):  # noqa: PTH112 (Path can raise)
-            raise StrettoError(
-                "invalid_path", f"{folder} is gone. Put it back, or point the project to where it is now."
-            )
+            raise StrettoError("invalid_path", folder_gone(self._request.project, folder))
         if wants_own_folder:
             outset = self._in_new_folder(services)
         elif works_on_source and not outset.replaces and (busy := self._busy_neighbours()):

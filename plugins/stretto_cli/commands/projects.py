@@ -30,6 +30,9 @@ def init(session: Session) -> None:
     session.terminal.say(
         Styled(session.project, "bold"), f"{state} at {result['dir']} (workflow {result['workflow']})."
     )
+    if not result["created"] and result["dir"] != source and not is_url(source):
+        move = command_line("unregister", session.project, "--keep-data")
+        show_step(session, "If it has moved, give this and then `init` again. Its runs are kept.", move, "yellow")
     if result.get("madeFolder"):
         undo = command_line("unregister", session.project)
         show_step(session, "That folder did not exist, so it was made. If its name is a slip:", undo, "yellow")

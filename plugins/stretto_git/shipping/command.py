@@ -211,7 +211,7 @@ def _ask(error: StrettoError, order: Json) -> None:
 
 
 def _chosen(paths: list[str], reason: str) -> list[str]:
-    verb = "Keep" if reason == "committed" else "Include all of"
+    verb = {"committed": "Keep", "undone": "Undo the change of"}.get(reason, "Include all of")
     if len(paths) <= _ASKED_ONE_BY_ONE:
         return [path for path in paths if _agrees(f"{verb} {path}?")]
     _say(sys.stderr, *(f"  {path}" for path in paths))

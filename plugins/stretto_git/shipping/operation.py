@@ -110,7 +110,7 @@ def run_ship(call: Call, args: ShipOrder) -> Shipment:
             shipment = _commit(run, repository, scratch, args, result)
     if shipment:
         result["commit"], result["checked"] = shipment["commit"], shipment["checked"]
-    if args.dry_run and remote and (base := run.status.get("baseCommit")):
+    if args.dry_run and remote and (base := repository.fork_point(run.status.get("baseCommit"))):
         result["alsoPushed"] = repository.log(base, "--not", f"--remotes={remote}")
     if args.dry_run or not shipment:
         return result

@@ -10,6 +10,7 @@ from stretto_hookspecs import EXECUTABLE, RECEIPTS, StrettoError, is_never_sourc
 
 from ..command import git, ls_files, tree_ids
 from ..ignore_rules import were_ignored
+from ..snapshots import WHY_NONE
 from .refusals import cannot_ship, not_as_checked
 from .repository import Files, Repository, differing
 from .runs import CompletedRun
@@ -32,13 +33,14 @@ class Selection:
     ) -> None:
         start, end, now = run.workspace.kept("start"), run.final_snapshot(), run.workspace.kept("")
         if start is None or end is None or now is None:
-            why = "its workflow checks no code, they were pruned, or it was restored from a backup"
-            message = f"{run.context} has no snapshots ({why}), so its change is not known. Commit it with git."
+            message = f"{run.context} has no snapshots, so its change is not known. {WHY_NONE} Commit it with git."
             raise StrettoError("cannot_ship", message)
         self._run, self._repository, self._scratch, self._include = run, repository, scratch, include
         self._start, self._end, self._now = _Snapshot("start", start), _Snapshot(*end), _Snapshot("", now)
         self.head = repository.commit_of("HEAD")
-        self._at_head, self._base = repository.files(self.head), self._base_files()
+        base = run.status.get("baseCommit")
+        self._base_commit = base and (repository.commit_of(base) or self.head)
+        self._at_head, self._base = repository.files(self.head), repository.files(self._base_commit)
         #: The folder's files, as `source_hash` counts them.
         self.present = run.workspace.hashes(repository.folder)
         self._has_modes = repository.answer("config", "--type=bool", "core.fileMode") != "false"
@@ -46,15 +48,19 @@ class Selection:
         self._converted = cache(self._convert)
 
         self.changes: dict[str, str | None] = {}
-        #: What was uncommitted before the run and still is; and what was edited after it.
-        self.earlier, self.edited = self._earlier_work(), set(self._own(differing(self._end.files, now)))
+        self._moved = set(self._own(differing(self._base, self._at_head)))
+        #: The person's work from before the run, uncommitted then or now; and what was edited after the run.
+        self.earlier = self._earlier_work() | self._rewritten()
+        self.edited = set(self._own(differing(self._end.files, now)))
+        #: What commits that a remote has too have changed since the run began.
+        self.pulled = self._moved.intersection(repository.published_paths(self._base_commit))
         self._choose(without_edits)
         self._choose_submodules()
 
     @property
     def left_out(self) -> list[str]:
         """The files whose content in the folder the commit will not have."""
-        paths = (path for path in self.earlier | self.edited if not self.is_included(path))
+        paths = (path for path in self.earlier | self.edited | self.pulled if not self.is_included(path))
         return sorted(path for path in paths if self._id(self._now, path) != self._committed(path))
 
     def is_included(self, path: str) -> bool:
@@ -65,12 +71,6 @@ class Selection:
 
     def _committed(self, path: str) -> str | None:
         return self.changes.get(path, self._at_head.get(path))
-
-    def _base_files(self) -> Files:
-        base = self._run.status.get("baseCommit")
-        if base and not self._repository.commit_of(base):
-            return self._at_head
-        return self._repository.files(base)
 
     def _inner_repositories(self) -> tuple[str, ...]:
         """Submodules and other repositories inside, each with a slash. Their files are not this one's to commit."""
@@ -97,25 +97,34 @@ class Selection:
         self._taken_over = {*(path for path in new if end[path] in theirs), *ignored}
         return earlier | self._taken_over
 
+    def _rewritten(self) -> set[str]:
+        """What an amend, a reset or a rebase has changed of the commits from before the run."""
+        if (fork := self._repository.fork_point(self._base_commit)) == self._base_commit:
+            return set()
+        return self._moved.intersection(differing(self._repository.files(fork), self._base))
+
     def _choose(self, without_edits: bool) -> None:
-        ours = set(self._own(differing(self._start.files, self._end.files)))
-        moved = set(self._own(differing(self._base, self._at_head)))
-        tangled, edited = [], []
-        for path in sorted(ours | moved | self.earlier | self.edited):
+        ours, moved = set(self._own(differing(self._start.files, self._end.files))), self._moved
+        theirs = self.earlier | self.edited | self.pulled
+        tangled, edited, undone = [], [], []
+        for path in sorted(ours | moved | theirs):
             head = self._at_head.get(path)
-            if self.is_included(path) and (path in self.earlier or path in self.edited):
+            if self.is_included(path) and (path in theirs or path not in ours):
                 source = self._end if without_edits else self._now
                 wanted = head if self._id(source, path) == head else self._id(source, path, write=True)
-            elif path in self._taken_over or (path not in ours and (path in self.earlier or path in self.edited)):
+            elif path in self._taken_over or (path not in ours and path in theirs):
                 continue
             elif head == self._id(self._end, path) or (path in moved and head == self._id(self._now, path)):
                 continue  # It is committed: by the agent, or by the person with their own edits.
+            elif path not in ours:
+                undone.append(path)  # No diff has shown that commit's change, and it may be anybody's.
+                continue
             elif path in self.edited and not without_edits:
                 edited.append(path)
                 continue
             elif path in self.earlier and path in self._start.files and head is None:
                 continue  # No part of a file that git never had can be committed without the rest.
-            elif path in self.earlier or (path in moved and path in self.edited):
+            elif path in self.earlier or path in self.pulled or (path in moved and path in self.edited):
                 start, end = (self._id(snapshot, path, write=True) for snapshot in (self._start, self._end))
                 is_clean, wanted = self._repository.merge(start, head, end, self._scratch)
                 if not is_clean:
@@ -132,6 +141,14 @@ class Selection:
                 "those edits out to commit what was checked, or include a file as it is now.",
                 "without_edits",
                 paths=edited,
+            )
+        if undone:
+            raise not_as_checked(
+                "undone",
+                f"A commit since the run began changed {listing(undone)}, and the folder no longer has that change. "
+                "Nothing was committed. To keep the change, run `git checkout HEAD -- PATH`, or if HEAD lacks the "
+                "file, ignore or remove it. To undo the change, include the file.",
+                paths=undone,
             )
         if tangled:
             raise not_as_checked(
@@ -161,8 +178,7 @@ class Selection:
     def swept_up(self) -> list[str]:
         """The person's untracked files that a commit made during the run took along, as `git add -A` does."""
         theirs = {path for path in self.earlier if path not in self._base and not self.is_included(path)}
-        base = self._run.status.get("baseCommit")
-        if not theirs or self.head in (None, base) or (base and not self._repository.commit_of(base)):
+        if not theirs or self.head in (None, base := self._base_commit):
             return []
         words = ("log", "-z", "--format=%x01", "--name-only", "--relative", "--no-renames", "--diff-filter=A")
         commits = (f"--until={self._run.end['at'][:19]}Z", "HEAD", *([f"^{base}"] if base else []), "--")
