@@ -81,12 +81,14 @@ def _reasons(request: str, closing_note: str) -> Iterator[str]:
 
 def _tests(summary: Json, tree: str | None) -> Iterator[str]:
     mark = "⚠" if freshness(summary, tree) == "stale" else "✓"
+    passed = latest_checks(summary)["current"]
     lines = [
         f"- {mark} {_some(commands_of(check, 'test'))}: {tally(check)}, {subject_of(summary, check['tree'], tree)}."
-        for check in latest_checks(summary)["current"]
+        for check in passed
         if check["tests"]
     ]
-    yield "\n".join(lines[:_MOST_ROWS]) or "⚠ No passing run of the project's tests is recorded for the final code."
+    none = "No single test's result is recorded, only the checks below" if passed else "The final code passed no check"
+    yield "\n".join(lines[:_MOST_ROWS]) or f"⚠ {none}."
     yield from (_table(table) for table in (criteria(summary), test_fates(summary)) if table)
 
 

@@ -185,6 +185,8 @@ def test_a_new_receipt_of_the_old_run_tells_the_same(folder, cli):
     cli("receipt", "patched", "--context", "iter-1", "-o", new)
     cli("receipt", "--check", new, "--repo", folder / "sources/patched")
     now, then = (json.loads(path.read_bytes())["summary"] for path in (new, old))
+    text = cli("receipt", "patched", "--context", "iter-1", "--format", "md").out
+    assert "No single test's result is recorded" in text and "✓ passed" in text
     # The chain is now the run's alone.
     assert differences(now, {key: value for key, value in then.items() if key != "chain"}) == []
 
