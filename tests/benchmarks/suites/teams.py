@@ -62,10 +62,13 @@ def team_of(workers, jobs, postgres, temporal):
         yield team
 
 
-def seconds_to_finish(team, projects, script):
+def start_runs(team, projects):
     for project in projects:
         team.call("project_init", project, project_dir=str(team.folder / project), workflow="flow")
         team.call("iteration_start", project)
+
+
+def seconds_to_finish(team, projects, script):
     agents = {"dev": {"agent": "command", "with": {"run": ["sh", "-c", script]}}}
     began = time.perf_counter()
     release = team.hold("all")
@@ -82,6 +85,7 @@ def many_runs(postgres, temporal):
     projects, nodes = [f"p{number}" for number in range(RUNS)], [f"t{number}" for number in range(TASKS_A_RUN)]
     with team_of(WORKERS, 8, postgres, temporal) as team:
         team.upload(seq(par(*nodes[:-1]), nodes[-1]))
+        start_runs(team, projects)
         parts = {
             "PostgreSQL": [postgres.process],
             "Temporal": [temporal.process],
@@ -112,6 +116,7 @@ def waiting_tasks(workers, postgres, temporal):
         # A worker's first task also pays for imports and connections, so each slot has one beforehand.
         for project, tasks in (("warm-up", workers * JOBS), ("p", WAITING_TASKS)):
             team.upload(par(*(f"t{number}" for number in range(tasks))))
+            start_runs(team, [project])
             seconds = seconds_to_finish(team, [project], f"{NOTE}sleep {WAITING_SECONDS}")
             assert team.call("project_status", project)["status"] == "completed"
             assert sum(launch.project == project for launch in team.launches()) == tasks
