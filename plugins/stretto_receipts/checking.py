@@ -111,7 +111,7 @@ def _code(host: Host, summary: Json, path: Path, repo: Path | None) -> Line:
         return Line(
             "FAILED",
             f"The code in {folder} is not the code that the last passing checks ran on: its tree is {found[:12]}, not "
-            f"{str(wanted)[:12]}. Untracked files count too. Is --repo the folder of the project?",
+            f"{str(wanted)[:12]}. Untracked files count too. Is --repo the project's folder, at the run's commit?",
         )
     passed = _some([command_of(check) for check in latest_checks(summary)["current"]])
     line = f"The code in {folder} is the code that the last passing checks ran on{passed and f': {passed}'}."

@@ -310,7 +310,7 @@ def test_the_agents_commits_are_kept_unless_they_took_the_persons_files(repo, ha
         assert "took along .env" in repo.refuses("--push", "--include", "gone.txt")
         repo.git("reset", "origin/main")
     else:
-        assert "changed gone.txt, and the folder no longer has that" in repo.refuses("--push")
+        assert "In gone.txt, this would undo a change" in repo.refuses("--push")
     repo.ship("--push", *["--include", "gone.txt"] * (not has_env))
     assert repo.git("log", "--format=%s").split("\n") == ["Build it.", *["Half way"] * (not has_env), "Start"]
     assert (repo.git("show", "HEAD:new.txt"), repo.git("status", "--porcelain")) == ("third", "?? .env" * has_env)
@@ -345,32 +345,99 @@ def test_what_the_person_took_out_of_an_earlier_commit_is_not_committed_again(re
     assert git(repo.remote, "show", "main:app.txt") == LINES + "the run's\n"
 
 
+def pull(repo, files):
+    git(repo.remote.parent, "clone", repo.remote, clone := repo.remote.with_name("theirs"))
+    for name, text in files.items():
+        (clone / name).write_text(text)
+    for words in (["add", "-A"], ["commit", "-m", "Theirs"], ["push"]):
+        git(clone, *words)
+    repo.git("pull", "--rebase", "--autostash")
+
+
 @slow
-@pytest.mark.parametrize("is_pulled", [True, False])
-def test_a_commit_that_the_folder_has_lost_is_not_undone_unasked(repo, is_pulled):
+@pytest.mark.parametrize("way", ["pulled", "rewound"])
+def test_a_commit_that_the_folder_has_lost_is_not_undone_unasked(repo, way):
+    theirs = {"news.txt": "theirs\n", "app.txt": "theirs\n" + LINES}
+
     def work():
-        repo.put({"news.txt": "theirs\n", **({"app.txt": "theirs\n" + LINES} if is_pulled else {})})
-        repo.git("add", "-A")
-        repo.git("commit", "-m", "Theirs")
-        if is_pulled:
-            repo.git("push")
-        repo.put({"news.txt": None, "app.txt": LINES + "the run's\n"})  # As `rewind --code` leaves it.
+        if way == "pulled":
+            pull(repo, theirs)
+            repo.put({"news.txt": None})
+        repo.put({"app.txt": LINES + "the run's\n"})
 
     repo.run(work)
-    if not is_pulled:
-        assert "changed news.txt, and the folder no longer has that" in repo.refuses("--unchecked")
-        repo.git("checkout", "HEAD", "--", "news.txt")
-    said = repo.ship("--push")
-    assert "ran again on it, and passed" in said and ("keeps what was pulled in app.txt, news.txt" in said) == is_pulled
-    assert repo.committed() == ["app.txt"]
-    assert git(repo.remote, "show", "main:app.txt") == "theirs\n" * is_pulled + LINES + "the run's\n"
+    if way == "rewound":
+        repo.put(theirs)
+        repo.git("add", "-A")
+        repo.git("commit", "-m", "Mine")
+        repo.bench.person("run_rewind", node_id="build", code=True)
+        dispatch = repo.bench.dispatch("build")
+        repo.put({"news.txt": None} if (repo.folder / "news.txt").exists() else {})
+        work()
+        repo.bench.report(dispatch)
+        assert repo.bench.settled()["type"] == "completed"
+    assert "In app.txt, news.txt, this would undo a change" in repo.refuses("--unchecked")
+    repo.put({**theirs, "app.txt": theirs["app.txt"] + "the run's\n"})
+    assert "ran again on it, and passed" in repo.ship("--push", "--include", "app.txt")
+    assert repo.committed() == ["app.txt"] and repo.git("status", "--porcelain") == ""
 
 
 @slow
-def test_a_file_that_a_commit_took_out_of_git_is_not_put_back_unasked(repo):
-    repo.run(
-        lambda: (repo.put({"new.txt": ""}), repo.git("rm", "--cached", "old.txt"), repo.git("commit", "-m", "Out"))
-    )
+def test_what_the_run_pushed_and_then_took_back_does_not_stay(repo):
+    def work():
+        repo.put({"app.txt": LINES + "TOKEN\n"})
+        repo.git("commit", "-am", "Half way")
+        pull(repo, {"app.txt": "theirs\n" + LINES})
+        repo.git("push")
+        repo.put({"app.txt": "theirs\n" + LINES + "the run's\n"})
+
+    repo.run(work)
+    assert "It is the code that the run checked" in repo.ship("--push")
+    assert git(repo.remote, "show", "main:app.txt") == "theirs\n" + LINES + "the run's\n"
+
+
+@slow
+@pytest.mark.parametrize("path", ["other.txt", "../sibling.txt", "for-a-while.txt"])
+def test_an_agents_commit_holds_nothing_beside_the_diff_unasked(bench, cli, tmp_path, path):
+    def work():
+        repo.put({"new.txt": "new\n", path: "KEY=1\n"})
+        repo.git("add", "-A", ":/")
+        repo.git("commit", "-m", "Half way")
+        if path == "for-a-while.txt":
+            repo.git("rm", path)
+            repo.git("commit", "-m", "Tidy")
+
+    repo = Repo(bench, cli, tmp_path, "shop")
+    repo.put({} if path == "for-a-while.txt" else {path: "KEY=1\n"})
+    repo.run(work)
+    assert f"took along {path}, which its diff does not show" in repo.refuses("--push")
+    repo.ship("--push", "--include", path)
+
+
+@slow
+def test_an_edit_of_the_persons_stays_theirs_in_a_copy(repo):
+    repo.put({"other.txt": "KEY=1\n"})
+    repo.run({"copy.txt": "KEY=1\n", "new.txt": "new\n"})
+    assert "Stays uncommitted:\n  copy.txt\n  other.txt\n" in repo.ship() and repo.committed() == ["new.txt"]
+
+
+@slow
+def test_a_sparse_checkout_ships_and_keeps_what_it_lacks(repo):
+    repo.put({"far/a.txt": "a\n"})
+    for words in (["add", "-A"], ["commit", "-m", "Far"], ["push"], ["sparse-checkout", "set", "near"]):
+        repo.git(*words)
+    repo.run(lambda: (repo.put({"new.txt": "new\n"}), pull(repo, {"far/a.txt": "theirs\n"})))
+    assert "ran again on it, and passed" in repo.ship("--push")
+    assert repo.committed() == ["new.txt"] and not (repo.folder / "far").exists()
+    repo.check_clone()
+
+
+@slow
+@pytest.mark.parametrize("work", [{}, {"old.txt": "KEY=1\n"}])
+def test_a_file_that_a_commit_took_out_of_git_is_not_put_back_unasked(repo, work):
+    repo.run({"new.txt": "", **work})
+    repo.git("rm", "--cached", "old.txt")
+    repo.git("commit", "-m", "Out")
     assert "ignore or remove it" in repo.refuses()
     repo.put({".git/info/exclude": "old.txt\n"})
     repo.ship()

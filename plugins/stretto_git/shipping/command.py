@@ -121,9 +121,7 @@ def _in_project(given: str, folder: Path) -> str:
     """From the current folder if that is inside the run's, and else from the run's."""
     here = Path.cwd().resolve()
     path = Path(os.path.normpath((here if here.is_relative_to(folder) else folder) / given))
-    if not path.is_relative_to(folder):
-        raise StrettoError("invalid_path", f"{given} is outside {folder}. Give --include a path inside it.")
-    return path.relative_to(folder).as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def _say(out: TextIO, *lines: str) -> None:
@@ -211,7 +209,7 @@ def _ask(error: StrettoError, order: Json) -> None:
 
 
 def _chosen(paths: list[str], reason: str) -> list[str]:
-    verb = {"committed": "Keep", "undone": "Undo the change of"}.get(reason, "Include all of")
+    verb = {"committed": "Keep", "undone": "Undo that change in"}.get(reason, "Include all of")
     if len(paths) <= _ASKED_ONE_BY_ONE:
         return [path for path in paths if _agrees(f"{verb} {path}?")]
     _say(sys.stderr, *(f"  {path}" for path in paths))

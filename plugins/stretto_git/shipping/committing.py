@@ -165,9 +165,7 @@ class Commit:
             return f"It lacks the earlier, uncommitted work in {listing(folded(theirs))}."
         if later := sorted(self._selection.edited.difference(self._selection.left_out)):
             return f"It has changes from after the run, in {listing(later)}."
-        if pulled := sorted(self._selection.pulled.intersection(self._selection.left_out)):
-            return f"It keeps what was pulled in {listing(folded(pulled))}, which the folder lacks."
-        return "Files or commits were added after the run."
+        return "It has files or commits that the run did not check."
 
     def _left_out_earlier(self) -> list[str]:
         return [path for path in self._selection.left_out if path in self._selection.earlier]

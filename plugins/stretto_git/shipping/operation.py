@@ -154,14 +154,21 @@ def _commit(run: CompletedRun, repository: Repository, scratch: Path, args: Ship
     if repository.commit_of(f"refs/heads/{branch}") not in (None, repository.commit_of("HEAD")):
         raise cannot_ship(f"The branch {branch} is at another commit than the run's code. Name a new one.", "branch")
     selection = Selection(run, repository, scratch, include, args.without_edits)
-    known = {".", *selection.present, *selection.earlier, *selection.edited, *selection.changes}
+    known = {
+        ".",
+        *selection.present,
+        *selection.earlier,
+        *selection.edited,
+        *selection.changes,
+        *selection.committed_beside,
+    }
     for given in include:
         if given not in known and not any(f"{path}/".startswith(f"{given}/") for path in known):
             raise StrettoError("invalid_path", f"{given} is none of the project's source files. Include only those.")
-    if swept := selection.swept_up():
+    if swept := [path for path in selection.committed_beside if not selection.is_included(path)]:
         raise not_as_checked(
             "committed",
-            f"A commit made during the run took along {listing(swept)}, which you had left untracked. Nothing was "
+            f"A commit made during the run took along {listing(swept)}, which its diff does not show. Nothing was "
             f"changed. Include that to keep it, or undo the run's commits with `git reset "
             f"{str(run.status.get('baseCommit'))[:10]}`, which keeps the files.",
             paths=swept,

@@ -105,6 +105,8 @@ def _lay_over(repository: Repository, index: Path, copy: Path, files: Files, pat
         (copy / path).unlink(missing_ok=True)
     top = top_of(copy, repository.prefix)
     wanted = os.fsencode("".join(f"{repository.prefix}{path}\0" for path in paths if path in files))
+    # A sparse checkout's index marks the files that its folder lacks.
+    repository.output("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=wanted, index=index)
     words = ("checkout-index", "--force", f"--prefix={top.as_posix()}/", "-z", "--stdin")
     repository.output(*words, stdin=wanted, index=index)
 

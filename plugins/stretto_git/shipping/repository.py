@@ -100,15 +100,6 @@ class Repository:
         """That commit, or if HEAD no longer has it, the last of its ancestors that HEAD has."""
         return commit and self.answer("merge-base", commit, "HEAD")
 
-    def published_paths(self, base: str | None) -> set[str]:
-        """Those changed by the commits since `base` that a remote is known to have."""
-        since = ("rev-list", "HEAD", *([f"^{base}"] if base else []))
-        commits, local = (
-            set((self.answer(*since, *more, "--") or "").split()) for more in ((), ("--not", "--remotes"))
-        )
-        words = ("diff-tree", "--stdin", "--no-commit-id", "--root", "-r", "-z", "--name-only", "--relative")
-        return set(git(self.folder, *words, stdin="".join(f"{id}\n" for id in commits - local)).split("\0")[:-1])
-
     def check_name(self, branch: str) -> None:
         if not branch.isprintable() or self.answer("check-ref-format", "--branch", branch) != branch:
             message = f"git allows no branch named {branch!r}. Choose another name."

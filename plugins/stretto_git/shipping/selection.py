@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from stretto_hookspecs import EXECUTABLE, RECEIPTS, StrettoError, is_never_sourc
 from ..command import git, ls_files, tree_ids
 from ..ignore_rules import were_ignored
 from ..snapshots import WHY_NONE
+from .history import History
 from .refusals import cannot_ship, not_as_checked
 from .repository import Files, Repository, differing
 from .runs import CompletedRun
@@ -37,10 +38,8 @@ class Selection:
             raise StrettoError("cannot_ship", message)
         self._run, self._repository, self._scratch, self._include = run, repository, scratch, include
         self._start, self._end, self._now = _Snapshot("start", start), _Snapshot(*end), _Snapshot("", now)
-        self.head = repository.commit_of("HEAD")
-        base = run.status.get("baseCommit")
-        self._base_commit = base and (repository.commit_of(base) or self.head)
-        self._at_head, self._base = repository.files(self.head), repository.files(self._base_commit)
+        self._history = history = History(run, repository)
+        self.head, self._at_head, self._base = history.head, history.files(history.head), history.files(history.base)
         #: The folder's files, as `source_hash` counts them.
         self.present = run.workspace.hashes(repository.folder)
         self._has_modes = repository.answer("config", "--type=bool", "core.fileMode") != "false"
@@ -48,23 +47,23 @@ class Selection:
         self._converted = cache(self._convert)
 
         self.changes: dict[str, str | None] = {}
-        self._moved = set(self._own(differing(self._base, self._at_head)))
+        self._ours = set(self._own(differing(start, self._end.files)))
+        sparse = {entry[2:] for entry in ls_files(repository.folder, "-t") if entry.startswith("S ")} - {*start}
+        self._moved = set(self._own(differing(self._base, self._at_head))) - sparse
         #: The person's work from before the run, uncommitted then or now; and what was edited after the run.
-        self.earlier = self._earlier_work() | self._rewritten()
-        self.edited = set(self._own(differing(self._end.files, now)))
-        #: What commits that a remote has too have changed since the run began.
-        self.pulled = self._moved.intersection(repository.published_paths(self._base_commit))
+        self.earlier, self.edited = self._earlier_work(sparse), set(self._own(differing(self._end.files, now)))
         self._choose(without_edits)
         self._choose_submodules()
 
     @property
     def left_out(self) -> list[str]:
         """The files whose content in the folder the commit will not have."""
-        paths = (path for path in self.earlier | self.edited | self.pulled if not self.is_included(path))
+        paths = (path for path in self.earlier | self.edited if not self.is_included(path))
         return sorted(path for path in paths if self._id(self._now, path) != self._committed(path))
 
     def is_included(self, path: str) -> bool:
-        return any(given in (".", path) or path.startswith(f"{given}/") for given in self._include)
+        is_inside = not path.startswith("../")
+        return any(f"{path}/".startswith(f"{given}/") or (given == "." and is_inside) for given in self._include)
 
     def is_as_run_left_it(self, path: str, id: str | None) -> bool:
         return id == self._id(self._end, path)
@@ -84,54 +83,47 @@ class Selection:
             if not (is_never_source(path) or path.endswith(RECEIPTS) or f"{path}/".startswith(self._inner)):
                 yield path
 
-    def _earlier_work(self) -> set[str]:
-        start, end = self._start.files, self._end.files
-        sparse = {entry[2:] for entry in ls_files(self._repository.folder, "-t") if entry.startswith("S ")} - {*start}
+    def _earlier_work(self, sparse: set[str]) -> set[str]:
+        start, end, at_fork = self._start.files, self._end.files, self._history.files(self._history.fork)
         suspects = (path for path in self._own(differing(self._base, start)) if path not in sparse)
         earlier = {path for path in suspects if self._id(self._start, path) != self._base.get(path)}
+        taken_out = self._moved & self._history.rewritten
+        earlier |= {path for path in taken_out if self._at_head.get(path) == at_fork.get(path)}
         # A file of the person's is still theirs when the run has moved or copied it, or has stopped ignoring it.
-        untracked = {start[path] for path in earlier if path in start and path not in self._base}
+        theirs = {start[path] for path in earlier if path in start} - {*at_fork.values(), _EMPTY}
         new = [path for path in self._own(list(end)) if path not in start and path not in self._base]
-        theirs = untracked - {*self._base.values(), _EMPTY}
         ignored = were_ignored(self._repository.folder, new, start, partial(self._run.workspace.read, "start"))
         self._taken_over = {*(path for path in new if end[path] in theirs), *ignored}
         return earlier | self._taken_over
 
-    def _rewritten(self) -> set[str]:
-        """What an amend, a reset or a rebase has changed of the commits from before the run."""
-        if (fork := self._repository.fork_point(self._base_commit)) == self._base_commit:
-            return set()
-        return self._moved.intersection(differing(self._repository.files(fork), self._base))
-
     def _choose(self, without_edits: bool) -> None:
-        ours, moved = set(self._own(differing(self._start.files, self._end.files))), self._moved
-        theirs = self.earlier | self.edited | self.pulled
+        ours, moved, theirs = self._ours, self._moved, self.earlier | self.edited
         tangled, edited, undone = [], [], []
         for path in sorted(ours | moved | theirs):
             head = self._at_head.get(path)
-            if self.is_included(path) and (path in theirs or path not in ours):
+            if self.is_included(path) and (path in theirs or path in moved):
                 source = self._end if without_edits else self._now
                 wanted = head if self._id(source, path) == head else self._id(source, path, write=True)
             elif path in self._taken_over or (path not in ours and path in theirs):
                 continue
             elif head == self._id(self._end, path) or (path in moved and head == self._id(self._now, path)):
                 continue  # It is committed: by the agent, or by the person with their own edits.
-            elif path not in ours:
-                undone.append(path)  # No diff has shown that commit's change, and it may be anybody's.
-                continue
             elif path in self.edited and not without_edits:
                 edited.append(path)
                 continue
             elif path in self.earlier and path in self._start.files and head is None:
                 continue  # No part of a file that git never had can be committed without the rest.
-            elif path in self.earlier or path in self.pulled or (path in moved and path in self.edited):
+            elif path in self.earlier or self._is_committed_over(path):
                 start, end = (self._id(snapshot, path, write=True) for snapshot in (self._start, self._end))
                 is_clean, wanted = self._repository.merge(start, head, end, self._scratch)
-                if not is_clean:
+                # What the run has committed and then taken back would stay.
+                if not is_clean or (wanted != end and self._history.has_own_commit_of(path)):
                     tangled.append(path)
                     continue
             else:
                 wanted = self._id(self._end, path, write=True)
+                if path in moved and (path not in ours or self._undoes_others(path, wanted)):
+                    undone.append(path)
             if wanted != head:
                 self.changes[path] = wanted
         if edited:
@@ -145,9 +137,9 @@ class Selection:
         if undone:
             raise not_as_checked(
                 "undone",
-                f"A commit since the run began changed {listing(undone)}, and the folder no longer has that change. "
-                "Nothing was committed. To keep the change, run `git checkout HEAD -- PATH`, or if HEAD lacks the "
-                "file, ignore or remove it. To undo the change, include the file.",
+                f"In {listing(undone)}, this would undo a change that was committed since the run began, and the "
+                "run's diff does not show that. Nothing was committed. To keep the change, put it back in the file, or "
+                "if HEAD lacks the file, ignore or remove it. Include a file to commit it as it is.",
                 paths=undone,
             )
         if tangled:
@@ -157,6 +149,14 @@ class Selection:
                 "Nothing was committed. Include a file to commit it whole.",
                 paths=tangled,
             )
+
+    def _is_committed_over(self, path: str) -> bool:
+        """Whether others have changed it since the run, in a commit and in the folder, as a pull does."""
+        return path in self._moved and path in self.edited and not self._history.has_own_commit_of(path)
+
+    def _undoes_others(self, path: str, wanted: str | None) -> bool:
+        change = self._history.change_by_others(path)
+        return change is not None and self._repository.merge(*change, wanted, self._scratch) != (True, wanted)
 
     def _choose_submodules(self) -> None:
         """A commit can say only which commit each is at."""
@@ -175,20 +175,11 @@ class Selection:
                 self.changes[path] = f"commit:{git(folder, 'rev-parse', 'HEAD')}"
         self.changes = {path: id for path, id in self.changes.items() if id != self._at_head.get(path)}
 
-    def swept_up(self) -> list[str]:
-        """The person's untracked files that a commit made during the run took along, as `git add -A` does."""
-        theirs = {path for path in self.earlier if path not in self._base and not self.is_included(path)}
-        if not theirs or self.head in (None, base := self._base_commit):
-            return []
-        words = ("log", "-z", "--format=%x01", "--name-only", "--relative", "--no-renames", "--diff-filter=A")
-        commits = (f"--until={self._run.end['at'][:19]}Z", "HEAD", *([f"^{base}"] if base else []), "--")
-        added = [
-            commit.removeprefix("\0\n").split("\0")
-            for commit in git(self._repository.folder, *words, *commits).split("\x01")
-        ]
-        # A commit with a receipt is an earlier run's, which the person shipped meanwhile.
-        by_agent = (paths for paths in added if not any(path.endswith(RECEIPTS) for path in paths))
-        return sorted(theirs.intersection(path for paths in by_agent for path in paths))
+    @cached_property
+    def committed_beside(self) -> list[str]:
+        """What commits made during the run took along beside its diff, as `git add -A` does."""
+        expected = ((self._ours | self.edited) - self.earlier) | self._history.rewritten
+        return list(self._own(sorted(self._history.unpublished_paths() - expected)))
 
     def _id(self, snapshot: _Snapshot, path: str, write: bool = False) -> str | None:
         """What git would commit of a snapshot's file. With `write`, the repository then has that object."""
