@@ -422,6 +422,13 @@ def test_an_edit_of_the_persons_stays_theirs_in_a_copy(repo):
 
 
 @slow
+def test_a_file_of_the_persons_stays_theirs_when_the_run_moves_and_edits_it(repo):
+    repo.put({".env": (mine := "".join(f"KEY_{n}=1\n" for n in range(9)))})
+    repo.run({".env": None, "conf/.env": mine + "MORE=2\n", "new.txt": "new\n"})
+    assert "Stays uncommitted:\n  conf/.env\n" in repo.ship() and repo.committed() == ["new.txt"]
+
+
+@slow
 def test_a_sparse_checkout_ships_and_keeps_what_it_lacks(repo):
     repo.put({"far/a.txt": "a\n"})
     for words in (["add", "-A"], ["commit", "-m", "Far"], ["push"], ["sparse-checkout", "set", "near"]):

@@ -93,7 +93,9 @@ class Selection:
         theirs = {start[path] for path in earlier if path in start} - {*at_fork.values(), _EMPTY}
         new = [path for path in self._own(list(end)) if path not in start and path not in self._base]
         ignored = were_ignored(self._repository.folder, new, start, partial(self._run.workspace.read, "start"))
-        self._taken_over = {*(path for path in new if end[path] in theirs), *ignored}
+        changes = self._run.workspace.changes("start", self._end.label) or ()
+        renamed = {file.path for file in changes if file.was and start.get(file.was) in theirs}
+        self._taken_over = {*(path for path in new if end[path] in theirs or path in renamed), *ignored}
         return earlier | self._taken_over
 
     def _choose(self, without_edits: bool) -> None:
