@@ -20,8 +20,7 @@ from stretto_hookspecs import (
     shell_person,
 )
 
-from .refusals import not_as_checked
-from .repository import folded
+from .refusals import folded, not_as_checked
 from .runs import Json, status_of
 
 _LISTED_FILES, _ASKED_ONE_BY_ONE = 200, 10

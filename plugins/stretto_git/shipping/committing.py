@@ -13,8 +13,8 @@ from stretto_hookspecs import RECEIPTS, StrettoError, harmless, listing, mask_se
 
 from ..snapshot_store import remove_folder
 from .rechecking import NotChecked, check_again
-from .refusals import cannot_ship, not_as_checked
-from .repository import Repository, differing, folded, object_of, said
+from .refusals import cannot_ship, folded, not_as_checked
+from .repository import Repository, differing, object_of, said
 from .runs import CompletedRun, Json
 from .selection import Selection, source_files
 

@@ -31,18 +31,24 @@ class History:
         self.base = base and (repository.commit_of(base) or self.head)
         #: It differs from the base after an amend, a reset or a rebase.
         self.fork = repository.fork_point(self.base)
-        self._since = ("HEAD", *([f"^{self.base}"] if self.base else []))
+        since = ("HEAD", *([f"^{self.base}"] if self.base else []))
         #: The paths of the commits from before the run that HEAD no longer has.
         self.rewritten = {path for one in self._log(self.base or "HEAD", "^HEAD") for path in one.paths}
 
         reflog = repository.answer("reflog", "--format=%H %gs", "HEAD") or ""
-        made_here, commits = set(_MADE_HERE.findall(reflog)), list(self._log(*self._since))
-        self._during = [one for one in commits if one.at <= _second(run.end) and (one.id in made_here or not reflog)]
+        made_here, commits = set(_MADE_HERE.findall(reflog)), list(self._log(*since))
+        last = _second(run.end)
+        during = [one for one in commits if one.at <= last and (one.id in made_here or not reflog)]
         # A rewind of the code takes back the person's commits too, so those before it may be anybody's.
         rewinds = (_second(event) + 1 for event in run.events if event["type"] == "source.replaced")
         first = max(rewinds, default=_second(run.start))
-        self._own = [commit for commit in self._during if commit.at >= first]
+        self._own = [commit for commit in during if commit.at >= first]
         self._others = [commit for commit in commits if commit not in self._own]
+        local = set((repository.answer("rev-list", *since, "--not", "--remotes", "--") or "").split())
+        #: Made during the run. One with a receipt is a run that the person shipped meanwhile.
+        self._unpublished = [
+            one for one in during if one.id in local and not any(path.endswith(RECEIPTS) for path in one.paths)
+        ]
 
     def has_own_commit_of(self, path: str) -> bool:
         return any(path in commit.paths for commit in self._own)
@@ -58,10 +64,7 @@ class History:
         return self.files(self._repository.commit_of(f"{commits[-1]}^")).get(path), self.files(commits[0]).get(path)
 
     def unpublished_paths(self) -> set[str]:
-        """Of the commits made during the run. One with a receipt is a run that the person shipped meanwhile."""
-        local = (self._repository.answer("rev-list", *self._since, "--not", "--remotes", "--") or "").split()
-        commits = (commit.paths for commit in self._during if commit.id in local)
-        return {path for paths in commits if not any(path.endswith(RECEIPTS) for path in paths) for path in paths}
+        return {path for commit in self._unpublished for path in commit.paths}
 
     def _log(self, *revisions: str) -> Iterator[_Commit]:
         """The newest first."""

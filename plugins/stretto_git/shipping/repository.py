@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -159,10 +158,3 @@ def object_of(id: str) -> str:
 
 def differing(one: Mapping[str, str | None], other: Mapping[str, str | None]) -> list[str]:
     return sorted(path for path in {*one, *other} if one.get(path) != other.get(path))
-
-
-def folded(paths: list[str]) -> list[str]:
-    """A folder with many, such as an unignored environment, would push the other files off the screen."""
-    tops = Counter(path.partition("/")[0] for path in paths)
-    lines = (f"{top}/ ({tops[top]:,} files)" if tops[top := path.partition("/")[0]] > 10 else path for path in paths)
-    return list(dict.fromkeys(lines))
