@@ -415,6 +415,23 @@ def test_an_agents_commit_holds_nothing_beside_the_diff_unasked(bench, cli, tmp_
 
 
 @slow
+@pytest.mark.parametrize("folder", ["", "shop"])
+def test_a_secret_that_the_agent_committed_and_removed_is_not_pushed(bench, cli, tmp_path, folder):
+    def work():
+        for line in (f"TOKEN = {token}\n", "TOKEN = None\n"):
+            repo.put({"app.txt": LINES + line, "other.txt": f"{len(line)}\n"})
+            repo.git("commit", "-am", "Half way")
+
+    repo, token = Repo(bench, cli, tmp_path, folder), "ghp_" + "a1B2" * 9
+    repo.run(work)
+    said = repo.refuses("--push")
+    assert "took along a secret in app.txt, which" in said and token not in said
+    repo.git("reset", "origin/main")
+    repo.ship("--push")
+    assert token not in git(repo.remote, "log", "-p", "main")
+
+
+@slow
 def test_an_edit_of_the_persons_stays_theirs_in_a_copy(repo):
     repo.put({"other.txt": "KEY=1\n"})
     repo.run({"copy.txt": "KEY=1\n", "new.txt": "new\n"})

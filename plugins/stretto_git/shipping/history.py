@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from stretto_hookspecs import RECEIPTS
+from stretto_hookspecs import RECEIPTS, mask_secrets
 
 from .repository import Repository
 from .runs import CompletedRun, Json
@@ -65,6 +65,24 @@ class History:
 
     def unpublished_paths(self) -> set[str]:
         return {path for commit in self._unpublished for path in commit.paths}
+
+    def unpublished_secrets(self, path: str = ".") -> set[str]:
+        """The lines with a known secret that those commits add there."""
+        if not self._unpublished:
+            return set()
+        words = (
+            "--literal-pathspecs",
+            "show",
+            "--format=",
+            "--unified=0",
+            "--no-color",
+            "--no-textconv",
+            "--no-renames",
+        )
+        ids = (commit.id for commit in self._unpublished)
+        patch = self._repository.output(*words, *ids, "--", self._repository.prefix + path).decode(errors="replace")
+        added = "\n".join(line[1:] for line in patch.splitlines() if line.startswith("+"))
+        return set(added.splitlines()) - set(mask_secrets(added).splitlines())
 
     def _log(self, *revisions: str) -> Iterator[_Commit]:
         """The newest first."""

@@ -165,15 +165,16 @@ def _commit(run: CompletedRun, repository: Repository, scratch: Path, args: Ship
     for given in include:
         if given not in known and not any(f"{path}/".startswith(f"{given}/") for path in known):
             raise StrettoError("invalid_path", f"{given} is none of the project's source files. Include only those.")
-    if swept := [path for path in selection.committed_beside if not selection.is_included(path)]:
+    base = run.status.get("baseCommit")
+    swept = [path for path in selection.committed_beside if not selection.is_included(path)]
+    if paths := swept or selection.removed_secrets():
         raise not_as_checked(
             "committed",
-            f"A commit made during the run took along {listing(swept)}, which its diff does not show. Nothing was "
-            f"changed. Include that to keep it, or undo the run's commits with `git reset "
-            f"{str(run.status.get('baseCommit'))[:10]}`, which keeps the files.",
-            paths=swept,
+            f"A commit made during the run took along {'' if swept else 'a secret in '}{listing(paths)}, which its "
+            "diff does not show. Nothing was changed. Include that to keep it, or undo the run's commits with "
+            f"`git reset {str(base)[:10]}`, which keeps the files.",
+            paths=paths,
         )
-    base = run.status.get("baseCommit")
     own = repository.log(f"{base}..HEAD") if base else []
     if not (selection.changes or own):
         advice = f" You can include your own work: {listing(left)}." if (left := selection.left_out) else ""

@@ -183,6 +183,15 @@ class Selection:
         expected = ((self._ours | self.edited) - self.earlier) | self._history.rewritten
         return list(self._own(sorted(self._history.unpublished_paths() - expected)))
 
+    def removed_secrets(self) -> list[str]:
+        """The run's files in which its commits hold a known secret that its diff no longer shows."""
+        history, found = self._history, []
+        for path in sorted(self._ours & history.unpublished_paths()) if history.unpublished_secrets() else ():
+            final = (self._run.workspace.read(self._end.label, path) or b"").decode(errors="replace")
+            if not self.is_included(path) and history.unpublished_secrets(path) - set(final.splitlines()):
+                found.append(path)
+        return found
+
     def _id(self, snapshot: _Snapshot, path: str, write: bool = False) -> str | None:
         """What git would commit of a snapshot's file. With `write`, the repository then has that object."""
         raw = snapshot.files.get(path)
