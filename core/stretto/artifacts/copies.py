@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..common.files import joined, make_private, replace_file
+from ..common.hashing import digest
 from ..machine.run import Run
 from ..packs.format import Step
 from ..store.ledger import Transaction
@@ -45,31 +46,76 @@ def hash_of(tx: Transaction, path: Path) -> str | None:
         return None
 
 
-def write_later(
-    tx: Transaction,
-    run: Run,
-    path: Path,
-    text: str,
-    saved: Collection[str] = (),
-    then: Callable[[], None] = lambda: None,
-) -> None:
-    """Write a file once the transaction has committed. Content there that is not among `saved` is set aside."""
+def write_revision(tx: Transaction, run: Run, key: str, text: str, saved: Collection[str]) -> None:
+    """Write the current revision's file after the commit. Content there that is not among `saved` is set aside."""
+    path, sha256 = path_of(tx, run, key), _current_hash(run, key)
 
-    def write() -> None:
-        try:
-            found = tx.ledger.file_hashes.of(str(path))
-            if (found and found not in saved) or path.is_symlink():
-                aside = tx.folder / run.id / "set-aside"
-                aside.mkdir(parents=True, exist_ok=True)
-                make_private(aside)  # It may get a secret, which is not masked here.
-                tag = (found or uuid.uuid4().hex)[:8]
-                shutil.copyfile(path, aside / f"{path.stem}.{tag}{path.suffix}", follow_symlinks=False)
-            replace_file(path, text)
-            then()
-        except OSError as error:
-            logger.warning("%s could not be written (%s). Its content is safe in the store.", path, error)
+    def write(now: Run) -> None:
+        stands = (path_of(tx, now, key), _current_hash(now, key)) == (path, sha256)
+        if sha256 and stands and _write(tx, now, path, text, saved):
+            _record(tx, now, key, sha256)
 
-    tx.after_commit[path] = write
+    _later(tx, run, path, write)
+
+
+def write_step(tx: Transaction, run: Run, key: str, step: Step, text: str, saved: Collection[str] = ()) -> None:
+    path = step_path(tx, run, key, step)
+
+    def write(now: Run) -> None:
+        if key in now.artifacts and now.artifacts[key].steps.get(step.id) == digest(text):
+            _write(tx, now, path, text, saved)
+
+    _later(tx, run, path, write)
+
+
+def write_log(tx: Transaction, run: Run, path: Path, text: str) -> None:
+    _later(tx, run, path, lambda now: _write(tx, now, path, text))
+
+
+def is_to_be_written(tx: Transaction, path: Path) -> bool:
+    return path in tx.copies
+
+
+def leave(tx: Transaction, run: Run, key: str) -> None:
+    """The artifact is about to move. Its file is removed, unless that holds anything which the store does not."""
+    artifact, old, sha256 = run.artifacts.get(key), path_of(tx, run, key), _current_hash(run, key)
+    has_file = sha256 and artifact and artifact.file and key not in run.diverted
+
+    def remove(now: Run) -> None:
+        forget_written(tx, now, key)
+        if has_file and path_of(tx, now, key) != old and hash_of(tx, old) == sha256:
+            with suppress(OSError):
+                old.unlink()
+
+    _later(tx, run, (run.id, key, old), remove)
+
+
+def _later(tx: Transaction, run: Run, slot: object, action: Callable[[Run], object]) -> None:
+    """`action` gets the run as it is then, since another process may have overtaken this one."""
+    tx.copies[slot] = lambda: action(tx.project.runs[run.id]) if run.id in tx.project.runs else None
+
+
+def _write(tx: Transaction, run: Run, path: Path, text: str, saved: Collection[str] = ()) -> bool:
+    if tx.project.erased and tx.is_erased(digest(text.encode(errors="replace"))):
+        return False
+    try:
+        found = tx.ledger.file_hashes.of(str(path))
+        if (found and found not in saved) or path.is_symlink():
+            aside = tx.folder / run.id / "set-aside"
+            aside.mkdir(parents=True, exist_ok=True)
+            make_private(aside)  # It may get a secret, which is not masked here.
+            tag = (found or uuid.uuid4().hex)[:8]
+            shutil.copyfile(path, aside / f"{path.stem}.{tag}{path.suffix}", follow_symlinks=False)
+        replace_file(path, text)
+    except OSError as error:
+        logger.warning("%s could not be written (%s). Its content is safe in the store.", path, error)
+        return False
+    return True
+
+
+def _current_hash(run: Run, key: str) -> str | None:
+    artifact = run.artifacts.get(key)
+    return artifact.current.sha256 if artifact and artifact.current else None
 
 
 def last_written(tx: Transaction, run: Run, key: str) -> str | None:
@@ -81,7 +127,17 @@ def last_written(tx: Transaction, run: Run, key: str) -> str | None:
 
 
 def record_written(tx: Transaction, run: Run, key: str, sha256: str) -> None:
-    """From now on, an older revision in the file is a person's edit, and not the leftover of a crash."""
+    """Once this commits, an older revision in the file is a person's edit, and not the leftover of a crash."""
+
+    def record(now: Run) -> None:
+        if _current_hash(now, key) == sha256:
+            _record(tx, now, key, sha256)
+
+    if last_written(tx, run, key) != sha256:
+        _later(tx, run, (run.id, key), record)
+
+
+def _record(tx: Transaction, run: Run, key: str, sha256: str) -> None:
     if last_written(tx, run, key) != sha256:
         with suppress(OSError):
             _record_of(tx, run, key).parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,5 @@
 """Takes in a person's edit of an artifact's file, and tells it from the leftover of a crash."""
 
-from functools import partial
-
 from stretto_hookspecs import event_types as events
 from stretto_hookspecs import known_secrets, mask_secrets
 
@@ -34,13 +32,13 @@ def refresh(scope: RunScope, key: str) -> None:
 def _reconcile(scope: RunScope, artifact: Artifact, current: str) -> str | None:
     tx, run, key = scope.tx, scope.run, artifact.key
     path = copies.path_of(tx, run, key)
-    if path in tx.after_commit:
+    if copies.is_to_be_written(tx, path):
         return None
     try:
         oversized = path.is_file() and not path.is_symlink() and path.stat().st_size > limits.ARTIFACT_BYTES
         found = "oversized" if oversized else tx.ledger.file_hashes.of(str(path))
         if found == current:
-            tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, current)
+            copies.record_written(tx, run, key, current)
             return None
         if found is None and artifact.file and key not in run.diverted and copies.last_written(tx, run, key) == current:
             return None  # It has been moved or deleted, as when a change is archived. The store still has it.
@@ -64,7 +62,7 @@ def _reconcile(scope: RunScope, artifact: Artifact, current: str) -> str | None:
         return f"{path} was edited, and is no longer valid: {validation.summary(faults)}"
     else:
         add_revision(scope, artifact, text, None if text == edit else found, edited=True)
-        tx.after_commit[run.id, key] = partial(copies.record_written, tx, run, key, digest(text))
+        copies.record_written(tx, run, key, digest(text))
         if text != edit:  # Else a process that lacks the secret would see the unmasked file as a new edit.
             write_copy(scope, artifact, text, taken_in)
     return None

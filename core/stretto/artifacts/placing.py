@@ -1,7 +1,5 @@
 """Where an artifact with a `file` lies in the project."""
 
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,17 +59,7 @@ def place(scope: RunScope, key: str, text: str) -> None:
         fault = "is another artifact's"
     if fault:
         raise StrettoError("invalid_path", f'The path {quoted(file, 300)} of "{key}" {fault}. Mend what it is made of.')
-    if (artifact := run.artifacts.get(key)) and artifact.file and artifact.current and key not in run.diverted:
-        old = copies.path_of(tx, run, key)
-        tx.after_commit[run.id, key, "left"] = partial(_remove_copy, tx, old, artifact.current.sha256)
+    copies.leave(tx, run, key)
     if (asked := run.diverted.get(key)) and asked.status == "open":
         requests.withdraw(tx, asked)
     scope.emit_as_engine(events.ArtifactPlaced, artifact=key, file=file)
-    tx.after_commit[run.id, key, "moved"] = lambda: copies.forget_written(tx, run, key)
-
-
-def _remove_copy(tx: Transaction, path: Path, sha256: str) -> None:
-    """What a document leaves behind when it moves, unless that holds anything which the store does not."""
-    if copies.hash_of(tx, path) == sha256:
-        with suppress(OSError):
-            path.unlink()

@@ -1,7 +1,6 @@
 """Finding, writing and reading an artifact's revisions."""
 
 import os
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +88,7 @@ def write(scope: RunScope, key: str, content: str, step_id: str | None = None) -
     _ask_before_overwriting(scope, artifact, paths if upcoming else [*paths, copies.path_of(scope.tx, run, key)], text)
 
     if step:
-        path = copies.step_path(scope.tx, run, key, step)
-        copies.write_later(scope.tx, run, path, text, list(artifact.steps.values()))
+        copies.write_step(scope.tx, run, key, step, text, list(artifact.steps.values()))
         sha256 = scope.tx.put_blob(text)
         scope.emit(events.ArtifactStepWritten, artifact=key, step=step.id, position=position, sha256=sha256)
     if not upcoming:
@@ -153,8 +151,7 @@ def write_all_copies(scope: RunScope, key: str) -> None:
     copies.forget_written(tx, run, key)
     for step in run.spec_of(key).steps:
         if step.id in artifact.steps:
-            path = copies.step_path(tx, run, key, step)
-            copies.write_later(tx, run, path, tx.blob(artifact.steps[step.id]))
+            copies.write_step(tx, run, key, step, tx.blob(artifact.steps[step.id]))
     if artifact.current:
         write_copy(scope, artifact)
 
@@ -218,10 +215,8 @@ def write_copy(scope: RunScope, artifact: Artifact, text: str | None = None, tak
     assert artifact.current
     if scope.run.is_sealed(artifact.key):
         return
-    path = copies.path_of(scope.tx, scope.run, artifact.key)
     saved = {revision.sha256 for revision in artifact.revisions} | ({taken_in} if taken_in else set())
-    record = partial(copies.record_written, scope.tx, scope.run, artifact.key, artifact.current.sha256)
-    copies.write_later(scope.tx, scope.run, path, text or scope.tx.blob(artifact.current.sha256), saved, record)
+    copies.write_revision(scope.tx, scope.run, artifact.key, text or scope.tx.blob(artifact.current.sha256), saved)
     scope.refreshed.add(artifact.key)
 
 

@@ -75,7 +75,7 @@ def _file_problems(tx: Transaction) -> Iterator[str]:
             if current is None or copies.hash_of(tx, path) == current.sha256 or run.is_sealed(key):
                 continue
             artifacts.refresh(scope, key)
-            if path in tx.after_commit:
+            if copies.is_to_be_written(tx, path):
                 rewritten.append(key)
             elif artifact.invalid_edit:
                 yield artifacts.edit_refusal(artifact)

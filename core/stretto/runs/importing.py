@@ -127,7 +127,7 @@ class RecordedPlayer(Player):
                 events.ArtifactStepWritten, artifact=id, step=step.id, position=position, sha256=tx.put_blob(text)
             )
             if has_copies:
-                copies.write_later(tx, run, copies.step_path(tx, run, id, step), text)
+                copies.write_step(tx, run, id, step, text)
         if content is None:
             return None
         text = validation.prepare(id, content)

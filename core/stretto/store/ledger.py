@@ -1,6 +1,7 @@
 """Transactions: catch up with the log, decide, append, commit. State in memory is only a cache of the log."""
 
 import json
+import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -22,6 +23,8 @@ from ..packs.catalog import Catalog, Pack
 from . import chain, journals
 from .changes import Changes
 from .connections import ConnectionPool, OneConnection
+
+logger = logging.getLogger("stretto")
 
 P = ParamSpec("P")
 ENGINE = Caller("engine")
@@ -225,7 +228,9 @@ class Transaction:
         self.is_planned = False
         #: What higher layers have read from the store, so that they read it once.
         self.memo: dict[str, Any] = {}
-        #: File writes that follow the commit, by path. They are copies, so a crash before them loses nothing.
+        #: Files that mirror the state, so a crash before they are written loses nothing. See `_write_copies`.
+        self.copies: dict[object, Callable[[], object]] = {}
+        #: Whatever else follows the commit. Other processes go on meanwhile.
         self.after_commit: dict[object, Callable[[], object]] = {}
 
     @property
@@ -389,8 +394,20 @@ class Transaction:
             ledger._on_commit(self, self._rows)
         if self._is_erasing:
             ledger._caches.pop(self.name, None)
-        for write in self.after_commit.values():
-            write()
+        if self.copies:
+            self._write_copies()
+        for action in self.after_commit.values():
+            action()
+
+    def _write_copies(self) -> None:
+        """The commit has let other processes in. So take the lock again, and show each write the state as it is now."""
+        try:
+            with self.ledger.writing(self.name) as store:
+                self.project = self.ledger._catch_up(store, self.name).project
+                for write in self.copies.values():
+                    write()
+        except StrettoError as error:  # The call has been committed, so it must not be refused.
+            logger.warning("Files of %s could not be written (%s). They are safe in the store.", self.name, error.code)
 
     def _abandon(self) -> None:
         # The events were applied as they were emitted, so the cache must go with them.

@@ -135,7 +135,7 @@ class BaseJob(ABC):
         path = scope.tx.folder / self.context / "logs" / f"{self.id.rpartition('/')[2]}.log"
         # A dispatch can be launched more than once.
         path = path.with_suffix(f".{scope.tx.seq}.log") if path.exists() else path
-        copies.write_later(scope.tx, scope.run, path, log)
+        copies.write_log(scope.tx, scope.run, path, log)
         return {"log": scope.tx.put_blob(log), "tail": log.rstrip()[-TAIL_CHARACTERS:], "logFile": str(path)}
 
 
