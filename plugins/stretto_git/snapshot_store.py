@@ -72,6 +72,11 @@ class SnapshotStore:
             return self._write_tree()
 
     def collect_garbage(self) -> None:
+        # Git spares what `index` holds, but not a worktree's, whose last tree a check may be about to read.
+        for index in self.path.glob("index-*"):
+            with suppress(StrettoError):
+                tree = self.git_in(self.path, index, "write-tree")
+                self.git("update-ref", f"refs/runs/{index.name.removeprefix('index-')}/present", tree)
         self.git("repack", "--quiet", "-a", "-d", "-n", "--window=0", "--no-write-bitmap-index")
         self.git("prune", "--expire=now")
 

@@ -239,6 +239,9 @@ def _start(
     call: CoreCall, tx: Transaction, pack: Pack, kind: str, request: str, outset: Outset, issue: str | None
 ) -> Started:
     number = max(outset.number, next_run(tx, kind)[1])
+    if number != outset.number and tx.project.folder and pack.definition.works_on_source:
+        # Its first snapshot was taken under the id that the other run now has.
+        raise StrettoError("store_busy", "Another run began at the same moment. Nothing was started; start again.")
     check_issue_free(tx.project, issue)
     run = start_run(tx, pack, kind, number, request, overrides.for_new_run(tx), issue, outset)
     overrides.notice_edit(tx)

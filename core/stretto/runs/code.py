@@ -82,7 +82,7 @@ def review_test(run: Run) -> Callable[[Workspace], bool]:
     version = run.version or ""
 
     def test(workspace: Workspace) -> bool:
-        # `run.change` would not do: it is recorded after a task's report, by when a check may have begun.
+        # `run.change` would not do: for landed work it is recorded after the report, by when a check may have begun.
         changes = workspace.changes("start", version) if limits and not always else None
         lines = sum(file.added + file.removed for file in changes or ())
         return always or (bool(changes) and (if_changed or any(lines > (above or 0) for above in limits)))

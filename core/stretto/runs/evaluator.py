@@ -264,8 +264,7 @@ def _after_run_ended(scope: RunScope) -> None:
         scope.emit_as_engine(events.IssueUpdated, issue=run.issue, status="closed", resolvedBy=resolved_by)
     if run.root.status == "completed":
         scope.tx.after_commit[run.id, "places"] = discard_places(scope.tx, run)
-        if shared_start := folders.after_sharing(scope):
-            scope.tx.after_commit[run.id, "shared"] = shared_start
+        folders.hand_folder_on(scope)
     elif run.origin and run.root.status == "cancelled":
         scope.tx.after_commit[run.id, "folder"] = folders.after_abort(scope)
     scope.tx.after_commit[run.id, "snapshots"] = prune_snapshots(scope.tx, run)

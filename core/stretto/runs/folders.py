@@ -48,23 +48,19 @@ def check_not_moved(scope: RunScope) -> None:
         )
 
 
-def after_sharing(scope: RunScope) -> Callable[[], None] | None:
+def hand_folder_on(scope: RunScope) -> None:
     """A run that gave way to this one, and had changed nothing, starts from what this one has left.
 
-    The call that sees to it may be made after the commit.
+    It is done before the commit, since from then on that run may write, and its work must not become its start.
     """
     tx, run = scope.tx, scope.run
     if not (run.folder and run.definition.works_on_source):
-        return None
-    idle = (other for other in tx.project.open_in(run.own_folder) if not _wrote_since(other, run.started_at))
-    own, waiting = workspace_of(tx, run), [workspace_of(tx, other) for other in idle]
-
-    def start_anew() -> None:
-        for workspace in waiting:
-            if (start := workspace.kept("start")) is not None and start == own.kept("start"):
-                workspace.snapshot("start")
-
-    return start_anew if waiting else None
+        return
+    for other in tx.project.open_in(run.own_folder):
+        if not _wrote_since(other, run.started_at):
+            waiting = workspace_of(tx, other)
+            if (start := waiting.kept("start")) is not None and start == workspace_of(tx, run).kept("start"):
+                waiting.snapshot("start")
 
 
 def _wrote_since(run: Run, time: int) -> bool:

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import TracebackType
@@ -47,6 +47,10 @@ class _Cache:
         self.hash = hash
         #: The seq that its snapshot reaches.
         self.saved = seq
+
+    @property
+    def is_worth_saving(self) -> bool:
+        return self.seq - self.saved >= _UNSAVED_EVENTS
 
     def apply(self, rows: Sequence[EventRow], later: Callable[[], Sequence[EventRow]] = tuple) -> None:
         project = self.project
@@ -135,11 +139,12 @@ class Ledger:
 
     def close(self) -> None:
         self.changes.close()
+        for name, cache in list(self._caches.items()):
+            if cache.is_worth_saving:
+                with suppress(StrettoError), self.lock_of(name), self.writing(name) as store:
+                    if store.head(name) == cache.hash:  # Else it may hold what another process has erased.
+                        self._save(cache)
         self.connection.close()
-        for name in list(self._caches):
-            with self.lock_of(name):
-                if cache := self._caches.get(name):
-                    self._save(cache)
 
     def _load_pack(self, project: str, key: str) -> Pack:
         return self.catalog.pinned(key) or self.catalog.restore(self.read_blob(project, key))
@@ -200,7 +205,7 @@ class Ledger:
         return _Cache(*snapshot) if snapshot else None
 
     def _save(self, cache: _Cache) -> None:
-        if cache.seq - cache.saved >= _UNSAVED_EVENTS:
+        if cache.is_worth_saving:
             from . import snapshots
 
             cache.saved = cache.seq

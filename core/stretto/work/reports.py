@@ -1,12 +1,12 @@
 """A report on a dispatch, whether an assistant makes it or the engine does for an agent that it launched."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from types import MappingProxyType
 from typing import NamedTuple
 
-from stretto_hookspecs import Landing, StrettoError, is_never_source
+from stretto_hookspecs import ChangedFile, Landing, StrettoError, is_never_source
 from stretto_hookspecs import event_types as events
 
 from ..machine.records import Dispatch, label_before
@@ -39,17 +39,23 @@ class Report(NamedTuple):
 class Inspection:
     """What a task has changed. It is made in one transaction, runs outside it, and lands in another."""
 
-    def __init__(self, scope: RunScope, dispatch: Dispatch) -> None:
-        assert dispatch.watch
-        self._before = dispatch.watch.manifest and scope.tx.blob(dispatch.watch.manifest)
+    def __init__(self, scope: RunScope, dispatch: Dispatch, status: str) -> None:
+        self._watch = dispatch.watch if status == "completed" else None
+        self._before = self._watch and self._watch.manifest and scope.tx.blob(self._watch.manifest)
+        self._shared = workspace_of(scope.tx, scope.run) if _leaves_edits(scope.run, dispatch, status) else None
+        self._label = dispatch.id
         self._off_limits = OffLimits(scope, dispatch)
         self._place = place_of(scope.tx, scope.run, dispatch)
         self._title = f"{dispatch.node.id} ({dispatch.role}, {dispatch.id})"
         self._version, self._conflicts = scope.run.version, dispatch.conflicts
         self._in_folder: Mapping[str, str | None] = {}
         self._in_place: Mapping[str, str | None] = {}
+        self._changes: Sequence[ChangedFile] | None = None
 
     def run(self) -> None:
+        if self._shared:  # Once the report is committed, the next task may write and a check may read this.
+            self._shared.snapshot(self._label)
+            self._changes = self._shared.changes("start", self._label)
         if self._before:
             self._in_folder = differences(json.loads(self._before), self._off_limits.hashes())
         if self._place:
@@ -63,10 +69,13 @@ class Inspection:
             {path: id for path, id in found.items() if not is_never_source(path)}
             for found in (self._in_folder, self._in_place)
         )
-        boundaries.check(scope, dispatch, in_folder, in_place)
+        if self._watch:
+            boundaries.check(scope, dispatch, in_folder, in_place)
 
     def land(self, scope: RunScope, dispatch: Dispatch) -> Landing | None:
         """Land the task's changes. The transaction's lock keeps two landings from overlapping."""
+        if self._shared:
+            code.record_change(scope, self._changes)
         if not (self._place and scope.run.takes_snapshots):
             return self._place.land() if self._place else None
         workspace = workspace_of(scope.tx, scope.run)
@@ -80,12 +89,13 @@ class Inspection:
 def inspected(
     open_run: Callable[[], AbstractContextManager[RunScope]], dispatch_id: str, report: Report
 ) -> Iterator[tuple[RunScope, Dispatch, Inspection | None]]:
-    """The transaction in which to record a report. If the task's changes must be looked at, that is done before it."""
+    """The transaction in which to record a report. The task's changes are kept and looked at before it."""
     inspection = None
     while True:
         with open_run() as scope:
             dispatch = scope.tx.project.dispatches[dispatch_id]
-            if not (dispatch.is_open and dispatch.watch and report.status == "completed"):
+            is_watched = dispatch.watch and report.status == "completed"
+            if not (dispatch.is_open and (is_watched or _leaves_edits(scope.run, dispatch, report.status))):
                 yield scope, dispatch, None
                 return
             if inspection and not inspection.is_stale(scope.run):
@@ -93,10 +103,16 @@ def inspected(
                 return
             if is_at_a_worker(scope.run, dispatch) and not scope.tx.caller.dispatch:
                 raise at_a_worker(dispatch)
-            given = outputs.resolve(scope.run, dispatch, report.outputs)
-            dispatches.check_can_end(scope, dispatch, report.status, [one.key for one in given if one.is_whole])
-            inspection = Inspection(scope, dispatch)
+            if is_watched:
+                given = outputs.resolve(scope.run, dispatch, report.outputs)
+                dispatches.check_can_end(scope, dispatch, report.status, [one.key for one in given if one.is_whole])
+            inspection = Inspection(scope, dispatch, report.status)
         inspection.run()
+
+
+def _leaves_edits(run: Run, dispatch: Dispatch, status: str) -> bool:
+    """In the shared folder a task that fails does too. A place of its own has its snapshots as it lands."""
+    return run.takes_snapshots and dispatch.place is None and status != "running"
 
 
 def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Inspection | None) -> None:
@@ -137,25 +153,22 @@ def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Insp
 def after_complete(services: Services, scope: RunScope, dispatch: Dispatch, status: str) -> Callable[[], list[str]]:
     """To be made before the report is recorded, and called after its commit.
 
-    It has the source kept as the task left it, and gives what the node hook has to say.
+    It records the run's change where work has landed or been pushed, and gives what the node hook has to say.
     """
-    hook = task_of(dispatch.node).after_complete if status == "completed" else None
-    # A place of its own has its snapshots as it lands. In the shared folder, a task that fails leaves its edits too.
-    is_shared = dispatch.place is None and status != "running"
-    takes_snapshot = scope.run.definition.works_on_source and (is_shared or status == "completed")
-    if not (dispatch.is_open and (hook or takes_snapshot)):
+    run, hook = scope.run, task_of(dispatch.node).after_complete if status == "completed" else None
+    has_arrived = status == "completed" if dispatch.place is not None else status != "running" and run.folder is None
+    notes_change = run.definition.works_on_source and has_arrived
+    if not (dispatch.is_open and (hook or notes_change)):
         return list
-    project, workspace = scope.tx.name, workspace_of(scope.tx, scope.run)
+    project, workspace = scope.tx.name, workspace_of(scope.tx, run)
     actions = HookActions(services, scope, dispatch.node, hook.actions if hook else [])
 
     def follow_up() -> list[str]:
-        if takes_snapshot:
-            if is_shared:
-                workspace.snapshot(dispatch.id)
-            changes = workspace.changes("start", dispatch.id if workspace.folder else "")
-            if is_shared or changes is not None:  # A place that could not land has left no snapshot.
-                with services.ledger.transaction(project) as tx:
-                    code.record_change(RunScope(tx, tx.project.runs[dispatch.context]), changes)
+        # A place that could not land has left no snapshot.
+        if notes_change and (changes := workspace.changes("start", dispatch.id if run.folder else "")) is not None:
+            with services.ledger.transaction(project) as tx:
+                if now := tx.project.runs.get(run.id):
+                    code.record_change(RunScope(tx, now), changes)
         return [*(hook.inject if hook else ()), *actions.run()]
 
     return follow_up

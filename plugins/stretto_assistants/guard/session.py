@@ -156,7 +156,8 @@ class Session:
 
     def join(self, project: str, context: str | None, folder: str | None = None) -> Json:
         """Join that run if it is open, or else leave it. Without a context it is the run that the folder means."""
-        policy = self.look_up("run_policy", {"project_name": project, "context": context}, folder)
+        arguments = {"project_name": project, "context": context}
+        policy = self.look_up("run_policy", arguments, folder)
         self._runs = None
         for path in self.files_of("policy"):
             try:
@@ -166,7 +167,9 @@ class Session:
         if policy and policy["status"] == "active":
             files.write(self._id_file, self.event.get("session_id"))
             self._keep(self.file("policy", *name_of(policy)), policy)
-            return policy
+            # Another hook may have kept a newer one meanwhile, which this has just replaced.
+            is_latest = self.look_up("run_policy", arguments, folder) == policy
+            return policy if is_latest else self.join(project, context, folder)
         files.remove(self.file("policy", policy.get("project", project), policy.get("context", context)))
         if not self.is_guarded:
             files.remove(self._id_file)
@@ -175,8 +178,10 @@ class Session:
     def refresh(self) -> bool:
         """Bring the policies up to date. False if every run has ended, and the session has therefore left them."""
         if self.worker:
-            self._runs = [self._workers_policy()]
-            self._keep(self.file("worker", *self.worker), self._runs[0])
+            self._runs = []
+            while self._runs != [policy := self._workers_policy()]:  # Until it has stood, as in `join`.
+                self._runs = [policy]
+                self._keep(self.file("worker", *self.worker), policy)
         else:
             for run in self.runs:
                 self.join(run["project"], run["context"])

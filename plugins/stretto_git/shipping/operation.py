@@ -119,7 +119,7 @@ def run_ship(call: Call, args: ShipOrder) -> Shipment:
         run.record("git/shipped", shipment := {**shipment, "remote": remote})
     if remote and args.pr:
         result["pullRequest"] = _propose(run, shipment, _proposal(run, repository, shipment, args), repository.top)
-    if run.home == run.folder and not run.shares_folder and run_worktrees.clear_if_shipped(run.request):
+    if run.home == run.folder and not run.shares_folder() and run_worktrees.clear_if_shipped(run.request):
         result["notes"].append(f"The run's worktree was removed. Its branch stays, in {run.origin}.")
     return result
 

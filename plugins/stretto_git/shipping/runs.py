@@ -49,7 +49,6 @@ class CompletedRun:
         with call.view(self.project) as view:
             run = view.run(self.context)
             self.workspace, self.folder, self.source = run.workspace, run.folder, run.source
-            self.shares_folder = self.folder in view.open_runs.values()
         self.events = list(_events(call.host, call.caller, self.project, self.context))
         self.start = self.last("run.started")
         self.end = self.last("run.ended")
@@ -60,6 +59,11 @@ class CompletedRun:
     def ask(self, operation: str, **arguments: Any) -> Json:
         arguments |= {"project_name": self.project, "context": self.context}
         return self.call.host.call(operation, arguments, caller=self.call.caller, paged=False)
+
+    def shares_folder(self) -> bool:
+        """Asked anew each time, since a run may start there while this one is checked or pushed."""
+        with self.call.view(self.project) as view:
+            return self.folder in view.open_runs.values()
 
     def last(self, type: str) -> Json:
         return next(event for event in reversed(self.events) if event["type"] == type)

@@ -26,7 +26,8 @@ def end(run: Run, id: str, at: int, has_snapshot: bool) -> None:
     if attempt := run.attempts.get(id):
         attempt.ended_at = at
         if run.folder:
-            attempt.after = label_after(id)
+            # A report that was refused may have left a snapshot, which lacks what the attempt did after it.
+            attempt.after = label_after(id) if has_snapshot else f"{label_after(id)}-broken-off"
             run.last_snapshot = attempt.after if has_snapshot else run.last_snapshot
 
 
