@@ -168,6 +168,8 @@ def test_a_run_whose_worktree_was_deleted_waits_and_says_how_to_get_it_back(repo
     folder = start(repo)
     shutil.rmtree(folder)
     message = refusal("folder_moved", repo.dispatch, "build").message
+    advice = refusal("invalid_path", repo.person, "iteration_start", replaces="iter-1").message
+    assert advice.startswith(f"The worktree {folder} is gone") and "unregister" not in advice
     subprocess.run(shlex.split(message.split("`")[1]), check=True, capture_output=True)
     repo.report(repo.dispatch("build"))
     assert repo.settled()["type"] == "completed"

@@ -11,77 +11,10 @@ import pytest
 
 from cli.conftest import cli as cli
 from cli.conftest import spawn as spawn
+from git.shipping import CHECK, LINES, Repo, pull
 from support import STRETTO, gate, git, refusal, seq
 
-LINES = "".join(f"line {n}\n" for n in range(1, 21))
-CHECK = "import os; os._exit(os.path.exists('needs.txt') and not os.path.exists('helper.txt'))"
 slow = pytest.mark.slow
-
-
-class Repo:
-    def __init__(self, bench, cli, tmp_path, folder=""):
-        self.bench, self.cli, self.remote, self.top = bench, cli, tmp_path / "remote.git", bench.source
-        self.folder = bench.source = self.top / folder
-        self.put({"app.txt": LINES, "other.txt": "other\n", "old.txt": "old\n", ".gitignore": "local.cfg\n"})
-        git(tmp_path, "init", "--bare", self.remote)
-        for key, value in (("user.name", "Owner"), ("user.email", "owner@example.invalid")):
-            git(tmp_path, "config", "--global", key, value)
-        for words in (["init"], ["add", "."], ["commit", "-m", "Start"], ["remote", "add", "origin", self.remote]):
-            git(self.top, *words)
-        git(self.top, "push", "-u", "origin", "main")
-
-    def put(self, files):
-        for name, text in files.items():
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).unlink() if text is None else (self.folder / name).write_text(text)
-
-    def git(self, *words):
-        return git(self.folder, *words).rstrip("\n")
-
-    def run(self, work=None, request="Build it.", review=False, **start):
-        check = gate({"type": "command", "run": [sys.executable, "-Sc", CHECK]})
-        self.bench.init(seq("build", check, *[gate({"type": "code_approved"}, id="review")] * review))
-        self.folder = Path(self.bench.call("iteration_start", request=request, **start).get("dir", self.folder))
-        dispatch = self.bench.dispatch("build", context="iter-1")
-        work() if callable(work) else self.put(work or {"new.txt": "new\n"})
-        self.bench.report(dispatch)
-        if self.bench.settled()["type"] == "review":
-            self.bench.approve("code")
-        assert self.bench.settled()["type"] == "completed"
-
-    def ship(self, *words, status=0):
-        result = self.cli("ship", "p", "--yes", *words, status=status)
-        return result.out + result.err
-
-    def state(self):
-        asked = (
-            ["for-each-ref"],
-            ["symbolic-ref", "HEAD"],
-            ["ls-files", "--stage"],
-            ["status", "--porcelain"],
-            ["diff"],
-        )
-        return [self.git(*words) for words in asked]
-
-    def refuses(self, *words):
-        before, said = self.state(), self.ship(*words, status=1)
-        assert self.state() == before
-        return said
-
-    def hook(self, name, script):
-        (file := self.top / ".git/hooks" / name).write_text(f"#!/bin/sh\n{script}\n")
-        file.chmod(0o755)
-        return file
-
-    def committed(self, commit="HEAD"):
-        names = git(self.top, "show", "--format=", "--name-only", "--no-renames", commit).split("\n")
-        return [name for name in names if name and ".stretto/receipts/" not in name]
-
-    def check_clone(self, branch="main", folder="", status=0):
-        shutil.rmtree(clone := self.remote.with_name("clone"), ignore_errors=True)
-        git(clone.parent, "clone", "--branch", branch, self.remote, clone)
-        (receipt,) = clone.glob(f"{folder}.stretto/receipts/*.receipt.json")
-        return self.cli("receipt", "--check", receipt, "--repo", clone / folder, "--no-waivers", status=status).out
 
 
 @pytest.fixture
@@ -294,144 +227,6 @@ def test_work_on_the_same_lines_is_committed_whole_or_not_at_all(repo):
 
 
 @slow
-@pytest.mark.parametrize("has_env", [False, True])
-def test_the_agents_commits_are_kept_unless_they_took_the_persons_files(repo, has_env):
-    def work():
-        repo.put({"new.txt": "first\n", "gone.txt": "for a while\n"})
-        repo.git("add", "-A")
-        repo.git("commit", "-m", "Half way")
-        repo.put({"new.txt": "second\n"})
-        repo.git("add", "new.txt")
-        repo.put({"new.txt": "third\n", "gone.txt": None})
-
-    repo.put({".env": "KEY=1\n"} if has_env else {})
-    repo.run(work)
-    if has_env:
-        assert "took along .env" in repo.refuses("--push", "--include", "gone.txt")
-        repo.git("reset", "origin/main")
-    else:
-        assert "In gone.txt, this would undo a change" in repo.refuses("--push")
-    repo.ship("--push", *["--include", "gone.txt"] * (not has_env))
-    assert repo.git("log", "--format=%s").split("\n") == ["Build it.", *["Half way"] * (not has_env), "Start"]
-    assert (repo.git("show", "HEAD:new.txt"), repo.git("status", "--porcelain")) == ("third", "?? .env" * has_env)
-    repo.check_clone()
-
-
-@slow
-@pytest.mark.parametrize("when", ["during", "after"])
-@pytest.mark.parametrize("way", ["amend", "reset"])
-def test_what_the_person_took_out_of_an_earlier_commit_is_not_committed_again(repo, way, when):
-    def take_out():
-        if way == "reset":
-            repo.git("reset", "HEAD~1")
-        else:
-            repo.git("reset", "HEAD~1", "--", ".env", "app.txt")
-            repo.git("commit", "--amend", "--no-edit")
-
-    def work():
-        repo.put({"app.txt": mine + "the run's\n"})
-        if when == "during":
-            take_out()
-
-    repo.put({".env": "KEY=1\n", "app.txt": (mine := "KEY=2\n" + LINES), "other.txt": "mine\n"})
-    repo.git("add", "-A")
-    repo.git("commit", "-m", "Too much")
-    repo.run(work)
-    if when == "after":
-        take_out()
-    said = repo.ship("--push")
-    assert "Stays uncommitted:\n  .env\n  app.txt\n" in said and "earlier commits" not in said
-    assert repo.committed() == ["app.txt"] and "KEY" not in git(repo.remote, "log", "-p", "main")
-    assert git(repo.remote, "show", "main:app.txt") == LINES + "the run's\n"
-
-
-def pull(repo, files):
-    git(repo.remote.parent, "clone", repo.remote, clone := repo.remote.with_name("theirs"))
-    for name, text in files.items():
-        (clone / name).write_text(text)
-    for words in (["add", "-A"], ["commit", "-m", "Theirs"], ["push"]):
-        git(clone, *words)
-    repo.git("pull", "--rebase", "--autostash")
-
-
-@slow
-@pytest.mark.parametrize("way", ["pulled", "rewound"])
-def test_a_commit_that_the_folder_has_lost_is_not_undone_unasked(repo, way):
-    theirs = {"news.txt": "theirs\n", "app.txt": "theirs\n" + LINES}
-
-    def work():
-        if way == "pulled":
-            pull(repo, theirs)
-            repo.put({"news.txt": None})
-        repo.put({"app.txt": LINES + "the run's\n"})
-
-    repo.run(work)
-    if way == "rewound":
-        repo.put(theirs)
-        repo.git("add", "-A")
-        repo.git("commit", "-m", "Mine")
-        repo.bench.person("run_rewind", node_id="build", code=True)
-        dispatch = repo.bench.dispatch("build")
-        repo.put({"news.txt": None} if (repo.folder / "news.txt").exists() else {})
-        work()
-        repo.bench.report(dispatch)
-        assert repo.bench.settled()["type"] == "completed"
-    assert "In app.txt, news.txt, this would undo a change" in repo.refuses("--unchecked")
-    repo.put({**theirs, "app.txt": theirs["app.txt"] + "the run's\n"})
-    assert "ran again on it, and passed" in repo.ship("--push", "--include", "app.txt")
-    assert repo.committed() == ["app.txt"] and repo.git("status", "--porcelain") == ""
-
-
-@slow
-def test_what_the_run_pushed_and_then_took_back_does_not_stay(repo):
-    def work():
-        repo.put({"app.txt": LINES + "TOKEN\n"})
-        repo.git("commit", "-am", "Half way")
-        pull(repo, {"app.txt": "theirs\n" + LINES})
-        repo.git("push")
-        repo.put({"app.txt": "theirs\n" + LINES + "the run's\n"})
-
-    repo.run(work)
-    assert "It is the code that the run checked" in repo.ship("--push")
-    assert git(repo.remote, "show", "main:app.txt") == "theirs\n" + LINES + "the run's\n"
-
-
-@slow
-@pytest.mark.parametrize("path", ["other.txt", "../sibling.txt", "for-a-while.txt"])
-def test_an_agents_commit_holds_nothing_beside_the_diff_unasked(bench, cli, tmp_path, path):
-    def work():
-        repo.put({"new.txt": "new\n", path: "KEY=1\n"})
-        repo.git("add", "-A", ":/")
-        repo.git("commit", "-m", "Half way")
-        if path == "for-a-while.txt":
-            repo.git("rm", path)
-            repo.git("commit", "-m", "Tidy")
-
-    repo = Repo(bench, cli, tmp_path, "shop")
-    repo.put({} if path == "for-a-while.txt" else {path: "KEY=1\n"})
-    repo.run(work)
-    assert f"took along {path}, which its diff does not show" in repo.refuses("--push")
-    repo.ship("--push", "--include", path)
-
-
-@slow
-@pytest.mark.parametrize("folder", ["", "shop"])
-def test_a_secret_that_the_agent_committed_and_removed_is_not_pushed(bench, cli, tmp_path, folder):
-    def work():
-        for line in (f"TOKEN = {token}\n", "TOKEN = None\n"):
-            repo.put({"app.txt": LINES + line, "other.txt": f"{len(line)}\n"})
-            repo.git("commit", "-am", "Half way")
-
-    repo, token = Repo(bench, cli, tmp_path, folder), "ghp_" + "a1B2" * 9
-    repo.run(work)
-    said = repo.refuses("--push")
-    assert "took along a secret in app.txt, which" in said and token not in said
-    repo.git("reset", "origin/main")
-    repo.ship("--push")
-    assert token not in git(repo.remote, "log", "-p", "main")
-
-
-@slow
 def test_an_edit_of_the_persons_stays_theirs_in_a_copy(repo):
     repo.put({"other.txt": "KEY=1\n"})
     repo.run({"copy.txt": "KEY=1\n", "new.txt": "new\n"})
@@ -454,18 +249,6 @@ def test_a_sparse_checkout_ships_and_keeps_what_it_lacks(repo):
     assert "ran again on it, and passed" in repo.ship("--push")
     assert repo.committed() == ["new.txt"] and not (repo.folder / "far").exists()
     repo.check_clone()
-
-
-@slow
-@pytest.mark.parametrize("work", [{}, {"old.txt": "KEY=1\n"}])
-def test_a_file_that_a_commit_took_out_of_git_is_not_put_back_unasked(repo, work):
-    repo.run({"new.txt": "", **work})
-    repo.git("rm", "--cached", "old.txt")
-    repo.git("commit", "-m", "Out")
-    assert "ignore or remove it" in repo.refuses()
-    repo.put({".git/info/exclude": "old.txt\n"})
-    repo.ship()
-    assert repo.committed() == ["new.txt"] and (repo.folder / "old.txt").exists()
 
 
 @slow

@@ -44,7 +44,9 @@ class OutsetPlan:
             _check_needs_no_folder(pack)
             return Outset()
         if not os.path.isdir(folder := outset.own_folder or self._request.source):  # noqa: PTH112 (Path can raise)
-            raise StrettoError("invalid_path", folder_gone(self._request.project, folder))
+            of_worktree = f"The worktree {folder} is gone. Put it back, or start a run of its own elsewhere."
+            message = of_worktree if outset.own_folder else folder_gone(self._request.project, folder)
+            raise StrettoError("invalid_path", message)
         if wants_own_folder:
             outset = self._in_new_folder(services)
         elif works_on_source and not outset.replaces and (busy := self._busy_neighbours()):

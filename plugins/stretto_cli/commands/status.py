@@ -37,7 +37,7 @@ _CRITERION_STYLES = {"met": "green", "passed": "green", "unmet": "red", "failed"
 _LISTED_FILES = 20
 _FRESHNESS = {
     "current": Styled("The last passing check ran on the code as it is now.", "green"),
-    "stale": Styled("The code has changed since the last passing check.", "yellow"),
+    "stale": Styled("The code has changed since the run's last passing check.", "yellow"),
     "unchecked": Styled("No check has passed on the code.", "yellow"),
     "unknown": Styled("The run's folder is gone or cannot be read, so its checks speak of the code as it was.", "dim"),
 }

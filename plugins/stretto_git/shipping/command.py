@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TextIO
 
 from stretto_hookspecs import (
-    Caller,
     Host,
     StrettoError,
     add_yes_option,
@@ -21,7 +20,7 @@ from stretto_hookspecs import (
 )
 
 from .refusals import folded, not_as_checked
-from .runs import Json, status_of
+from .runs import Json, other_unshipped, status_of
 
 _LISTED_FILES, _ASKED_ONE_BY_ONE = 200, 10
 #: How the arguments that a refusal offers are given here.
@@ -84,7 +83,7 @@ def _ship(host: Host, args: Namespace) -> int:
     while True:
         try:
             result = host.call("run_ship", {**order, "dry_run": True}, caller=caller, paged=False)
-            waiting = _other_unshipped(host, caller, project, result["context"])
+            waiting = other_unshipped(host, caller, project, result["context"])
             folder = status_of(host, caller, project, result["context"])["dir"] if waiting else ""
             for other in waiting:
                 command = advice(shlex.join(["stretto", "ship", project, "--context", other["context"]]))
@@ -108,12 +107,6 @@ def _ship(host: Host, args: Namespace) -> int:
     if args.json:
         print(harmless(json.dumps(result, indent=2), as_json=True))
     return int("problem" in result.get("pullRequest", {}))
-
-
-def _other_unshipped(host: Host, caller: Caller, project: str, context: str) -> list[Json]:
-    """The status of each."""
-    runs = host.call("ship_list", {"project_name": project}, caller=caller, paged=False)["runs"]
-    return [status_of(host, caller, project, run["context"]) for run in runs if run["context"] != context]
 
 
 def _in_project(given: str, folder: Path) -> str:

@@ -15,7 +15,7 @@ from .pull_requests import Proposal, open_pull_request
 from .rechecking import obstacle
 from .refusals import cannot_ship, not_as_checked
 from .repository import Repository
-from .runs import CompletedRun, Json
+from .runs import CompletedRun, Json, other_unshipped
 from .selection import Selection
 
 
@@ -166,15 +166,8 @@ def _commit(run: CompletedRun, repository: Repository, scratch: Path, args: Ship
         if given not in known and not any(f"{path}/".startswith(f"{given}/") for path in known):
             raise StrettoError("invalid_path", f"{given} is none of the project's source files. Include only those.")
     base = run.status.get("baseCommit")
-    swept = [path for path in selection.committed_beside if not selection.is_included(path)]
-    if paths := swept or selection.removed_secrets():
-        raise not_as_checked(
-            "committed",
-            f"A commit made during the run took along {'' if swept else 'a secret in '}{listing(paths)}, which its "
-            "diff does not show. Nothing was changed. Include that to keep it, or undo the run's commits with "
-            f"`git reset {str(base)[:10]}`, which keeps the files.",
-            paths=paths,
-        )
+    _check_commits(selection)
+    _check_order(run, selection)
     own = repository.log(f"{base}..HEAD") if base else []
     if not (selection.changes or own):
         advice = f" You can include your own work: {listing(left)}." if (left := selection.left_out) else ""
@@ -202,6 +195,34 @@ def _commit(run: CompletedRun, repository: Repository, scratch: Path, args: Ship
     shipment = commit.make(branch, message, with_receipt=args.receipt, unchecked=args.unchecked)
     result["notes"] += commit.notes
     return shipment
+
+
+def _check_commits(selection: Selection) -> None:
+    swept = [path for path in selection.committed_beside if not selection.is_included(path)]
+    if paths := swept or selection.removed_secrets():
+        before = selection.history.before_unpublished()
+        reset = before and f"undo the run's commits with `git reset {before[:10]}`, which keeps the files"
+        raise not_as_checked(
+            "committed",
+            f"A commit that is not pushed yet took along {'' if swept else 'a secret in '}{listing(paths)}, which the "
+            "run's diff does not show. Nothing was changed. Include that to keep it, or "
+            f"{reset or 'take it out of that commit with git'}.",
+            paths=paths,
+        )
+
+
+def _check_order(run: CompletedRun, selection: Selection) -> None:
+    """The run's change of a file that an earlier run added would be left behind for good."""
+    others = other_unshipped(run.call.host, run.call.caller, run.project, run.context) if selection.stranded else []
+    for other in (other for other in others if other["dir"] == run.status["dir"]):
+        added = {file["path"] for file in other.get("changes", {}).get("files", ()) if file["status"] != "modified"}
+        if paths := [path for path in selection.stranded if path in added]:
+            raise not_as_checked(
+                "tangled",
+                f"{run.context} changed {listing(paths)}, which {other['context']} added and has not shipped. Nothing "
+                f"was committed. Ship {other['context']} first, or include a file to commit it whole.",
+                paths=paths,
+            )
 
 
 def _proposal(run: CompletedRun, repository: Repository, shipment: Json, args: ShipOrder) -> Proposal:

@@ -32,9 +32,10 @@ def push(repository: Repository, remote: str, branch: str, commit: str) -> None:
     # Later commits on the branch were not checked, and are the person's to push.
     ended = repository.run("push", *["--set-upstream"] * tracks, "--", remote, f"{ref if is_tip else commit}:{ref}")
     if ended.returncode:
+        later = "" if is_tip else f"{branch} has later commits, such as a merge, which only `git push` sends. "
         raise StrettoError(
             "git_failed",
             f"The commit {commit[:10]} is on {branch}, but the push failed:\n{said(ended)}\n"
-            "Mend that and ship again, or name a new branch.",
+            f"{later}Mend that and ship again, or name a new branch.",
             {"options": ["branch"]},
         )

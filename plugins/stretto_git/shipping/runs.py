@@ -10,8 +10,8 @@ from stretto_hookspecs import Call, Caller, Host, StrettoError, WorkspaceRequest
 Json = dict[str, Any]
 
 
-def _events(host: Host, caller: Caller, project: str, context: str | None) -> Iterator[Json]:
-    after, head = 0, 1
+def _events(host: Host, caller: Caller, project: str, context: str | None, after: int = 0) -> Iterator[Json]:
+    head = after + 1
     while after < head:
         query = {"project_name": project, "context": context, "after": after, "limit": 10_000}
         page = host.call("event_list", query, caller=caller, paged=False)
@@ -32,6 +32,12 @@ def status_of(host: Host, caller: Caller, project: str, context: str | None) -> 
     ended = [event for event in _events(host, caller, status["project"], None) if event["type"] == "run.ended"]
     last = of(ended[-1]["context"]) if ended else status
     return last if last["status"] == "completed" and last["dir"] != status["dir"] else status
+
+
+def other_unshipped(host: Host, caller: Caller, project: str, context: str) -> list[Json]:
+    """The status of each."""
+    runs = host.call("ship_list", {"project_name": project}, caller=caller, paged=False)["runs"]
+    return [status_of(host, caller, project, run["context"]) for run in runs if run["context"] != context]
 
 
 class CompletedRun:
@@ -71,6 +77,11 @@ class CompletedRun:
     def recorded(self, type: str) -> list[Json]:
         """Since the run last completed: a rewind makes it another change."""
         return [event["data"] for event in self.events if event["type"] == type and event["seq"] > self.end["seq"]]
+
+    def shipped_since_start(self) -> list[str]:
+        """The commits of the project's other runs."""
+        events = _events(self.call.host, self.call.caller, self.project, None, self.start["seq"])
+        return [e["data"]["commit"] for e in events if e["type"] == "git/shipped" and e["context"] != self.context]
 
     def record(self, type: str, data: Mapping[str, Any]) -> None:
         if self.recorded(type)[-1:] != [data]:

@@ -1,6 +1,7 @@
 """Tells the run's change from the other uncommitted work in its folder, and says what the commit holds."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -38,7 +39,7 @@ class Selection:
             raise StrettoError("cannot_ship", message)
         self._run, self._repository, self._scratch, self._include = run, repository, scratch, include
         self._start, self._end, self._now = _Snapshot("start", start), _Snapshot(*end), _Snapshot("", now)
-        self._history = history = History(run, repository)
+        self.history = history = History(run, repository, set(differing(start, self._end.files)))
         self.head, self._at_head, self._base = history.head, history.files(history.head), history.files(history.base)
         #: The folder's files, as `source_hash` counts them.
         self.present = run.workspace.hashes(repository.folder)
@@ -47,6 +48,10 @@ class Selection:
         self._converted = cache(self._convert)
 
         self.changes: dict[str, str | None] = {}
+        #: The run's changes of files that git never had. No part of one can be committed without the rest.
+        self.stranded: list[str] = []
+        #: The two names of each of the person's files that the run has renamed, both ways round.
+        self._other_name: dict[str, str] = {}
         self._ours = set(self._own(differing(start, self._end.files)))
         sparse = {entry[2:] for entry in ls_files(repository.folder, "-t") if entry.startswith("S ")} - {*start}
         self._moved = set(self._own(differing(self._base, self._at_head))) - sparse
@@ -62,8 +67,11 @@ class Selection:
         return sorted(path for path in paths if self._id(self._now, path) != self._committed(path))
 
     def is_included(self, path: str) -> bool:
-        is_inside = not path.startswith("../")
-        return any(f"{path}/".startswith(f"{given}/") or (given == "." and is_inside) for given in self._include)
+        return any(
+            f"{name}/".startswith(f"{given}/") or (given == "." and not name.startswith("../"))
+            for name in (path, self._other_name.get(path, path))
+            for given in self._include
+        )
 
     def is_as_run_left_it(self, path: str, id: str | None) -> bool:
         return id == self._id(self._end, path)
@@ -84,17 +92,18 @@ class Selection:
                 yield path
 
     def _earlier_work(self, sparse: set[str]) -> set[str]:
-        start, end, at_fork = self._start.files, self._end.files, self._history.files(self._history.fork)
+        start, end, at_fork = self._start.files, self._end.files, self.history.files(self.history.fork)
         suspects = (path for path in self._own(differing(self._base, start)) if path not in sparse)
         earlier = {path for path in suspects if self._id(self._start, path) != self._base.get(path)}
-        taken_out = self._moved & self._history.rewritten
+        taken_out = self._moved & self.history.rewritten
         earlier |= {path for path in taken_out if self._at_head.get(path) == at_fork.get(path)}
         # A file of the person's is still theirs when the run has moved or copied it, or has stopped ignoring it.
         theirs = {start[path] for path in earlier if path in start} - {*at_fork.values(), _EMPTY}
         new = [path for path in self._own(list(end)) if path not in start and path not in self._base]
         ignored = were_ignored(self._repository.folder, new, start, partial(self._run.workspace.read, "start"))
         changes = self._run.workspace.changes("start", self._end.label) or ()
-        renamed = {file.path for file in changes if file.was and start.get(file.was) in theirs}
+        renamed = {file.path: file.was for file in changes if file.was and start.get(file.was) in theirs}
+        self._other_name = renamed | {was: path for path, was in renamed.items()}
         self._taken_over = {*(path for path in new if end[path] in theirs or path in renamed), *ignored}
         return earlier | self._taken_over
 
@@ -104,7 +113,8 @@ class Selection:
         for path in sorted(ours | moved | theirs):
             head = self._at_head.get(path)
             if self.is_included(path) and (path in theirs or path in moved):
-                source = self._end if without_edits else self._now
+                is_pulled_over = path in moved and path in self.edited and self.history.change_by_others(path)
+                source = self._end if without_edits and not is_pulled_over else self._now
                 wanted = head if self._id(source, path) == head else self._id(source, path, write=True)
             elif path in self._taken_over or (path not in ours and path in theirs):
                 continue
@@ -114,17 +124,21 @@ class Selection:
                 edited.append(path)
                 continue
             elif path in self.earlier and path in self._start.files and head is None:
-                continue  # No part of a file that git never had can be committed without the rest.
+                self.stranded.append(path)
+                continue
             elif path in self.earlier or self._is_committed_over(path):
                 start, end = (self._id(snapshot, path, write=True) for snapshot in (self._start, self._end))
                 is_clean, wanted = self._repository.merge(start, head, end, self._scratch)
-                # What the run has committed and then taken back would stay.
-                if not is_clean or (wanted != end and self._history.has_own_commit_of(path)):
+                if not is_clean or self._keeps_what_was_taken_back(path, start, wanted, end):
                     tangled.append(path)
                     continue
             else:
                 wanted = self._id(self._end, path, write=True)
-                if path in moved and (path not in ours or self._undoes_others(path, wanted)):
+                change = self.history.change_by_others(path) if path in moved else None
+                if change and path in self.edited and self._has(change, self._id(self._now, path, write=True)):
+                    is_clean, merged = self._repository.merge(*change, wanted, self._scratch)  # Pulled after the run.
+                    wanted = merged if is_clean else wanted
+                if (path in moved and path not in ours) or (change and not self._has(change, wanted)):
                     undone.append(path)
             if wanted != head:
                 self.changes[path] = wanted
@@ -139,9 +153,9 @@ class Selection:
         if undone:
             raise not_as_checked(
                 "undone",
-                f"In {listing(undone)}, this would undo a change that was committed since the run began, and the "
-                "run's diff does not show that. Nothing was committed. To keep the change, put it back in the file, or "
-                "if HEAD lacks the file, ignore or remove it. Include a file to commit it as it is.",
+                f"In {listing(undone)}, this would undo or replace a change that was committed since the run began, "
+                "and the run's diff does not show that. Nothing was committed. To keep the change, put it back in the "
+                "file, or if HEAD lacks the file, ignore or remove it. Include a file to commit it as it is.",
                 paths=undone,
             )
         if tangled:
@@ -154,11 +168,25 @@ class Selection:
 
     def _is_committed_over(self, path: str) -> bool:
         """Whether others have changed it since the run, in a commit and in the folder, as a pull does."""
-        return path in self._moved and path in self.edited and not self._history.has_own_commit_of(path)
+        return path in self._moved and path in self.edited and not self.history.has_own_commit_of(path)
 
-    def _undoes_others(self, path: str, wanted: str | None) -> bool:
-        change = self._history.change_by_others(path)
-        return change is not None and self._repository.merge(*change, wanted, self._scratch) != (True, wanted)
+    def _keeps_what_was_taken_back(self, path: str, start: str | None, wanted: str | None, end: str | None) -> bool:
+        """What the run has committed and then taken back is in no diff, so a merge leaves it in."""
+        if wanted == end or not self.history.has_own_commit_of(path):
+            return False
+        return self._repository.merge(self._base.get(path), start, wanted, self._scratch) != (True, end)
+
+    def _has(self, change: tuple[str | None, str | None], version: str | None) -> bool:
+        """Whether a version of a file has all of a change, which is given as the file before and after it."""
+        is_clean, merged = self._repository.merge(*change, version, self._scratch)
+        ids = [id for id in (*change, version) if id and ":" not in id]
+        if is_clean or len(ids) < 3:
+            return is_clean and merged == version
+        # To git, an edit on the very next line is a conflict too.
+        before, after, now = (Counter(self._repository.content(id).splitlines()) for id in ids)
+        added, removed = after - before, before - after
+        has_added = all(now[line] >= after[line] for line in added)
+        return bool(added or removed) and has_added and all(now[line] <= after[line] for line in removed)
 
     def _choose_submodules(self) -> None:
         """A commit can say only which commit each is at."""
@@ -179,13 +207,24 @@ class Selection:
 
     @cached_property
     def committed_beside(self) -> list[str]:
-        """What commits made during the run took along beside its diff, as `git add -A` does."""
-        expected = ((self._ours | self.edited) - self.earlier) | self._history.rewritten
-        return list(self._own(sorted(self._history.unpublished_paths() - expected)))
+        """What the run's commits took along beside its diff, as `git add -A` does."""
+        return [path for path in self._own(sorted(self.history.unpublished_paths())) if self._was_taken_along(path)]
+
+    def _was_taken_along(self, path: str) -> bool:
+        if path in self._taken_over:
+            return True
+        if path not in self.earlier:
+            is_only_amended = path in self.history.rewritten and not self.history.has_moved(path)
+            return not (path in self._ours or path in self.edited or is_only_amended)
+        base, start = self._base.get(path), self._id(self._start, path, write=True)
+        before, *versions = self.history.unpublished_versions(path)
+        if self._has((base, start), before):  # The earlier work had been committed already.
+            return False
+        return any(self._repository.merge(start, base, one, self._scratch) != (True, one) for one in versions)
 
     def removed_secrets(self) -> list[str]:
         """The run's files in which its commits hold a known secret that its diff no longer shows."""
-        history, found = self._history, []
+        history, found = self.history, []
         for path in sorted(self._ours & history.unpublished_paths()) if history.unpublished_secrets() else ():
             final = (self._run.workspace.read(self._end.label, path) or b"").decode(errors="replace")
             if not self.is_included(path) and history.unpublished_secrets(path) - set(final.splitlines()):
