@@ -157,6 +157,17 @@ def test_what_a_waiting_run_writes_as_a_patch_ends_is_its_own_change(repo, other
     assert files(repo, context="iter-1") == ["feature.py"]
 
 
+@pytest.mark.parametrize("spec", [{"file": "docs/notes.md"}, {"output": "{project}/docs"}])
+def test_a_document_that_comes_with_a_report_is_in_its_tasks_change_and_in_no_other_runs(repo, spec):
+    patch = seq(task("mend", outputs=["notes"]), id="patch")
+    repo.start(seq("build"), patchRoot=patch, roles=ROLES, artifacts={"notes": spec})
+    repo.call("patch_start")
+    repo.report(repo.dispatch("mend", context="patch-1"), outputs={"notes": "# Notes\n"})
+    assert files(repo, context="patch-1") == files(repo, context="patch-1", node_id="mend") == ["docs/notes.md"]
+    assert [file["path"] for file in repo.status(context="patch-1")["changes"]["files"]] == ["docs/notes.md"]
+    assert files(repo, context="iter-1") == []
+
+
 def test_a_start_that_loses_its_number_is_refused_and_can_be_repeated(repo, other, hold, monkeypatch):
     repo.init(seq("build"), roles=ROLES)
     repo.pack(seq("think"), name="notes")

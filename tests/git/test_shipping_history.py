@@ -1,6 +1,7 @@
 """`stretto ship` where the agent and the person commit, amend and pull around a run."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -283,10 +284,60 @@ def test_a_line_that_was_pulled_after_the_run_stays(repo, include):
     assert git(repo.remote, "show", "main:app.txt") == f"theirs\n{LINES}the run's\nmore\n"
 
 
-@pytest.mark.parametrize(("left", "is_kept"), [("theirs\nthe run's\n", True), ("the run's\n", False)])
-def test_the_run_may_write_right_beside_a_pulled_line_but_not_over_it(repo, left, is_kept):
-    repo.run(lambda: (pull(repo, {"app.txt": "theirs\n" + LINES}), repo.put({"app.txt": left + LINES})))
+def test_including_a_file_that_was_pulled_during_the_run_still_leaves_later_edits_out(repo):
+    checked = f"theirs\n{LINES}mine\nthe run's\n"
+    repo.put({"app.txt": LINES + "mine\n"})
+    repo.run(lambda: (pull(repo, {"app.txt": "theirs\n" + LINES}), repo.put({"app.txt": checked})))
+    repo.put({"app.txt": checked.replace("line 10\n", "line 10\nPRIVATE\n")})
+    repo.ship("--push", "--without-edits", "--include", "app.txt")
+    assert git(repo.remote, "show", "main:app.txt") == checked
+
+
+@pytest.mark.parametrize(
+    ("theirs", "left", "is_kept"),
+    [
+        ("theirs\nline 5\nline 6\n", "theirs\nthe run's\nline 5\nline 6\n", True),
+        ("theirs\nline 6\n", "theirs\nthe run's\n", True),
+        ("theirs\nline 5\nline 6\n", "the run's\nline 5\nline 6\n", False),
+        ("theirs\nline 6\n", "theirs\nline 5\nline 6\n", False),
+        ("line 6\n", "line 5  # noqa\nline 6\n", False),
+        ("theirs\nline 6\nline 5\n", "theirs\nthe run's\nline 5\nline 6\n", False),
+        ("theirs\nline 5\nline 6\n", "the run's\nline 5\nline 6\ntheirs\n", False),
+    ],
+)
+def test_the_run_may_write_right_beside_a_pulled_change_but_not_over_it(repo, theirs, left, is_kept):
+    theirs, left = ({"app.txt": LINES.replace("line 5\nline 6\n", lines)} for lines in (theirs, left))
+    repo.run(lambda: (pull(repo, theirs), repo.put(left)))
     assert "the code that the run checked" in repo.ship() if is_kept else "would undo or replace" in repo.refuses()
+
+
+def test_another_projects_shipment_in_the_same_repository_is_not_taken_along(bench, cli, tmp_path):
+    def work():
+        repo.put({"../web/page.txt": "page\n", "../web/.stretto/receipts/iter-1.receipt.json": "{}"})
+        commit(repo)
+        repo.put(WORK)
+
+    repo = Repo(bench, cli, tmp_path, "shop")
+    repo.run(work)
+    assert "It is the code that the run checked" in repo.ship()
+
+
+def test_a_shipment_whose_push_failed_is_pushed_after_a_rebase(repo):
+    repo.put({"helper.txt": "mine\n"})
+    repo.run()
+    push_theirs(repo, {"news.txt": "theirs\n"})
+    repo.ship("--push", "--include", "helper.txt", status=1)
+    repo.git("pull", "--rebase")
+    repo.ship("--push")
+    assert git(repo.remote, "show", "main:helper.txt") == "mine\n"
+
+
+def test_the_agent_may_make_a_repositorys_first_commit(repo):
+    shutil.rmtree(repo.top / ".git")
+    repo.git("init")
+    repo.run(lambda: (repo.put(WORK), commit(repo)))
+    assert "took along" in repo.refuses()
+    assert "It is the code that the run checked" in repo.ship("--include", ".")
 
 
 def test_the_run_may_revert_a_commit_and_go_on_from_there(repo):

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
+from stretto_hookspecs import Workspace
+
 from ..common.files import joined, make_private, replace_file
 from ..common.hashing import digest
 from ..machine.run import Run
@@ -74,6 +76,18 @@ def write_log(tx: Transaction, run: Run, path: Path, text: str) -> None:
 
 def is_to_be_written(tx: Transaction, path: Path) -> bool:
     return path in tx.copies
+
+
+def reach_source(tx: Transaction, run: Run) -> bool:
+    """Whether the transaction writes a file into the run's source folder, which may hold the data folder."""
+    paths = [path for path in tx.copies if isinstance(path, Path) and not path.is_relative_to(tx.folder)]
+    return any(run.folder and path.is_relative_to(run.folder) for path in paths)
+
+
+def complete_snapshot(tx: Transaction, run: Run, workspace: Workspace, label: str) -> None:
+    """A snapshot that was taken before the commit lacks those files, so it is taken again once they are there."""
+    if reach_source(tx, run):
+        _later(tx, run, (run.id, "snapshot", label), lambda _: workspace.snapshot(label))
 
 
 def leave(tx: Transaction, run: Run, key: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from stretto_hookspecs import StrettoError
 
+from ..artifacts import copies
 from ..machine.run import Run
 from ..registry import requests
 from ..registry.workspaces import other_folder, workspace_of
@@ -61,6 +62,7 @@ def hand_folder_on(scope: RunScope) -> None:
             waiting = workspace_of(tx, other)
             if (start := waiting.kept("start")) is not None and start == workspace_of(tx, run).kept("start"):
                 waiting.snapshot("start")
+                copies.complete_snapshot(tx, other, waiting, "start")
 
 
 def _wrote_since(run: Run, time: int) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from stretto_hookspecs import ChangedFile, Landing, StrettoError, is_never_source
 from stretto_hookspecs import event_types as events
 
+from ..artifacts import copies
 from ..machine.records import Dispatch, label_before
 from ..machine.run import Run
 from ..registry import requests
@@ -76,12 +77,14 @@ class Inspection:
         """Land the task's changes. The transaction's lock keeps two landings from overlapping."""
         if self._shared:
             code.record_change(scope, self._changes)
+            copies.complete_snapshot(scope.tx, scope.run, self._shared, dispatch.id)
         if not (self._place and scope.run.takes_snapshots):
             return self._place.land() if self._place else None
         workspace = workspace_of(scope.tx, scope.run)
         workspace.snapshot(label_before(dispatch.id))
         landing = self._place.land()
         workspace.snapshot(dispatch.id)
+        copies.complete_snapshot(scope.tx, scope.run, workspace, dispatch.id)
         return landing
 
 
@@ -153,19 +156,20 @@ def record(scope: RunScope, dispatch: Dispatch, report: Report, inspection: Insp
 def after_complete(services: Services, scope: RunScope, dispatch: Dispatch, status: str) -> Callable[[], list[str]]:
     """To be made before the report is recorded, and called after its commit.
 
-    It records the run's change where work has landed or been pushed, and gives what the node hook has to say.
+    It records what the run's change has gained with the commit, and gives what the node hook has to say.
     """
     run, hook = scope.run, task_of(dispatch.node).after_complete if status == "completed" else None
-    has_arrived = status == "completed" if dispatch.place is not None else status != "running" and run.folder is None
-    notes_change = run.definition.works_on_source and has_arrived
-    if not (dispatch.is_open and (hook or notes_change)):
+    is_shared = dispatch.place is None and status != "running"
+    may_change = run.definition.works_on_source and (is_shared or status == "completed")
+    if not (dispatch.is_open and (hook or may_change)):
         return list
     project, workspace = scope.tx.name, workspace_of(scope.tx, run)
     actions = HookActions(services, scope, dispatch.node, hook.actions if hook else [])
 
     def follow_up() -> list[str]:
+        is_due = may_change and (copies.reach_source(scope.tx, run) or not _leaves_edits(run, dispatch, status))
         # A place that could not land has left no snapshot.
-        if notes_change and (changes := workspace.changes("start", dispatch.id if run.folder else "")) is not None:
+        if is_due and (changes := workspace.changes("start", dispatch.id if run.folder else "")) is not None:
             with services.ledger.transaction(project) as tx:
                 if now := tx.project.runs.get(run.id):
                     code.record_change(RunScope(tx, now), changes)

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from stretto_hookspecs import mask_secrets
+from stretto_hookspecs import RECEIPTS, mask_secrets
 
 from .repository import Repository
 from .runs import CompletedRun, Json
@@ -48,7 +48,11 @@ class History:
         self._others = [commit for commit in commits if commit not in self._own and len(commit.parents) < 2]
         local = set((repository.answer("rev-list", *since, "--not", "--remotes", "--") or "").split())
         # An agent often commits just after its last report.
-        unpushed = [one for one in here if one.id in local and (one.at <= last or one.paths & changed)]
+        unpushed = [
+            one
+            for one in here
+            if one.id in local and (one.paths & changed or (one.at <= last and not _ships_another_project(one)))
+        ]
         persons = [*(one.id for one in lost), *run.shipped_since_start()] if unpushed else []
         rebased = self._same_change([one.id for one in unpushed], persons)
         #: Those that the run's agent may have made, and that a push would publish.
@@ -131,6 +135,11 @@ class History:
             id, at, *parents = head.split()
             relative = {posixpath.relpath(f"/{path}", f"/{self._repository.prefix}") for path in paths}
             yield _Commit(id, int(at), parents, relative)
+
+
+def _ships_another_project(commit: _Commit) -> bool:
+    """A repository may hold several, and this one's log knows nothing of theirs."""
+    return any(path.endswith(RECEIPTS) and not path.startswith(".stretto/") for path in commit.paths)
 
 
 def _second(event: Json) -> int:

@@ -168,7 +168,7 @@ def _commit(run: CompletedRun, repository: Repository, scratch: Path, args: Ship
     base = run.status.get("baseCommit")
     _check_commits(selection)
     _check_order(run, selection)
-    own = repository.log(f"{base}..HEAD") if base else []
+    own = repository.log(f"{base}..HEAD" if base else "HEAD")
     if not (selection.changes or own):
         advice = f" You can include your own work: {listing(left)}." if (left := selection.left_out) else ""
         raise cannot_ship(f"{run.context} changed no file, so there is nothing to ship.{advice}", paths=left)

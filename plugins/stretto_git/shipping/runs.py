@@ -79,9 +79,9 @@ class CompletedRun:
         return [event["data"] for event in self.events if event["type"] == type and event["seq"] > self.end["seq"]]
 
     def shipped_since_start(self) -> list[str]:
-        """The commits of the project's other runs."""
+        """The commits that any of the project's runs was shipped as."""
         events = _events(self.call.host, self.call.caller, self.project, None, self.start["seq"])
-        return [e["data"]["commit"] for e in events if e["type"] == "git/shipped" and e["context"] != self.context]
+        return [event["data"]["commit"] for event in events if event["type"] == "git/shipped"]
 
     def record(self, type: str, data: Mapping[str, Any]) -> None:
         if self.recorded(type)[-1:] != [data]:

@@ -1,7 +1,6 @@
 """Tells the run's change from the other uncommitted work in its folder, and says what the commit holds."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from ..command import git, ls_files, tree_ids
 from ..ignore_rules import were_ignored
 from ..snapshots import WHY_NONE
 from .history import History
+from .lines import keeps_change
 from .refusals import cannot_ship, not_as_checked
 from .repository import Files, Repository, differing
 from .runs import CompletedRun
@@ -113,9 +113,9 @@ class Selection:
         for path in sorted(ours | moved | theirs):
             head = self._at_head.get(path)
             if self.is_included(path) and (path in theirs or path in moved):
-                is_pulled_over = path in moved and path in self.edited and self.history.change_by_others(path)
-                source = self._end if without_edits and not is_pulled_over else self._now
+                source = self._end if without_edits else self._now
                 wanted = head if self._id(source, path) == head else self._id(source, path, write=True)
+                wanted = self._with_later_pull(path, wanted)
             elif path in self._taken_over or (path not in ours and path in theirs):
                 continue
             elif head == self._id(self._end, path) or (path in moved and head == self._id(self._now, path)):
@@ -133,12 +133,8 @@ class Selection:
                     tangled.append(path)
                     continue
             else:
-                wanted = self._id(self._end, path, write=True)
-                change = self.history.change_by_others(path) if path in moved else None
-                if change and path in self.edited and self._has(change, self._id(self._now, path, write=True)):
-                    is_clean, merged = self._repository.merge(*change, wanted, self._scratch)  # Pulled after the run.
-                    wanted = merged if is_clean else wanted
-                if (path in moved and path not in ours) or (change and not self._has(change, wanted)):
+                wanted = self._with_later_pull(path, self._id(self._end, path, write=True))
+                if path in moved and (path not in ours or self._undoes_others(path, wanted)):
                     undone.append(path)
             if wanted != head:
                 self.changes[path] = wanted
@@ -170,6 +166,18 @@ class Selection:
         """Whether others have changed it since the run, in a commit and in the folder, as a pull does."""
         return path in self._moved and path in self.edited and not self.history.has_own_commit_of(path)
 
+    def _with_later_pull(self, path: str, wanted: str | None) -> str | None:
+        """What others have committed, and the folder has gained since the run, is no edit to leave out."""
+        change = self.history.change_by_others(path) if path in self._moved and path in self.edited else None
+        if change and self._has(change, self._id(self._now, path, write=True)):
+            is_clean, merged = self._repository.merge(*change, wanted, self._scratch)
+            return merged if is_clean else wanted
+        return wanted
+
+    def _undoes_others(self, path: str, wanted: str | None) -> bool:
+        change = self.history.change_by_others(path)
+        return change is not None and not self._has(change, wanted)
+
     def _keeps_what_was_taken_back(self, path: str, start: str | None, wanted: str | None, end: str | None) -> bool:
         """What the run has committed and then taken back is in no diff, so a merge leaves it in."""
         if wanted == end or not self.history.has_own_commit_of(path):
@@ -182,11 +190,7 @@ class Selection:
         ids = [id for id in (*change, version) if id and ":" not in id]
         if is_clean or len(ids) < 3:
             return is_clean and merged == version
-        # To git, an edit on the very next line is a conflict too.
-        before, after, now = (Counter(self._repository.content(id).splitlines()) for id in ids)
-        added, removed = after - before, before - after
-        has_added = all(now[line] >= after[line] for line in added)
-        return bool(added or removed) and has_added and all(now[line] <= after[line] for line in removed)
+        return keeps_change(*map(self._repository.content, ids))
 
     def _choose_submodules(self) -> None:
         """A commit can say only which commit each is at."""
