@@ -112,6 +112,19 @@ def test_a_project_that_was_deleted_meanwhile_gets_no_file(bench, other, overtak
     assert not (bench.data / "p").exists()
 
 
+def test_a_project_that_is_registered_again_meanwhile_keeps_its_new_files(bench, other, hold):
+    bench.start(seq("a"), artifacts=DOC)
+
+    def begin_again():
+        other.start(seq("a"), artifacts=DOC)
+        other.person("config_set", key="review.doc", value=True)
+        other.write("doc", "new")
+
+    hold(SqliteStore, "commit", begin_again, after=True)
+    bench.person("project_unregister")
+    assert (bench.file("doc.md").read_text(), len(files_holding(bench, '"doc": true'))) == ("new", 1)
+
+
 @pytest.mark.parametrize("removal", [None, "content_erase", "project_unregister"])
 def test_an_engine_that_closes_saves_no_state_that_another_has_erased(bench, other, removal):
     bench.init(seq("a"))

@@ -213,7 +213,7 @@ def project_unregister(call: CoreCall, args: Unregister) -> Unregistered:
             if rescued := [*map(str, whole.discard((), (), to)), *rescued]:
                 result["rescuedTo"], result["rescued"] = str(to), fit(rescued, 4000)
             tx.erase_project()
-            tx.after_commit[tx.folder] = lambda: _delete_data(tx.folder, contexts)
+            tx.copies[tx.folder] = lambda: None if tx.project.registered else _delete_data(tx.folder, contexts)
         return result
 
 
