@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
+from git.changing import ROLES
 from git.shipping import LINES, Repo, pull, push_theirs
-from support import git
+from support import git, seq
 
 pytestmark = pytest.mark.slow
 
@@ -311,15 +312,66 @@ def test_the_run_may_write_right_beside_a_pulled_change_but_not_over_it(repo, th
     assert "the code that the run checked" in repo.ship() if is_kept else "would undo or replace" in repo.refuses()
 
 
-def test_another_projects_shipment_in_the_same_repository_is_not_taken_along(bench, cli, tmp_path):
+@pytest.mark.parametrize(
+    ("before", "after"), [("\n\ndef mine():\n    pass\n", ""), ("", "\n\ndef mine():\n    pass\n")]
+)
+@pytest.mark.parametrize(("name", "old"), [("app.txt", LINES), ("news.txt", "")], ids=["old", "new"])
+def test_the_run_may_add_a_function_beside_a_pulled_one(repo, name, old, before, after):
+    theirs = "\n\ndef theirs():\n    return 1\n"
+    repo.run(lambda: (pull(repo, {name: old + theirs}), repo.put({name: old + before + theirs + after})))
+    assert "It is the code that the run checked" in repo.ship()
+
+
+def test_an_included_file_keeps_the_persons_resolution_of_a_later_pull(repo):
+    repo.run(WORK)
+    pull(repo, {"app.txt": LINES + "theirs\n"})
+    repo.put({"app.txt": (resolved := LINES + "theirs\nthe run's\n")})
+    repo.git("reset")
+    assert "Include a file to commit it whole" in repo.refuses("--push", "--without-edits")
+    repo.ship("--push", "--without-edits", "--include", "app.txt")
+    assert git(repo.remote, "show", "main:app.txt") == resolved
+
+
+@pytest.mark.parametrize("words", [[], ["--no-receipt"]])
+@pytest.mark.parametrize("is_amended", [False, True])
+def test_another_projects_shipment_is_not_taken_along_unless_it_is_amended(bench, cli, tmp_path, words, is_amended):
     def work():
-        repo.put({"../web/page.txt": "page\n", "../web/.stretto/receipts/iter-1.receipt.json": "{}"})
-        commit(repo)
+        bench.person("project_init", project_name="web", project_dir=str(repo.top / "web"), workflow=str(pack))
+        bench.call("iteration_start", project_name="web", request="Build the page.")
+        task = bench.call("role_dispatch", project_name="web", role="dev")["dispatchId"]
+        repo.put({"../web/page.txt": "page\n"})
+        bench.call("dispatch_report", project_name="web", dispatch_id=task, status="completed", next=True)
+        cli("ship", "web", "--yes", *words)
+        if is_amended:
+            commit(repo, "--amend", "--no-edit")
         repo.put(WORK)
 
     repo = Repo(bench, cli, tmp_path, "shop")
+    pack = bench.pack(seq("page"), name="web", roles=ROLES)
+    repo.put({".env": "PRIVATE\n"} if is_amended else {})
     repo.run(work)
-    assert "It is the code that the run checked" in repo.ship()
+    assert ".env" in repo.refuses("--push") if is_amended else "It is the code that the run checked" in repo.ship()
+
+
+def test_a_receipt_in_a_commit_does_not_make_it_a_shipment(repo):
+    repo.put({".env": "PRIVATE\n", "web/.stretto/receipts/iter-1.receipt.json": "{}"})
+    repo.run(lambda: (commit(repo), repo.put(WORK)))
+    assert ships_without_it_after_the_advised_reset(repo, ".env") == ["Build it.", "Start"]
+
+
+def test_a_secret_that_was_shipped_before_a_rewind_and_then_removed_is_not_pushed(repo):
+    token = "ghp_" + "a1B2" * 9
+    repo.run({"app.txt": LINES + f"TOKEN = {token}\n"})
+    repo.ship()
+    repo.bench.person("run_rewind", node_id="build")
+    dispatch = repo.bench.dispatch("build")
+    repo.put({"app.txt": LINES + "TOKEN = None\n"})
+    repo.bench.report(dispatch)
+    assert repo.bench.settled()["type"] == "completed"
+    assert "took along a secret in app.txt" in repo.refuses("--push")
+    repo.git("reset", "origin/main")
+    repo.ship("--push")
+    assert token not in git(repo.remote, "log", "-p", "main")
 
 
 def test_a_shipment_whose_push_failed_is_pushed_after_a_rebase(repo):

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from stretto_hookspecs import RECEIPTS, StrettoError, harmless, listing, mask_secrets, save_file
 
 from ..snapshot_store import remove_folder
+from .history import SHIPPED
 from .rechecking import NotChecked, check_again
 from .refusals import cannot_ship, folded, not_as_checked
 from .repository import Repository, differing, object_of, said
@@ -179,7 +180,7 @@ class Commit:
         (file := self._scratch / "message").write_bytes(message.encode(errors="replace"))
         editor = f'test "$(git write-tree)" = {self.tree} && :' if is_guarded else ":"
         words = ("commit", "--quiet", "--edit", "--no-status", "--cleanup=whitespace", f"--file={file}")
-        ended = self._repository.run(*words, index=self._index, GIT_EDITOR=editor)
+        ended = self._repository.run(*words, index=self._index, GIT_EDITOR=editor, GIT_REFLOG_ACTION=SHIPPED)
         if ended.returncode == 0:
             return True
         tried, self.tree = self.tree, self._write_tree()

@@ -7,13 +7,15 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from stretto_hookspecs import RECEIPTS, mask_secrets
+from stretto_hookspecs import mask_secrets
 
 from .repository import Repository
 from .runs import CompletedRun, Json
 
 #: In the reflog, a commit that was made in this folder and not pulled into it.
 _MADE_HERE = re.compile(r"^(\w+) (?:commit|revert|.*\((?:pick|continue|reword|squash|fixup)\):)", re.MULTILINE)
+#: What the reflog says of a commit that `ship` made. A repository may hold projects that this one's log does not know.
+SHIPPED = "commit (stretto ship)"
 
 
 class _Commit(NamedTuple):
@@ -48,12 +50,8 @@ class History:
         self._others = [commit for commit in commits if commit not in self._own and len(commit.parents) < 2]
         local = set((repository.answer("rev-list", *since, "--not", "--remotes", "--") or "").split())
         # An agent often commits just after its last report.
-        unpushed = [
-            one
-            for one in here
-            if one.id in local and (one.paths & changed or (one.at <= last and not _ships_another_project(one)))
-        ]
-        persons = [*(one.id for one in lost), *run.shipped_since_start()] if unpushed else []
+        unpushed = [one for one in here if one.id in local and (one.paths & changed or one.at <= last)]
+        persons = [*(one.id for one in lost), *(self._shipments() - run.superseded_commits())] if unpushed else []
         rebased = self._same_change([one.id for one in unpushed], persons)
         #: Those that the run's agent may have made, and that a push would publish.
         self._unpublished = [one for one in unpushed if one.id not in rebased]
@@ -111,6 +109,11 @@ class History:
         added = "\n".join(line[1:] for line in patch.splitlines() if line.startswith("+"))
         return set(added.splitlines()) - set(mask_secrets(added).splitlines())
 
+    def _shipments(self) -> set[str]:
+        """The latest. A branch's reflog outlives the worktree in which one was made."""
+        words = ("reflog", "-50", "--format=%H", "--fixed-strings", f"--grep-reflog={SHIPPED}:", "HEAD", "--branches")
+        return set((self._repository.answer(*words, "--") or "").split())
+
     def _same_change(self, commits: list[str], others: list[str]) -> set[str]:
         """Those of `commits` that change just what one of `others` does, as after a rebase."""
         repository = self._repository
@@ -135,11 +138,6 @@ class History:
             id, at, *parents = head.split()
             relative = {posixpath.relpath(f"/{path}", f"/{self._repository.prefix}") for path in paths}
             yield _Commit(id, int(at), parents, relative)
-
-
-def _ships_another_project(commit: _Commit) -> bool:
-    """A repository may hold several, and this one's log knows nothing of theirs."""
-    return any(path.endswith(RECEIPTS) and not path.startswith(".stretto/") for path in commit.paths)
 
 
 def _second(event: Json) -> int:

@@ -10,8 +10,8 @@ from stretto_hookspecs import Call, Caller, Host, StrettoError, WorkspaceRequest
 Json = dict[str, Any]
 
 
-def _events(host: Host, caller: Caller, project: str, context: str | None, after: int = 0) -> Iterator[Json]:
-    head = after + 1
+def _events(host: Host, caller: Caller, project: str, context: str | None) -> Iterator[Json]:
+    after, head = 0, 1
     while after < head:
         query = {"project_name": project, "context": context, "after": after, "limit": 10_000}
         page = host.call("event_list", query, caller=caller, paged=False)
@@ -78,10 +78,10 @@ class CompletedRun:
         """Since the run last completed: a rewind makes it another change."""
         return [event["data"] for event in self.events if event["type"] == type and event["seq"] > self.end["seq"]]
 
-    def shipped_since_start(self) -> list[str]:
-        """The commits that any of the project's runs was shipped as."""
-        events = _events(self.call.host, self.call.caller, self.project, None, self.start["seq"])
-        return [event["data"]["commit"] for event in events if event["type"] == "git/shipped"]
+    def superseded_commits(self) -> set[str]:
+        """Those that it was shipped as before a rewind."""
+        earlier = (event for event in self.events if event["seq"] < self.end["seq"])
+        return {event["data"]["commit"] for event in earlier if event["type"] == "git/shipped"}
 
     def record(self, type: str, data: Mapping[str, Any]) -> None:
         if self.recorded(type)[-1:] != [data]:

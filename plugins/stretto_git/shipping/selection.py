@@ -169,10 +169,13 @@ class Selection:
     def _with_later_pull(self, path: str, wanted: str | None) -> str | None:
         """What others have committed, and the folder has gained since the run, is no edit to leave out."""
         change = self.history.change_by_others(path) if path in self._moved and path in self.edited else None
-        if change and self._has(change, self._id(self._now, path, write=True)):
-            is_clean, merged = self._repository.merge(*change, wanted, self._scratch)
-            return merged if is_clean else wanted
-        return wanted
+        if not (change and self._has(change, now := self._id(self._now, path, write=True))):
+            return wanted
+        is_clean, merged = self._repository.merge(*change, wanted, self._scratch)
+        if is_clean:
+            return merged
+        # Only the folder has the person's resolution of that conflict.
+        return now if self.is_included(path) and not self._has(change, wanted) else wanted
 
     def _undoes_others(self, path: str, wanted: str | None) -> bool:
         change = self.history.change_by_others(path)
@@ -187,10 +190,10 @@ class Selection:
     def _has(self, change: tuple[str | None, str | None], version: str | None) -> bool:
         """Whether a version of a file has all of a change, which is given as the file before and after it."""
         is_clean, merged = self._repository.merge(*change, version, self._scratch)
-        ids = [id for id in (*change, version) if id and ":" not in id]
-        if is_clean or len(ids) < 3:
+        ids = (*change, version)
+        if is_clean or None in ids[1:] or any(id and ":" in id for id in ids):
             return is_clean and merged == version
-        return keeps_change(*map(self._repository.content, ids))
+        return keeps_change(*(self._repository.content(id) if id else b"" for id in ids))
 
     def _choose_submodules(self) -> None:
         """A commit can say only which commit each is at."""
