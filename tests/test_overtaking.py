@@ -181,6 +181,13 @@ def test_a_document_that_comes_with_a_report_is_in_its_tasks_change_and_in_no_ot
     assert files(repo, context="iter-1") == []
 
 
+def test_a_document_that_comes_with_a_report_is_in_its_tasks_change_in_a_worktree_too(repo):
+    repo.init(seq(task("build", outputs=["notes"])), roles=ROLES, artifacts={"notes": {"file": "docs/notes.md"}})
+    repo.call("iteration_start", worktree=True)
+    repo.report(repo.dispatch("build", context="iter-1"), outputs={"notes": "# Notes\n"})
+    assert files(repo, context="iter-1") == files(repo, context="iter-1", node_id="build") == ["docs/notes.md"]
+
+
 def test_a_start_that_loses_its_number_is_refused_and_can_be_repeated(repo, other, hold, monkeypatch):
     repo.init(seq("build"), roles=ROLES)
     repo.pack(seq("think"), name="notes")

@@ -80,7 +80,7 @@ def is_to_be_written(tx: Transaction, path: Path) -> bool:
 
 def reach_source(tx: Transaction, run: Run) -> bool:
     """Whether the transaction writes a file into the run's source folder, which may hold the data folder."""
-    paths = [path for path in tx.copies if isinstance(path, Path) and not path.is_relative_to(tx.folder)]
+    paths = [path for path in tx.copies if isinstance(path, Path) and not path.is_relative_to(tx.folder / run.id)]
     return any(run.folder and path.is_relative_to(run.folder) for path in paths)
 
 
