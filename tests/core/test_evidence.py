@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from support import approved, eventually, field, gate, goto, par, refusal, seq, task
 
 PASSES = {"type": "command", "run": [sys.executable, "-Sc", ""]}
@@ -87,3 +89,13 @@ def stretto_conditions():
     eventually(lambda: bench.status()["status"] == "completed")
     bases = [bench.node(id)["basis"] for id in ("red", "excused", "overruled", "second")]
     assert bases == ["verified", "approved", "approved", "verified"]
+
+
+@pytest.mark.parametrize(("exit_code", "status"), [(1, "met"), (0, "unmet")])
+def test_the_status_of_a_check_under_not_says_how_it_counts(bench, exit_code, status):
+    red = gate({"type": "not", "condition": {"type": "command", "name": "test"}}, id="red")
+    commands = {"test": [sys.executable, "-Sc", f"raise SystemExit({exit_code})"]}
+    bench.start(seq(red, "next"), overrides={"commands": commands})
+    bench.settled()
+    [check] = bench.status()["checks"]
+    assert (check["status"], check["summary"]) == (status, "Must fail: exit code only")

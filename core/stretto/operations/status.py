@@ -62,7 +62,7 @@ class ProjectEntry(TypedDict):
 class CheckEntry(TypedDict):
     nodeId: str
     provider: str
-    #: A ConditionResult's; "accepted" or "declined" once the person has answered it.
+    #: A ConditionResult's, reversed under `not`; "accepted" or "declined" once the person has answered it.
     status: str
     summary: str
     #: All that the condition recorded, unless the reply is paged.
@@ -269,10 +269,12 @@ def _open_runs(call: CoreCall, project: Project) -> list[OpenRun]:
 
 def _check_entries(run: Run, in_full: bool) -> Iterator[CheckEntry]:
     for node in run.nodes.values() if run.effects_requested else ():
-        for check in node.checks.values():
+        for path, check in node.checks.items():
             if summary := check.evidence.get("summary") or check.evidence.get("reviewQuestion"):
                 answer = run.answers.get(check.log or "") if check.status == "ask" else None
                 status = {"confirmed": "accepted"}.get(answer.status, answer.status) if answer else check.status
+                if any(clause.negated for clause in node.blueprint.leaves() if clause.path == path):
+                    status, summary = {"met": "unmet", "unmet": "met"}.get(status, status), f"Must fail: {summary}"
                 entry = CheckEntry(
                     nodeId=node.id, provider=check.provider, status=status, summary=clip(str(summary), 500)
                 )
