@@ -47,6 +47,21 @@ def test_a_session_is_guarded_from_its_first_call_until_the_run_ends(bench):
     assert not {".policy", ".id"} & {path.suffix for path in (bench.data / ".guard/sessions").rglob("*")}
 
 
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_session_that_joined_before_the_upgrade_from_0_1_stays_in_its_run(bench, is_open):
+    start(bench)
+    stored = bench.data / ".guard/sessions/319a08cf4b88ca8d4a853860b46a783b.policy"  # As 0.1 named it for session s1.
+    stored.parent.mkdir(parents=True)
+    stored.write_text(json.dumps({"project": "p", "context": "iter-1", "status": "active"}))
+    if not is_open:
+        bench.decide("abort")
+    chat = Chat(bench, real=True)
+    assert bool(chat.run("stretto approve p prd --yes")) == is_open
+    assert bool(chat.write("src/a.py", "stretto-tester")) == is_open
+    assert bool(chat.send("Stop")) == is_open
+    assert not stored.exists()
+
+
 def test_allowing_and_strangers_load_nothing_heavy(bench):
     start(bench)
     for name in ("SessionStart", "UserPromptSubmit", "Stop"):

@@ -43,6 +43,7 @@ def respond(session: Session) -> Json | None:
         # With no answer, Claude Code denies the call.
         return {"hookSpecificOutput": {"hookEventName": name, "decision": decision(session)}}
     try:
+        session.migrate()
         text = _text_for(name, session)
     except Exception as error:
         if not session.is_guarded or name == "Stop":

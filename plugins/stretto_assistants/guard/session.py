@@ -80,7 +80,19 @@ class Session:
 
     @property
     def is_guarded(self) -> bool:
-        return bool(self.worker or self.files_of("policy"))
+        return bool(self.worker or self.files_of("policy") or os.path.exists(self._unmigrated_file))
+
+    @property
+    def _unmigrated_file(self) -> str:
+        """Where Stretto 0.1 stored the run that the session had joined."""
+        return f"{self._own_folder}.policy"
+
+    def migrate(self) -> None:
+        """A session that is resumed after an upgrade stays in its run."""
+        if stored := files.read(self._unmigrated_file):
+            if self.join(stored["project"], stored["context"]):
+                files.write(self._thread_file(False), {"run": name_of(stored)})
+            files.remove(self._unmigrated_file)
 
     @property
     def can_join(self) -> bool:
