@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from core.team_rig import Team, git, python
-from stretto import Engine
+from stretto import Engine, StrettoError
 from support import PERSON, gate, par, seq, task, write_pack
 
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed.")
@@ -96,6 +96,20 @@ def test_the_ignored_files_of_a_task_that_fails_are_set_aside(team):
     work(team, seq("a"), f"{WRITE_REPORT}; exit(1)")
     assert reports_set_aside(team) == [event["data"]["dispatch"] for event in team.events("dispatch.ended")] != []
     assert not list(team.top.glob("one/p/iter-1/worktrees/*"))
+
+
+def test_a_launch_that_loses_the_store_for_a_moment_leaves_no_checkout(team, monkeypatch):
+    faults = [StrettoError("store_unavailable", "The connection was ended.")]
+
+    def stand_in_track(job, identity):
+        if faults:
+            raise faults.pop()
+
+    monkeypatch.setattr("stretto.work.jobs.BaseJob._track", stand_in_track)
+    work(team, seq("a"), "open(node, 'w')")
+    assert (team.status()["status"], faults) == ("completed", [])
+    assert not list(team.top.glob("one/p/iter-1/worktrees/*"))
+    assert git(team.remote, "for-each-ref", "refs/stretto") == ""
 
 
 def test_the_ignored_files_of_a_task_that_conflicts_are_set_aside(team, tmp_path):

@@ -72,15 +72,17 @@ class AgentJob(BaseJob):
         return f"{self.id} could not go on: {self._result.message}" if is_blocked else None
 
     def _perform(self) -> None:
-        if not self._is_plain:
-            self._attempt(self._take_up)
-        if request := self._request:
-            adapter = self._binding.adapter
-            self._result = ask_provider(adapter.name, lambda: adapter.launch(request), AgentResult(status="failed"))
-        if not self._is_plain:
-            self._attempt(self._report_result)
-        if self._place:
-            self._place.leave(self._outcome())
+        try:
+            if not self._is_plain:
+                self._attempt(self._take_up)
+            if request := self._request:
+                adapter = self._binding.adapter
+                self._result = ask_provider(adapter.name, lambda: adapter.launch(request), AgentResult(status="failed"))
+            if not self._is_plain:
+                self._attempt(self._report_result)
+        finally:  # A fault of the store has often passed by now, and no other machine can clear the place.
+            if self._place:
+                self._place.leave(self._outcome())
 
     def _attempt(self, step: Callable[[], None]) -> None:
         """A step that cannot be taken parks the task, at no cost in retries, unless the pack is at fault."""
