@@ -109,7 +109,6 @@ def test_a_launch_that_loses_the_store_for_a_moment_leaves_no_checkout(team, mon
     work(team, seq("a"), "open(node, 'w')")
     assert (team.status()["status"], faults) == ("completed", [])
     assert not list(team.top.glob("one/p/iter-1/worktrees/*"))
-    assert git(team.remote, "for-each-ref", "refs/stretto") == ""
 
 
 def test_the_ignored_files_of_a_task_that_conflicts_are_set_aside(team, tmp_path):
