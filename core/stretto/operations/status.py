@@ -273,7 +273,7 @@ def _check_entries(run: Run, in_full: bool) -> Iterator[CheckEntry]:
             if summary := check.evidence.get("summary") or check.evidence.get("reviewQuestion"):
                 answer = run.answers.get(check.log or "") if check.status == "ask" else None
                 status = {"confirmed": "accepted"}.get(answer.status, answer.status) if answer else check.status
-                if any(clause.negated for clause in node.blueprint.leaves() if clause.path == path):
+                if node.blueprint.is_negated(path):
                     status, summary = {"met": "unmet", "unmet": "met"}.get(status, status), f"Must fail: {summary}"
                 entry = CheckEntry(
                     nodeId=node.id, provider=check.provider, status=status, summary=clip(str(summary), 500)

@@ -81,6 +81,9 @@ class Blueprint:
             if not clause.inner:
                 yield clause
 
+    def is_negated(self, path: str | None) -> bool:
+        return any(clause.negated for clause in self.leaves() if clause.path == path)
+
 
 class Tree:
     """What one run follows: `root` or `patchRoot`, with the floating tasks."""

@@ -39,7 +39,7 @@ class CheckJob(EffectJob):
         self._request = ConditionRequest(
             **self._work.request_fields(run.id, subject.id, deepcopy(effect.params), run.settings),
             baseline=json.loads(scope.tx.blob(run.baselines[self._name])) if self._has_baseline else None,
-            negated=any(clause.negated for clause in subject.blueprint.leaves() if clause.path == effect.clause),
+            negated=subject.blueprint.is_negated(effect.clause),
             accepted={
                 other.id: {log for log, answer in other.answers.items() if answer.status == "confirmed"}
                 for other in scope.tx.project.runs.values()
